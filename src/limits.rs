@@ -1,0 +1,93 @@
+//! The limits that keep one request from holding a core or exhausting memory.
+//!
+//! docs/limits.md lists them for users.
+
+use std::cell::Cell;
+
+const KIB: usize = 1024;
+pub const MIB: usize = 1024 * KIB;
+
+/// Levels of maps and lists, where a value is read or merged.
+pub const NESTING: usize = 256;
+pub const INPUT_BYTES: usize = 4 * MIB;
+pub const COMPOSED_RESOURCES: usize = 5_000;
+pub const COMPOSED_BYTES: usize = 64 * MIB;
+pub const USAGES: usize = 10_000;
+pub const PATTERN_BYTES: usize = 4 * KIB;
+pub const EXPRESSION_BYTES: usize = 16 * KIB;
+/// Levels of an expression's tree. A sum of n terms has n.
+pub const EXPRESSION_DEPTH: usize = 128;
+pub const PIN_BYTES: usize = 128 * KIB;
+/// Crossplane's client accepts 4 MiB.
+pub const RESPONSE_WARNING_BYTES: usize = 3 * MIB;
+/// Steps in a call. A step is about what it takes to evaluate one node of an expression.
+pub const WORK: usize = 20_000_000;
+
+/// A call has used up one of its allowances.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Exhausted {
+    #[error(
+        "the call has reached its work limit of {WORK} steps; simplify its expressions or \
+         patterns, or split the Composition"
+    )]
+    Work,
+    #[error(
+        "the call has composed more than the limit of {} MiB; use fewer or smaller resources",
+        COMPOSED_BYTES / MIB
+    )]
+    Output,
+}
+
+/// What a call has spent so far. It counts steps, not time, so that the response depends on the
+/// request alone.
+#[derive(Default)]
+pub struct Budget {
+    steps: Cell<usize>,
+    output: Cell<usize>,
+}
+
+impl Budget {
+    #[inline]
+    pub fn spend(&self, steps: usize) -> Result<(), Exhausted> {
+        add(&self.steps, steps, WORK).ok_or(Exhausted::Work)
+    }
+
+    /// Pays for building text. The rate also bounds the memory that text can take.
+    #[inline]
+    pub fn spend_on_bytes(&self, bytes: usize) -> Result<(), Exhausted> {
+        self.spend(bytes / 8)
+    }
+
+    /// Pays for comparing or scanning text.
+    #[inline]
+    pub fn spend_on_scan(&self, bytes: usize) -> Result<(), Exhausted> {
+        self.spend(bytes / 64)
+    }
+
+    /// Counts bytes that the call adds to the response.
+    pub fn emit(&self, bytes: usize) -> Result<(), Exhausted> {
+        add(&self.output, bytes, COMPOSED_BYTES).ok_or(Exhausted::Output)
+    }
+
+    pub fn spent(&self) -> usize {
+        self.steps.get()
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.steps.get() > WORK || self.output.get() > COMPOSED_BYTES
+    }
+}
+
+#[inline]
+fn add(total: &Cell<usize>, amount: usize, limit: usize) -> Option<()> {
+    total.set(total.get().saturating_add(amount));
+    (total.get() <= limit).then_some(())
+}
+
+/// Stack that the deepest allowed input needs, with room for a debug build's frames.
+pub const STACK_BYTES: usize = 12 * MIB;
+
+/// Runs `work` with [`STACK_BYTES`] of stack, whatever thread the caller is on.
+pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK_BYTES, STACK_BYTES + MIB, work)
+}

@@ -1,0 +1,5 @@
+//! Helpers that the unit tests share.
+
+mod structs;
+
+pub use structs::*;

@@ -1,0 +1,109 @@
+//! JSON to protobuf and back through prost's own types, as a check on the lazy ones.
+
+use bytes::Bytes;
+use proptest::prelude::*;
+use prost::{Message, encoding};
+use prost_types::{ListValue, Struct, Value, value::Kind};
+use serde_json::Value as Json;
+
+/// A fixed seed, so that a failure repeats. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` win.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    proptest::test_runner::contextualize_config(ProptestConfig {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })
+}
+
+/// Objects over few keys, so that two of them overlap.
+pub fn json_objects() -> impl Strategy<Value = Json> {
+    let object = |values| {
+        prop::collection::btree_map("[abc]?", values, 0..4)
+            .prop_map(|map| Json::Object(map.into_iter().collect()))
+    };
+    let leaf = prop_oneof![
+        Just(Json::Null),
+        any::<bool>().prop_map(Json::from),
+        (-3..300).prop_map(Json::from),
+        Just(Json::from(0.1)),
+        "[x-zé]{0,3}|x{130}".prop_map(Json::from),
+    ];
+    object(
+        leaf.prop_recursive(3, 24, 4, move |inner| {
+            prop_oneof![
+                1 => prop::collection::vec(inner.clone(), 0..3).prop_map(Json::from),
+                2 => object(inner),
+            ]
+        })
+        .boxed(),
+    )
+}
+
+pub fn to_struct(json: &Json) -> Struct {
+    let fields = json.as_object().unwrap().iter().map(|(key, v)| (key.clone(), to_value(v)));
+    Struct { fields: fields.collect() }
+}
+
+fn to_value(json: &Json) -> Value {
+    let kind = match json {
+        Json::Null => Kind::NullValue(0),
+        Json::Bool(flag) => Kind::BoolValue(*flag),
+        Json::Number(number) => Kind::NumberValue(number.as_f64().unwrap()),
+        Json::String(text) => Kind::StringValue(text.clone()),
+        Json::Array(items) => {
+            Kind::ListValue(ListValue { values: items.iter().map(to_value).collect() })
+        }
+        Json::Object(_) => Kind::StructValue(to_struct(json)),
+    };
+    Value { kind: Some(kind) }
+}
+
+pub fn from_struct(message: &Struct) -> Json {
+    Json::Object(message.fields.iter().map(|(key, v)| (key.clone(), from_value(v))).collect())
+}
+
+fn from_value(value: &Value) -> Json {
+    match value.kind.as_ref().unwrap() {
+        Kind::NullValue(_) => Json::Null,
+        Kind::BoolValue(flag) => Json::from(*flag),
+        Kind::NumberValue(number) => {
+            crate::wire::whole_number(*number).map_or_else(|| Json::from(*number), Json::from)
+        }
+        Kind::StringValue(text) => Json::from(text.as_str()),
+        Kind::ListValue(list) => list.values.iter().map(from_value).collect(),
+        Kind::StructValue(map) => from_struct(map),
+    }
+}
+
+/// An encoded Struct whose maps are in a random order, as Go writes them.
+pub fn shuffled_wire(json: &Json, seed: u64) -> Bytes {
+    shuffled_map(json, &mut fastrand::Rng::with_seed(seed)).into()
+}
+
+fn delimited(number: u32, payload: &Vec<u8>) -> Vec<u8> {
+    let mut out = Vec::new();
+    encoding::bytes::encode(number, payload, &mut out);
+    out
+}
+
+fn shuffled_map(json: &Json, rng: &mut fastrand::Rng) -> Vec<u8> {
+    let mut entries = Vec::new();
+    for (key, value) in json.as_object().unwrap() {
+        let key = delimited(1, &key.clone().into_bytes());
+        entries.push(delimited(1, &[key, delimited(2, &shuffled_value(value, rng))].concat()));
+    }
+    rng.shuffle(&mut entries);
+    entries.concat()
+}
+
+fn shuffled_value(json: &Json, rng: &mut fastrand::Rng) -> Vec<u8> {
+    match json {
+        Json::Object(_) => delimited(5, &shuffled_map(json, rng)),
+        Json::Array(items) => {
+            let items = items.iter().flat_map(|item| delimited(1, &shuffled_value(item, rng)));
+            delimited(6, &items.collect())
+        }
+        _ => to_value(json).encode_to_vec(),
+    }
+}

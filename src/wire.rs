@@ -1,0 +1,33 @@
+//! The protocol's messages, and a lazy view of the JSON objects inside them.
+
+mod digest;
+mod document;
+mod encode;
+mod fields;
+mod json;
+mod object;
+mod path;
+mod request;
+mod response;
+mod state;
+mod value;
+
+pub use digest::{digest, hex, short_hash};
+pub use document::{Document, Entry, WriteError};
+pub use fields::Malformed;
+pub use json::{Unreadable, parse_json};
+pub use object::{GroupKind, ObjectCondition};
+pub use path::{FieldPath, Segment};
+pub use request::Request;
+pub use response::Response;
+pub use state::{Resource, State};
+pub use value::{List, Text, Value, whole_number};
+
+/// Types that prost generates. Only the small ones, which hold no Struct, serve requests.
+#[allow(dead_code, clippy::pedantic, clippy::enum_variant_names, reason = "generated")]
+pub mod proto {
+    include!(concat!(env!("OUT_DIR"), "/apiextensions.r#fn.proto.v1.rs"));
+}
+
+#[cfg(test)]
+mod tests;

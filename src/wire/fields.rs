@@ -1,0 +1,126 @@
+//! Protobuf's framing: walks the fields of a message without looking inside them.
+
+use bytes::BufMut;
+
+/// Bytes that are not a protobuf message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not valid protobuf")]
+pub struct Malformed;
+
+#[derive(Clone, Copy)]
+pub enum Payload<'a> {
+    Varint(u64),
+    Fixed64([u8; 8]),
+    Fixed32,
+    Bytes(&'a [u8]),
+}
+
+pub struct Field<'a> {
+    pub number: u64,
+    pub payload: Payload<'a>,
+    /// The whole field, tag included, for passing it on.
+    pub encoded: &'a [u8],
+}
+
+/// The fields of one message. Ends after the first error.
+pub struct Fields<'a>(pub &'a [u8]);
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = Result<Field<'a>, Malformed>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.0.is_empty() {
+            return None;
+        }
+        let start = std::mem::take(&mut self.0);
+        let Some((number, payload, rest)) = field(start) else { return Some(Err(Malformed)) };
+        self.0 = rest;
+        Some(Ok(Field { number, payload, encoded: &start[..start.len() - rest.len()] }))
+    }
+}
+
+#[inline]
+pub fn field(bytes: &[u8]) -> Option<(u64, Payload<'_>, &[u8])> {
+    let (tag, rest) = varint(bytes)?;
+    let (payload, rest) = match tag & 7 {
+        2 => {
+            let (length, rest) = varint(rest)?;
+            let (payload, rest) = rest.split_at_checked(usize::try_from(length).ok()?)?;
+            (Payload::Bytes(payload), rest)
+        }
+        0 => varint(rest).map(|(number, rest)| (Payload::Varint(number), rest))?,
+        1 => rest.split_first_chunk().map(|(bits, rest)| (Payload::Fixed64(*bits), rest))?,
+        5 => (Payload::Fixed32, rest.get(4..)?),
+        _ => return None,
+    };
+    (tag >= 8).then_some((tag >> 3, payload, rest))
+}
+
+#[inline]
+pub fn varint(bytes: &[u8]) -> Option<(u64, &[u8])> {
+    match bytes {
+        [low @ ..0x80, rest @ ..] => Some((u64::from(*low), rest)),
+        [low, high @ ..0x80, rest @ ..] => {
+            Some((u64::from(low & 0x7f) | u64::from(*high) << 7, rest))
+        }
+        _ => long_varint(bytes),
+    }
+}
+
+#[cold]
+fn long_varint(mut bytes: &[u8]) -> Option<(u64, &[u8])> {
+    prost::encoding::decode_varint(&mut bytes).ok().map(|number| (number, bytes))
+}
+
+/// The key and the value of an entry of a `map<string, …>`. Either may be left out on the wire.
+#[inline]
+pub fn map_entry(entry: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
+    let (mut key, mut value) = (&entry[..0], &entry[..0]);
+    let mut rest = entry;
+    while !rest.is_empty() {
+        let (number, payload, after) = field(rest).ok_or(Malformed)?;
+        match (number, payload) {
+            (1, Payload::Bytes(bytes)) => key = bytes,
+            (2, Payload::Bytes(bytes)) => value = bytes,
+            (1 | 2, _) => return Err(Malformed),
+            _ => {}
+        }
+        rest = after;
+    }
+    Ok((key, value))
+}
+
+/// The payloads of a repeated, length-delimited field.
+#[inline]
+pub fn repeated(message: &[u8], number: u64) -> impl Iterator<Item = Result<&[u8], Malformed>> {
+    Fields(message).filter_map(move |field| match field {
+        Ok(field) if field.number != number => None,
+        Ok(Field { payload: Payload::Bytes(payload), .. }) => Some(Ok(payload)),
+        _ => Some(Err(Malformed)),
+    })
+}
+
+/// The size of a length-delimited field whose number is below 16.
+#[inline]
+pub fn delimited_len(payload: usize) -> usize {
+    1 + prost::length_delimiter_len(payload) + payload
+}
+
+/// Starts a length-delimited field whose number is below 16.
+#[inline]
+pub fn put_header(out: &mut impl BufMut, number: u8, payload: usize) {
+    let tag = number << 3 | 2;
+    if let Ok(short @ ..0x80) = u8::try_from(payload) {
+        out.put_slice(&[tag, short]);
+    } else {
+        out.put_u8(tag);
+        prost::encoding::encode_varint(payload as u64, out);
+    }
+}
+
+#[inline]
+pub fn put_delimited(out: &mut impl BufMut, number: u8, payload: &[u8]) {
+    put_header(out, number, payload.len());
+    out.put_slice(payload);
+}

@@ -1,0 +1,94 @@
+//! The fields that every Kubernetes object has.
+
+use super::{Document, Text, Value};
+
+/// An object's type, whatever its version.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupKind {
+    /// Empty for the core group.
+    pub group: Text,
+    pub kind: Text,
+}
+
+impl GroupKind {
+    pub fn new(api_version: &Text, kind: Text) -> Self {
+        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        Self {
+            group: if group.is_empty() { Text::new() } else { api_version.slice_ref(group) },
+            kind,
+        }
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.group == group && self.kind == kind
+    }
+}
+
+impl std::fmt::Display for GroupKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let dot = if self.group.is_empty() { "" } else { "." };
+        write!(f, "{}{dot}{}", self.kind, self.group)
+    }
+}
+
+/// One of `status.conditions`.
+pub struct ObjectCondition(pub Document);
+
+impl ObjectCondition {
+    pub fn field(&self, name: &str) -> Text {
+        self.0.text(&[name]).unwrap_or_default()
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.field("status") == "True"
+    }
+
+    pub fn is_false(&self) -> bool {
+        self.field("status") == "False"
+    }
+}
+
+impl Document {
+    /// `apiVersion` and `kind`; empty where they are missing.
+    pub fn type_meta(&self) -> (Text, Text) {
+        let [api_version, kind] = self.pick(["apiVersion", "kind"]).map(|value| match value {
+            Some(Value::Text(text)) => text,
+            _ => Text::new(),
+        });
+        (api_version, kind)
+    }
+
+    pub fn group_kind(&self) -> GroupKind {
+        let (api_version, kind) = self.type_meta();
+        GroupKind::new(&api_version, kind)
+    }
+
+    /// A string under `metadata`; empty if it is missing.
+    pub fn meta(&self, field: &str) -> Text {
+        self.text(&["metadata", field]).unwrap_or_default()
+    }
+
+    pub fn label(&self, key: &str) -> Option<Text> {
+        self.text(&["metadata", "labels", key])
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<Text> {
+        self.text(&["metadata", "annotations", key])
+    }
+
+    pub fn is_being_deleted(&self) -> bool {
+        self.at(&["metadata", "deletionTimestamp"]).is_some_and(|time| !time.is_null())
+    }
+
+    pub fn conditions(&self) -> impl Iterator<Item = ObjectCondition> + use<> {
+        self.list(&["status", "conditions"]).maps().map(ObjectCondition)
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<ObjectCondition> {
+        self.conditions().find(|condition| condition.field("type") == kind)
+    }
+
+    pub fn condition_is_true(&self, kind: &str) -> bool {
+        self.condition(kind).is_some_and(|condition| condition.is_true())
+    }
+}
