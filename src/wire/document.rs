@@ -60,6 +60,14 @@ impl Document {
         }
     }
 
+    /// The number of entries, counted without opening them.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Encoded(bytes) => fields::Fields(bytes).count(),
+            Self::Open(entries) => entries.len(),
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<Value> {
         self.at(&[key])
     }

@@ -32,6 +32,12 @@ impl Document {
     }
 }
 
+impl Value {
+    pub fn wire_len(&self) -> usize {
+        measure(self, &mut Vec::new())
+    }
+}
+
 /// A length comes before its content, so a first pass lists the length of each map and list in
 /// the order in which the second pass meets them.
 type Lengths = std::vec::IntoIter<usize>;

@@ -134,6 +134,14 @@ pub enum List {
 }
 
 impl List {
+    /// The number of items, counted without opening them.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Encoded(bytes) => fields::Fields(bytes).count(),
+            Self::Open(items) => items.len(),
+        }
+    }
+
     pub fn items(&self) -> Result<Arc<Vec<Value>>, Malformed> {
         match self {
             Self::Open(items) => Ok(Arc::clone(items)),

@@ -1,0 +1,94 @@
+//! CEL conditions, and `${…}` inside values.
+//!
+//! The cel crate parses, and computes the functions over scalars. The walk over the tree is ours,
+//! because the crate's has no cost limit, visits maps in a random order, copies what it reads, and
+//! puts operands into its errors.
+
+mod error;
+mod eval;
+mod functions;
+mod interpolate;
+mod lower;
+mod operators;
+mod tree;
+mod value;
+mod variables;
+
+pub use error::EvalError;
+pub use interpolate::{Absent, Interpolated, UNKNOWN, holds_expression};
+pub use tree::Variable;
+pub use variables::{Bindings, Evaluator, Numbers};
+
+use self::{tree::Node, value::Val};
+use crate::{
+    fault::{Fault, Place, quote},
+    limits::Budget,
+};
+
+/// A compiled CEL expression.
+#[derive(Debug)]
+pub struct Expression {
+    place: String,
+    source: String,
+    root: Node,
+}
+
+impl Expression {
+    /// Compiles `source`, which may name only `variables`.
+    pub fn compile(
+        source: &str,
+        variables: &[Variable],
+        place: Place,
+        budget: &Budget,
+    ) -> Result<Self, Fault> {
+        let place = place.to_string();
+        budget.spend_on_bytes(place.len())?;
+        match lower::compile(source, variables, budget) {
+            Ok(root) => Ok(Self { place, source: source.to_owned(), root }),
+            Err(why) => Err(Fault::new(place, format!("cannot compile {}: {why}", quote(source)))),
+        }
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub fn test(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, Fault> {
+        match self.truth(evaluator, bindings) {
+            Err(error) if evaluator.assumes(self, &error) => Ok(true),
+            truth => truth.map_err(|error| self.fault(&error)),
+        }
+    }
+
+    /// Like [`Self::test`], but a field that is missing makes it false.
+    pub fn holds_yet(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, Fault> {
+        match self.truth(evaluator, bindings) {
+            Err(EvalError::Missing { .. } | EvalError::Absent) => Ok(false),
+            truth => truth.map_err(|error| self.fault(&error)),
+        }
+    }
+
+    fn truth(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, EvalError> {
+        match self.evaluate(evaluator, bindings)?.present() {
+            Some(Val::Bool(truth)) => Ok(truth),
+            None | Some(Val::Null) => Err(EvalError::Absent),
+            Some(other) => Err(EvalError::NotBool(other.type_name())),
+        }
+    }
+
+    fn evaluate(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<Val, EvalError> {
+        eval::evaluate(&self.root, evaluator, bindings)
+    }
+
+    fn fault(&self, error: &EvalError) -> Fault {
+        Fault::new(&self.place, format!("cannot evaluate {}: {error}", quote(&self.source)))
+    }
+}
+
+/// Checks the syntax of CEL that someone else evaluates.
+pub fn check_syntax(source: &str, budget: &Budget) -> Result<(), String> {
+    lower::parse(source, budget).map(drop)
+}
+
+#[cfg(test)]
+mod tests;

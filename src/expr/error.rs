@@ -1,0 +1,46 @@
+use crate::{
+    limits::Exhausted,
+    wire::{Malformed, Text, Unreadable},
+};
+
+/// Why an expression has no value. None of these holds an operand, which could be a secret.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum EvalError {
+    #[error("{}", missing(field.as_deref()))]
+    Missing {
+        /// Known only if the expression spells it out.
+        field: Option<Text>,
+        /// It belongs in a status, so a controller may yet write it.
+        in_status: bool,
+    },
+    #[error("the result is absent or null; give a default with orValue, as in x.?y.orValue(1)")]
+    Absent,
+    #[error("the result has type {0}, but must be true or false")]
+    NotBool(&'static str),
+    #[error("{function} does not take ({types}); convert with int(), double() or string()")]
+    Types { function: &'static str, types: String },
+    #[error("{function} failed: {why}")]
+    Failed { function: &'static str, why: &'static str },
+    #[error("a value of type {0} has no JSON form")]
+    NotJson(&'static str),
+    #[error("a value is {0}")]
+    Unreadable(#[from] Unreadable),
+    #[error(transparent)]
+    Exhausted(#[from] Exhausted),
+}
+
+impl From<Malformed> for EvalError {
+    fn from(malformed: Malformed) -> Self {
+        Self::Unreadable(malformed.into())
+    }
+}
+
+fn missing(field: Option<&str>) -> String {
+    match field {
+        Some(field) => format!(
+            "no such field {}; if it is optional, give a default with .?field.orValue(…)",
+            crate::fault::quote(field)
+        ),
+        None => "no such key or index; if it is optional, use [?key].orValue(…)".to_owned(),
+    }
+}

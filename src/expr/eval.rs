@@ -1,0 +1,204 @@
+//! Walks an expression's tree, paying for every step.
+
+use super::{
+    Bindings, EvalError, Evaluator,
+    operators::wrong_types,
+    tree::{Element, Loop, Node},
+    value::{Evaluated, ITEM_COST, Key, Source, Val, Zone},
+};
+use crate::{limits::Budget, wire::Malformed};
+
+pub fn evaluate(root: &Node, evaluator: &Evaluator, bindings: &Bindings) -> Evaluated {
+    Walk { evaluator, bindings, budget: evaluator.budget, locals: Vec::new() }.node(root)
+}
+
+struct Walk<'a> {
+    evaluator: &'a Evaluator<'a>,
+    bindings: &'a Bindings,
+    budget: &'a Budget,
+    locals: Vec<Val>,
+}
+
+impl Walk<'_> {
+    fn node(&mut self, node: &Node) -> Evaluated {
+        self.budget.spend(1)?;
+        match node {
+            Node::Constant(value) => Ok(value.clone()),
+            Node::Variable(variable) => self.evaluator.read(*variable, self.bindings),
+            Node::Local(position) => self.locals.get(*position).cloned().ok_or(EvalError::Absent),
+            Node::Select { of, key, optional } => self.select(of, key, *optional),
+            Node::Has { of, key } => self.has(of, key).map(Val::Bool),
+            Node::List(elements) => self.list(elements),
+            Node::Map(entries) => self.map(entries),
+            Node::Logic { decisive, operands } => {
+                decide(*decisive, operands.iter().map(|operand| self.truth(operand)))
+            }
+            Node::Conditional(parts) => {
+                let [condition, yes, no] = &**parts;
+                if self.truth(condition)? { self.node(yes) } else { self.node(no) }
+            }
+            Node::Loop { over, body } => self.run_loop(over, body),
+            Node::Fallback { optional, otherwise, unwrap } => match self.optional(optional)? {
+                Some(value) if *unwrap => Ok(value),
+                Some(value) => Ok(value.some()),
+                None => self.node(otherwise),
+            },
+            Node::MapOptional { optional, body, wrap } => match self.optional(optional)? {
+                Some(value) if *wrap => {
+                    self.with_local(value, |walk| walk.node(body)).map(Val::some)
+                }
+                Some(value) => self.with_local(value, |walk| walk.node(body)),
+                None => Ok(Val::Optional(None)),
+            },
+            Node::Matches { text, pattern } => match self.node(text)? {
+                Val::Text(text) => Ok(Val::Bool(pattern.matches(&text, self.budget)?)),
+                other => Err(wrong_types("matches", &[other], self.budget)),
+            },
+            Node::Call { function, arguments } => {
+                let arguments = arguments.iter().map(|argument| self.node(argument));
+                function.call(&arguments.collect::<Evaluated<Vec<_>>>()?, self.evaluator)
+            }
+        }
+    }
+
+    fn truth(&mut self, node: &Node) -> Evaluated<bool> {
+        match self.node(node)? {
+            Val::Bool(truth) => Ok(truth),
+            other => Err(EvalError::NotBool(other.type_name())),
+        }
+    }
+
+    fn optional(&mut self, node: &Node) -> Evaluated<Option<Val>> {
+        match self.node(node)? {
+            optional @ Val::Optional(_) => Ok(optional.present()),
+            _ => Err(EvalError::Failed {
+                function: "or, orValue or optMap",
+                why: "what comes before it is not optional; select it with .? as in x.?y",
+            }),
+        }
+    }
+
+    fn with_local<T>(&mut self, value: Val, walk: impl FnOnce(&mut Self) -> T) -> T {
+        self.locals.push(value);
+        let outcome = walk(self);
+        self.locals.pop();
+        outcome
+    }
+
+    fn select(&mut self, of: &Node, key_node: &Node, optional: bool) -> Evaluated {
+        let container = self.node(of)?;
+        // After one optional step, the rest of a chain is optional too.
+        let optional = optional || matches!(container, Val::Optional(_));
+        let Some(container) = container.present() else { return Ok(Val::Optional(None)) };
+        let key = self.node(key_node)?;
+        let name = if let Val::Text(name) = &key { Some(name) } else { None };
+        let (found, in_status) = match (&container, key.as_key()) {
+            (Val::Map(map), Some(key)) => {
+                (map.get(&key, self.budget)?, map.origin.is_status(name.map(|name| &**name)))
+            }
+            (Val::List(list), Some(Key::Int(index))) => {
+                let items = list.items(self.budget)?;
+                (
+                    usize::try_from(index).ok().and_then(|at| items.get(at)),
+                    list.origin.is_status(None),
+                )
+            }
+            (Val::Null, _) => (None, false),
+            _ => return Err(wrong_types("selection", &[container, key], self.budget)),
+        };
+        match found {
+            Some(Val::Unreadable) => Err(Malformed.into()),
+            Some(value) if optional => Ok(value.clone().some()),
+            Some(value) => Ok(value.clone()),
+            None if optional => Ok(Val::Optional(None)),
+            None => {
+                let field = name.filter(|_| matches!(key_node, Node::Constant(_))).cloned();
+                Err(EvalError::Missing { field, in_status })
+            }
+        }
+    }
+
+    fn has(&mut self, of: &Node, key: &Val) -> Evaluated<bool> {
+        match (self.node(of)?.present(), key.as_key()) {
+            (Some(Val::Map(map)), Some(key)) => map.has(&key, self.budget),
+            _ => Ok(false),
+        }
+    }
+
+    fn element(&mut self, element: &Element) -> Evaluated<Option<Val>> {
+        self.budget.spend(ITEM_COST)?;
+        let value = self.node(&element.value)?;
+        Ok(if element.optional { value.present() } else { Some(value) })
+    }
+
+    fn list(&mut self, elements: &[Element]) -> Evaluated {
+        self.budget.spend(2 * ITEM_COST)?;
+        let items = elements.iter().filter_map(|element| self.element(element).transpose());
+        Val::list(items.collect::<Evaluated<_>>()?)
+    }
+
+    fn map(&mut self, elements: &[(Node, Element)]) -> Evaluated {
+        self.budget.spend(ITEM_COST * (2 + elements.len()))?;
+        let mut entries = Vec::with_capacity(elements.len());
+        for (key, element) in elements {
+            let key = self.node(key)?;
+            if let Val::Text(text) = &key {
+                self.budget.spend_on_bytes(text.len())?;
+            }
+            let key =
+                key.as_key().ok_or_else(|| wrong_types("a map's key", &[key], self.budget))?;
+            entries.extend(self.element(element)?.map(|value| (key, value)));
+        }
+        Val::map(entries, Source::Built, Zone::Plain)
+    }
+
+    fn run_loop(&mut self, over: &Node, body: &Loop) -> Evaluated {
+        match self.node(over)? {
+            Val::List(list) => self.fold(list.items(self.budget)?.iter().cloned(), body),
+            Val::Map(map) => {
+                self.fold(map.entries(self.budget)?.iter().map(|(key, _)| key.into()), body)
+            }
+            other => Err(wrong_types("a macro", &[other], self.budget)),
+        }
+    }
+
+    fn fold(&mut self, items: impl Iterator<Item = Val>, body: &Loop) -> Evaluated {
+        match body {
+            Loop::Quantifier { decisive, predicate } => {
+                decide(*decisive, items.map(|item| self.with_local(item, |w| w.truth(predicate))))
+            }
+            Loop::ExistsOne(predicate) => {
+                let mut count = 0;
+                for item in items {
+                    count += usize::from(self.with_local(item, |walk| walk.truth(predicate))?);
+                }
+                Ok(Val::Bool(count == 1))
+            }
+            Loop::Collect { keep, item: transform } => {
+                let mut collect = |walk: &mut Self| {
+                    if !keep.as_ref().map_or(Ok(true), |keep| walk.truth(keep))? {
+                        return Ok(None);
+                    }
+                    walk.budget.spend(ITEM_COST)?;
+                    walk.node(transform).map(Some)
+                };
+                let kept = items.filter_map(|item| self.with_local(item, &mut collect).transpose());
+                Val::list(kept.collect::<Evaluated<_>>()?)
+            }
+        }
+    }
+}
+
+/// CEL's `||` and `&&`: one `decisive` operand outweighs errors in the others.
+fn decide(decisive: bool, operands: impl Iterator<Item = Evaluated<bool>>) -> Evaluated {
+    let mut first_error = None;
+    for operand in operands {
+        match operand {
+            Ok(truth) if truth == decisive => return Ok(Val::Bool(decisive)),
+            Ok(_) => {}
+            Err(exhausted @ EvalError::Exhausted(_)) => return Err(exhausted),
+            Err(error) => first_error = first_error.or(Some(error)),
+        }
+    }
+    first_error.map_or(Ok(Val::Bool(!decisive)), Err)
+}

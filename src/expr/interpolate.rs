@@ -1,0 +1,278 @@
+//! A JSON value of the input with `${CEL}` in its strings.
+
+use serde_json::Value as Json;
+
+use super::{Bindings, EvalError, Evaluator, Expression, Variable, value::ITEM_COST};
+use crate::{
+    fault::{Fault, Place, quote},
+    limits::Budget,
+    wire::{Document, Text, Value},
+};
+
+/// In a preview, stands for a value that only a provider can give. It is a valid name and label.
+pub const UNKNOWN: &str = "known-after-apply";
+
+#[derive(Debug)]
+pub enum Interpolated {
+    Fixed(Value),
+    /// A string that is one expression, and so keeps its type.
+    Whole(Box<Expression>),
+    Text(Vec<Piece>),
+    Map(Vec<(Text, Interpolated)>),
+    List(Vec<Interpolated>),
+}
+
+#[derive(Debug)]
+pub enum Piece {
+    Literal(String),
+    Expression(Box<Expression>),
+}
+
+/// What becomes of an expression whose result is an absent optional or null.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Absent {
+    /// An absent optional leaves its field or item out, and null stays null.
+    LeaveOut,
+    Fail,
+}
+
+pub fn holds_expression(text: &str) -> bool {
+    text.contains("${")
+}
+
+impl Interpolated {
+    /// Compiles every expression in `json`, and adds those that don't compile to `faults`.
+    pub fn compile(
+        json: &Json,
+        variables: &[Variable],
+        place: Place,
+        budget: &Budget,
+        faults: &mut Vec<Fault>,
+    ) -> Self {
+        let mut child = |json, place| Self::compile(json, variables, place, budget, faults);
+        let compiled = match json {
+            Json::String(text) if holds_expression(text) => {
+                return Self::compile_text(text, variables, place, budget).unwrap_or_else(
+                    |fault| {
+                        faults.push(fault);
+                        Self::Text(Vec::new())
+                    },
+                );
+            }
+            Json::Object(map) => Self::Map(
+                map.iter()
+                    .map(|(key, v)| (key.as_str().into(), child(v, place.field(key))))
+                    .collect(),
+            ),
+            Json::Array(items) => Self::List(
+                items.iter().enumerate().map(|(at, v)| child(v, place.item(at))).collect(),
+            ),
+            _ => Self::Fixed(json.into()),
+        };
+        compiled.folded()
+    }
+
+    /// A map or list without expressions becomes one value, which every rendering shares.
+    fn folded(self) -> Self {
+        let folded = match &self {
+            Self::Map(entries) => entries
+                .iter()
+                .map(|(key, value)| Some((key.clone(), value.fixed()?.clone())))
+                .collect::<Option<Document>>()
+                .map(|mut map| {
+                    map.seal();
+                    map.into()
+                }),
+            Self::List(items) => items
+                .iter()
+                .map(|item| item.fixed().cloned())
+                .collect::<Option<Vec<_>>>()
+                .map(Value::from),
+            _ => None,
+        };
+        folded.map_or(self, Self::Fixed)
+    }
+
+    fn compile_text(
+        text: &str,
+        variables: &[Variable],
+        place: Place,
+        budget: &Budget,
+    ) -> Result<Self, Fault> {
+        let (mut pieces, mut literal, mut rest) = (Vec::new(), String::new(), text);
+        while let Some((before, after)) = rest.split_once("${") {
+            if let Some(before) = before.strip_suffix('$') {
+                literal.extend([before, "${"]);
+                rest = after;
+                continue;
+            }
+            let Some(end) = closing_brace(after) else {
+                let message = format!(
+                    "a \"${{\" in {} is not closed; write $${{ for a literal ${{",
+                    quote(text)
+                );
+                return Err(Fault::new(place, message));
+            };
+            let expression =
+                Expression::compile(&after[..end], variables, place, budget).map_err(|fault| {
+                    Fault { message: fault.message + " (write $${ for a literal ${)", ..fault }
+                })?;
+            literal.push_str(before);
+            if !literal.is_empty() {
+                pieces.push(Piece::Literal(std::mem::take(&mut literal)));
+            }
+            pieces.push(Piece::Expression(Box::new(expression)));
+            rest = &after[end + 1..];
+        }
+        literal.push_str(rest);
+        if !literal.is_empty() {
+            pieces.push(Piece::Literal(literal));
+        }
+        Ok(match <[Piece; 1]>::try_from(pieces) {
+            Ok([Piece::Literal(text)]) => Self::Fixed(text.into()),
+            Ok([Piece::Expression(expression)]) => Self::Whole(expression),
+            Err(pieces) => Self::Text(pieces),
+        })
+    }
+
+    /// The value, if it holds no expression.
+    pub fn fixed(&self) -> Option<&Value> {
+        if let Self::Fixed(value) = self { Some(value) } else { None }
+    }
+
+    /// The value; `None` only under [`Absent::LeaveOut`].
+    pub fn render(
+        &self,
+        evaluator: &Evaluator,
+        bindings: &Bindings,
+        absent: Absent,
+    ) -> Result<Option<Value>, Fault> {
+        match self.render_partly(evaluator, bindings, absent) {
+            (value, None) => Ok(value),
+            (_, Some(fault)) => Err(fault),
+        }
+    }
+
+    /// The value without the expressions that fail, and the first of their faults.
+    pub fn render_partly(
+        &self,
+        evaluator: &Evaluator,
+        bindings: &Bindings,
+        absent: Absent,
+    ) -> (Option<Value>, Option<Fault>) {
+        let mut rendering = Rendering { evaluator, bindings, absent, fault: None };
+        (rendering.value(self), rendering.fault)
+    }
+}
+
+struct Rendering<'a> {
+    evaluator: &'a Evaluator<'a>,
+    bindings: &'a Bindings,
+    absent: Absent,
+    fault: Option<Fault>,
+}
+
+impl Rendering<'_> {
+    fn value(&mut self, node: &Interpolated) -> Option<Value> {
+        if let Err(exhausted) = self.evaluator.budget.spend(ITEM_COST) {
+            self.fault.get_or_insert_with(|| exhausted.into());
+            return None;
+        }
+        match node {
+            Interpolated::Fixed(value) => Some(value.clone()),
+            Interpolated::Whole(expression) => {
+                let result = self.evaluate(expression, self.absent);
+                self.recorded(expression, result)?
+            }
+            Interpolated::Text(pieces) => self.text(pieces).map(Value::from),
+            Interpolated::List(items) => {
+                Some(items.iter().filter_map(|item| self.value(item)).collect::<Vec<_>>().into())
+            }
+            Interpolated::Map(entries) => {
+                let entries =
+                    entries.iter().filter_map(|(key, v)| Some((key.clone(), self.value(v)?)));
+                Some(entries.collect::<Document>().into())
+            }
+        }
+    }
+
+    fn text(&mut self, pieces: &[Piece]) -> Option<String> {
+        let mut text = String::new();
+        for piece in pieces {
+            match piece {
+                Piece::Literal(literal) => {
+                    // Overspending shows at the next step.
+                    let _ = self.evaluator.budget.spend_on_bytes(literal.len());
+                    text.push_str(literal);
+                }
+                Piece::Expression(expression) => {
+                    let result = self.formatted(expression);
+                    text.push_str(&self.recorded(expression, result)?);
+                }
+            }
+        }
+        Some(text)
+    }
+
+    fn evaluate(
+        &self,
+        expression: &Expression,
+        absent: Absent,
+    ) -> Result<Option<Value>, EvalError> {
+        let value = match expression.evaluate(self.evaluator, self.bindings) {
+            Err(error) if self.evaluator.assumes(expression, &error) => Some(UNKNOWN.into()),
+            result => result?.to_value(self.evaluator.budget)?,
+        };
+        if absent == Absent::Fail && value.as_ref().is_none_or(Value::is_null) {
+            return Err(EvalError::Absent);
+        }
+        Ok(value)
+    }
+
+    /// A scalar as it is, and a map or a list as JSON with sorted keys.
+    fn formatted(&self, expression: &Expression) -> Result<Text, EvalError> {
+        let value = self.evaluate(expression, Absent::Fail)?.ok_or(EvalError::Absent)?;
+        let budget = self.evaluator.budget;
+        if let Some(text) = value.scalar_text() {
+            budget.spend_on_bytes(text.len())?;
+            return Ok(text);
+        }
+        budget.spend(2 * value.wire_len())?;
+        Ok(value.to_json()?.to_string().into())
+    }
+
+    fn recorded<T>(&mut self, expression: &Expression, result: Result<T, EvalError>) -> Option<T> {
+        if let Err(error) = &result {
+            self.fault.get_or_insert_with(|| expression.fault(error));
+        }
+        result.ok()
+    }
+}
+
+/// Where the expression that starts `text` ends. Braces of maps and inside strings don't count.
+fn closing_brace(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let (mut at, mut depth) = (0, 0_usize);
+    loop {
+        match *bytes.get(at)? {
+            b'}' if depth == 0 => return Some(at),
+            b'}' => depth -= 1,
+            b'{' => depth += 1,
+            b'"' | b'\'' => at = string_end(bytes, at)? - 1,
+            _ => {}
+        }
+        at += 1;
+    }
+}
+
+/// The position after the CEL string whose opening quote is at `start`.
+fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let triple = [bytes[start]; 3];
+    let closing = if bytes[start..].starts_with(&triple) { &triple[..] } else { &triple[..1] };
+    let is_raw = matches!(bytes[..start], [.., b'r' | b'R']);
+    let mut at = start + closing.len();
+    while !bytes.get(at..)?.starts_with(closing) {
+        at += if *bytes.get(at)? == b'\\' && !is_raw { 2 } else { 1 };
+    }
+    Some(at + closing.len())
+}

@@ -1,0 +1,110 @@
+//! An expression as we evaluate it, with its names resolved.
+
+use super::{functions::Function, value::Val};
+use crate::pattern::Pattern;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variable {
+    Xr,
+    Observed,
+    Desired,
+    Context,
+    Object,
+    Index,
+    Key,
+}
+
+impl Variable {
+    pub const SEQUENCER: &[Self] = &[Self::Observed, Self::Desired, Self::Context];
+    pub const NATIVE: &[Self] = &[Self::Xr, Self::Observed, Self::Desired, Self::Context];
+    pub const MEMBER: &[Self] =
+        &[Self::Xr, Self::Observed, Self::Desired, Self::Context, Self::Index, Self::Key];
+    pub const OBJECT: &[Self] =
+        &[Self::Object, Self::Xr, Self::Observed, Self::Desired, Self::Context];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Xr => "xr",
+            Self::Observed => "observed",
+            Self::Desired => "desired",
+            Self::Context => "context",
+            Self::Object => "object",
+            Self::Index => "index",
+            Self::Key => "key",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Node {
+    Constant(Val),
+    Variable(Variable),
+    /// A macro's variable, counted from the outermost.
+    Local(usize),
+    /// `of.key` and `of[key]`; `optional` for `of.?key` and `of[?key]`.
+    Select {
+        of: Box<Node>,
+        key: Box<Node>,
+        optional: bool,
+    },
+    Has {
+        of: Box<Node>,
+        key: Val,
+    },
+    List(Vec<Element>),
+    Map(Vec<(Node, Element)>),
+    /// `||` if `decisive` is true, `&&` if it is false.
+    Logic {
+        decisive: bool,
+        operands: Vec<Node>,
+    },
+    /// The condition and the two branches.
+    Conditional(Box<[Node; 3]>),
+    Loop {
+        over: Box<Node>,
+        body: Box<Loop>,
+    },
+    /// `or`, or `orValue` if `unwrap`.
+    Fallback {
+        optional: Box<Node>,
+        otherwise: Box<Node>,
+        unwrap: bool,
+    },
+    /// `optFlatMap`, or `optMap` if `wrap`.
+    MapOptional {
+        optional: Box<Node>,
+        body: Box<Node>,
+        wrap: bool,
+    },
+    /// `matches` with a pattern that is written out.
+    Matches {
+        text: Box<Node>,
+        pattern: Box<Pattern>,
+    },
+    Call {
+        function: Function,
+        arguments: Vec<Node>,
+    },
+}
+
+/// An item of a list or a map; `optional` if it is written with `?`.
+#[derive(Debug)]
+pub struct Element {
+    pub value: Node,
+    pub optional: bool,
+}
+
+#[derive(Debug)]
+pub enum Loop {
+    /// `exists` if `decisive` is true, `all` if it is false.
+    Quantifier {
+        decisive: bool,
+        predicate: Node,
+    },
+    ExistsOne(Node),
+    /// `map` and `filter`.
+    Collect {
+        keep: Option<Node>,
+        item: Node,
+    },
+}

@@ -1,0 +1,346 @@
+//! CEL's values. A map or list from the request is opened one level at a time, and only once.
+
+use std::sync::{Arc, OnceLock};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use bytes::Bytes;
+
+use super::{EvalError, Numbers};
+use crate::{
+    limits::{self, Budget},
+    wire::{self, Document, Malformed, Resource, Text, Unreadable, Value, whole_number},
+};
+
+pub type Evaluated<T = Val> = Result<T, EvalError>;
+
+/// Steps to open or build one item of a map or a list. The rate also bounds their memory.
+pub const ITEM_COST: usize = 4;
+
+#[derive(Clone, Debug)]
+pub enum Val {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Double(f64),
+    Text(Text),
+    Bytes(Bytes),
+    /// A timestamp or a duration, which only the cel crate computes with.
+    Time(Arc<cel::Value>),
+    Type(&'static str),
+    Optional(Option<Arc<Val>>),
+    List(Arc<List>),
+    Map(Arc<Map>),
+    /// Bytes of the request that are no value. Reading them is an error.
+    Unreadable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    Bool(bool),
+    Int(i128),
+    Text(Text),
+}
+
+/// Who writes a value of the request. `plan` needs it to tell what it can't know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zone {
+    Plain,
+    /// The top level of an observed object.
+    Object,
+    Status,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    pub numbers: Numbers,
+    pub zone: Zone,
+    /// Levels of the request above a value that was read; levels below one that was built.
+    pub depth: usize,
+}
+
+impl Origin {
+    pub fn root(numbers: Numbers, zone: Zone) -> Self {
+        Self { numbers, zone, depth: 0 }
+    }
+
+    fn built<'a>(children: impl Iterator<Item = &'a Val>) -> Evaluated<Self> {
+        let depth = 1 + children.map(Val::built_depth).max().unwrap_or(0);
+        if depth > limits::NESTING {
+            return Err(Unreadable::TooDeep.into());
+        }
+        Ok(Self { numbers: Numbers::WholeAreInts, zone: Zone::Plain, depth })
+    }
+
+    pub fn is_status(self, key: Option<&str>) -> bool {
+        self.zone == Zone::Status || self.zone == Zone::Object && key == Some("status")
+    }
+
+    fn child(self, key: Option<&str>) -> Evaluated<Self> {
+        if self.depth >= limits::NESTING {
+            return Err(Unreadable::TooDeep.into());
+        }
+        let zone = if self.is_status(key) { Zone::Status } else { Zone::Plain };
+        Ok(Self { zone, depth: self.depth + 1, ..self })
+    }
+}
+
+#[derive(Debug)]
+pub struct List {
+    pub origin: Origin,
+    source: Option<wire::List>,
+    items: OnceLock<Vec<Val>>,
+}
+
+impl List {
+    pub fn items(&self, budget: &Budget) -> Evaluated<&[Val]> {
+        if let (None, Some(source)) = (self.items.get(), &self.source) {
+            let origin = self.origin.child(None)?;
+            budget.spend(ITEM_COST * source.len())?;
+            let items = source.items()?.iter().map(|item| Val::read(item, origin)).collect();
+            let _ = self.items.set(items);
+        }
+        Ok(self.items.get().map_or(&[], Vec::as_slice))
+    }
+}
+
+#[derive(Debug)]
+pub struct Map {
+    pub origin: Origin,
+    source: Source,
+    /// Sorted by key.
+    entries: OnceLock<Vec<(Key, Val)>>,
+}
+
+#[derive(Debug)]
+pub enum Source {
+    Built,
+    Document(Document),
+    /// The protocol's `map<string, Resource>`, sorted by key.
+    Resources(Vec<(Text, Resource)>),
+    /// A protocol message. Its `unset` fields read as their defaults, but `has` denies them.
+    Message {
+        unset: Vec<&'static str>,
+    },
+}
+
+impl Map {
+    pub fn entries(&self, budget: &Budget) -> Evaluated<&[(Key, Val)]> {
+        if self.entries.get().is_none() {
+            let _ = self.entries.set(self.open(budget)?);
+        }
+        Ok(self.entries.get().map_or(&[], Vec::as_slice))
+    }
+
+    fn open(&self, budget: &Budget) -> Evaluated<Vec<(Key, Val)>> {
+        match &self.source {
+            Source::Document(document) => {
+                budget.spend(2 * ITEM_COST * document.len())?;
+                let entries = document.entries()?;
+                let read = |(key, value): &wire::Entry| {
+                    Ok((Key::Text(key.clone()), Val::read(value, self.origin.child(Some(key))?)))
+                };
+                entries.iter().map(read).collect()
+            }
+            Source::Resources(resources) => {
+                budget.spend(16 * ITEM_COST * resources.len())?;
+                let read = |(key, resource): &(Text, Resource)| {
+                    Ok((Key::Text(key.clone()), Val::resource(resource, self.origin)?))
+                };
+                resources.iter().map(read).collect()
+            }
+            Source::Built | Source::Message { .. } => Ok(Vec::new()),
+        }
+    }
+
+    pub fn get(&self, key: &Key, budget: &Budget) -> Evaluated<Option<&Val>> {
+        if let Key::Text(text) = key {
+            budget.spend_on_scan(text.len())?;
+        }
+        let entries = self.entries(budget)?;
+        Ok(entries.binary_search_by(|(other, _)| other.cmp(key)).ok().map(|at| &entries[at].1))
+    }
+
+    pub fn has(&self, key: &Key, budget: &Budget) -> Evaluated<bool> {
+        let unset = matches!((&self.source, key), (Source::Message { unset }, Key::Text(name))
+            if unset.contains(&&**name));
+        Ok(!unset && self.get(key, budget)?.is_some())
+    }
+}
+
+impl Val {
+    pub fn read(value: &Value, origin: Origin) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(flag) => Self::Bool(*flag),
+            Value::Number(number) => match (origin.numbers, whole_number(*number)) {
+                (Numbers::WholeAreInts, Some(whole)) => Self::Int(whole),
+                _ => Self::Double(*number),
+            },
+            Value::Text(text) => Self::Text(text.clone()),
+            Value::Map(map) => Self::lazy_map(Source::Document(map.clone()), origin),
+            Value::List(list) => {
+                let source = Some(list.clone());
+                Self::List(Arc::new(List { origin, source, items: OnceLock::new() }))
+            }
+            Value::Opaque(_) => Self::Unreadable,
+        }
+    }
+
+    pub fn lazy_map(source: Source, origin: Origin) -> Self {
+        Self::Map(Arc::new(Map { origin, source, entries: OnceLock::new() }))
+    }
+
+    pub fn list(items: Vec<Self>) -> Evaluated {
+        let origin = Origin::built(items.iter())?;
+        Ok(Self::List(Arc::new(List { origin, source: None, items: items.into() })))
+    }
+
+    pub fn map(mut entries: Vec<(Key, Self)>, source: Source, zone: Zone) -> Evaluated {
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        if entries.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+            return Err(EvalError::Failed { function: "a map", why: "it repeats a key" });
+        }
+        let origin = Origin { zone, ..Origin::built(entries.iter().map(|entry| &entry.1))? };
+        Ok(Self::Map(Arc::new(Map { origin, source, entries: entries.into() })))
+    }
+
+    /// A protocol message, from each field's name, value and whether it is set.
+    pub fn message<const N: usize>(fields: [(&'static str, Self, bool); N]) -> Evaluated {
+        let unset = fields.iter().filter(|field| !field.2).map(|field| field.0).collect();
+        let entries = fields.map(|(name, value, _)| (Key::Text(Text::from_static(name)), value));
+        Self::map(entries.into(), Source::Message { unset }, Zone::Plain)
+    }
+
+    pub fn resource(resource: &Resource, origin: Origin) -> Evaluated {
+        let mut details = resource.connection_details()?;
+        details.sort_by(|a, b| a.0.cmp(&b.0));
+        details.dedup_by(|a, b| a.0 == b.0);
+        let has_details = !details.is_empty();
+        let details = details.into_iter().map(|(key, bytes)| (Key::Text(key), Self::Bytes(bytes)));
+        let details_zone = if origin.zone == Zone::Plain { Zone::Plain } else { Zone::Status };
+        let body = Self::lazy_map(Source::Document(resource.body().clone()), origin);
+        let ready = resource.ready() as i64;
+        Self::message([
+            (
+                "connection_details",
+                Self::map(details.collect(), Source::Built, details_zone)?,
+                has_details,
+            ),
+            ("ready", Self::Int(ready), ready != 0),
+            ("resource", body, resource.body.is_some()),
+        ])
+    }
+
+    /// An optional that holds this. Optionals don't nest.
+    pub fn some(self) -> Self {
+        Self::Optional(self.present().map(Arc::new))
+    }
+
+    /// This without its optional; `None` if that is absent.
+    pub fn present(self) -> Option<Self> {
+        match self {
+            Self::Optional(inner) => inner.map(Arc::unwrap_or_clone),
+            other => Some(other),
+        }
+    }
+
+    fn built_depth(&self) -> usize {
+        match self {
+            Self::List(list) if list.source.is_none() => list.origin.depth,
+            Self::Map(map) if matches!(map.source, Source::Built) => map.origin.depth,
+            Self::Optional(Some(inner)) => inner.built_depth(),
+            _ => 0,
+        }
+    }
+
+    pub fn as_key(&self) -> Option<Key> {
+        match self {
+            Self::Bool(flag) => Some(Key::Bool(*flag)),
+            Self::Int(number) => Some(Key::Int((*number).into())),
+            Self::Uint(number) => Some(Key::Int((*number).into())),
+            Self::Double(number) => whole_number(*number).map(|whole| Key::Int(whole.into())),
+            Self::Text(text) => Some(Key::Text(text.clone())),
+            _ => None,
+        }
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "null_type",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Uint(_) => "uint",
+            Self::Double(_) => "double",
+            Self::Text(_) => "string",
+            Self::Bytes(_) => "bytes",
+            Self::Time(time) if matches!(**time, cel::Value::Duration(_)) => "duration",
+            Self::Time(_) => "timestamp",
+            Self::Type(_) => "type",
+            Self::Optional(_) => "optional",
+            Self::List(_) => "list",
+            Self::Map(_) => "map",
+            Self::Unreadable => "unreadable",
+        }
+    }
+
+    /// The JSON form; `None` for an absent optional. What came from the request is not copied.
+    #[allow(clippy::cast_precision_loss, reason = "the protocol has only doubles")]
+    pub fn to_value(&self, budget: &Budget) -> Evaluated<Option<Value>> {
+        budget.spend(ITEM_COST)?;
+        Ok(Some(match self {
+            Self::Null => Value::Null,
+            Self::Bool(flag) => Value::Bool(*flag),
+            Self::Int(number) => Value::Number(*number as f64),
+            Self::Uint(number) => Value::Number(*number as f64),
+            Self::Double(number) if number.is_finite() => Value::Number(*number),
+            Self::Double(_) => return Err(Unreadable::NotFinite.into()),
+            Self::Text(text) => Value::Text(text.clone()),
+            Self::Bytes(bytes) => {
+                budget.spend_on_bytes(2 * bytes.len())?;
+                STANDARD.encode(bytes).into()
+            }
+            Self::Time(_) => return super::functions::time_text(self, budget)?.to_value(budget),
+            Self::Optional(None) => return Ok(None),
+            Self::Optional(Some(inner)) => return inner.to_value(budget),
+            Self::List(list) => list_to_value(list, budget)?,
+            Self::Map(map) => map_to_value(map, budget)?,
+            Self::Type(_) => return Err(EvalError::NotJson("type")),
+            Self::Unreadable => return Err(Malformed.into()),
+        }))
+    }
+}
+
+fn list_to_value(list: &List, budget: &Budget) -> Evaluated<Value> {
+    if let Some(source) = &list.source {
+        return Ok(Value::List(source.clone()));
+    }
+    let items = list.items(budget)?.iter().filter_map(|item| item.to_value(budget).transpose());
+    Ok(items.collect::<Evaluated<Vec<_>>>()?.into())
+}
+
+fn map_to_value(map: &Map, budget: &Budget) -> Evaluated<Value> {
+    if let Source::Document(document) = &map.source {
+        return Ok(document.clone().into());
+    }
+    let mut entries = Vec::new();
+    for (key, value) in map.entries(budget)? {
+        let Key::Text(key) = key else {
+            return Err(EvalError::NotJson("map with keys that are not strings"));
+        };
+        budget.spend(ITEM_COST + key.len() / 64)?;
+        entries.extend(value.to_value(budget)?.map(|value| (key.clone(), value)));
+    }
+    Ok(Document::from_iter(entries).into())
+}
+
+impl From<&Key> for Val {
+    fn from(key: &Key) -> Self {
+        match key {
+            Key::Bool(flag) => Self::Bool(*flag),
+            Key::Int(number) => i64::try_from(*number)
+                .map_or_else(|_| Self::Uint(u64::try_from(*number).unwrap_or(u64::MAX)), Self::Int),
+            Key::Text(text) => Self::Text(text.clone()),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! What expressions can read in one call.
+
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeSet,
+};
+
+use super::{
+    EvalError, Expression, Variable,
+    value::{Evaluated, Origin, Source, Val, Zone},
+};
+use crate::{
+    limits::Budget,
+    wire::{Document, Request, Resource, State, Text},
+};
+
+/// How the protocol's doubles appear in CEL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Numbers {
+    AllDoubles,
+    WholeAreInts,
+}
+
+/// Evaluates expressions against one request. A variable is built when it is first read.
+pub struct Evaluator<'a> {
+    request: &'a Request,
+    pub(super) numbers: Numbers,
+    pub budget: &'a Budget,
+    xr: OnceCell<Val>,
+    observed: OnceCell<Val>,
+    desired: OnceCell<Val>,
+    context: OnceCell<Val>,
+    /// In a preview, the place and source of each expression that needed a provider's status.
+    assumptions: Option<RefCell<BTreeSet<(String, String)>>>,
+}
+
+/// The variables that differ between evaluations of one expression.
+#[derive(Default)]
+pub struct Bindings {
+    member: Option<(usize, Text)>,
+    object: Option<Val>,
+}
+
+impl Bindings {
+    pub const NONE: &'static Self = &Self { member: None, object: None };
+
+    pub fn member(index: usize, key: Text) -> Self {
+        Self { member: Some((index, key)), object: None }
+    }
+
+    pub fn object(object: &Document) -> Self {
+        let origin = Origin::root(Numbers::WholeAreInts, Zone::Object);
+        Self { member: None, object: Some(Val::lazy_map(Source::Document(object.clone()), origin)) }
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(request: &'a Request, numbers: Numbers, budget: &'a Budget) -> Self {
+        Self {
+            request,
+            numbers,
+            budget,
+            xr: OnceCell::new(),
+            observed: OnceCell::new(),
+            desired: OnceCell::new(),
+            context: OnceCell::new(),
+            assumptions: None,
+        }
+    }
+
+    /// Makes a status field that is missing a placeholder instead of an error.
+    pub fn preview(self) -> Self {
+        Self { assumptions: Some(RefCell::default()), ..self }
+    }
+
+    pub fn is_preview(&self) -> bool {
+        self.assumptions.is_some()
+    }
+
+    pub fn take_assumptions(&self) -> BTreeSet<(String, String)> {
+        self.assumptions.as_ref().map(RefCell::take).unwrap_or_default()
+    }
+
+    /// Notes that a preview goes on without the value of this expression.
+    pub fn assume(&self, expression: &Expression) {
+        if let Some(assumptions) = &self.assumptions {
+            assumptions.borrow_mut().insert((expression.place.clone(), expression.source.clone()));
+        }
+    }
+
+    pub(super) fn assumes(&self, expression: &Expression, error: &EvalError) -> bool {
+        let assumed =
+            self.is_preview() && matches!(error, EvalError::Missing { in_status: true, .. });
+        if assumed {
+            self.assume(expression);
+        }
+        assumed
+    }
+
+    pub(super) fn read(&self, variable: Variable, bindings: &Bindings) -> Evaluated {
+        let request = self.request;
+        let document = |document, zone| {
+            Ok(Val::lazy_map(Source::Document(document), Origin::root(self.numbers, zone)))
+        };
+        let member = bindings.member.as_ref();
+        match variable {
+            Variable::Xr => cached(&self.xr, || document(request.observed.xr(), Zone::Object)),
+            Variable::Context => cached(&self.context, || {
+                document(request.context.clone().unwrap_or_default(), Zone::Plain)
+            }),
+            Variable::Observed => {
+                cached(&self.observed, || self.state(&request.observed, Zone::Object))
+            }
+            Variable::Desired => {
+                cached(&self.desired, || self.state(&request.desired, Zone::Plain))
+            }
+            Variable::Object => bindings.object.clone().ok_or(EvalError::Absent),
+            Variable::Index => member
+                .and_then(|(index, _)| i64::try_from(*index).ok().map(Val::Int))
+                .ok_or(EvalError::Absent),
+            Variable::Key => member.map(|(_, key)| Val::Text(key.clone())).ok_or(EvalError::Absent),
+        }
+    }
+
+    fn state(&self, state: &State, zone: Zone) -> Evaluated {
+        let origin = Origin::root(self.numbers, zone);
+        let composite =
+            Val::resource(state.composite.as_ref().unwrap_or(&Resource::default()), origin)?;
+        let resources = Val::lazy_map(Source::Resources(state.resources.clone()), origin);
+        Val::message([
+            ("composite", composite, state.composite.is_some()),
+            ("resources", resources, !state.resources.is_empty()),
+        ])
+    }
+}
+
+fn cached(cell: &OnceCell<Val>, build: impl FnOnce() -> Evaluated) -> Evaluated {
+    match cell.get() {
+        Some(value) => Ok(value.clone()),
+        None => build().map(|value| cell.get_or_init(|| value).clone()),
+    }
+}

@@ -1,0 +1,107 @@
+//! A mistake that ends a call with a Fatal result, and the place where it was made.
+
+use std::{borrow::Cow, fmt};
+
+use crate::limits::Exhausted;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{place}{}{message}", if place.is_empty() { "" } else { ": " })]
+pub struct Fault {
+    /// A path in the input, such as `rules[0].sequence`, or a resource; empty for the whole call.
+    pub place: String,
+    /// What is wrong, and the mend.
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(place: impl fmt::Display, message: impl fmt::Display) -> Self {
+        Self { place: place.to_string(), message: message.to_string() }
+    }
+
+    pub fn resource(key: &str, message: impl fmt::Display) -> Self {
+        Self::new(format_args!("resource {}", quote(key)), message)
+    }
+}
+
+impl From<Exhausted> for Fault {
+    fn from(exhausted: Exhausted) -> Self {
+        Self::new("", exhausted)
+    }
+}
+
+/// A path in the input. It is spelled out only when something needs it.
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    Root,
+    Field(&'a Place<'a>, &'a str),
+    Item(&'a Place<'a>, usize),
+}
+
+impl<'a> Place<'a> {
+    pub const fn top(name: &'a str) -> Self {
+        Self::Field(&Self::Root, name)
+    }
+
+    pub fn field(&'a self, name: &'a str) -> Self {
+        Self::Field(self, name)
+    }
+
+    pub fn item(&'a self, index: usize) -> Self {
+        Self::Item(self, index)
+    }
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => Ok(()),
+            Self::Field(Self::Root, name) => f.write_str(&clip(name, 80)),
+            Self::Field(parent, name) => write!(f, "{parent}.{}", clip(name, 80)),
+            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}
+
+/// The text, cut to about `limit` bytes.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    format!("{}...", &text[..text.floor_char_boundary(limit)]).into()
+}
+
+/// The text in quotes, short enough for a message.
+pub fn quote(text: &str) -> String {
+    format!("{:?}", clip(text, 160))
+}
+
+/// The first few names, and a count of the rest.
+pub fn some_of<T: fmt::Display>(names: impl IntoIterator<Item = T>, shown: usize) -> String {
+    join_some(names, shown, ", ")
+}
+
+pub fn join_some<T: fmt::Display>(
+    items: impl IntoIterator<Item = T>,
+    shown: usize,
+    separator: &str,
+) -> String {
+    let mut items = items.into_iter();
+    let first: Vec<_> = items.by_ref().take(shown).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => first.join(separator),
+        more => format!("{} and {more} more", first.join(separator)),
+    }
+}
+
+/// The mend for an unknown name: the nearest known one, or else all of them.
+pub fn suggest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().take(200).collect();
+    let unknown = clip(unknown, 64).to_lowercase();
+    let likeness = |name: &str| strsim::jaro_winkler(&unknown, &name.to_lowercase());
+    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match nearest {
+        Some(name) if likeness(name) > 0.8 => format!("did you mean {}?", quote(name)),
+        Some(_) => format!("use one of {}", some_of(known.iter().map(|name| quote(name)), 24)),
+        None => "there are none".to_owned(),
+    }
+}
