@@ -29,6 +29,31 @@ impl From<Exhausted> for Fault {
     }
 }
 
+/// The mistakes in one input. Past a number that nobody would read, the search for more stops.
+#[derive(Default)]
+pub struct Faults(Vec<Fault>);
+
+impl Faults {
+    pub fn add(&mut self, place: impl fmt::Display, message: impl fmt::Display) {
+        if !self.is_full() {
+            self.0.push(Fault::new(place, message));
+        }
+    }
+
+    /// The value, or else `None` with the fault noted.
+    pub fn note<T>(&mut self, result: Result<T, Fault>) -> Option<T> {
+        result.map_err(|fault| self.add(fault.place, fault.message)).ok()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.0.len() >= 200
+    }
+
+    pub fn into_vec(self) -> Vec<Fault> {
+        self.0
+    }
+}
+
 /// A path in the input. It is spelled out only when something needs it.
 #[derive(Clone, Copy)]
 pub enum Place<'a> {

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::{Bindings, EvalError, Evaluator, Expression, Variable, value::ITEM_COST};
 use crate::{
-    fault::{Fault, Place, quote},
+    fault::{Fault, Faults, Place, quote},
     limits::Budget,
     wire::{Document, Text, Value},
 };
@@ -29,7 +29,7 @@ pub enum Piece {
 }
 
 /// What becomes of an expression whose result is an absent optional or null.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Absent {
     /// An absent optional leaves its field or item out, and null stays null.
     LeaveOut,
@@ -47,25 +47,32 @@ impl Interpolated {
         variables: &[Variable],
         place: Place,
         budget: &Budget,
-        faults: &mut Vec<Fault>,
+        faults: &mut Faults,
     ) -> Self {
-        let mut child = |json, place| Self::compile(json, variables, place, budget, faults);
         let compiled = match json {
             Json::String(text) if holds_expression(text) => {
-                return Self::compile_text(text, variables, place, budget).unwrap_or_else(
-                    |fault| {
-                        faults.push(fault);
-                        Self::Text(Vec::new())
-                    },
-                );
+                let compiled =
+                    (!faults.is_full()).then(|| Self::compile_text(text, variables, place, budget));
+                return compiled
+                    .and_then(|text| faults.note(text))
+                    .unwrap_or(Self::Text(Vec::new()));
             }
             Json::Object(map) => Self::Map(
                 map.iter()
-                    .map(|(key, v)| (key.as_str().into(), child(v, place.field(key))))
+                    .map(|(key, v)| {
+                        (
+                            key.as_str().into(),
+                            Self::compile(v, variables, place.field(key), budget, faults),
+                        )
+                    })
                     .collect(),
             ),
             Json::Array(items) => Self::List(
-                items.iter().enumerate().map(|(at, v)| child(v, place.item(at))).collect(),
+                items
+                    .iter()
+                    .enumerate()
+                    .map(|(at, v)| Self::compile(v, variables, place.item(at), budget, faults))
+                    .collect(),
             ),
             _ => Self::Fixed(json.into()),
         };

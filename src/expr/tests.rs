@@ -2,6 +2,7 @@ use serde_json::{Value as Json, json};
 
 use super::*;
 use crate::{
+    fault::Faults,
     limits::{self, with_stack},
     testing::shuffled_wire,
     wire::{Document, Request, Resource, proto::Ready},
@@ -22,10 +23,10 @@ fn request() -> Request {
 
 fn render_as(json: &Json, numbers: Numbers, absent: Absent) -> Result<Json, String> {
     with_stack(|| {
-        let (request, budget, mut faults) = (request(), Budget::default(), Vec::new());
+        let (request, budget, mut faults) = (request(), Budget::default(), Faults::default());
         let compiled =
             Interpolated::compile(json, Variable::NATIVE, Place::top("f"), &budget, &mut faults);
-        if let Some(fault) = faults.pop() {
+        if let Some(fault) = faults.into_vec().pop() {
             return Err(fault.to_string());
         }
         let value =

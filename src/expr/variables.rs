@@ -31,7 +31,7 @@ pub struct Evaluator<'a> {
     desired: OnceCell<Val>,
     context: OnceCell<Val>,
     /// In a preview, the place and source of each expression that needed a provider's status.
-    assumptions: Option<RefCell<BTreeSet<(String, String)>>>,
+    assumptions: Option<RefCell<Vec<(String, String)>>>,
 }
 
 /// The variables that differ between evaluations of one expression.
@@ -78,13 +78,17 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn take_assumptions(&self) -> BTreeSet<(String, String)> {
-        self.assumptions.as_ref().map(RefCell::take).unwrap_or_default()
+        self.assumptions.as_ref().map(RefCell::take).unwrap_or_default().into_iter().collect()
+    }
+
+    pub fn assumptions_made(&self) -> usize {
+        self.assumptions.as_ref().map_or(0, |assumptions| assumptions.borrow().len())
     }
 
     /// Notes that a preview goes on without the value of this expression.
     pub fn assume(&self, expression: &Expression) {
         if let Some(assumptions) = &self.assumptions {
-            assumptions.borrow_mut().insert((expression.place.clone(), expression.source.clone()));
+            assumptions.borrow_mut().push((expression.place.clone(), expression.source.clone()));
         }
     }
 

@@ -1,0 +1,83 @@
+//! A directed graph over numbered nodes. Nothing here recurses, so a long chain is safe.
+
+const NONE: usize = usize::MAX;
+
+/// Each node's edges form a linked list in one array, which saves an allocation for every node.
+pub struct Graph {
+    last_edge: Vec<usize>,
+    /// Each edge's target, and the edge that its source had before it.
+    edges: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    New,
+    OnPath,
+    Done,
+}
+
+impl Graph {
+    pub fn new(nodes: usize) -> Self {
+        Self { last_edge: vec![NONE; nodes], edges: Vec::with_capacity(2 * nodes) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.last_edge.len()
+    }
+
+    pub fn add_node(&mut self) -> usize {
+        self.last_edge.push(NONE);
+        self.len() - 1
+    }
+
+    pub fn add(&mut self, from: usize, to: usize) {
+        let previous = std::mem::replace(&mut self.last_edge[from], self.edges.len());
+        self.edges.push((to, previous));
+    }
+
+    pub fn successors(&self, node: usize) -> impl Iterator<Item = usize> {
+        let first = self.edges.get(self.last_edge[node]);
+        std::iter::successors(first, |(_, previous)| self.edges.get(*previous)).map(|edge| edge.0)
+    }
+
+    /// Every node, after all that it leads to; or else the nodes of a cycle, in order.
+    pub fn postorder(&self) -> Result<Vec<usize>, Vec<usize>> {
+        let mut visits = vec![Visit::New; self.len()];
+        let mut order = Vec::with_capacity(self.len());
+        let mut path = Vec::new();
+        for root in 0..self.len() {
+            let mut entering = (visits[root] == Visit::New).then_some(root);
+            loop {
+                if let Some(node) = entering.take() {
+                    visits[node] = Visit::OnPath;
+                    path.push((node, self.successors(node)));
+                }
+                let Some((node, successors)) = path.last_mut() else { break };
+                match successors.next().map(|next| (next, visits[next])) {
+                    Some((next, Visit::New)) => entering = Some(next),
+                    Some((next, Visit::OnPath)) => {
+                        let nodes = path.iter().map(|(node, _)| *node);
+                        return Err(nodes.skip_while(|node| *node != next).collect());
+                    }
+                    Some((_, Visit::Done)) => {}
+                    None => {
+                        visits[*node] = Visit::Done;
+                        order.push(*node);
+                        path.pop();
+                    }
+                }
+            }
+        }
+        Ok(order)
+    }
+
+    /// Walks out from `start`, and goes on from each node for which `enter` is true.
+    pub fn flood(&self, start: usize, mut enter: impl FnMut(usize) -> bool) {
+        let mut pending = Vec::new();
+        let mut current = Some(start);
+        while let Some(node) = current {
+            pending.extend(self.successors(node).filter(|next| enter(*next)));
+            current = pending.pop();
+        }
+    }
+}

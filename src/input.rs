@@ -1,0 +1,152 @@
+//! A step's input: both dialects, parsed once into one validated and compiled form.
+//!
+//! Each section's module holds the type that users write (`…Spec`, whose doc comments become the
+//! CRD's descriptions) beside the type that it compiles to.
+
+mod cache;
+mod compiler;
+mod duration;
+mod groups;
+mod labels;
+mod name_pattern;
+mod native;
+mod readiness;
+mod resources;
+mod rollout_kinds;
+mod rules;
+pub mod schema;
+mod sequencer;
+mod setting;
+mod shape;
+mod templates;
+
+pub use cache::InputCache;
+pub use groups::{Form, Group, Pacing, Replicated};
+pub use labels::{LabelPath, Labels, OnInvalid};
+pub use name_pattern::NamePattern;
+use prost_types::Duration;
+pub use readiness::Readiness;
+pub use resources::ResourceEntry;
+pub use rollout_kinds::{DeletionPolicy, RolloutKind, Target, UnitKind};
+pub use rules::{Rule, Selector, Step};
+use serde_json::Value as Json;
+pub use setting::Setting;
+pub use templates::{
+    Apply, ApplyStrategy, ListRule, ListStrategy, Source, Strategies, Templates, UpdateStrategy,
+};
+
+use self::compiler::Compiler;
+use crate::{
+    expr::Numbers,
+    fault::Fault,
+    names,
+    wire::{FieldPath, GroupKind},
+};
+
+pub const DEFAULT_TTL: Duration = Duration { seconds: 60, nanos: 0 };
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    /// function-sequencer's.
+    #[default]
+    Sequencer,
+    Native,
+}
+
+impl Dialect {
+    /// Any API group but ours is function-sequencer's, which never looked at the group.
+    pub fn of(input: &Json) -> Self {
+        let api_version = input["apiVersion"].as_str().unwrap_or_default();
+        if api_version.split('/').next() == Some(names::API_GROUP) {
+            Self::Native
+        } else {
+            Self::Sequencer
+        }
+    }
+
+    pub fn numbers(self) -> Numbers {
+        match self {
+            Self::Sequencer => Numbers::AllDoubles,
+            Self::Native => Numbers::WholeAreInts,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Input {
+    pub dialect: Dialect,
+    pub cache_ttl: Option<Duration>,
+    pub waiting_ttl: Option<Duration>,
+    pub rules: Vec<Rule>,
+    /// `None` unless deletion is sequenced.
+    pub usages: Option<Usages>,
+    pub reset_composite_readiness: bool,
+    pub prevent_removal: Vec<Selector>,
+    pub condition_prefix: String,
+    pub status_field: Option<FieldPath>,
+    pub readiness: Readiness,
+    pub resources: Vec<ResourceEntry>,
+    /// Each comes after the groups that it contains. [`Selector::Group`] indexes this.
+    pub groups: Vec<Group>,
+    pub rollout_kinds: Vec<RolloutKind>,
+    pub templates: Option<Templates>,
+    pub labels: Option<Labels>,
+    /// Steps that compiling took, which its memory follows.
+    pub cost: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Usages {
+    pub legacy: bool,
+    pub replay_deletion: bool,
+}
+
+impl Usages {
+    pub const GROUP: &str = "protection.crossplane.io";
+    pub const LEGACY_GROUP: &str = "apiextensions.crossplane.io";
+
+    pub fn is_usage(kind: &GroupKind) -> bool {
+        kind.is(Self::GROUP, "Usage")
+            || kind.is(Self::GROUP, "ClusterUsage")
+            || kind.is(Self::LEGACY_GROUP, "Usage")
+    }
+}
+
+impl Input {
+    /// Compiles an input, or returns every mistake in it.
+    pub fn compile(json: Json) -> Result<Self, Vec<Fault>> {
+        let (input, faults) = Self::compile_partly(json);
+        if faults.is_empty() { Ok(input) } else { Err(faults) }
+    }
+
+    /// The mistakes, and the input without the parts that have them. Only lints may use that.
+    pub fn compile_partly(mut json: Json) -> (Self, Vec<Fault>) {
+        let dialect = Dialect::of(&json);
+        let mut faults = shape::check(&mut json, dialect);
+        let mut compiler = Compiler::new(dialect);
+        let input = match dialect {
+            Dialect::Sequencer => {
+                serde_json::from_value(json).map(|s| sequencer::compile(s, &mut compiler))
+            }
+            Dialect::Native => {
+                serde_json::from_value(json).map(|s| native::compile(s, &mut compiler))
+            }
+        };
+        let input = compiler.faults.note(input.map_err(|error| Fault::new("input", error)));
+        let cost = compiler.budget.spent();
+
+        // A field of the wrong shape was replaced, so what is said of its stand-in is noise.
+        let misshapen: Vec<String> = faults.iter().map(|fault| fault.place.clone()).collect();
+        let is_noise = |fault: &Fault| {
+            misshapen
+                .iter()
+                .filter_map(|place| fault.place.strip_prefix(place))
+                .any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        faults.extend(compiler.faults.into_vec().into_iter().filter(|fault| !is_noise(fault)));
+        (Self { cost, ..input.unwrap_or_default() }, faults)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,235 @@
+//! `rolloutKinds`.
+
+mod fields;
+
+use std::collections::BTreeSet;
+
+pub use fields::UnitKind;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Setting,
+    compiler::Compiler,
+    groups::ErrorBudgetSpec,
+    setting::{self, Count, Dynamic, Object, Percent},
+};
+use crate::{
+    fault::Place,
+    wire::{Document, Text},
+};
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("required" = ["name", "project", "unitKind"]))]
+pub struct RolloutKindSpec {
+    /// The entry's name. In a selector it matches the entry's resources, old and new.
+    name: String,
+    /// The GCP project's ID.
+    project: Dynamic<String>,
+    /// The unit kind's ID, or its full name.
+    unit_kind: Dynamic<String>,
+    /// The ID in GCP. By default a live resource keeps its own, and a new one gets a derived one.
+    /// A provider adopts whatever has this ID, so never take it from an XR.
+    rollout_kind_id: Dynamic<String>,
+    /// A region, or `global`. Default: the live resource's, else `us-central1`.
+    location: Dynamic<String>,
+    /// `Google.Cloud.Simple.OneLocationAtATime` (default) or `Google.Cloud.Simple.AllAtOnce`. Any
+    /// other is sent with a warning.
+    rollout_orchestration_strategy: Dynamic<String>,
+    /// `UPDATE_UNIT_KIND_STRATEGY_ON_START` (GCP's default) or `UPDATE_UNIT_KIND_STRATEGY_NEVER`.
+    update_unit_kind_strategy: Dynamic<String>,
+    /// A rollout pauses when failures exceed the larger allowance. Both are whole numbers.
+    error_budget: Dynamic<ErrorBudgetSpec>,
+    /// CEL over `unit`, which GCP evaluates. Only its syntax is checked here.
+    unit_filter: Dynamic<String>,
+    /// How many units GCP updates at once. A Workspace can't set it.
+    unit_update_pacing: Dynamic<UnitUpdatePacingSpec>,
+    /// GCP labels. They go through the `labels` section, and always get the ownership labels.
+    labels: Dynamic<Object>,
+    /// GCP annotations.
+    annotations: Dynamic<Object>,
+    /// The ProviderConfig to use. Default: the provider's own default.
+    provider_config_ref: Dynamic<ProviderConfigRefSpec>,
+    /// `Delete` (default), or `Orphan` to leave the RolloutKind in GCP.
+    deletion_policy: Dynamic<DeletionPolicy>,
+    /// The managed resource to compose. Default: provider-opentofu's Workspace, in the XR's scope.
+    target: TargetSpec,
+}
+
+#[derive(Default, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[allow(dead_code, reason = "it gives the schema; a Setting reads the value")]
+struct UnitUpdatePacingSpec {
+    /// The most operations at once.
+    max_concurrent_operations_count: Count,
+    /// The same as a percentage of the units. The smaller applies.
+    max_concurrent_operations_percent: Dynamic<DecimalSpec>,
+}
+
+#[derive(JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[allow(dead_code, reason = "it gives the schema; a Setting reads the value")]
+struct DecimalSpec {
+    /// A decimal, such as `"12.5"`.
+    value: Percent,
+}
+
+#[derive(JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[allow(dead_code, reason = "it gives the schema; a Setting reads the value")]
+struct ProviderConfigRefSpec {
+    /// Its name.
+    name: String,
+    /// For a namespaced target: `ClusterProviderConfig` (default) or `ProviderConfig`.
+    kind: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+struct TargetSpec {
+    /// Such as `tf.m.upbound.io/v1beta1`, for provider-terraform.
+    api_version: String,
+    /// `Workspace` (default), or a provider's own kind, such as `RolloutKind`.
+    kind: String,
+    /// For a Workspace: `google-beta` (default) or `google`.
+    terraform_provider: Option<TerraformProvider>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum TerraformProvider {
+    GoogleBeta,
+    Google,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
+pub enum DeletionPolicy {
+    #[default]
+    Delete,
+    Orphan,
+}
+
+#[derive(Debug)]
+pub enum Target {
+    /// Without an `api_version`, provider-opentofu's in the XR's scope.
+    Workspace {
+        api_version: Option<Text>,
+        terraform_provider: &'static str,
+    },
+    Native {
+        api_version: Text,
+        kind: Text,
+    },
+}
+
+#[derive(Debug)]
+pub struct RolloutKind {
+    pub place: String,
+    pub name: Text,
+    pub project: Setting<Text>,
+    pub unit_kind: Setting<UnitKind>,
+    pub id: Option<Setting<Text>>,
+    pub location: Option<Setting<Text>>,
+    pub orchestration_strategy: Option<Setting<Text>>,
+    /// `None` inside for the value `…_UNSPECIFIED`, which Terraform refuses.
+    pub update_unit_kind_strategy: Option<Setting<Option<Text>>>,
+    pub error_budget: Option<Setting<Document>>,
+    pub unit_filter: Option<Setting<Option<Text>>>,
+    pub unit_update_pacing: Option<Setting<Document>>,
+    pub labels: Setting<Document>,
+    pub annotations: Setting<Document>,
+    /// The name and the kind.
+    pub provider_config: Option<Setting<(Text, Option<Text>)>>,
+    pub deletion_policy: Setting<DeletionPolicy>,
+    pub target: Target,
+}
+
+impl Compiler {
+    pub(super) fn rollout_kind(
+        &mut self,
+        spec: &RolloutKindSpec,
+        place: Place,
+        keys: &mut BTreeSet<String>,
+    ) -> Option<RolloutKind> {
+        let at = |field| place.field(field);
+        let name = self.name(&spec.name, place, keys);
+        let target = self.target(&spec.target, at("target"));
+        if matches!(target, Target::Workspace { .. }) && !spec.unit_update_pacing.0.is_null() {
+            let message =
+                "Terraform can't set it, so a Workspace can't; remove it, or use a native target";
+            self.faults.add(at("unitUpdatePacing"), message);
+        }
+        let project = self.setting(&spec.project.0, at("project"), fields::project);
+        let unit_kind = self.setting(&spec.unit_kind.0, at("unitKind"), fields::unit_kind);
+        Some(RolloutKind {
+            id: self.setting(&spec.rollout_kind_id.0, at("rolloutKindId"), fields::id),
+            location: self.setting(&spec.location.0, at("location"), fields::location),
+            orchestration_strategy: self.setting(
+                &spec.rollout_orchestration_strategy.0,
+                at("rolloutOrchestrationStrategy"),
+                setting::text,
+            ),
+            update_unit_kind_strategy: self.setting(
+                &spec.update_unit_kind_strategy.0,
+                at("updateUnitKindStrategy"),
+                fields::update_strategy,
+            ),
+            error_budget: self.setting(
+                &spec.error_budget.0,
+                at("errorBudget"),
+                fields::error_budget,
+            ),
+            unit_filter: self.setting(&spec.unit_filter.0, at("unitFilter"), fields::unit_filter),
+            unit_update_pacing: self.setting(
+                &spec.unit_update_pacing.0,
+                at("unitUpdatePacing"),
+                fields::pacing,
+            ),
+            labels: self.label_map(&spec.labels.0, at("labels")),
+            annotations: self
+                .setting(&spec.annotations.0, at("annotations"), setting::string_map)
+                .unwrap_or_default(),
+            provider_config: self.setting(
+                &spec.provider_config_ref.0,
+                at("providerConfigRef"),
+                fields::provider_config,
+            ),
+            deletion_policy: self
+                .setting(&spec.deletion_policy.0, at("deletionPolicy"), fields::deletion_policy)
+                .unwrap_or_default(),
+            place: place.to_string(),
+            name,
+            project: project?,
+            unit_kind: unit_kind?,
+            target,
+        })
+    }
+
+    fn target(&mut self, spec: &TargetSpec, place: Place) -> Target {
+        self.plain(&spec.api_version, place.field("apiVersion"));
+        self.plain(&spec.kind, place.field("kind"));
+        let api_version =
+            Some(Text::from(spec.api_version.as_str())).filter(|text| !text.is_empty());
+        if spec.kind.is_empty() || spec.kind == "Workspace" {
+            let terraform_provider = match spec.terraform_provider {
+                Some(TerraformProvider::Google) => "google",
+                Some(TerraformProvider::GoogleBeta) | None => "google-beta",
+            };
+            return Target::Workspace { api_version, terraform_provider };
+        }
+        if api_version.is_none() {
+            self.faults.add(
+                place.field("apiVersion"),
+                "is required for a kind other than Workspace; add it",
+            );
+        }
+        if spec.terraform_provider.is_some() {
+            self.faults.add(place.field("terraformProvider"), "is for a Workspace only; remove it");
+        }
+        Target::Native {
+            api_version: api_version.unwrap_or_default(),
+            kind: spec.kind.as_str().into(),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! `rules`, and the selectors that every section shares.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Dialect, compiler::Compiler};
+use crate::{
+    expr::{Expression, Variable},
+    fault::{Place, quote},
+    pattern::Pattern,
+    wire::Text,
+};
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("required" = ["sequence"]))]
+pub struct RuleSpec {
+    /// Steps, in order. A step is a selector, which is a pattern over resource keys in Go's regex
+    /// syntax or `group/NAME`, or else a map with the fields below.
+    pub sequence: Vec<StepSpec>,
+    /// CEL. If it is false, the rule does not order creation, but keeps its Usages.
+    pub condition: String,
+    /// Compose no Usages for this rule. Default false.
+    pub create_only: bool,
+    /// Compose Usages, but do not order creation. Default false.
+    pub delete_only: bool,
+    /// The name of a capture group. The rule applies once for each value that it captures.
+    pub per: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum StepSpec {
+    Selector(String),
+    Full(FullStepSpec),
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["match"]))]
+pub struct FullStepSpec {
+    /// Selectors for the step's resources.
+    #[serde(rename = "match")]
+    select: Vec<String>,
+    /// Selectors for resources to leave out.
+    except: Vec<String>,
+    /// Pass over the step if it matches nothing, instead of blocking those after it. Default false.
+    optional: bool,
+}
+
+#[derive(Debug)]
+pub enum Selector {
+    Pattern(Pattern),
+    Group { index: usize, source: Text },
+}
+
+impl Selector {
+    pub fn source(&self) -> &Text {
+        match self {
+            Self::Pattern(pattern) => pattern.source(),
+            Self::Group { source, .. } => source,
+        }
+    }
+
+    pub fn captures(&self, name: &str) -> bool {
+        matches!(self, Self::Pattern(pattern) if pattern.has_group(name))
+    }
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub place: String,
+    pub steps: Vec<Step>,
+    pub condition: Option<Expression>,
+    pub orders_creation: bool,
+    pub orders_deletion: bool,
+    pub per: Option<String>,
+}
+
+impl Rule {
+    /// The steps as Go prints a list.
+    pub fn describe(&self) -> String {
+        let steps: Vec<&str> = self.steps.iter().map(|step| &*step.label).collect();
+        format!("[{}]", steps.join(" "))
+    }
+}
+
+#[derive(Debug)]
+pub struct Step {
+    /// The step as messages name it.
+    pub label: Text,
+    pub select: Vec<Selector>,
+    pub except: Vec<Selector>,
+    pub optional: bool,
+}
+
+impl Compiler {
+    pub(super) fn rule(&mut self, spec: RuleSpec, place: Place) -> Option<Rule> {
+        if spec.create_only && spec.delete_only {
+            self.faults.add(place, "createOnly and deleteOnly are both true; keep one");
+        }
+        let variables = match self.dialect {
+            Dialect::Sequencer => Variable::SEQUENCER,
+            Dialect::Native => Variable::NATIVE,
+        };
+        let written = spec.sequence.len();
+        let steps = self.each(spec.sequence, place.field("sequence"), Self::step);
+        let per = Some(spec.per).filter(|name| !name.is_empty());
+        if let Some(name) = &per
+            && steps.len() == written
+            && !steps.iter().flat_map(|step| &step.select).any(|selector| selector.captures(name))
+        {
+            let message =
+                format!("no step captures {}; write (?P<NAME>.*) in its patterns", quote(name));
+            self.faults.add(place.field("per"), message);
+        }
+        let condition = self.cel(&spec.condition, variables, place.field("condition"));
+        (steps.len() == written).then(|| Rule {
+            place: place.to_string(),
+            steps,
+            condition,
+            orders_creation: !spec.delete_only,
+            orders_deletion: !spec.create_only,
+            per,
+        })
+    }
+
+    fn step(&mut self, spec: StepSpec, place: Place) -> Option<Step> {
+        match spec {
+            StepSpec::Selector(source) => {
+                let select = vec![self.selector(&source, place)?];
+                Some(Step { label: source.into(), select, except: Vec::new(), optional: false })
+            }
+            StepSpec::Full(step) => {
+                let select = self.some_selectors(&step.select, place.field("match"));
+                let except = self.selectors(&step.except, place.field("except"));
+                let label = step.select.join(", ").into();
+                (select.len() == step.select.len()).then_some(Step {
+                    label,
+                    select,
+                    except,
+                    optional: step.optional,
+                })
+            }
+        }
+    }
+
+    /// Selectors, of which there must be one at least.
+    pub(super) fn some_selectors(&mut self, sources: &[String], place: Place) -> Vec<Selector> {
+        if sources.is_empty() {
+            self.faults.add(place, "has no selector; add one, or .* for every resource");
+        }
+        self.selectors(sources, place)
+    }
+}
