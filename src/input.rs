@@ -22,7 +22,7 @@ mod templates;
 
 pub use cache::InputCache;
 pub use groups::{Form, Group, Pacing, Replicated};
-pub use labels::{LabelPath, Labels, OnInvalid};
+pub use labels::{Labels, OnInvalid};
 pub use name_pattern::NamePattern;
 use prost_types::Duration;
 pub use readiness::Readiness;

@@ -1,12 +1,32 @@
-//! A Crossplane composition function.
+//! A Crossplane composition function that orders resources, stamps out replica groups, merges
+//! templates, normalizes GCP labels and paces rollouts.
+//!
+//! The product is the `function-rollout` binary. This library exists for its tests, benchmarks
+//! and fuzzers.
+
 #![allow(dead_code, unused_imports)]
+
+mod call;
+mod compose;
 mod expr;
 mod fault;
+mod function;
 mod graph;
 mod input;
+mod labels;
 mod limits;
 mod names;
+mod pacing;
 mod pattern;
+mod pipeline;
+mod readiness;
+mod report;
+mod resend;
+mod roster;
+mod sequence;
+mod templates;
 #[cfg(test)]
 mod testing;
 mod wire;
+
+pub use function::Function;

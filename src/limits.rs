@@ -40,16 +40,33 @@ pub enum Exhausted {
 
 /// What a call has spent so far. It counts steps, not time, so that the response depends on the
 /// request alone.
-#[derive(Default)]
 pub struct Budget {
     steps: Cell<usize>,
     output: Cell<usize>,
+    max_steps: usize,
+    max_output: usize,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            steps: Cell::new(0),
+            output: Cell::new(0),
+            max_steps: WORK,
+            max_output: COMPOSED_BYTES,
+        }
+    }
 }
 
 impl Budget {
+    /// Enough for a usual call, and little enough to spend on a thread that others wait for.
+    pub fn light() -> Self {
+        Self { max_steps: 50_000, max_output: MIB / 2, ..Self::default() }
+    }
+
     #[inline]
     pub fn spend(&self, steps: usize) -> Result<(), Exhausted> {
-        add(&self.steps, steps, WORK).ok_or(Exhausted::Work)
+        add(&self.steps, steps, self.max_steps).ok_or(Exhausted::Work)
     }
 
     /// Pays for building text. The rate also bounds the memory that text can take.
@@ -66,7 +83,12 @@ impl Budget {
 
     /// Counts bytes that the call adds to the response.
     pub fn emit(&self, bytes: usize) -> Result<(), Exhausted> {
-        add(&self.output, bytes, COMPOSED_BYTES).ok_or(Exhausted::Output)
+        add(&self.output, bytes, self.max_output).ok_or(Exhausted::Output)
+    }
+
+    /// Whether the call has added so much that its maps must not stay open.
+    pub fn is_large(&self) -> bool {
+        self.output.get() > 2 * MIB
     }
 
     pub fn spent(&self) -> usize {
@@ -74,7 +96,7 @@ impl Budget {
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.steps.get() > WORK || self.output.get() > COMPOSED_BYTES
+        self.steps.get() > self.max_steps || self.output.get() > self.max_output
     }
 }
 

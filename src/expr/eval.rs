@@ -182,7 +182,7 @@ impl Walk<'_> {
                     walk.budget.spend(ITEM_COST)?;
                     walk.node(transform).map(Some)
                 };
-                let kept = items.filter_map(|item| self.with_local(item, &mut collect).transpose());
+                let kept = items.filter_map(|item| self.with_local(item, collect).transpose());
                 Val::list(kept.collect::<Evaluated<_>>()?)
             }
         }

@@ -32,28 +32,19 @@ impl Weighter<Key, (Compiled, u64)> for ByMemory {
 
 impl Default for InputCache {
     fn default() -> Self {
-        let options = quick_cache::OptionsBuilder::new()
-            .shards(1)
-            .estimated_items_capacity(512)
-            .weight_capacity(CAPACITY_BYTES)
-            .build();
-        Self(match options {
-            Ok(options) => {
-                Cache::with_options(options, ByMemory, Default::default(), Default::default())
-            }
-            Err(_) => Cache::with_weighter(512, CAPACITY_BYTES, ByMemory),
-        })
+        // The crate makes one shard for every 32 items, and an entry must fit in its shard.
+        Self(Cache::with_weighter(32, CAPACITY_BYTES, ByMemory))
     }
 }
 
 impl InputCache {
     /// The input, if it is compiled already.
     pub fn peek(&self, input: &Document) -> Option<Compiled> {
-        self.0.get(&key(input).ok()?).map(|(compiled, _)| compiled)
+        self.0.get(&Input::key(input).ok()?).map(|(compiled, _)| compiled)
     }
 
     pub fn get(&self, input: &Document) -> Compiled {
-        let key = key(input)?;
+        let key = Input::key(input)?;
         if let Some((compiled, _)) = self.0.get(&key) {
             return compiled;
         }
@@ -69,11 +60,16 @@ impl InputCache {
     }
 }
 
-fn key(input: &Document) -> Result<Key, Fault> {
-    if input.wire_len() > limits::INPUT_BYTES {
-        let message =
-            format!("is over the limit of {} MiB; split the step", limits::INPUT_BYTES / MIB);
-        return Err(Fault::new("input", message));
+impl Input {
+    /// The key of an input that is within the limits on size and depth.
+    pub fn key(input: &Document) -> Result<Key, Fault> {
+        if input.wire_len() > limits::INPUT_BYTES {
+            let limit = limits::INPUT_BYTES / MIB;
+            return Err(Fault::new(
+                "input",
+                format!("is over the limit of {limit} MiB; split the step"),
+            ));
+        }
+        digest(input).map_err(|error| Fault::new("input", error))
     }
-    digest(input).map_err(|error| Fault::new("input", error))
 }

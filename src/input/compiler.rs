@@ -97,7 +97,7 @@ impl Compiler {
             let mend = suggest(name, self.groups.keys().map(String::as_str));
             self.faults.add(place, format!("no group is named {}; {mend}", quote(name)));
         }
-        Some(Selector::Group { index: index?, source: format!("group/{name}").into() })
+        index.map(Selector::Group)
     }
 
     pub fn selectors(&mut self, sources: &[String], place: Place) -> Vec<Selector> {

@@ -51,17 +51,11 @@ pub struct FullStepSpec {
 #[derive(Debug)]
 pub enum Selector {
     Pattern(Pattern),
-    Group { index: usize, source: Text },
+    /// A position in [`super::Input::groups`].
+    Group(usize),
 }
 
 impl Selector {
-    pub fn source(&self) -> &Text {
-        match self {
-            Self::Pattern(pattern) => pattern.source(),
-            Self::Group { source, .. } => source,
-        }
-    }
-
     pub fn captures(&self, name: &str) -> bool {
         matches!(self, Self::Pattern(pattern) if pattern.has_group(name))
     }

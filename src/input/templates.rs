@@ -84,9 +84,7 @@ enum ListStrategySpec {
     Merge,
 }
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum UpdateStrategy {
     #[default]
@@ -94,9 +92,7 @@ pub enum UpdateStrategy {
     Always,
 }
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum ApplyStrategy {
     #[default]
@@ -104,7 +100,7 @@ pub enum ApplyStrategy {
     Optional,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Strategies {
     pub update: UpdateStrategy,
     pub apply: ApplyStrategy,
@@ -129,7 +125,6 @@ pub struct Source {
 
 #[derive(Debug)]
 pub struct Apply {
-    pub place: String,
     pub select: Vec<Selector>,
     pub names: Vec<Setting<Vec<Text>>>,
     pub from_composite: bool,
@@ -203,7 +198,6 @@ impl Compiler {
             whole => self.setting(whole, names_place, setting::texts).into_iter().collect(),
         };
         Apply {
-            place: place.to_string(),
             select: self.some_selectors(&spec.select, place.field("match")),
             names,
             from_composite: spec.from_composite,

@@ -1,0 +1,65 @@
+//! GCP's rules for a label's key and value.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::wire::{Text, short_hash};
+
+const MAX_CHARACTERS: usize = 63;
+const MAX_BYTES: usize = 128;
+const HASH_DIGITS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Key,
+    Value,
+}
+
+/// Google's own keys, which follow other rules.
+pub fn is_reserved(key: &str) -> bool {
+    key.starts_with("goog-") || key.contains(".googleapis.com/")
+}
+
+fn is_letter(c: char) -> bool {
+    static LETTER: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"[\p{Ll}\p{Lo}]").ok());
+    c.is_ascii_lowercase()
+        || !c.is_ascii()
+            && LETTER.as_ref().is_some_and(|re| re.is_match(c.encode_utf8(&mut [0; 4])))
+}
+
+fn is_allowed(c: char) -> bool {
+    matches!(c, '-' | '_') || c.is_numeric() || is_letter(c)
+}
+
+fn fits(text: &str) -> bool {
+    text.len() <= MAX_CHARACTERS
+        || text.len() <= MAX_BYTES && text.chars().count() <= MAX_CHARACTERS
+}
+
+pub fn is_valid(text: &str, part: Part) -> bool {
+    fits(text)
+        && (part == Part::Value || text.starts_with(is_letter))
+        && text.chars().all(is_allowed)
+}
+
+/// A valid label never changes.
+pub fn normalize(text: &Text, part: Part) -> Text {
+    if is_valid(text, part) {
+        return text.clone();
+    }
+    // Only the start can survive, and the hash below covers the rest.
+    let start: String = text.nfc().take(MAX_CHARACTERS + 1).collect();
+    let mut mended = start.to_lowercase().replace(|c| !is_allowed(c), "-");
+    if part == Part::Key && !mended.starts_with(is_letter) {
+        mended.insert_str(0, "x-");
+    }
+    if !fits(&mended) {
+        let tail = 1 + HASH_DIGITS;
+        mended = mended.chars().take(MAX_CHARACTERS - tail).collect();
+        mended.truncate(mended.floor_char_boundary(MAX_BYTES - tail));
+        mended.extend(["-", &short_hash(&[text], HASH_DIGITS)]);
+    }
+    mended.into()
+}

@@ -1,0 +1,96 @@
+//! How far one member of a paced group is.
+
+use crate::{
+    call::Call,
+    expr::Bindings,
+    fault::Fault,
+    input::Pacing,
+    names,
+    roster::Slot,
+    wire::{Document, Text},
+};
+
+/// The first three need an operation, and get it in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    /// Outdated, and not ready.
+    Down,
+    /// Outdated and ready, but still busy with an earlier revision.
+    Unsettled,
+    /// Outdated and healthy, or not created yet.
+    Due,
+    /// At its revision, and in flight.
+    Settling,
+    Failed,
+    Updated,
+}
+
+/// `revision` is `None` for a member whose body could not be computed.
+pub fn judge(
+    slot: &Slot,
+    revision: Option<&Text>,
+    pacing: &Pacing,
+    call: &Call,
+) -> Result<Progress, Fault> {
+    let Some(live) = slot.observed else { return Ok(Progress::Due) };
+    let is_current = revision.is_some() && live.annotation(names::REVISION).as_ref() == revision;
+    let is_ready = slot.is_ready() && !live.is_being_deleted();
+    let (evaluator, object) = (&call.evaluator, Bindings::object(live));
+    let reports = Reports::read(live);
+
+    if is_current && reports.is_caught_up {
+        let has_failed = match &pacing.failed_when {
+            Some(failed_when) => failed_when.holds_yet(evaluator, &object)?,
+            None => reports.is_unsynced,
+        };
+        if has_failed {
+            return Ok(Progress::Failed);
+        }
+    }
+    let mut is_settled = is_ready && reports.is_caught_up && !reports.has_open_operation;
+    if let Some(updated_when) = pacing.updated_when.as_ref().filter(|_| is_settled) {
+        is_settled = updated_when.holds_yet(evaluator, &object)?;
+        if !is_settled && evaluator.is_preview() {
+            evaluator.assume(updated_when);
+            is_settled = true;
+        }
+    }
+    Ok(match (is_current, is_settled) {
+        (true, true) => Progress::Updated,
+        (true, false) => Progress::Settling,
+        (false, true) => Progress::Due,
+        (false, false) if is_ready => Progress::Unsettled,
+        (false, false) => Progress::Down,
+    })
+}
+
+/// What the member's controller says of it.
+struct Reports {
+    /// Every `observedGeneration` has reached `metadata.generation`.
+    is_caught_up: bool,
+    /// Upjet stays Ready while an update runs, and after one has failed.
+    has_open_operation: bool,
+    is_unsynced: bool,
+}
+
+impl Reports {
+    fn read(live: &Document) -> Self {
+        let generation = live.number(&["metadata", "generation"]).unwrap_or(0.0);
+        let has_seen = |report: &Document| {
+            report.number(&["observedGeneration"]).is_none_or(|seen| seen >= generation)
+        };
+        let is_caught_up = live.map(&["status"]).is_none_or(|status| has_seen(&status));
+        let mut reports = Self { is_caught_up, has_open_operation: false, is_unsynced: false };
+        for condition in live.conditions() {
+            reports.is_caught_up &= has_seen(&condition.0);
+            match &*condition.field("type") {
+                "AsyncOperation" | "LastAsyncOperation" => {
+                    reports.has_open_operation |= condition.is_false();
+                }
+                "Synced" => reports.is_unsynced = condition.is_false(),
+                _ => {}
+            }
+        }
+        reports
+    }
+}

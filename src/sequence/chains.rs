@@ -1,0 +1,243 @@
+//! Resolves the rules against a call's resources, into chains of sets of slots.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    call::Call,
+    expr::Bindings,
+    fault::{Fault, quote},
+    input::{Rule, Selector, Step},
+    limits::Budget,
+    names,
+    roster::{Roster, Slot},
+    wire::{Text, Value},
+};
+
+/// Steps for each set, and each place in a chain. The rate bounds their memory.
+const SET_COST: usize = 20;
+
+/// The resources of one step.
+#[derive(Default)]
+pub struct Set {
+    /// The step as the user wrote it.
+    pub label: Text,
+    /// The captured value that this part of the step is for.
+    pub value: Option<Text>,
+    /// The slots that are desired.
+    pub members: Vec<usize>,
+    /// The slots that are only observed.
+    pub leaving: Vec<usize>,
+    /// Having no members, it is passed over instead of blocking the steps after it.
+    pub is_passed_over: bool,
+}
+
+/// One application of a rule.
+pub struct Chain<'a> {
+    /// `None` for the rule that wave annotations form.
+    pub rule: Option<&'a Rule>,
+    /// Positions in [`Chains::sets`]. The applications of a rule may share some.
+    pub sets: Vec<usize>,
+    /// The rule's condition is false.
+    pub is_lifted: bool,
+    pub orders_creation: bool,
+    pub orders_deletion: bool,
+}
+
+#[derive(Default)]
+pub struct Chains<'a> {
+    pub sets: Vec<Set>,
+    pub chains: Vec<Chain<'a>>,
+}
+
+impl<'a> Chains<'a> {
+    pub fn resolve(call: &Call<'a>, roster: &Roster) -> Result<Self, Fault> {
+        let mut chains = Self::default();
+        // For each slot, the last rule that gave it a step, and that step.
+        let mut owners = vec![None; roster.slots.len()];
+        for (position, rule) in call.input.rules.iter().enumerate() {
+            let holds = rule
+                .condition
+                .as_ref()
+                .map_or(Ok(true), |c| c.test(&call.evaluator, Bindings::NONE))?;
+            let sets = divide(rule, position, roster, &mut owners, call.budget)?;
+            let applications = match &rule.per {
+                Some(name) => chains.per_value(rule, name, sets, roster, call.budget)?,
+                None => vec![sets.into_iter().map(|set| chains.add(set)).collect()],
+            };
+            chains.chains.extend(applications.into_iter().map(|sets| Chain {
+                rule: Some(rule),
+                sets,
+                is_lifted: !holds,
+                orders_creation: rule.orders_creation && holds,
+                orders_deletion: rule.orders_deletion,
+            }));
+        }
+        if call.is_native() {
+            chains.add_waves(roster)?;
+        }
+        Ok(chains)
+    }
+
+    /// The sets of a chain that take part in ordering.
+    pub fn steps<'s>(&'s self, chain: &'s Chain) -> impl Iterator<Item = usize> + Clone + 's {
+        chain.sets.iter().copied().filter(|set| !self.sets[*set].is_passed_over)
+    }
+
+    fn add(&mut self, set: Set) -> usize {
+        self.sets.push(set);
+        self.sets.len() - 1
+    }
+
+    /// One application for each value that the group `name` captures in a desired key.
+    fn per_value(
+        &mut self,
+        rule: &Rule,
+        name: &str,
+        sets: Vec<Set>,
+        roster: &Roster,
+        budget: &Budget,
+    ) -> Result<Vec<Vec<usize>>, Fault> {
+        let mut split = Vec::new();
+        let mut values = std::collections::BTreeSet::new();
+        for (step, set) in rule.steps.iter().zip(&sets) {
+            let mut by_value: BTreeMap<Option<Text>, Vec<usize>> = BTreeMap::new();
+            for &at in set.members.iter().chain(&set.leaving) {
+                let value = captured(step, name, &roster.slots[at], budget)?;
+                values.extend(value.clone().filter(|_| roster.slots[at].is_desired()).map(Some));
+                by_value.entry(value).or_default().push(at);
+            }
+            split.push(by_value);
+        }
+        if values.is_empty() {
+            values.insert(None);
+        }
+        budget.spend(SET_COST.saturating_mul(values.len()).saturating_mul(sets.len()))?;
+        let mut applications = vec![Vec::new(); values.len()];
+        for ((step, set), by_value) in rule.steps.iter().zip(sets).zip(split) {
+            if !step.select.iter().any(|selector| selector.captures(name)) {
+                let shared = self.add(set);
+                for sets in &mut applications {
+                    sets.push(shared);
+                }
+                continue;
+            }
+            for (value, sets) in values.iter().zip(&mut applications) {
+                let own = value.as_ref().and_then(|_| by_value.get(value));
+                let slots: Vec<usize> =
+                    by_value.get(&None).into_iter().chain(own).flatten().copied().collect();
+                budget.spend(slots.len())?;
+                let part = Set::new(step, slots, roster, set.is_passed_over);
+                sets.push(self.add(Set { value: value.clone(), ..part }));
+            }
+        }
+        Ok(applications)
+    }
+
+    fn add_waves(&mut self, roster: &Roster) -> Result<(), Fault> {
+        let mut waves: BTreeMap<i64, Vec<usize>> = BTreeMap::new();
+        for (at, slot) in roster.slots.iter().enumerate().filter(|(_, slot)| slot.is_desired()) {
+            if let Some(wave) = wave(slot)? {
+                waves.entry(wave).or_default().push(at);
+            }
+        }
+        if waves.len() > 1 {
+            let set = |(wave, members)| Set {
+                label: format!("wave {wave}").into(),
+                members,
+                ..Set::default()
+            };
+            let sets = waves.into_iter().map(|wave| self.add(set(wave))).collect();
+            self.chains.push(Chain {
+                rule: None,
+                sets,
+                is_lifted: false,
+                orders_creation: true,
+                orders_deletion: true,
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Set {
+    fn new(step: &Step, mut members: Vec<usize>, roster: &Roster, was_emptied: bool) -> Self {
+        let leaving = members.extract_if(.., |at| !roster.slots[*at].is_desired()).collect();
+        let only_groups = step.select.iter().all(|selector| matches!(selector, Selector::Group(_)));
+        let is_passed_over = members.is_empty() && (step.optional || only_groups || was_emptied);
+        Self { label: step.label.clone(), value: None, members, leaving, is_passed_over }
+    }
+}
+
+/// Gives each resource one step of the rule: the one that names it, else the first that matches.
+fn divide(
+    rule: &Rule,
+    position: usize,
+    roster: &Roster,
+    owners: &mut [Option<(usize, usize)>],
+    budget: &Budget,
+) -> Result<Vec<Set>, Fault> {
+    budget.spend(SET_COST * rule.steps.len())?;
+    let mut matches = Vec::with_capacity(rule.steps.len());
+    for step in &rule.steps {
+        let mut slots = roster.select(&step.select, budget)?;
+        let excepted = roster.select(&step.except, budget)?;
+        slots.retain(|at| excepted.binary_search(at).is_err());
+        budget.spend(slots.len().saturating_mul(step.select.len()) / 4)?;
+        matches.push(slots);
+    }
+    for only_named in [true, false] {
+        for (index, (step, slots)) in rule.steps.iter().zip(&matches).enumerate() {
+            for &at in slots {
+                let is_free = owners[at].is_none_or(|(rule, _)| rule != position);
+                if is_free && (!only_named || names(step, &roster.slots[at])) {
+                    owners[at] = Some((position, index));
+                }
+            }
+        }
+    }
+    let sets = rule.steps.iter().zip(matches).enumerate().map(|(index, (step, mut slots))| {
+        let matched_any = slots.iter().any(|at| roster.slots[*at].is_desired());
+        slots.retain(|at| owners[*at] == Some((position, index)));
+        Set::new(step, slots, roster, matched_any)
+    });
+    Ok(sets.collect())
+}
+
+fn names(step: &Step, slot: &Slot) -> bool {
+    step.select.iter().any(|selector| {
+        matches!(selector, Selector::Pattern(pattern)
+            if pattern.names(&slot.key) || slot.rollout_kind().is_some_and(|entry| pattern.names(entry.name)))
+    })
+}
+
+/// `None` if only a selector without the group matches, which puts it in every application.
+fn captured(step: &Step, name: &str, slot: &Slot, budget: &Budget) -> Result<Option<Text>, Fault> {
+    for selector in step.select.iter().filter(|selector| selector.captures(name)) {
+        let Selector::Pattern(pattern) = selector else { continue };
+        for key in slot.rollout_kind().map(|entry| entry.name).into_iter().chain([&slot.key]) {
+            if pattern.matches(key, budget)? {
+                return Ok(Some(pattern.capture(key, name, budget)?));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn wave(slot: &Slot) -> Result<Option<i64>, Fault> {
+    const PATH: [&str; 3] = ["metadata", "annotations", names::WAVE];
+    // A body that could not be computed may lack it.
+    let is_whole = matches!(slot.body, crate::roster::Body::Whole);
+    let live = || slot.observed.filter(|_| !is_whole)?.at(&PATH);
+    match slot.desired_body().and_then(|body| body.at(&PATH)).or_else(live) {
+        None | Some(Value::Null) => Ok(None),
+        Some(value) => {
+            value.as_str().and_then(|text| text.parse().ok()).map(Some).ok_or_else(|| {
+                let found = value.as_str().map_or_else(|| value.describe().to_owned(), quote);
+                slot.fault(format!(
+                    "annotation {} is {found}; want an integer in quotes, such as \"1\"",
+                    names::WAVE
+                ))
+            })
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The chains as one graph, whose size is resources plus steps, and never their product.
+//!
+//! Each set has an entry node that leads to its members, and an exit node that they lead to. Each
+//! step after a chain's first has a gate, which the exit and the gate before it lead to.
+
+use std::collections::BTreeSet;
+
+use super::{Chain, Chains};
+use crate::{graph::Graph, roster::Roster};
+
+pub struct Network {
+    pub graph: Graph,
+    /// The nodes below this are the roster's slots.
+    slots: usize,
+}
+
+impl Network {
+    pub fn new(roster: &Roster, chains: &Chains, includes: fn(&Chain) -> bool) -> Self {
+        let slots = roster.slots.len();
+        let mut network = Self { graph: Graph::new(slots + 2 * chains.sets.len()), slots };
+        let (mut entered, mut exited) =
+            (vec![false; chains.sets.len()], vec![false; chains.sets.len()]);
+        for chain in chains.chains.iter().filter(|chain| includes(chain)) {
+            let mut last_gate = None;
+            for (before, after) in chains.steps(chain).zip(chains.steps(chain).skip(1)) {
+                let (exit, entry) = (network.exit(before), network.exit(after) + 1);
+                let graph = &mut network.graph;
+                let gate = graph.add_node();
+                graph.add(exit, gate);
+                graph.add(gate, entry);
+                if let Some(last_gate) = last_gate.replace(gate) {
+                    graph.add(last_gate, gate);
+                }
+                if !std::mem::replace(&mut exited[before], true) {
+                    chains.sets[before].members.iter().for_each(|member| graph.add(*member, exit));
+                }
+                if !std::mem::replace(&mut entered[after], true) {
+                    chains.sets[after].members.iter().for_each(|member| graph.add(entry, *member));
+                }
+            }
+        }
+        network
+    }
+
+    pub fn exit(&self, set: usize) -> usize {
+        self.slots + 2 * set
+    }
+
+    pub fn is_slot(&self, node: usize) -> bool {
+        node < self.slots
+    }
+
+    /// Whether anything comes after the node.
+    pub fn leads_on(&self, node: usize) -> bool {
+        self.graph.successors(node).next().is_some()
+    }
+
+    /// The slots of a cycle, each before the next, from the one with the lowest key.
+    pub fn cycle(&self) -> Option<Vec<usize>> {
+        let mut cycle = self.graph.postorder().err()?;
+        cycle.retain(|node| self.is_slot(*node));
+        let lowest = (0..cycle.len()).min_by_key(|position| cycle[*position])?;
+        cycle.rotate_left(lowest);
+        Some(cycle)
+    }
+
+    /// Every node that comes after `start`, however far.
+    pub fn after(&self, start: usize) -> BTreeSet<usize> {
+        let mut reached = BTreeSet::new();
+        self.graph.flood(start, |node| reached.insert(node));
+        reached
+    }
+}

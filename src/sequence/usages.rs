@@ -1,0 +1,161 @@
+//! Composes the Usages that make Crossplane delete resources in the reverse of their order.
+
+mod naming;
+mod usage;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::usage::{End, Usage};
+use super::{Chains, network::Network};
+use crate::{
+    call::Call,
+    fault::{Fault, quote, some_of},
+    input::Usages,
+    limits,
+    roster::Roster,
+    wire::{Document, Resource, Text, proto::Ready},
+};
+
+/// The slots of the resource that uses, and of the one that is used.
+type Pair = (usize, usize);
+
+pub fn compose(
+    call: &mut Call,
+    roster: &Roster,
+    chains: &Chains,
+    network: &Network,
+    settings: Usages,
+) -> Result<Vec<(Text, Resource)>, Fault> {
+    let mut ends: Vec<Option<End>> = vec![None; roster.slots.len()];
+    for set in &chains.sets {
+        for &at in set.members.iter().chain(&set.leaving) {
+            if ends[at].is_none() {
+                ends[at] = roster.slots[at].observed.map(End::of_object);
+            }
+        }
+    }
+    let mut usages = Vec::new();
+    let mut impossible: BTreeMap<&str, Vec<Pair>> = BTreeMap::new();
+    for (by, of) in adjacent_pairs(call, chains, &ends)? {
+        let (Some(by_end), Some(of_end)) = (&ends[by], &ends[of]) else { continue };
+        call.budget.spend_on_bytes(
+            8 * (roster.slots[by].key.len()
+                + roster.slots[of].key.len()
+                + by_end.size()
+                + of_end.size()),
+        )?;
+        match Usage::new((by, of), by_end, of_end, settings) {
+            Ok(usage) => usages.push(usage),
+            Err(why) => impossible.entry(why).or_default().push((by, of)),
+        }
+    }
+    for (why, pairs) in impossible {
+        let describe = |(by, of): &Pair| {
+            format!("{} by {}", quote(&roster.slots[*of].key), quote(&roster.slots[*by].key))
+        };
+        call.warnings.insert(format!(
+            "there is no Usage of {}, because {why}",
+            some_of(pairs.iter().map(describe), 5)
+        ));
+    }
+
+    let mut composed = Vec::new();
+    for (key, name, usage) in naming::assign(roster, &usages) {
+        composed.push((key, usage.body(name, settings)));
+    }
+    composed.sort_by(|a, b| a.0.cmp(&b.0));
+    if call.is_native() {
+        let paired: BTreeSet<Pair> = usages.iter().map(|usage| usage.pair).collect();
+        let kept = still_ordered(call, roster, network, &paired, &composed, settings)?;
+        composed.extend(kept);
+        composed.sort_by(|a, b| a.0.cmp(&b.0));
+    }
+    check_count(composed.len())?;
+    let finish = |(key, mut body): (Text, Document)| {
+        body.seal();
+        call.budget.emit(key.len() + body.wire_len())?;
+        let mut resource = Resource::new(body);
+        resource.set_ready(Ready::True);
+        Ok((key, resource))
+    };
+    composed.into_iter().map(finish).collect()
+}
+
+fn check_count(usages: usize) -> Result<(), Fault> {
+    if usages <= limits::USAGES {
+        return Ok(());
+    }
+    let message = format!(
+        "the rules need more than the limit of {} Usages, one for each pair from adjacent steps; put a \
+         single resource between large steps, or mark the rule createOnly",
+        limits::USAGES
+    );
+    Err(Fault::new("enableDeletionSequencing", message))
+}
+
+fn adjacent_pairs(
+    call: &Call,
+    chains: &Chains,
+    ends: &[Option<End>],
+) -> Result<BTreeSet<Pair>, Fault> {
+    let mut pairs = BTreeSet::new();
+    let mut seen = BTreeSet::new();
+    for chain in chains.chains.iter().filter(|chain| chain.orders_deletion) {
+        let mut before: Option<usize> = None;
+        for &position in &chain.sets {
+            let set = &chains.sets[position];
+            if let Some(before) = before.filter(|before| seen.insert((*before, position))) {
+                let used = &chains.sets[before].members;
+                call.budget.spend(used.len() + set.members.len() + set.leaving.len())?;
+                let used: Vec<usize> =
+                    used.iter().copied().filter(|at| ends[*at].is_some()).collect();
+                let users = set.members.iter().chain(&set.leaving);
+                for &by in users.filter(|at| ends[**at].as_ref().is_some_and(|end| !end.is_usage()))
+                {
+                    call.budget.spend(4 * used.len())?;
+                    pairs.extend(used.iter().map(|of| (by, *of)));
+                    check_count(pairs.len())?;
+                }
+            }
+            if !set.is_passed_over {
+                before = Some(position);
+            }
+        }
+    }
+    Ok(pairs)
+}
+
+/// The live Usages whose ends are no longer adjacent and observed, but still desired and ordered.
+fn still_ordered(
+    call: &Call,
+    roster: &Roster,
+    network: &Network,
+    paired: &BTreeSet<Pair>,
+    composed: &[(Text, Document)],
+    settings: Usages,
+) -> Result<Vec<(Text, Document)>, Fault> {
+    let mut after_exit: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
+    let mut kept = Vec::new();
+    for slot in roster.slots.iter().filter(|slot| slot.is_own_usage && !slot.is_desired()) {
+        let is_composed = composed.binary_search_by(|(key, _)| key.cmp(&slot.key)).is_ok();
+        let Some(live) = slot.observed.filter(|_| !is_composed) else { continue };
+        call.budget.spend(slot.key.len().saturating_pow(2) / 16)?;
+        let Some(usage) = naming::pairs_of_key(roster, &slot.key)
+            .find_map(|pair| Usage::of_live(pair, live, roster, settings))
+        else {
+            continue;
+        };
+        let (by, of) = usage.pair;
+        let mut is_ordered = false;
+        for exit in network.graph.successors(of) {
+            let is_new = !after_exit.contains_key(&exit);
+            let after = after_exit.entry(exit).or_insert_with(|| network.after(exit));
+            call.budget.spend(if is_new { 4 * after.len() } else { 1 })?;
+            is_ordered |= after.contains(&by);
+        }
+        if is_ordered && !paired.contains(&usage.pair) {
+            kept.push((slot.key.clone(), usage.body(live.meta("name"), settings)));
+        }
+    }
+    Ok(kept)
+}
