@@ -4,9 +4,8 @@
 //! The product is the `function-rollout` binary. This library exists for its tests, benchmarks
 //! and fuzzers.
 
-#![allow(dead_code, unused_imports)]
-
 mod call;
+mod cli;
 mod compose;
 mod expr;
 mod fault;
@@ -15,6 +14,7 @@ mod graph;
 mod input;
 mod labels;
 mod limits;
+mod model;
 mod names;
 mod pacing;
 mod pattern;
@@ -24,9 +24,11 @@ mod report;
 mod resend;
 mod roster;
 mod sequence;
+mod server;
 mod templates;
 #[cfg(test)]
 mod testing;
 mod wire;
 
+pub use cli::main;
 pub use function::Function;

@@ -1,0 +1,125 @@
+//! The files that a command is given.
+
+use std::{
+    fmt::Write,
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use anstyle::{AnsiColor, Style};
+
+use super::{
+    Failure,
+    yaml::{self, Node, Position, SyntaxError},
+};
+use crate::limits::MIB;
+
+const MAX_FILE_BYTES: usize = 64 * MIB;
+/// Characters of a long line to show on each side of a finding.
+const EXCERPT_RADIUS: usize = 100;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+pub struct Manifest {
+    pub name: String,
+    text: String,
+    pub objects: Result<Vec<Node>, SyntaxError>,
+}
+
+impl Manifest {
+    /// `-` is standard input.
+    pub(super) fn read(path: &Path) -> Result<Self, Failure> {
+        let is_stdin = path == "-";
+        let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
+        let source: io::Result<Box<dyn Read>> = if is_stdin {
+            Ok(Box::new(io::stdin()))
+        } else {
+            fs::File::open(path).map(|file| Box::new(file) as _)
+        };
+        let mut bytes = Vec::new();
+        source
+            .and_then(|source| source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
+        if bytes.len() > MAX_FILE_BYTES {
+            return Err(Failure::Failed(format!(
+                "{name} is over the limit of {} MiB",
+                MAX_FILE_BYTES / MIB
+            )));
+        }
+        let (text, unreadable) = yaml::decode(&bytes);
+        let objects = unreadable.map_or_else(|| yaml::parse(&text), Err);
+        Ok(Self { name, text, objects })
+    }
+
+    /// The objects, or the syntax error as a failure.
+    pub(super) fn objects(&self) -> Result<&[Node], Failure> {
+        self.objects.as_deref().map_err(|error| self.failure(error.position, &error.message))
+    }
+
+    pub(super) fn failure(&self, position: Position, message: &str) -> Failure {
+        let Position { line, column } = position;
+        Failure::Failed(format!(
+            "{}:{line}:{column}: {message}\n{}",
+            self.name,
+            self.excerpt(position).trim_end()
+        ))
+    }
+
+    /// `file:line:column`, the message, and the line itself.
+    pub fn finding(&self, severity: Severity, position: Position, message: &str) -> String {
+        let (label, colour) = match severity {
+            Severity::Error => ("error", AnsiColor::Red),
+            Severity::Warning => ("warning", AnsiColor::Yellow),
+        };
+        let (style, Position { line, column }) =
+            (Style::new().bold().fg_color(Some(colour.into())), position);
+        format!(
+            "{}:{line}:{column}: {style}{label}{style:#}: {message}\n{}",
+            self.name,
+            self.excerpt(position)
+        )
+    }
+
+    fn excerpt(&self, Position { line, column }: Position) -> String {
+        let Some(text) = self.text.lines().nth(line - 1) else { return String::new() };
+        let skipped = column.saturating_sub(EXCERPT_RADIUS);
+        let shown = text.chars().skip(skipped).take(2 * EXCERPT_RADIUS);
+        let shown: String = shown.map(|c| if c.is_control() { ' ' } else { c }).collect();
+        let mut excerpt = format!("{line:>5} | {shown}\n");
+        let _ = writeln!(excerpt, "      | {:>1$}", "^", column - skipped);
+        excerpt
+    }
+}
+
+/// The path itself, or the YAML and JSON files in it, in order. Hidden entries are passed over.
+pub(super) fn files(path: &Path, recursive: bool) -> Result<Vec<PathBuf>, Failure> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let entries =
+        fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut entries: Vec<PathBuf> = entries
+        .map_err(|error| Failure::Usage(format!("cannot read {}: {error}", path.display())))?;
+    entries.retain(|entry| {
+        entry.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+    });
+    entries.sort();
+    let mut found = Vec::new();
+    for entry in entries {
+        let extension = entry.extension().unwrap_or_default().to_ascii_lowercase();
+        if entry.is_dir() {
+            // A link could lead back up.
+            if recursive && !entry.is_symlink() {
+                found.extend(files(&entry, true)?);
+            }
+        } else if ["yaml", "yml", "json"].iter().any(|known| extension == *known) {
+            found.push(entry);
+        }
+    }
+    Ok(found)
+}

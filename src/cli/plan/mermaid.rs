@@ -1,0 +1,59 @@
+//! The plan as a Mermaid flowchart. The members of a replicated group share one node.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+};
+
+use super::rollout::{Rollout, in_natural_order};
+
+pub fn render(rollout: &Rollout) -> String {
+    let mut keys = in_natural_order(rollout.resources.keys());
+    keys.sort_by_key(|key| {
+        (rollout.never_created.contains_key(*key), rollout.resources[*key].wave)
+    });
+
+    // Keys may hold anything, so nodes are numbered.
+    let (mut nodes, mut node_of, mut by_name) =
+        (Vec::<Vec<&str>>::new(), BTreeMap::new(), BTreeMap::new());
+    for key in keys {
+        let group = rollout.resources[key].group.as_deref();
+        let name = (group.ok_or(key), rollout.never_created.contains_key(key));
+        let node = *by_name.entry(name).or_insert(nodes.len());
+        nodes.resize_with(nodes.len().max(node + 1), Vec::new);
+        nodes[node].push(key);
+        node_of.insert(key, node);
+    }
+
+    let mut out = "flowchart LR\n".to_owned();
+    let mut edges = BTreeSet::new();
+    for (node, keys) in nodes.iter().enumerate() {
+        let Some(first) = keys.first() else { continue };
+        let planned = &rollout.resources[*first];
+        let name = match &planned.group {
+            Some(group) if keys.len() > 1 => format!("{group} × {}", keys.len()),
+            _ => (*first).to_owned(),
+        };
+        let never =
+            if rollout.never_created.contains_key(*first) { "<br>never created" } else { "" };
+        let _ =
+            writeln!(out, "  n{node}[\"{}<br>{}{never}\"]", escape(&name), escape(&planned.kind));
+        let before = keys.iter().flat_map(|key| &rollout.resources[*key].waits_for);
+        edges.extend(
+            before
+                .filter_map(|key| Some((*node_of.get(key.as_str())?, node)))
+                .filter(|(from, to)| from != to),
+        );
+    }
+    for (from, to) in edges {
+        let _ = writeln!(out, "  n{from} --> n{to}");
+    }
+    out
+}
+
+fn escape(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || " -_./:×".contains(c);
+    text.chars()
+        .map(|c| if is_plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) })
+        .collect()
+}

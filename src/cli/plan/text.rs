@@ -1,0 +1,125 @@
+//! The plan for people.
+
+use std::{collections::BTreeSet, fmt::Write};
+
+use anstyle::{AnsiColor, Style};
+
+use super::rollout::{Rollout, in_natural_order};
+use crate::fault::some_of;
+
+const HEADING: Style = Style::new().bold();
+const CREATED: Style = AnsiColor::Green.on_default();
+const CHANGED: Style = AnsiColor::Yellow.on_default();
+const LOST: Style = AnsiColor::Red.on_default();
+
+pub fn render(rollout: &Rollout) -> String {
+    let count =
+        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let created = rollout.waves.iter().map(BTreeSet::len).sum();
+    let mut out = format!(
+        "{HEADING}{}{HEADING:#}: {} to create in {}\n",
+        rollout.xr,
+        count(created, "resource"),
+        count(rollout.waves.len(), "wave")
+    );
+    let key_width =
+        rollout.resources.keys().map(|key| key.chars().count()).max().unwrap_or(0).min(60);
+    let kind_width =
+        rollout.resources.values().map(|planned| planned.kind.len()).max().unwrap_or(0).min(60);
+    let row = |style: Style, mark: char, key: &str, remark: &str| {
+        let kind = rollout.resources.get(key).map_or("", |planned| &planned.kind);
+        format!("{style}{mark}{style:#} {key:key_width$}  {kind:kind_width$}  {remark}")
+            .trim_end()
+            .to_owned()
+    };
+    let mut section = |title: &str, lines: Vec<String>| {
+        if !lines.is_empty() {
+            let _ = writeln!(out, "\n{HEADING}{title}{HEADING:#}\n  {}", lines.join("\n  "));
+        }
+    };
+
+    let is_existing = |key: &&String| {
+        rollout.resources[*key].wave.is_none() && !rollout.never_created.contains_key(*key)
+    };
+    let existing = in_natural_order(rollout.resources.keys().filter(is_existing));
+    section(
+        "Exists already",
+        (!existing.is_empty()).then(|| some_of(existing, 12)).into_iter().collect(),
+    );
+    for (number, wave) in rollout.waves.iter().enumerate() {
+        let rows = in_natural_order(wave).into_iter().map(|key| {
+            let before = rollout
+                .resources
+                .get(key)
+                .map(|planned| in_natural_order(&planned.waits_for))
+                .unwrap_or_default();
+            let remark = if before.is_empty() {
+                String::new()
+            } else {
+                format!("after {}", some_of(before, 4))
+            };
+            row(CREATED, '+', key, &remark)
+        });
+        section(&format!("Wave {}", number + 1), rows.collect());
+    }
+    let batches = rollout.updates.iter().enumerate().map(|(number, batch)| {
+        format!(
+            "{CHANGED}~{CHANGED:#} batch {} ({}): {}",
+            number + 1,
+            batch.group,
+            in_natural_order(&batch.members).join(", ")
+        )
+    });
+    section("Updates", batches.collect());
+    section(
+        "Removed",
+        in_natural_order(&rollout.removed).into_iter().map(|key| row(LOST, '-', key, "")).collect(),
+    );
+    let never = in_natural_order(rollout.never_created.keys()).into_iter();
+    section(
+        "Never created",
+        never.map(|key| row(LOST, '!', key, &rollout.never_created[key])).collect(),
+    );
+    if rollout.never_created.is_empty() {
+        section("Never finishes", rollout.unfinished.clone());
+    }
+    if rollout.fatal.is_none() {
+        section("Teardown", teardown(rollout));
+    }
+    section("Notes", notes(rollout));
+    out
+}
+
+fn teardown(rollout: &Rollout) -> Vec<String> {
+    match &rollout.teardown[..] {
+        [] => Vec::new(),
+        [_] => vec![
+            "All at once, in no order. enableDeletionSequencing orders it by the rules.".to_owned(),
+        ],
+        stages => stages
+            .iter()
+            .enumerate()
+            .map(|(at, keys)| format!("{}. {}", at + 1, some_of(in_natural_order(keys), 12)))
+            .collect(),
+    }
+}
+
+pub fn notes(rollout: &Rollout) -> Vec<String> {
+    let skipped = rollout.skipped_steps.iter().map(|skipped| {
+        format!(
+            "Step {} ({}) was not run. It is taken to mark ready what is; give what it composes with --desired.",
+            skipped.step, skipped.function
+        )
+    });
+    let assumed = rollout.assumptions.iter().map(|assumed| {
+        format!(
+            "{} needs a status that only a provider can give:\n    {}",
+            assumed.field,
+            assumed.expression.trim()
+        )
+    });
+    skipped
+        .chain(assumed)
+        .chain(rollout.warnings.iter().map(|warning| format!("Warning: {warning}")))
+        .collect()
+}

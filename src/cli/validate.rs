@@ -1,0 +1,123 @@
+//! `validate`: every mistake in Compositions and bare inputs, without a cluster.
+
+mod keys;
+mod lints;
+
+use std::{fmt::Write, path::PathBuf, process::ExitCode};
+
+use self::keys::Earlier;
+use super::{
+    Failure,
+    manifests::{self, Manifest, Severity},
+    steps::{self, Positions},
+    yaml::{Node, Position},
+};
+use crate::fault::Fault;
+
+#[derive(clap::Args)]
+#[command(after_help = "Exits with 0 if there are no errors, 1 if there are, and 2 on wrong use.")]
+pub struct Args {
+    /// Files, folders to search, or - for standard input.
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Fail on warnings too.
+    #[arg(long)]
+    strict: bool,
+}
+
+#[derive(Default)]
+struct Review {
+    inputs: usize,
+    findings: Vec<(Position, Severity, String)>,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode, Failure> {
+    let (mut report, mut inputs, mut errors, mut warnings) = (String::new(), 0, 0, 0);
+    for path in &args.paths {
+        for file in manifests::files(path, true)? {
+            let manifest = Manifest::read(&file)?;
+            let review = Review::of(&manifest);
+            inputs += review.inputs;
+            for (position, severity, message) in review.findings {
+                *if severity == Severity::Error { &mut errors } else { &mut warnings } += 1;
+                report.push_str(&manifest.finding(severity, position, &message));
+            }
+        }
+    }
+    let counted =
+        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let _ = match (inputs, errors, warnings) {
+        (0, 0, 0) => {
+            writeln!(report, "Found no input of function-rollout or function-sequencer to check.")
+        }
+        (_, 0, 0) => writeln!(report, "Checked {}: ok.", counted(inputs, "input")),
+        _ => writeln!(
+            report,
+            "Checked {}: {}, {}.",
+            counted(inputs, "input"),
+            counted(errors, "error"),
+            counted(warnings, "warning")
+        ),
+    };
+    super::print(&report)?;
+    Ok(if errors > 0 || args.strict && warnings > 0 {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
+}
+
+impl Review {
+    fn of(manifest: &Manifest) -> Self {
+        let mut review = Self::default();
+        match &manifest.objects {
+            Ok(objects) => objects.iter().for_each(|object| review.object(object)),
+            Err(error) => {
+                review.findings.push((error.position, Severity::Error, error.message.clone()));
+            }
+        }
+        review.findings.sort();
+        review.findings.dedup();
+        review
+    }
+
+    fn object(&mut self, object: &Node) {
+        if steps::is_composition(object) {
+            let mut earlier = Earlier::start_of_pipeline();
+            for step in steps::pipeline(object) {
+                match step.input.filter(|_| step.is_ours()) {
+                    Some(input) => self.input(input, &mut earlier),
+                    None if step.is_ours() => {}
+                    None => earlier.add_other(&step),
+                }
+            }
+        } else if is_bare_input(object) {
+            self.input(object, &mut Earlier::unseen());
+        }
+    }
+
+    fn input(&mut self, node: &Node, earlier: &mut Earlier) {
+        self.inputs += 1;
+        let (input, faults) = steps::compile(node);
+        earlier.add_ours(&input, faults.is_empty());
+        let mut found: Vec<(Severity, Fault)> =
+            faults.into_iter().map(|fault| (Severity::Error, fault)).collect();
+        found.extend(lints::all(&node.to_json(), input, earlier));
+        if !found.is_empty() {
+            let positions = Positions::new(node);
+            self.findings.extend(
+                found
+                    .iter()
+                    .map(|(severity, fault)| (positions.of(fault), *severity, fault.to_string())),
+            );
+        }
+    }
+}
+
+/// function-sequencer takes any `apiVersion`, so an input may be known by its fields alone.
+fn is_bare_input(object: &Node) -> bool {
+    let has_sequence = |node: &Node| node.get("sequence").is_some();
+    steps::has_our_group(object)
+        || has_sequence(object) && steps::group(object).ends_with(".fn.crossplane.io")
+        || object.get("rules").is_some_and(|rules| rules.items().iter().any(has_sequence))
+}

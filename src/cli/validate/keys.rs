@@ -1,0 +1,85 @@
+//! What can be known of a pipeline's resources without running it.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    cli::{steps::PipelineStep, yaml::Node},
+    input::{Dialect, Form, Input, Replicated},
+    wire::Text,
+};
+
+/// Members to assume of a group whose size comes from the XR.
+const ASSUMED_REPLICAS: usize = 100;
+
+/// What the steps so far compose and do.
+pub struct Earlier {
+    pub keys: BTreeSet<Text>,
+    /// There may be keys besides those.
+    has_unknown_keys: bool,
+    /// The input stands alone, so its pipeline is not known.
+    is_bare: bool,
+    pub may_mark_ready: bool,
+}
+
+impl Earlier {
+    pub fn start_of_pipeline() -> Self {
+        Self {
+            keys: BTreeSet::new(),
+            has_unknown_keys: false,
+            is_bare: false,
+            may_mark_ready: false,
+        }
+    }
+
+    pub fn unseen() -> Self {
+        Self { is_bare: true, may_mark_ready: true, ..Self::start_of_pipeline() }
+    }
+
+    /// A bare input that composes is taken to stand alone.
+    pub fn knows_all_keys(&self) -> bool {
+        !self.has_unknown_keys && (!self.is_bare || !self.keys.is_empty())
+    }
+
+    pub fn add_other(&mut self, step: &PipelineStep) {
+        let is = |function: &str| step.function.contains(function);
+        if is("environment-configs") || is("extra-resources") {
+            return;
+        }
+        self.may_mark_ready = true;
+        if step.input_group() == "pt.fn.crossplane.io" {
+            let resources =
+                step.input.and_then(|input| input.get("resources")).map_or(&[][..], Node::items);
+            self.keys.extend(resources.iter().map(|resource| resource.text("name").into()));
+        } else if !is("auto-ready") {
+            self.has_unknown_keys = true;
+        }
+    }
+
+    /// An input with mistakes may have lost entries.
+    pub fn add_ours(&mut self, input: &Input, is_whole: bool) {
+        self.may_mark_ready |= input.dialect == Dialect::Native;
+        self.has_unknown_keys |= !is_whole;
+        self.keys.extend(input.resources.iter().map(|entry| entry.name.clone()));
+        self.keys.extend(input.rollout_kinds.iter().map(|entry| entry.name.clone()));
+        for group in &input.groups {
+            if let Form::Replicated(replicated) = &group.form {
+                self.has_unknown_keys |= replicated.name_pattern.fixed().is_none();
+                self.keys.extend(members(replicated));
+            }
+        }
+    }
+}
+
+/// The keys that a group's members may have.
+pub fn members(group: &Replicated) -> Vec<Text> {
+    let count = group
+        .replicas
+        .fixed()
+        .map_or(ASSUMED_REPLICAS, |count| (*count).clamp(1, crate::limits::COMPOSED_RESOURCES));
+    group
+        .name_pattern
+        .fixed()
+        .into_iter()
+        .flat_map(|pattern| (1..=count).map(|index| pattern.key(index)))
+        .collect()
+}

@@ -1,0 +1,165 @@
+//! Serves the function over gRPC, with health, reflection and metrics.
+
+mod admission;
+mod codec;
+mod listen;
+mod metrics;
+mod service;
+mod tls;
+
+use std::{error::Error, io, path::PathBuf, sync::Arc, time::Duration};
+
+pub use listen::Network;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::oneshot,
+};
+use tonic::transport::{Server, server::TcpIncoming};
+use tonic_health::{ServingStatus, server::HealthReporter};
+
+use self::{
+    listen::Listener,
+    service::{Runner, RunnerService, SERVICES},
+};
+use crate::limits::{self, MIB};
+
+const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// Crossplane makes up to 100 calls at once on one connection.
+const MAX_STREAMS: u32 = 256;
+const STREAM_WINDOW: u32 = 256 * 1024;
+/// Calls that wait for admission leave their windows full, and must not starve those that run.
+const CONNECTION_WINDOW: u32 = (MAX_STREAMS + 1) * STREAM_WINDOW;
+/// Crossplane gives a whole reconcile this long.
+const CALL_TIMEOUT: Duration = Duration::from_mins(2);
+/// Kubernetes kills a pod 30 seconds after SIGTERM.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
+const MAX_WORKERS: usize = 8;
+
+pub struct Config {
+    pub network: Network,
+    pub address: String,
+    /// `None` serves without TLS.
+    pub certificates: Option<PathBuf>,
+    pub max_request_bytes: usize,
+    pub metrics_address: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    #[error("cannot listen on {address}: {source}")]
+    Listen { address: String, source: io::Error },
+    #[error(
+        "cannot use {path}: {why}; the certificate directory must hold tls.crt, tls.key and ca.crt in PEM form"
+    )]
+    Certificates { path: PathBuf, why: String },
+    #[error("cannot serve: {0}")]
+    Other(String),
+}
+
+/// The error with its causes, which tonic's own text leaves out.
+fn explain(error: impl Error) -> String {
+    let causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}"))
+}
+
+fn other(error: impl Error) -> ServeError {
+    ServeError::Other(explain(error))
+}
+
+/// Serves until SIGTERM or SIGINT, and then finishes the calls in flight.
+pub fn serve(config: Config) -> Result<(), ServeError> {
+    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
+    // More threads than cores, so that a slow call shares a core instead of blocking a queue.
+    let heavy_calls = (2 * workers).clamp(4, MAX_WORKERS);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .max_blocking_threads(heavy_calls)
+        .thread_stack_size(limits::STACK_BYTES + MIB)
+        .enable_all()
+        .build()
+        .map_err(other)?;
+    let runner = Arc::new(Runner::new(config.max_request_bytes, heavy_calls));
+    let outcome = runtime.block_on(run(config, runner));
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
+    let mut terminate = signal(SignalKind::terminate()).map_err(other)?;
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(other)?;
+    let mut server = Server::builder()
+        .max_concurrent_streams(MAX_STREAMS)
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW)
+        .timeout(CALL_TIMEOUT);
+    if let Some(directory) = &config.certificates {
+        server = tls::require_client_certificates(server, directory)?;
+    }
+    let (mut health, health_service) = tonic_health::server::health_reporter();
+    set_health(&health, ServingStatus::Serving).await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let router = server
+        .add_service(RunnerService::<0>(Arc::clone(&runner)))
+        .add_service(RunnerService::<1>(Arc::clone(&runner)))
+        .add_service(health_service)
+        .add_service(reflection().build_v1().map_err(other)?)
+        .add_service(reflection().build_v1alpha().map_err(other)?);
+
+    let listener = Listener::bind(config.network, &config.address)
+        .map_err(|source| ServeError::Listen { address: config.address.clone(), source })?;
+    if let Some(address) = &config.metrics_address {
+        metrics::spawn_server(address, Arc::clone(&runner.metrics));
+    }
+    let tls = config.certificates.is_some();
+    tracing::info!(
+        address = listener.address(),
+        tls,
+        version = env!("CARGO_PKG_VERSION"),
+        "serving"
+    );
+
+    let (stop, stopped) = oneshot::channel();
+    let stopped = async { stopped.await.unwrap_or(()) };
+    let mut serving = std::pin::pin!(async {
+        match listener {
+            Listener::Tcp(listener) => {
+                let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+                router.serve_with_incoming_shutdown(incoming, stopped).await
+            }
+            Listener::Unix(socket) => {
+                router.serve_with_incoming_shutdown(socket.incoming(), stopped).await
+            }
+        }
+    });
+    tokio::select! {
+        outcome = &mut serving => return outcome.map_err(other),
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+
+    tracing::info!("draining");
+    runner.metrics.mark_draining();
+    set_health(&health, ServingStatus::NotServing).await;
+    for service in SERVICES.into_iter().chain([""]) {
+        // This ends the streams of those who watch.
+        health.clear_service_status(service).await;
+    }
+    let _ = stop.send(());
+    tokio::select! {
+        outcome = &mut serving => outcome.map_err(other)?,
+        () = runner.stays_idle() => {}
+        () = tokio::time::sleep(DRAIN_TIMEOUT) => tracing::warn!("some calls did not finish in time"),
+    }
+    Ok(())
+}
+
+async fn set_health(health: &HealthReporter, status: ServingStatus) {
+    for service in SERVICES.into_iter().chain([""]) {
+        health.set_service_status(service, status).await;
+    }
+}
