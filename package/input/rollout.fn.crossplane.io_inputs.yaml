@@ -1,0 +1,485 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: inputs.rollout.fn.crossplane.io
+spec:
+  group: rollout.fn.crossplane.io
+  names:
+    categories:
+    - crossplane
+    kind: Input
+    listKind: InputList
+    plural: inputs
+    singular: input
+  scope: Namespaced
+  versions:
+  - name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          The input of a function-rollout step. Every section is optional, and works as
+          well on resources that earlier steps composed.
+        properties:
+          apiVersion:
+            description: "`rollout.fn.crossplane.io/v1beta1`."
+            type: string
+          cacheTTL:
+            description: >-
+              How long the response holds, which also schedules the next reconcile. A Go
+              duration. Default `1m`.
+            type: string
+          conditionPrefix:
+            description: >-
+              Goes before the condition types `Sequenced` and `Configured`, to tell two steps
+              apart.
+            type: string
+          enableDeletionSequencing:
+            description: >-
+              Compose Usages, so that resources are deleted in the reverse of their order.
+              Default false.
+            type: boolean
+          groups:
+            description: >-
+              Named sets of resources, listed or stamped out from a template. The selector
+              `group/NAME` stands for a group's members.
+            items:
+              properties:
+                capacity:
+                  description: No member with a number above this is created. A live one stays.
+                  x-kubernetes-preserve-unknown-fields: true
+                errorBudget:
+                  description: "With `pacing`: a failed member frees its slot, and the rollout pauses once failures exceed the larger allowance. Without it, a failed member keeps its slot."
+                  properties:
+                    allowedCount:
+                      description: Failures allowed, as a number.
+                      x-kubernetes-preserve-unknown-fields: true
+                    allowedPercentage:
+                      description: Failures allowed, as a percentage.
+                      x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-preserve-unknown-fields: true
+                failedWhen:
+                  description: "With `pacing`: CEL over `object` that says a member has failed. Default: its condition `Synced` is False."
+                  type: string
+                members:
+                  description: Selectors for the members, which may name other groups. Give this or `template`.
+                  items:
+                    type: string
+                  type: array
+                name:
+                  description: The group's name, as in `group/NAME`.
+                  type: string
+                namePattern:
+                  description: "The members' keys: `{0}` or `{}` is the number, and `{0:03d}` pads it. Changing it replaces every member. Default `<name>-{0}`."
+                  type: string
+                pacing:
+                  description: Create and update the members a few at a time.
+                  properties:
+                    maxConcurrent:
+                      description: The most members in flight at once.
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxConcurrentPercent:
+                      description: >-
+                        The same as a percentage of the group, rounded down, and at least 1. The
+                        smaller cap applies.
+                      x-kubernetes-preserve-unknown-fields: true
+                    updatedWhen:
+                      description: CEL over `object` that must also hold before a member counts as updated.
+                      type: string
+                  type: object
+                replicas:
+                  description: >-
+                    How many members the template gives. Scaling down removes the highest numbers.
+                    Default 1.
+                  x-kubernetes-preserve-unknown-fields: true
+                template:
+                  description: >-
+                    The resource to stamp out. Its values may hold `${CEL}`, with `index` (from 1)
+                    and `key`.
+                  x-kubernetes-preserve-unknown-fields: true
+              required:
+              - name
+              type: object
+            type: array
+          kind:
+            description: "`Input`."
+            type: string
+          labels:
+            description: >-
+              GCP labels. With this section, even an empty one, labels are normalized
+              wherever each GCP kind keeps them.
+            properties:
+              children:
+                description: >-
+                  Give every layer to what a resource creates too, such as a VM's boot disk.
+                  Default false.
+                x-kubernetes-preserve-unknown-fields: true
+              defaults:
+                description: Labels under all others.
+                x-kubernetes-preserve-unknown-fields: true
+              discover:
+                description: >-
+                  Ask Crossplane (2.2 or newer) for the schema of a GCP kind that the built-in
+                  table lacks. Default false.
+                x-kubernetes-preserve-unknown-fields: true
+              except:
+                description: Selectors for resources to leave alone.
+                items:
+                  type: string
+                type: array
+              inherit:
+                description: >-
+                  Patterns over the keys of the XR's labels. Those that match go above
+                  `defaults`, and under the resource's own.
+                x-kubernetes-preserve-unknown-fields: true
+              onInvalid:
+                description: "`normalize` (default) mends a label that GCP would refuse. `reject` makes it Fatal."
+                type: string
+              overrides:
+                description: Labels above the resource's own.
+                x-kubernetes-preserve-unknown-fields: true
+              ownership:
+                description: >-
+                  Add `crossplane-composite`, `crossplane-resource` and `crossplane-namespace`,
+                  above all others. Default false.
+                x-kubernetes-preserve-unknown-fields: true
+              paths:
+                description: More label maps, for any provider.
+                items:
+                  properties:
+                    ensure:
+                      description: Write `{}` even when there is no label. Default false.
+                      x-kubernetes-preserve-unknown-fields: true
+                    immutable:
+                      description: A live resource keeps the labels that it has. Default false.
+                      x-kubernetes-preserve-unknown-fields: true
+                    match:
+                      description: Selectors for the resources.
+                      items:
+                        type: string
+                      type: array
+                    path:
+                      description: The map's path, in which `[*]` stands for every item or key.
+                      type: string
+                  required:
+                  - match
+                  - path
+                  type: object
+                type: array
+              remove:
+                description: Patterns over keys to drop, after `rename`, in every layer but ownership.
+                x-kubernetes-preserve-unknown-fields: true
+              rename:
+                description: Old key to new key, in every layer but ownership.
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+          metadata:
+            type: object
+          preventRemoval:
+            description: "Selectors. It is Fatal for a live resource that matches to leave the desired state, unless it is annotated `rollout.fn.crossplane.io/allow-deletion: \"true\"`."
+            items:
+              type: string
+            type: array
+          readiness:
+            description: How observed resources that no earlier step marked are judged ready.
+            properties:
+              auto:
+                description: >-
+                  Judge a resource that no check matches by its kind, or else by `Ready=True`.
+                  Default true.
+                type: boolean
+              checks:
+                description: Your own rules. The first that matches a resource decides.
+                items:
+                  properties:
+                    expression:
+                      description: CEL, with the observed resource as `object`. A missing field means not ready.
+                      type: string
+                    match:
+                      description: Selectors for the resources to judge.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - match
+                  - expression
+                  type: object
+                type: array
+              requireSynced:
+                description: Where `Ready=True` decides, also require `Synced=True`. Default false.
+                type: boolean
+            type: object
+          replayDeletion:
+            description: The Usages' `spec.replayDeletion`. Default false.
+            type: boolean
+          resetCompositeReadiness:
+            description: Mark the XR not ready while a resource is withheld. Default true.
+            type: boolean
+          resources:
+            description: Resources to compose.
+            items:
+              properties:
+                condition:
+                  description: CEL. If it is false, the resource is not composed, and a live one is deleted.
+                  type: string
+                name:
+                  description: The resource's key in the pipeline. Changing it replaces the resource.
+                  type: string
+                resource:
+                  description: The resource, with `apiVersion` and `kind`. Its values may hold `${CEL}`.
+                  x-kubernetes-preserve-unknown-fields: true
+              required:
+              - name
+              - resource
+              type: object
+            type: array
+          rolloutKinds:
+            description: GCP RolloutKinds to compose.
+            items:
+              properties:
+                annotations:
+                  description: GCP annotations.
+                  x-kubernetes-preserve-unknown-fields: true
+                deletionPolicy:
+                  description: "`Delete` (default), or `Orphan` to leave the RolloutKind in GCP."
+                  type: string
+                errorBudget:
+                  description: >-
+                    A rollout pauses when failures exceed the larger allowance. Both are whole
+                    numbers.
+                  properties:
+                    allowedCount:
+                      description: Failures allowed, as a number.
+                      x-kubernetes-preserve-unknown-fields: true
+                    allowedPercentage:
+                      description: Failures allowed, as a percentage.
+                      x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-preserve-unknown-fields: true
+                labels:
+                  description: >-
+                    GCP labels. They go through the `labels` section, and always get the ownership
+                    labels.
+                  x-kubernetes-preserve-unknown-fields: true
+                location:
+                  description: "A region, or `global`. Default: the live resource's, else `us-central1`."
+                  type: string
+                name:
+                  description: The entry's name. In a selector it matches the entry's resources, old and new.
+                  type: string
+                project:
+                  description: The GCP project's ID.
+                  type: string
+                providerConfigRef:
+                  description: "The ProviderConfig to use. Default: the provider's own default."
+                  properties:
+                    kind:
+                      description: "For a namespaced target: `ClusterProviderConfig` (default) or `ProviderConfig`."
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                  x-kubernetes-preserve-unknown-fields: true
+                rolloutKindId:
+                  description: >-
+                    The ID in GCP. By default a live resource keeps its own, and a new one gets a
+                    derived one. A provider adopts whatever has this ID, so never take it from an XR.
+                  type: string
+                rolloutOrchestrationStrategy:
+                  description: "`Google.Cloud.Simple.OneLocationAtATime` (default) or `Google.Cloud.Simple.AllAtOnce`. Any other is sent with a warning."
+                  type: string
+                target:
+                  description: "The managed resource to compose. Default: provider-opentofu's Workspace, in the XR's scope."
+                  properties:
+                    apiVersion:
+                      description: Such as `tf.m.upbound.io/v1beta1`, for provider-terraform.
+                      type: string
+                    kind:
+                      description: "`Workspace` (default), or a provider's own kind, such as `RolloutKind`."
+                      type: string
+                    terraformProvider:
+                      description: "For a Workspace: `google-beta` (default) or `google`."
+                      enum:
+                      - google-beta
+                      - google
+                      type: string
+                  type: object
+                unitFilter:
+                  description: CEL over `unit`, which GCP evaluates. Only its syntax is checked here.
+                  type: string
+                unitKind:
+                  description: The unit kind's ID, or its full name.
+                  type: string
+                unitUpdatePacing:
+                  description: How many units GCP updates at once. A Workspace can't set it.
+                  properties:
+                    maxConcurrentOperationsCount:
+                      description: The most operations at once.
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxConcurrentOperationsPercent:
+                      description: The same as a percentage of the units. The smaller applies.
+                      properties:
+                        value:
+                          description: A decimal, such as `"12.5"`.
+                          x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-preserve-unknown-fields: true
+                updateUnitKindStrategy:
+                  description: "`UPDATE_UNIT_KIND_STRATEGY_ON_START` (GCP's default) or `UPDATE_UNIT_KIND_STRATEGY_NEVER`."
+                  type: string
+              required:
+              - name
+              - project
+              - unitKind
+              type: object
+            type: array
+          rules:
+            description: The order of creation and deletion.
+            items:
+              properties:
+                condition:
+                  description: CEL. If it is false, the rule does not order creation, but keeps its Usages.
+                  type: string
+                createOnly:
+                  description: Compose no Usages for this rule. Default false.
+                  type: boolean
+                deleteOnly:
+                  description: Compose Usages, but do not order creation. Default false.
+                  type: boolean
+                per:
+                  description: >-
+                    The name of a capture group. The rule applies once for each value that it
+                    captures.
+                  type: string
+                sequence:
+                  description: >-
+                    Steps, in order. A step is a selector, which is a pattern over resource keys in
+                    Go's regex syntax or `group/NAME`, or else a map with the fields below.
+                  items:
+                    properties:
+                      except:
+                        description: Selectors for resources to leave out.
+                        items:
+                          type: string
+                        type: array
+                      match:
+                        description: Selectors for the step's resources.
+                        items:
+                          type: string
+                        type: array
+                      optional:
+                        description: >-
+                          Pass over the step if it matches nothing, instead of blocking those after it.
+                          Default false.
+                        type: boolean
+                    x-kubernetes-preserve-unknown-fields: true
+                  type: array
+              required:
+              - sequence
+              type: object
+            type: array
+          statusField:
+            description: >-
+              A field of the XR's status to report in, such as `rollout`. The XRD must
+              declare it.
+            type: string
+          templates:
+            description: Partial resources to merge under composed resources.
+            properties:
+              apply:
+                description: Which resources get which templates. Later entries, and later names, win.
+                items:
+                  properties:
+                    applyStrategy:
+                      description: "`enforce` (default) makes a missing template Fatal. `optional` passes over it."
+                      enum:
+                      - enforce
+                      - optional
+                      type: string
+                    fromComposite:
+                      description: >-
+                        Also use the templates that the XR's annotations name, after `names`. Default
+                        false.
+                      type: boolean
+                    match:
+                      description: Selectors for the resources.
+                      items:
+                        type: string
+                      type: array
+                    names:
+                      description: Template names, lowest precedence first. They may hold `${CEL}`.
+                      x-kubernetes-preserve-unknown-fields: true
+                    updateStrategy:
+                      description: "`onCreate` (default) pins a fetched template as the resource first used it. `always` follows the cluster's object."
+                      enum:
+                      - onCreate
+                      - always
+                      type: string
+                  required:
+                  - match
+                  type: object
+                type: array
+              inline:
+                additionalProperties:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                description: >-
+                  Templates by name. They always follow the Composition, and `${…}` in them stays
+                  text.
+                type: object
+              lists:
+                description: Lists that do not simply replace one another.
+                items:
+                  properties:
+                    key:
+                      description: "For `merge`: the field that identifies an item, such as `name`."
+                      type: string
+                    path:
+                      description: The list's path, in which `[*]` stands for every item or key.
+                      type: string
+                    strategy:
+                      description: "`replace`, `append`, or `merge` by `key`."
+                      enum:
+                      - replace
+                      - append
+                      - merge
+                      type: string
+                  required:
+                  - path
+                  - strategy
+                  type: object
+                type: array
+              source:
+                description: Where a name that is not inline is fetched from.
+                properties:
+                  apiVersion:
+                    description: Default `apiextensions.crossplane.io/v1beta1`.
+                    type: string
+                  fieldPath:
+                    description: Where the object keeps the template. Default `data`.
+                    type: string
+                  kind:
+                    description: Default `EnvironmentConfig`. It may not be `Secret`.
+                    type: string
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      An object without these labels counts as missing. It must be set, if only to
+                      `{}`, to fetch a name that comes from an annotation or an expression.
+                    type: object
+                  namespace:
+                    description: The objects' namespace. Needs Crossplane 2.
+                    type: string
+                type: object
+            type: object
+          usageVersion:
+            description: "`v2` (default) for the Usages of Crossplane 2, or `v1` for those of Crossplane 1."
+            enum:
+            - v1
+            - v2
+            type: string
+          waitingTTL:
+            description: Replaces a longer `cacheTTL` while anything waits. Default `15s`.
+            type: string
+        type: object
+    served: true
+    storage: true
