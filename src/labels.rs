@@ -40,10 +40,18 @@ impl LabelMap {
     }
 }
 
+/// A kind's label maps.
+enum Maps {
+    Known(Vec<LabelMap>),
+    /// Crossplane has not answered yet.
+    Unfetched,
+    /// It answered without a schema, as it does for a while after a CRD is installed.
+    NoSchema,
+}
+
 /// What labelling needs to know of a kind.
 struct KindInfo {
-    /// `None` until Crossplane has sent the schema.
-    maps: Option<Vec<LabelMap>>,
+    maps: Maps,
     limit: usize,
     /// Some version of it wraps blocks in lists, so a missing block can't be created as a map.
     may_wrap_blocks: bool,
@@ -107,9 +115,9 @@ impl Labeller {
         let kind = body.group_kind();
         let service = table::service(&kind.group);
         let maps = match service.map(|service| table::maps(service, &kind.kind)) {
-            Some(Some(maps)) => Some(maps.to_vec()),
+            Some(Some(maps)) => Maps::Known(maps.to_vec()),
             Some(None) if self.discover => discover::maps(call, &type_meta.0, &type_meta.1)?,
-            _ => Some(Vec::new()),
+            _ => Maps::Known(Vec::new()),
         };
         let info = Rc::new(KindInfo {
             maps,
@@ -133,9 +141,14 @@ impl Labeller {
         };
         let (key, live) = (slot.key.clone(), slot.observed);
         let Some(body) = slot.whole_body() else { return Ok(()) };
-        let Some(known) = &kind.maps else {
-            slot.body = Body::Unfetched;
-            return Ok(());
+        let known = match &kind.maps {
+            Maps::Known(known) => &known[..],
+            Maps::NoSchema if live.is_none() => &[],
+            // Sending it now would strip the labels that it was given before.
+            Maps::NoSchema | Maps::Unfetched => {
+                slot.body = Body::Unfetched;
+                return Ok(());
+            }
         };
         if known.is_empty() && extra.is_empty() {
             return Ok(());

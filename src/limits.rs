@@ -113,3 +113,6 @@ pub const STACK_BYTES: usize = 12 * MIB;
 pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_BYTES, STACK_BYTES + MIB, work)
 }
+
+#[cfg(test)]
+mod tests;

@@ -214,10 +214,22 @@ fn documents(text: &str) -> Result<Vec<Node>, SyntaxError> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| SyntaxError {
-        position: error.location().map_or(Position::START, Position::of),
-        message: error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
-    })
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| explain(&error, text))
+}
+
+fn explain(error: &serde_saphyr::Error, text: &str) -> SyntaxError {
+    let position = error.location().map_or(Position::START, Position::of);
+    let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let line = text.lines().nth(position.line - 1).unwrap_or_default();
+    let mend = if cause.contains("budget") || cause.contains("limit") {
+        "; the file is too large or too deep, with its aliases expanded"
+    } else if line.contains("${") {
+        "; put a value that holds ${…} in quotes"
+    } else {
+        ""
+    };
+    SyntaxError { position, message: format!("{cause}{mend}") }
 }
 
 pub(super) fn to_text(json: &Json) -> Result<String, Failure> {

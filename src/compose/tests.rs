@@ -1,1 +1,3 @@
-
+mod groups;
+mod resources;
+mod rollout_kinds;

@@ -175,7 +175,7 @@ impl Walk<'_> {
                 Ok(Val::Bool(count == 1))
             }
             Loop::Collect { keep, item: transform } => {
-                let mut collect = |walk: &mut Self| {
+                let collect = |walk: &mut Self| {
                     if !keep.as_ref().map_or(Ok(true), |keep| walk.truth(keep))? {
                         return Ok(None);
                     }

@@ -1,6 +1,6 @@
 //! Finds the label maps of a GCP kind in its schema.
 
-use super::LabelMap;
+use super::{LabelMap, Maps};
 use crate::{
     call::Call,
     fault::{Fault, clip},
@@ -14,12 +14,7 @@ use crate::{
 
 const NAMES: [&str; 3] = ["labels", "userLabels", "resourceLabels"];
 
-/// `None` until Crossplane has answered.
-pub fn maps(
-    call: &mut Call,
-    api_version: &str,
-    kind: &str,
-) -> Result<Option<Vec<LabelMap>>, Fault> {
+pub fn maps(call: &mut Call, api_version: &str, kind: &str) -> Result<Maps, Fault> {
     call.budget.spend(2_000)?;
     let name = format!("rollout-schema-{}", short_hash(&[api_version, kind], 12));
     let answer = call.request.required_schemas.get(name.as_str());
@@ -29,13 +24,20 @@ pub fn maps(
             "labels.discover needs Crossplane 2.2 or newer, so {shown} is not labelled; if it has labels, \
              name them in labels.paths"
         ));
-        return Ok(Some(Vec::new()));
+        return Ok(Maps::Known(Vec::new()));
     }
     let selector = SchemaSelector { api_version: api_version.to_owned(), kind: kind.to_owned() };
     call.requirements.schemas.insert(name, selector);
-    let Some(schema) = answer else { return Ok(None) };
+    let Some(schema) = answer else { return Ok(Maps::Unfetched) };
+    let Some(schema) = schema else {
+        call.warnings.insert(format!(
+            "Crossplane has no schema for {shown}, so a new one is not labelled, and a live one is \
+             not changed; if its CRD is installed, restart Crossplane"
+        ));
+        return Ok(Maps::NoSchema);
+    };
 
-    let part = |outer, inner| schema.as_ref()?.map(&["properties", outer, "properties", inner]);
+    let part = |outer, inner| schema.map(&["properties", outer, "properties", inner]);
     let mut search = Search {
         path: ["spec", "forProvider"].map(|key| Segment::Field(key.into())).into(),
         found: Vec::new(),
@@ -46,7 +48,7 @@ pub fn maps(
             .block(&spec, &status)
             .map_err(|fault| Fault::new(format!("the schema of {shown}"), fault))?;
     }
-    Ok(Some(search.found))
+    Ok(Maps::Known(search.found))
 }
 
 struct Search<'a> {

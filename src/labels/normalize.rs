@@ -22,15 +22,19 @@ pub fn is_reserved(key: &str) -> bool {
     key.starts_with("goog-") || key.contains(".googleapis.com/")
 }
 
+/// The regex crate's tables, and not the compiler's, so that a toolchain can't change a label.
+fn is_in(class: &LazyLock<Option<Regex>>, c: char) -> bool {
+    !c.is_ascii() && class.as_ref().is_some_and(|class| class.is_match(c.encode_utf8(&mut [0; 4])))
+}
+
 fn is_letter(c: char) -> bool {
     static LETTER: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"[\p{Ll}\p{Lo}]").ok());
-    c.is_ascii_lowercase()
-        || !c.is_ascii()
-            && LETTER.as_ref().is_some_and(|re| re.is_match(c.encode_utf8(&mut [0; 4])))
+    c.is_ascii_lowercase() || is_in(&LETTER, c)
 }
 
 fn is_allowed(c: char) -> bool {
-    matches!(c, '-' | '_') || c.is_numeric() || is_letter(c)
+    static NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\p{N}").ok());
+    matches!(c, '-' | '_' | '0'..='9') || is_letter(c) || is_in(&NUMBER, c)
 }
 
 fn fits(text: &str) -> bool {

@@ -1,1 +1,4 @@
-
+mod invariants;
+mod native;
+mod sequencer_dialect;
+mod usages;

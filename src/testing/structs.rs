@@ -1,8 +1,7 @@
 //! JSON to protobuf and back through prost's own types, as a check on the lazy ones.
 
-use bytes::Bytes;
 use proptest::prelude::*;
-use prost::{Message, encoding};
+
 use prost_types::{ListValue, Struct, Value, value::Kind};
 use serde_json::Value as Json;
 
@@ -73,37 +72,5 @@ fn from_value(value: &Value) -> Json {
         Kind::StringValue(text) => Json::from(text.as_str()),
         Kind::ListValue(list) => list.values.iter().map(from_value).collect(),
         Kind::StructValue(map) => from_struct(map),
-    }
-}
-
-/// An encoded Struct whose maps are in a random order, as Go writes them.
-pub fn shuffled_wire(json: &Json, seed: u64) -> Bytes {
-    shuffled_map(json, &mut fastrand::Rng::with_seed(seed)).into()
-}
-
-fn delimited(number: u32, payload: &Vec<u8>) -> Vec<u8> {
-    let mut out = Vec::new();
-    encoding::bytes::encode(number, payload, &mut out);
-    out
-}
-
-fn shuffled_map(json: &Json, rng: &mut fastrand::Rng) -> Vec<u8> {
-    let mut entries = Vec::new();
-    for (key, value) in json.as_object().unwrap() {
-        let key = delimited(1, &key.clone().into_bytes());
-        entries.push(delimited(1, &[key, delimited(2, &shuffled_value(value, rng))].concat()));
-    }
-    rng.shuffle(&mut entries);
-    entries.concat()
-}
-
-fn shuffled_value(json: &Json, rng: &mut fastrand::Rng) -> Vec<u8> {
-    match json {
-        Json::Object(_) => delimited(5, &shuffled_map(json, rng)),
-        Json::Array(items) => {
-            let items = items.iter().flat_map(|item| delimited(1, &shuffled_value(item, rng)));
-            delimited(6, &items.collect())
-        }
-        _ => to_value(json).encode_to_vec(),
     }
 }

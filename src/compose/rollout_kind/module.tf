@@ -53,6 +53,6 @@ resource "google_saas_runtime_rollout_kind" "this" {
 
 output "name" { value = google_saas_runtime_rollout_kind.this.name }
 output "uid" { value = google_saas_runtime_rollout_kind.this.uid }
-output "etag" { value = google_saas_runtime_rollout_kind.this.etag }
+output "etag" { value = lookup(google_saas_runtime_rollout_kind.this, "etag", null) } # 7.x has none
 output "create_time" { value = google_saas_runtime_rollout_kind.this.create_time }
 output "update_time" { value = google_saas_runtime_rollout_kind.this.update_time }

@@ -1,0 +1,193 @@
+//! How long the server takes to refuse a costly request, and in how much memory, with its data
+//! capped at 1 GiB. It fails if a request gets any other answer.
+//!
+//! `cargo bench --bench refusals`
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a benchmark stops at its first surprise"
+)]
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::{process::Command, time::Instant};
+
+use serde_json::{Value as Json, json};
+use support::{
+    API_VERSION, BINARY,
+    encode::encode_request,
+    grpc::{V1, call, connect},
+    process::{Process, memory_mib},
+};
+
+const MIB: usize = 1024 * 1024;
+
+/// The title, the request, and what the refusal must name.
+type Case = (&'static str, Json, &'static str);
+
+fn request(mut input: Json, context: &Json, keys: impl Iterator<Item = String>) -> Json {
+    input["apiVersion"] = API_VERSION.into();
+    let resource = |key: String| {
+        (
+            key.clone(),
+            json!({"resource": {"apiVersion": "x/v1", "kind": "K", "metadata": {"name": key}, "spec": {}}}),
+        )
+    };
+    let state = json!({"resources": keys.map(resource).collect::<Json>()});
+    json!({"input": input, "context": context, "desired": state, "observed": state})
+}
+
+fn alone(input: Json, context: &Json) -> Json {
+    request(input, context, std::iter::empty())
+}
+
+fn over(count: usize, input: Json) -> Json {
+    request(input, &json!({}), (0..count).map(|n| format!("{}-{n}", ["a", "b"][n % 2])))
+}
+
+fn group(replicas: usize, pattern: &str, spec: &Json) -> Json {
+    json!({"groups": [{"name": "g", "replicas": replicas, "namePattern": pattern, "template": {"apiVersion": "v1", "kind": "K", "spec": spec}}]})
+}
+
+fn wide(keys: usize, value: &Json) -> Json {
+    (0..keys).map(|n| (format!("k{n}"), value.clone())).collect()
+}
+
+fn expression_cases() -> Vec<Case> {
+    let context = json!({"l": Vec::from_iter(0..1_000), "s": "a".repeat(MIB)});
+    let cel = |source: &str| alone(group(1, "{}", &json!(format!("${{{source}}}"))), &context);
+    let cubed =
+        |body: &str| cel(&format!("context.l.map(a, context.l.map(b, context.l.map(c, {body})))"));
+    vec![
+        ("Three nested loops", cubed("c"), "work limit"),
+        ("The same, building maps", cubed("{'k': [c]}"), "work limit"),
+        ("The same, converting", cubed("string(c)"), "work limit"),
+        ("The same, absorbing errors", cubed("c.x || c + 'a' || true"), "work limit"),
+        (
+            "The same, compiling patterns",
+            cubed("'a'.matches('[a-z]+\\\\pL' + string(c))"),
+            "work limit",
+        ),
+        (
+            "A string that doubles",
+            cel(&format!("['ab']{}", ".map(x, x + x)".repeat(60))),
+            "work limit",
+        ),
+        ("A list that doubles", cel(&format!("[1]{}", ".map(x, [x, x])".repeat(60))), "work limit"),
+        (
+            "A quadratic search",
+            cel("context.s.indexOf(context.s.substring(500000) + 'b')"),
+            "work limit",
+        ),
+        ("An 8,000-term sum", cel(&vec!["1"; 8_000].join("+")), "128 levels"),
+    ]
+}
+
+fn size_cases() -> Vec<Case> {
+    let (none, large) = (json!({}), json!({"s": "x".repeat(MIB)}));
+    let rules = |patterns: Vec<String>| json!({"rules": [{"sequence": patterns}]});
+    let template = |body: Json| json!({"templates": {"inline": {"t": body}, "apply": [{"match": [".*"], "names": ["t"]}]}});
+    let labels = json!({"labels": {"defaults": wide(60, &json!("v".repeat(63))), "paths": [{"match": ["a"], "path": "spec.l[*].labels"}]}});
+    let mut many_maps = alone(labels, &none);
+    many_maps["desired"]["resources"]["a"]["resource"]["spec"]["l"] =
+        vec![json!({}); 500_000].into();
+    vec![
+        ("A request of 65 MiB", alone(none.clone(), &json!({"s": "x".repeat(65 * MIB)})), "64 MiB"),
+        ("Two billion replicas", alone(group(2_000_000_000, "{}", &none), &none), "5000 resources"),
+        (
+            "1 MiB of XR in 5,000 replicas",
+            alone(group(5_000, "{}", &json!("${context.s}")), &large),
+            "64 MiB",
+        ),
+        (
+            "The same inside text",
+            alone(group(5_000, "{}", &json!("${index}${context.s}")), &large),
+            "64 MiB",
+        ),
+        (
+            "5,000 replicas of 20,000 expressions",
+            alone(group(5_000, "{}", &wide(20_000, &json!("${index}"))), &none),
+            "work limit",
+        ),
+        (
+            "A padding of a billion digits",
+            alone(group(1, "{0:01000000000d}", &none), &none),
+            "20 digits",
+        ),
+        (
+            "A template of 100,000 keys under 5,000 resources",
+            over(5_000, template(json!({"spec": wide(100_000, &json!(1))}))),
+            "limit",
+        ),
+        ("60 labels in 500,000 maps", many_maps, "limit"),
+        (
+            "Usages for 5,000 by 5,000",
+            over(
+                10_000,
+                json!({"enableDeletionSequencing": true, "rules": [{"sequence": ["a.*", "b.*"]}]}),
+            ),
+            "10000 Usages",
+        ),
+        (
+            "A pattern of a billion states",
+            alone(rules(vec!["((a{1000}){1000}){1000}".into()]), &none),
+            "compiled size",
+        ),
+        (
+            "1,000 large patterns",
+            alone(rules((0..1_000).map(|n| format!("\\pL{{100}}{n}")).collect()), &none),
+            "work limit",
+        ),
+        (
+            "Case folding of all Unicode",
+            alone(rules(vec![format!("(?i){}", "[\\x00-\\x{10ffff}]".repeat(200))]), &none),
+            "work limit",
+        ),
+        (
+            "2,000 patterns over 20,000 keys",
+            over(20_000, rules((0..2_000).map(|n| format!(".*-{n}x")).collect())),
+            "work limit",
+        ),
+        (
+            "A costly pattern on a long key",
+            request(rules(vec!["(.{0,900}a){5}b".into()]), &none, ["a".repeat(MIB)].into_iter()),
+            "work limit",
+        ),
+        ("200,000 unknown fields", alone(wide(200_000, &json!(1)), &none), "unknown field"),
+    ]
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    println!("| Request | Refused in | Peak |\n|---|--:|--:|");
+    for (title, request, named) in expression_cases().into_iter().chain(size_cases()) {
+        let mut capped = Command::new("sh");
+        capped.args([
+            "-c",
+            r#"ulimit -d 1048576 && exec "$0" "$@""#,
+            BINARY,
+            "--insecure",
+            "--metrics-address=",
+        ]);
+        let (server, address) = Process::serve(&mut capped);
+        let request = encode_request(&request, 0);
+        let start = Instant::now();
+        let answer = call(&connect(&address), V1, request).await;
+        let took = start.elapsed();
+        let refusal = answer.map_or_else(
+            |status| status.message().to_owned(),
+            |response| {
+                support::grpc::fatal(&support::grpc::decode(response))
+                    .unwrap_or("no refusal")
+                    .to_owned()
+            },
+        );
+        assert!(refusal.contains(named), "{title}: {refusal}");
+        let peak = memory_mib(server.id(), "VmHWM")
+            .map_or("n/a".to_owned(), |mib| format!("{mib:.0} MiB"));
+        println!("| {title} | {:.2} s | {peak} |", took.as_secs_f64());
+    }
+}

@@ -1,0 +1,209 @@
+//! An XR in the reconcile model. Every call is checked against the invariants that need no
+//! knowledge of the input.
+
+use std::collections::BTreeMap;
+
+use prost::Message;
+use serde_json::{Value as Json, json};
+
+use super::{Case, FUNCTION, native_input, xr, yaml};
+use crate::{
+    input::DEFAULT_TTL,
+    model::{Cluster, Reconciled, Step},
+    wire::{
+        Document, Request, Resource, Response, State, Text, Value,
+        proto::{Ready, RunFunctionResponse},
+    },
+};
+
+/// Planted in connection details, credentials and the context.
+pub const SECRET: &str = "s3cr3t";
+
+pub struct World {
+    pub cluster: Cluster,
+    pub input: Json,
+    /// What an earlier step composes.
+    pub earlier: BTreeMap<String, Json>,
+    /// That step also marks what is ready, as function-auto-ready does.
+    pub marks_ready: bool,
+    calls: u64,
+}
+
+impl World {
+    pub fn new(input: &str, xr_spec: &str) -> Self {
+        let mut cluster = Cluster::new((&xr(xr_spec)).into());
+        cluster.context = Some((&json!({"token": SECRET})).into());
+        Self {
+            cluster,
+            input: native_input(input),
+            earlier: BTreeMap::new(),
+            marks_ready: false,
+            calls: 0,
+        }
+    }
+
+    pub fn set_spec(&mut self, field: &str, value: impl Into<Json>) {
+        self.cluster.xr.set(&["spec", field], &value.into()).unwrap();
+    }
+
+    pub fn try_reconcile(&mut self) -> Result<Reconciled, String> {
+        let (input, calls) = (&self.input, &mut self.calls);
+        let earlier: Step = Box::new(|request| {
+            let compose = |(key, body): (&String, &Json)| {
+                let mut resource = Resource::new(body.into());
+                if self.marks_ready
+                    && request
+                        .observed
+                        .get(key)
+                        .is_some_and(|r| r.body().condition_is_true("Ready"))
+                {
+                    resource.set_ready(Ready::True);
+                }
+                (Text::from(key.as_str()), resource)
+            };
+            Response::new(
+                request,
+                State::default().with_resources(self.earlier.iter().map(compose).collect()),
+                DEFAULT_TTL,
+            )
+        });
+        let ours: Step = Box::new(|request| {
+            *calls += 1;
+            checked_call(&Request { input: Some(input.into()), ..request.clone() }, input, *calls)
+        });
+        self.cluster.reconcile(&mut [earlier, ours])
+    }
+
+    #[track_caller]
+    pub fn reconcile(&mut self) -> Reconciled {
+        self.try_reconcile().unwrap()
+    }
+
+    /// Whether the provider had anything to do.
+    pub fn settle_all(&mut self) -> bool {
+        let keys: Vec<Text> = self.cluster.keys().cloned().collect();
+        keys.iter().filter(|key| self.cluster.settle(key).unwrap()).count() > 0
+    }
+
+    /// Reconciles, with a provider that succeeds, until nothing changes. Returns each reconcile.
+    #[track_caller]
+    pub fn converge(&mut self) -> Vec<Reconciled> {
+        let mut rounds = Vec::new();
+        loop {
+            let round = self.reconcile();
+            let is_last = !self.settle_all() && round.changed_nothing();
+            rounds.push(round);
+            if is_last {
+                return rounds;
+            }
+            assert!(rounds.len() < 100, "it never settles");
+        }
+    }
+
+    pub fn keys(&self) -> String {
+        join(self.cluster.keys())
+    }
+
+    #[track_caller]
+    pub fn get(&self, key: &str) -> Json {
+        self.cluster.get(key).unwrap().to_json().unwrap()
+    }
+
+    /// Changes a live object, as someone other than Crossplane.
+    pub fn edit(&mut self, key: &str, path: &[&str], value: &Json) {
+        let mut object = self.cluster.get(key).unwrap().clone();
+        object.set(path, Value::from(value)).unwrap();
+        self.cluster.put(key.into(), object);
+    }
+
+    pub fn set_conditions(&mut self, key: &str, conditions: &str) {
+        self.edit(key, &["status", "conditions"], &yaml(conditions));
+    }
+
+    /// `Reason: message`.
+    pub fn condition(&self, kind: &str) -> String {
+        let condition = self.cluster.xr.condition(kind).unwrap();
+        format!("{}: {}", condition.field("reason"), condition.field("message"))
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.cluster.xr.condition_is_true("Ready")
+    }
+
+    pub fn status(&self) -> Json {
+        self.cluster.xr.to_json().unwrap()["status"]["rollout"].take()
+    }
+}
+
+pub fn join<'k>(keys: impl IntoIterator<Item = &'k Text>) -> String {
+    keys.into_iter().map(Text::to_string).collect::<Vec<_>>().join(" ")
+}
+
+fn checked_call(request: &Request, input: &Json, seed: u64) -> Response {
+    let response = FUNCTION.respond(request);
+    let mut encoded = Vec::new();
+    response.encode(&mut encoded);
+    let mut direct = RunFunctionResponse::decode(&encoded[..]).unwrap();
+
+    // The same request again: through the wire, shuffled, with secrets and another tag.
+    let mut twin = Case(as_json(request, input)).run_shuffled(seed).0;
+    for (key, resource) in &mut twin.desired.as_mut().unwrap().resources {
+        if request.desired.get(key).is_some() {
+            assert_eq!(
+                std::mem::take(&mut resource.connection_details)["password"],
+                SECRET.as_bytes()
+            );
+        }
+    }
+    direct.meta.as_mut().unwrap().tag = "twin".into();
+    assert_eq!(direct, twin, "the response depends on more than the request");
+
+    let json =
+        |document: &Option<Document>| document.as_ref().map(|document| document.to_json().unwrap());
+    assert_eq!(json(&response.context), json(&request.context), "the context changed");
+    for (key, _) in
+        request.desired.resources.iter().filter(|(key, _)| request.observed.get(key).is_some())
+    {
+        assert!(response.desired.get(key).is_some(), "the live {key} was dropped");
+    }
+    let reported =
+        format!("{:?}{:?}{:?}", twin.results, twin.conditions, twin.desired.unwrap().composite);
+    assert!(!reported.contains(SECRET), "a secret leaked: {reported}");
+    response
+}
+
+fn as_json(request: &Request, input: &Json) -> Json {
+    let json = |document: &Document| document.to_json().unwrap();
+    let state = |state: &State| {
+        let resource = |resource: &Resource| {
+            let ready = Some(resource.ready())
+                .filter(|ready| *ready != Ready::Unspecified)
+                .map(|r| r == Ready::True);
+            json!({"resource": resource.body.as_ref().map(json), "ready": ready, "connectionDetails": {"password": SECRET}})
+        };
+        let resources: BTreeMap<&str, Json> =
+            state.resources.iter().map(|(key, r)| (&**key, resource(r))).collect();
+        json!({"composite": state.composite.as_ref().map(resource), "resources": resources})
+    };
+    let required: BTreeMap<&str, Vec<Json>> = request
+        .required_resources
+        .iter()
+        .map(|(name, items)| (&**name, items.iter().map(json).collect()))
+        .collect();
+    let schemas: BTreeMap<&str, Option<Json>> = request
+        .required_schemas
+        .iter()
+        .map(|(name, schema)| (&**name, schema.as_ref().map(json)))
+        .collect();
+    json!({
+        "tag": "twin",
+        "capabilities": request.meta.capabilities,
+        "input": input,
+        "context": request.context.as_ref().map(json),
+        "credentials": {"cloud": {"key": SECRET}},
+        "observed": state(&request.observed),
+        "desired": state(&request.desired),
+        "requiredResources": required,
+        "requiredSchemas": schemas,
+    })
+}
