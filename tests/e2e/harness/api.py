@@ -1,0 +1,153 @@
+"""A small client for the Kubernetes API. Any object with a kind and a name addresses itself."""
+
+import http.client
+import json
+import ssl
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from http import HTTPStatus
+from pathlib import Path
+
+from harness.manifests import Object, is_true
+from harness.processes import wait_for
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{status}: {message}")
+        self.status = status
+
+
+@contextmanager
+def _unless_absent() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+
+
+def ref(api_version: str, kind: str, name: str = "", namespace: str = "") -> Object:
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
+
+
+class Api:
+    def __init__(self, port: int, certificate: Path, token: str, kubeconfig: Path) -> None:
+        self.kubeconfig = kubeconfig
+        self._port, self._token = port, token
+        self._tls = ssl.create_default_context(cafile=certificate)
+        self._resources: dict[tuple[str, str], Object] = {}
+
+    def _send(
+        self, method: str, path: str, body: Object | None = None, form: str = "json"
+    ) -> http.client.HTTPResponse:
+        connection = http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls)
+        headers = {
+            "Authorization": f"Bearer {self._token}",
+            "Content-Type": f"application/{form}",
+            "Connection": "close",
+        }
+
+        def attempt() -> http.client.HTTPResponse | None:
+            connection.request(method, path, json.dumps(body) if body else None, headers)
+            response = connection.getresponse()
+            # The answer while the cache of a new kind fills.
+            if response.status == HTTPStatus.TOO_MANY_REQUESTS:
+                response.close()
+                connection.close()
+                return None
+            return response
+
+        response = wait_for(f"{path} to be served", attempt)
+        if response.status >= HTTPStatus.BAD_REQUEST:
+            with closing(response):
+                raise ApiError(response.status, response.read().decode())
+        return response
+
+    def _call(
+        self, method: str, path: str, body: Object | None = None, form: str = "json"
+    ) -> Object:
+        with closing(self._send(method, path, body, form)) as response:
+            return dict(json.load(response))
+
+    def is_ready(self) -> bool:
+        with suppress(ApiError, OSError):
+            self._send("GET", "/readyz").close()
+            return True
+        return False
+
+    def _collection(self, of: Object) -> str:
+        version, kind = of["apiVersion"], of["kind"]
+        base = f"/apis/{version}" if "/" in version else f"/api/{version}"
+
+        def discover() -> Object | None:
+            with suppress(ApiError):
+                for each in self._call("GET", base)["resources"]:
+                    if "/" not in each["name"]:
+                        self._resources[version, each["kind"]] = each
+            return self._resources.get((version, kind))
+
+        resource = self._resources.get((version, kind)) or wait_for(f"{kind} to exist", discover)
+        scope = f"/namespaces/{of['metadata']['namespace']}" if resource["namespaced"] else ""
+        return f"{base}{scope}/{resource['name']}"
+
+    def _path(self, of: Object) -> str:
+        return f"{self._collection(of)}/{of['metadata']['name']}"
+
+    def get(self, of: Object) -> Object:
+        """The live object, or an empty one if there is none."""
+        with _unless_absent():
+            return self._call("GET", self._path(of))
+        return {}
+
+    def all(self, like: Object) -> list[Object]:
+        kind = {"apiVersion": like["apiVersion"], "kind": like["kind"]}
+        return [kind | each for each in self._call("GET", self._collection(like))["items"]]
+
+    def apply(self, body: Object, manager: str = "test") -> Object:
+        query = f"?fieldManager={manager}&force=true&fieldValidation=Strict"
+        return self._call("PATCH", self._path(body) + query, body, "apply-patch+yaml")
+
+    def dry_run(self, body: Object) -> Object:
+        """What a creation would store. An unknown field is an error."""
+        return self._call(
+            "POST", f"{self._collection(body)}?dryRun=All&fieldValidation=Strict", body
+        )
+
+    def patch(self, of: Object, change: Object, subresource: str = "") -> Object:
+        path = f"{self._path(of)}{subresource}?fieldManager=someone-else"
+        return self._call("PATCH", path, change, "merge-patch+json")
+
+    def patch_if_present(self, of: Object, change: Object) -> None:
+        with _unless_absent():
+            self.patch(of, change)
+
+    def set_status(self, of: Object, status: Object) -> Object:
+        return self.patch(of, {"status": status}, "/status")
+
+    def delete(self, of: Object) -> None:
+        self._call("DELETE", self._path(of))
+
+    def define(self, *definitions: Object) -> None:
+        """Installs CRDs or XRDs."""
+        for definition in definitions:
+            self.apply(definition)
+        wait_for(
+            "the definitions to be established",
+            lambda: all(is_true(self.get(each), "Established") for each in definitions),
+        )
+
+    def watch(self, like: Object) -> list[tuple[str, Object]]:
+        """A list that grows by every change to such objects, until the API server ends."""
+        changes: list[tuple[str, Object]] = []
+        response = self._send("GET", f"{self._collection(like)}?watch=true&resourceVersion=0")
+
+        def follow() -> None:
+            with closing(response), suppress(OSError, http.client.HTTPException):
+                for change in map(json.loads, response):
+                    changes.append((change["type"], change["object"]))
+
+        threading.Thread(target=follow, daemon=True).start()
+        return changes

@@ -1,0 +1,84 @@
+"""A Kubernetes control plane without nodes."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.api import Api
+from harness.manifests import write
+from harness.processes import Server, free_port, run, wait_for
+
+
+def _etcd(folder: Path) -> Server:
+    port, peers = free_port(), f"http://127.0.0.1:{free_port()}"
+    return Server(
+        "etcd",
+        port,
+        f"--data-dir={folder}/etcd",
+        f"--listen-client-urls=http://127.0.0.1:{port}",
+        f"--advertise-client-urls=http://127.0.0.1:{port}",
+        f"--listen-peer-urls={peers}",
+        f"--initial-advertise-peer-urls={peers}",
+        f"--initial-cluster=default={peers}",
+        "--unsafe-no-fsync",
+    )
+
+
+def _write_kubeconfig(path: Path, port: int, certificate: Path, token: str) -> Path:
+    cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority": str(certificate)}
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "test", "cluster": cluster}],
+        "users": [{"name": "test", "user": {"token": token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "current-context": "test",
+    }
+    return write(path, config)
+
+
+@contextmanager
+def api_server(folder: Path) -> Iterator[Api]:
+    port, token = free_port(), secrets.token_hex()
+    (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+    run("openssl", "genrsa", "-out", folder / "accounts.key", "2048")
+    with (
+        _etcd(folder) as etcd,
+        Server(
+            "kube-apiserver",
+            port,
+            f"--etcd-servers=http://{etcd.address}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            f"--secure-port={port}",
+            f"--cert-dir={folder}",
+            f"--token-auth-file={folder}/tokens.csv",
+            "--authorization-mode=RBAC",
+            f"--service-account-key-file={folder}/accounts.key",
+            f"--service-account-signing-key-file={folder}/accounts.key",
+            "--service-account-issuer=https://127.0.0.1",
+            "--service-cluster-ip-range=10.0.0.0/24",
+            "--endpoint-reconciler-type=none",
+        ),
+    ):
+        certificate = folder / "apiserver.crt"
+        wait_for("the API server's certificate", (folder / "apiserver.key").exists)
+        kubeconfig = _write_kubeconfig(folder / "kubeconfig", port, certificate, token)
+        api = Api(port, certificate, token, kubeconfig)
+        wait_for("the API server to be ready", api.is_ready)
+        yield api
+
+
+def garbage_collector(api: Api) -> Server:
+    """The only built-in controller that runs, so that tests decide every status."""
+    port = free_port()
+    return Server(
+        "kube-controller-manager",
+        port,
+        f"--kubeconfig={api.kubeconfig}",
+        "--controllers=garbagecollector",
+        "--leader-elect=false",
+        "--bind-address=127.0.0.1",
+        f"--secure-port={port}",
+    )

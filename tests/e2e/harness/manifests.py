@@ -1,0 +1,79 @@
+"""Reads, writes and builds Kubernetes objects."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from harness.needs import ROOT
+from harness.processes import run
+
+Object = dict[str, Any]
+
+EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/composition.yaml"))
+FIXTURES = ROOT / "tests/e2e/fixtures"
+KEY = "crossplane.io/composition-resource-name"
+INPUT = {"apiVersion": "rollout.fn.crossplane.io/v1beta1", "kind": "Input"}
+
+
+def parse(text: str) -> list[Object]:
+    return [each for each in yaml.load_all(text, yaml.CSafeLoader) if each]
+
+
+def read(*paths: Path) -> list[Object]:
+    return [each for path in paths for each in parse(path.read_text())]
+
+
+def write(path: Path, *objects: Object) -> Path:
+    path.write_text(yaml.safe_dump_all(objects))
+    return path
+
+
+def by_key(objects: Iterable[Object]) -> dict[str, Object]:
+    """The composed resources among `objects`, under their names in the pipeline."""
+    keyed = ((each.get("metadata", {}).get("annotations", {}).get(KEY), each) for each in objects)
+    return {key: each for key, each in keyed if key}
+
+
+def condition(of: Object, kind: str) -> Object:
+    conditions = of.get("status", {}).get("conditions") or []
+    return next((each for each in conditions if each["type"] == kind), {})
+
+
+def is_true(of: Object, kind: str) -> bool:
+    return condition(of, kind).get("status") == "True"
+
+
+def step(function: str, step_input: Object) -> Object:
+    return {"step": function, "functionRef": {"name": function}, "input": step_input}
+
+
+def composition(name: str, xr: Object, steps: list[Object]) -> Object:
+    return {
+        "apiVersion": "apiextensions.crossplane.io/v1",
+        "kind": "Composition",
+        "metadata": {"name": name},
+        "spec": {
+            "compositeTypeRef": {"apiVersion": xr["apiVersion"], "kind": xr["kind"]},
+            "mode": "Pipeline",
+            "pipeline": steps,
+        },
+    }
+
+
+def plan(*arguments: str | Path) -> dict[str, Object]:
+    """The resources at the end of `function-rollout plan`."""
+    return by_key(parse(run("function-rollout", "plan", *arguments, "--output=yaml")))
+
+
+def plan_input(
+    folder: Path, sections: Object, *, spec: Object | None = None, namespaced: bool = True
+) -> dict[str, Object]:
+    """The resources that one input composes."""
+    metadata = {"name": "shop", "namespace": "default"} if namespaced else {"name": "shop"}
+    xr = {"apiVersion": "example.org/v1", "kind": "Shop", "metadata": metadata, "spec": spec or {}}
+    steps = [step("function-rollout", INPUT | sections)]
+    write(folder / "xr.yaml", xr)
+    write(folder / "composition.yaml", composition("shop", xr, steps))
+    return plan(folder)

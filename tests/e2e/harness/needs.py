@@ -1,0 +1,50 @@
+"""Finds the programs and folders that a test needs, or says which are missing."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[3]
+
+PROGRAM_VARIABLES = {"function-rollout": "FUNCTION_ROLLOUT", "crossplane-core": "CROSSPLANE_CORE"}
+FOLDERS = {
+    "CROSSPLANE_SOURCE": "a checkout of Crossplane",
+    "PROVIDER_CRDS": "a folder of provider CRDs",
+}
+ISOLATION = "a network namespace"
+
+
+def program(name: str) -> str:
+    """The program's path, or an empty string."""
+    chosen = os.environ.get(PROGRAM_VARIABLES.get(name, ""))
+    return shutil.which(chosen or name) or ""
+
+
+def folder(variable: str) -> Path:
+    return Path(os.environ[variable])
+
+
+def _complaint(need: str) -> str | None:
+    if need == ISOLATION:
+        is_met = bool(os.environ.get("E2E_ISOLATED"))
+        return None if is_met else "tests/e2e/run could not make a network namespace (unshare, ip)"
+    if need in FOLDERS:
+        is_met = Path(os.environ.get(need) or os.devnull).is_dir()
+        return None if is_met else f"{need} does not name {FOLDERS[need]}"
+    return None if program(need) else f"{need} is not on PATH"
+
+
+class Needs:
+    """Called with programs, folder variables or ISOLATION, it ends a test that lacks any."""
+
+    def __init__(self, *, skips: bool) -> None:
+        self._skips = skips
+
+    def __call__(self, *needs: str) -> None:
+        complaints = "; ".join(filter(None, map(_complaint, needs)))
+        if complaints and self._skips:
+            pytest.skip(complaints)
+        if complaints:
+            pytest.fail(f"{complaints} (--available skips such tests)", pytrace=False)

@@ -1,0 +1,157 @@
+"""One XR under Crossplane, with a namespace and a function server of its own."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from harness import provider
+from harness.api import ref
+from harness.crossplane import Crossplane
+from harness.functions import Rollout
+from harness.manifests import INPUT, KEY, Object, by_key, composition, condition, is_true, step
+from harness.processes import wait_for
+
+PAUSED = "crossplane.io/paused"
+
+
+class Scenario:
+    def __init__(self, crossplane: Crossplane, name: str, function: Rollout) -> None:
+        self.api, self.name, self.function = crossplane.api, name, function
+        self.xr = ref("e2e.example.org/v1", "Scenario", name, name)
+        self._widgets = provider.WIDGET | {"metadata": {"namespace": name}}
+        self.api.apply(ref("v1", "Namespace", name))
+        self._changes = self.api.watch(self._widgets)
+        self._pokes = 0
+        crossplane.register(name, function)
+
+    def step(self, step_input: Object) -> Object:
+        """A pipeline step that calls this scenario's server."""
+        return step(self.name, INPUT | step_input)
+
+    def compose(self, *steps: Object) -> None:
+        self.api.apply(composition(self.name, self.xr, list(steps)))
+
+    def create(self, **spec: object) -> None:
+        chosen = {"crossplane": {"compositionRef": {"name": self.name}}}
+        self.api.apply(self.xr | {"spec": chosen | spec})
+
+    def start(self, step_input: Object, **spec: object) -> None:
+        self.compose(self.step(step_input))
+        self.create(**spec)
+
+    def change(self, **spec: object) -> None:
+        self.api.patch(self.xr, {"spec": spec})
+        self.settle()
+
+    def live(self) -> Object:
+        return self.api.get(self.xr)
+
+    def sequenced(self) -> tuple[str, str]:
+        found = condition(self.live(), "Sequenced")
+        return found["reason"], found["message"]
+
+    def failure(self) -> str:
+        """Why the last reconcile failed, if it did."""
+        return str(condition(self.live(), "Synced").get("message", ""))
+
+    def is_ready(self) -> bool:
+        return is_true(self.live(), "Ready")
+
+    def resources(self) -> dict[str, Object]:
+        """The objects that the XR refers to."""
+        references = self.live()["spec"]["crossplane"].get("resourceRefs", [])
+        return by_key(
+            self.api.get(ref(each["apiVersion"], each["kind"], each["name"], self.name))
+            for each in references
+        )
+
+    def widgets(self) -> dict[str, Object]:
+        """The Widgets that exist, whether or not the XR refers to them."""
+        return by_key(self.api.all(self._widgets))
+
+    def wait(self, what: str, holds: Callable[[], object]) -> None:
+        try:
+            wait_for(what, holds)
+        except TimeoutError as error:
+            raise TimeoutError(f"{error}; the XR's status is {self.live().get('status')}") from None
+
+    def reconcile(self) -> None:
+        """Waits for a reconcile that began after this call, whether or not it succeeds."""
+        self._pokes += 1
+        poked = self.api.patch(self.xr, {"spec": {"poke": self._pokes}})["metadata"]["generation"]
+        self.wait(
+            "a reconcile",
+            lambda: condition(self.live(), "Synced").get("observedGeneration", 0) >= poked,
+        )
+
+    def settle(self) -> None:
+        """Reconciles until nothing changes, so that what has not happened yet will not."""
+
+        def is_at_rest() -> bool:
+            before = self.versions()
+            # The first may read a cache that lags.
+            self.reconcile()
+            self.reconcile()
+            return is_true(self.live(), "Synced") and self.versions() == before
+
+        self.wait("the XR to come to rest", is_at_rest)
+
+    def pause(self) -> None:
+        self.api.patch_if_present(self.xr, {"metadata": {"annotations": {PAUSED: "true"}}})
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.pause()
+        self.wait("the pause", lambda: "paused" in self.failure())
+        yield
+        self.api.patch(self.xr, {"metadata": {"annotations": {PAUSED: None}}})
+
+    def make_ready(self, *keys: str) -> None:
+        resources = self.resources()
+        for key in keys:
+            provider.make_ready(self.api, resources[key])
+        self.settle()
+
+    def finish(self, **at_provider: str) -> None:
+        """Reports success for every resource, until the XR is Ready and nothing waits."""
+
+        def is_finished() -> bool:
+            for each in self.resources().values():
+                provider.make_ready(self.api, each, **at_provider)
+            self.settle()
+            return self.is_ready() and condition(self.live(), "Sequenced").get("status") != "False"
+
+        self.wait("the rollout to finish", is_finished)
+
+    def versions(self) -> dict[str, str]:
+        return {key: each["metadata"]["resourceVersion"] for key, each in self.resources().items()}
+
+    def uids(self) -> dict[str, str]:
+        """Of the resources that are not being deleted."""
+        metadata = {key: each["metadata"] for key, each in self.resources().items()}
+        return {
+            key: each["uid"] for key, each in metadata.items() if "deletionTimestamp" not in each
+        }
+
+    def history(self) -> list[tuple[str, str, Object]]:
+        """Every change to a Widget so far, in order: its type, the key and the object."""
+
+        def has_caught_up() -> bool:
+            last = {each["metadata"]["uid"]: (kind, each) for kind, each in list(self._changes)}
+            return by_key(each for kind, each in last.values() if kind != "DELETED") == (
+                self.widgets()
+            )
+
+        wait_for("the watch to catch up", has_caught_up)
+        return [(kind, each["metadata"]["annotations"][KEY], each) for kind, each in self._changes]
+
+    def deleted(self) -> list[str]:
+        return [key for kind, key, _ in self.history() if kind == "DELETED"]
+
+    def events(self) -> dict[str, int]:
+        """How often each of the function's results has been recorded."""
+        prefix = f'Pipeline step "{self.name}": '
+        return {
+            each["message"].removeprefix(prefix): each["count"]
+            for each in self.api.all(ref("v1", "Event", namespace=self.name))
+            if each["message"].startswith(prefix)
+        }
