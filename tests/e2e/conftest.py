@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator
 
 import pytest
-
 from harness import crossplane as crossplane_core
 from harness import kubernetes
 from harness.api import Api

@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 import grpc  # type: ignore[import-untyped, import-not-found, unused-ignore]
-
 from harness.functions import Rollout
 from harness.manifests import INPUT, read
 from harness.needs import ROOT

@@ -1,7 +1,6 @@
 """The examples, from creation to Ready, under Crossplane's core."""
 
 import pytest
-
 from harness.manifests import EXAMPLES, is_true, plan, read
 
 # The one that needs another function has its own tests.

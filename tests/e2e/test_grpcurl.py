@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from harness.functions import Rollout
 from harness.manifests import INPUT
 from harness.processes import run

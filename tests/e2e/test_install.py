@@ -4,7 +4,6 @@ import json
 import os
 
 import pytest
-
 from harness import provider
 from harness.api import ref
 from harness.crossplane import NAMESPACE, mount_secret

@@ -1,7 +1,6 @@
 """A live XR moves from the real function-sequencer to function-rollout."""
 
 import pytest
-
 from harness.functions import go_function
 from harness.manifests import step
 from harness.provider import widget

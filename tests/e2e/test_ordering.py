@@ -1,7 +1,6 @@
 """Order of creation and of deletion, under Crossplane's core."""
 
 import pytest
-
 from harness import provider
 from harness.api import ApiError, ref
 from harness.manifests import is_true

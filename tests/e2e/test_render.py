@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from harness.functions import Rollout, go_function
 from harness.manifests import EXAMPLES, by_key, condition, is_true, parse, plan, read, write
 from harness.needs import ISOLATION, ROOT, program

@@ -1,7 +1,6 @@
 """A real API server accepts the input's CRD, and what the function composes."""
 
 import pytest
-
 from harness.api import ApiError
 from harness.manifests import EXAMPLES, INPUT, plan, plan_input, read
 from harness.needs import ROOT

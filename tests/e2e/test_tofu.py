@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from harness import terraform_plugin
 from harness.manifests import plan_input
 from harness.processes import run
