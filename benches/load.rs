@@ -90,7 +90,7 @@ async fn many_small_calls(title: &str, calls: usize, request: impl Fn(usize) -> 
 async fn beside_slow_calls() {
     let server = Server::start();
     let rule = json!({"sequence": [], "condition": "context.l.all(a, context.l.all(b, context.l.all(c, c >= 0)))"});
-    let slow = with_context(json!({"rules": [rule]}), &json!({"l": Vec::from_iter(0..1_000)}));
+    let slow = with_context(json!({"rules": [rule]}), &json!({"l": (0..1_000).collect::<Json>()}));
     let quick = small(0);
     server.run(quick.clone()).await;
 

@@ -57,7 +57,7 @@ fn wide(keys: usize, value: &Json) -> Json {
 }
 
 fn expression_cases() -> Vec<Case> {
-    let context = json!({"l": Vec::from_iter(0..1_000), "s": "a".repeat(MIB)});
+    let context = json!({"l": (0..1_000).collect::<Json>(), "s": "a".repeat(MIB)});
     let cel = |source: &str| alone(group(1, "{}", &json!(format!("${{{source}}}"))), &context);
     let cubed =
         |body: &str| cel(&format!("context.l.map(a, context.l.map(b, context.l.map(c, {body})))"));
@@ -156,7 +156,7 @@ fn size_cases() -> Vec<Case> {
             request(rules(vec!["(.{0,900}a){5}b".into()]), &none, ["a".repeat(MIB)].into_iter()),
             "work limit",
         ),
-        ("200,000 unknown fields", alone(wide(200_000, &json!(1)), &none), "unknown field"),
+        ("100,000 unknown fields", alone(wide(100_000, &json!(1)), &none), "unknown field"),
     ]
 }
 

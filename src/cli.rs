@@ -98,6 +98,10 @@ fn print_schema(format: SchemaFormat) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Writes to standard output, with colour only on a terminal. A reader that left is no error.
 fn print(text: &str) -> Result<(), Failure> {
     let mut out = anstream::stdout().lock();

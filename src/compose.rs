@@ -10,7 +10,7 @@ use crate::{
     expr::{Absent, Bindings, Interpolated, UNKNOWN},
     fault::{Fault, quote},
     input::ResourceEntry,
-    limits,
+    limits, names,
     roster::{Body, Origin, Roster, Slot},
     wire::{Document, GroupKind, Resource, Text, Value},
 };
@@ -114,6 +114,11 @@ impl<'a> Composer<'_, 'a> {
     ) -> Result<(), Fault> {
         self.reserve(1, origin.place)?;
         self.composed += 1;
+        // An XR could supply these, and once live they would be trusted.
+        for annotation in [names::PINS, names::REVISION] {
+            body.remove(&["metadata", "annotations", annotation])
+                .map_err(|error| Fault::resource(&key, error))?;
+        }
         self.call
             .count_growth(&mut body, 0)
             .map_err(|exhausted| Fault::new(origin.place, exhausted))?;

@@ -60,10 +60,13 @@ impl Expression {
         }
     }
 
-    /// Like [`Self::test`], but a field that is missing makes it false.
+    /// Like [`Self::test`], but a field that is missing or null makes it false.
     pub fn holds_yet(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, Fault> {
         match self.truth(evaluator, bindings) {
             Err(EvalError::Missing { .. } | EvalError::Absent) => Ok(false),
+            Err(EvalError::Types { types, .. }) if types.contains(Val::Null.type_name()) => {
+                Ok(false)
+            }
             truth => truth.map_err(|error| self.fault(&error)),
         }
     }

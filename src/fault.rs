@@ -87,6 +87,11 @@ impl fmt::Display for Place<'_> {
     }
 }
 
+/// An error as a message, for a caller that adds the place.
+pub fn text(error: impl fmt::Display) -> String {
+    error.to_string()
+}
+
 /// The text, cut to about `limit` bytes.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {

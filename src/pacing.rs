@@ -3,19 +3,21 @@
 //! Nothing is remembered between calls. A member's revision annotation says what it was last sent,
 //! and the same observed state always picks the same members.
 
+mod allowance;
 mod progress;
 mod revision;
 
 use std::collections::BTreeMap;
 
-use self::progress::Progress;
+use self::{allowance::Allowance, progress::Progress};
 use crate::{
     call::Call,
     fault::{Fault, quote, some_of},
-    input::{Pacing, Setting},
+    natural::natural_order,
     resend,
-    roster::{Body, Roster, natural_order},
-    wire::Text,
+    roster::{Body, Roster},
+    sequence::Order,
+    wire::{Document, Text},
 };
 
 /// Where one paced group stands.
@@ -37,11 +39,27 @@ pub struct Rollout {
     /// There is an error budget, so a failed member frees its slot.
     pub tolerates_failures: bool,
     free_slots: usize,
+    /// The outdated members that have used up a slot.
+    out_of_service: Vec<usize>,
 }
 
 impl Rollout {
     pub fn in_flight(&self) -> usize {
         self.settling.len() + self.sent.len()
+    }
+
+    /// Whether all that use up its slots come after this missing member, and so may need it to
+    /// recover. It must then be created in any case, or they would wait for each other.
+    fn is_stuck_behind(&self, missing: usize, order: &Order, call: &Call) -> Result<bool, Fault> {
+        let mut holders =
+            self.settling.iter().chain(&self.failed).chain(&self.out_of_service).peekable();
+        let is_held = holders.peek().is_some();
+        for holder in holders {
+            if !order.creation.precedes(missing, *holder, call.budget)? {
+                return Ok(false);
+            }
+        }
+        Ok(is_held)
     }
 
     pub fn is_done(&self) -> bool {
@@ -63,6 +81,7 @@ pub fn assess(call: &Call, roster: &mut Roster) -> Result<Assessed, Fault> {
     let mut revisions: BTreeMap<usize, Option<Text>> = BTreeMap::new();
     for (position, group) in call.input.groups.iter().enumerate() {
         let Some(pacing) = &group.pacing else { continue };
+        let allowance = Allowance::new(pacing, call);
         let mut rollout = Rollout {
             group: position,
             tolerates_failures: pacing.error_budget.is_some(),
@@ -73,7 +92,10 @@ pub fn assess(call: &Call, roster: &mut Roster) -> Result<Assessed, Fault> {
             if !slot.is_desired() || matches!(slot.body, Body::Retiring(_)) {
                 continue;
             }
-            call.budget.spend(100)?;
+            call.budget.spend(100 + slot.observed.map_or(0, Document::wire_len) / 64)?;
+            if let Err(fault) = &allowance {
+                slot.fail(fault.clone(), false, call.budget)?;
+            }
             let revision = match revisions.get(&at) {
                 Some(known) => known.clone(),
                 None => revision::stamp(slot, call)?,
@@ -82,8 +104,7 @@ pub fn assess(call: &Call, roster: &mut Roster) -> Result<Assessed, Fault> {
                 .map_err(|fault| slot.fault(fault))?;
             revisions.insert(at, revision);
             rollout.total += 1;
-            slot.rolling |= progress != Progress::Updated
-                && (progress != Progress::Failed || !rollout.tolerates_failures);
+            slot.rolling |= !matches!(progress, Progress::Updated | Progress::Failed);
             match progress {
                 Progress::Updated => rollout.updated += 1,
                 Progress::Settling => rollout.settling.push(at),
@@ -96,38 +117,15 @@ pub fn assess(call: &Call, roster: &mut Roster) -> Result<Assessed, Fault> {
                 }
             }
         }
-        set_allowance(&mut rollout, pacing, call)?;
+        if let Ok(allowance) = allowance {
+            allowance.apply(&mut rollout);
+        }
+        if rollout.is_paused || !rollout.tolerates_failures {
+            rollout.failed.iter().for_each(|at| roster.slots[*at].rolling = true);
+        }
         assessed.rollouts.push(rollout);
     }
     Ok(assessed)
-}
-
-#[allow(
-    clippy::cast_possible_truncation,
-    clippy::cast_precision_loss,
-    clippy::cast_sign_loss,
-    reason = "a share of a count"
-)]
-fn share(percent: f64, total: usize) -> usize {
-    // The nudge keeps 0.7% of 1,000 from rounding down to 6.
-    (percent * total as f64 / 100.0 + 1e-9) as usize
-}
-
-fn set_allowance(rollout: &mut Rollout, pacing: &Pacing, call: &Call) -> Result<(), Fault> {
-    let evaluator = &call.evaluator;
-    let count = Setting::get_optional(pacing.max_concurrent.as_ref(), evaluator)?;
-    let percent = Setting::get_optional(pacing.max_concurrent_percent.as_ref(), evaluator)?;
-    let by_percent = percent.map(|percent| share(percent, rollout.total).max(1));
-    let cap = count.into_iter().chain(by_percent).min().unwrap_or(usize::MAX);
-    let mut taken = rollout.settling.len();
-    match Setting::get_optional(pacing.error_budget.as_ref(), evaluator)? {
-        Some((count, percent)) => {
-            rollout.is_paused = rollout.failed.len() > count.max(share(percent, rollout.total));
-        }
-        None => taken += rollout.failed.len(),
-    }
-    rollout.free_slots = if rollout.is_paused { 0 } else { cap.saturating_sub(taken) };
-    Ok(())
 }
 
 /// Lets as many operations start as there are free slots, and holds back the rest.
@@ -135,6 +133,7 @@ pub fn admit(
     call: &mut Call,
     roster: &mut Roster,
     assessed: Assessed,
+    order: &Order,
 ) -> Result<Vec<Rollout>, Fault> {
     let Assessed { mut rollouts, pending } = assessed;
     let mut queue = Vec::with_capacity(pending.len());
@@ -155,7 +154,13 @@ pub fn admit(
     let mut unpaced = Vec::new();
     for (is_holdable, urgency, at, is_sendable, groups) in queue {
         let slot = &mut roster.slots[at];
-        let has_room = groups.iter().all(|group| rollouts[*group].free_slots > 0);
+        let mut has_room = true;
+        for rollout in groups.iter().map(|group| &rollouts[*group]) {
+            has_room &= rollout.free_slots > 0
+                || is_sendable
+                    && slot.observed.is_none()
+                    && rollout.is_stuck_behind(at, order, call)?;
+        }
         let starts = is_sendable && (has_room || !resend::hold(call, slot)?);
         if !is_holdable && !has_room {
             unpaced.push(quote(&slot.key));
@@ -164,6 +169,7 @@ pub fn admit(
             let rollout = &mut rollouts[group];
             // A member that is out of service uses up a slot, even if it is not updated now.
             if starts || urgency != Progress::Due {
+                rollout.out_of_service.push(at);
                 rollout.free_slots = rollout.free_slots.saturating_sub(1);
             }
             if starts { rollout.sent.push(at) } else { rollout.queued.push(at) }

@@ -92,6 +92,11 @@ impl Pattern {
         matches!(self.rest, Rest::Nothing).then_some(&self.prefix)
     }
 
+    /// Whether this is its prefix and `.*`.
+    pub fn takes_any_suffix(&self) -> bool {
+        matches!(self.rest, Rest::Anything)
+    }
+
     /// Whether this spells out the key. A dot in a name counts as a dot here.
     pub fn names(&self, key: &str) -> bool {
         self.literal() == Some(key) || self.source == key
@@ -125,7 +130,7 @@ impl Pattern {
     /// The worst case of a match, in which every state is live at every byte.
     fn cost(&self, key: &str) -> usize {
         match self.rest {
-            Rest::Regex { states, .. } => 2 + key.len().saturating_mul(states) / 16,
+            Rest::Regex { states, .. } => 4 + key.len().saturating_mul(states) / 16,
             _ => 1 + key.len() / 64,
         }
     }

@@ -24,14 +24,14 @@ pub fn run(input: &Input, request: &Request, budget: &Budget) -> Response {
 
 fn phases<'a>(call: &mut Call<'a>) -> Result<(Roster<'a>, Findings<'a>), Fault> {
     let (composed, composition) = compose::run(call)?;
-    let mut roster = Roster::new(call.request, composed, &call.input.groups, call.budget)?;
+    let mut roster = Roster::new(call.request, composed, call.input, call.budget)?;
     let templates = templates::run(call, &mut roster)?;
     labels::run(call, &mut roster)?;
     readiness::run(call, &mut roster)?;
     compose::retire_replaced(&mut roster);
     let assessed = pacing::assess(call, &mut roster)?;
     let order = sequence::run(call, &mut roster)?;
-    let rollouts = pacing::admit(call, &mut roster, assessed)?;
+    let rollouts = pacing::admit(call, &mut roster, assessed, &order)?;
     resend::hold_unfinished(call, &mut roster)?;
     Ok((roster, Findings { composition, templates, order, rollouts }))
 }

@@ -50,6 +50,7 @@ fn judge(call: &Call, live: &Document, check: Option<&Expression>) -> Result<Ver
     let assumed = call.evaluator.is_preview() && live.condition_is_true("Ready");
     if let Some(check) = check {
         let holds = check.holds_yet(&call.evaluator, &Bindings::object(live))?;
+        let assumed = assumed && check.source().contains("status");
         if assumed && !holds {
             call.evaluator.assume(check);
         }

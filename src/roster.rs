@@ -1,12 +1,13 @@
 //! Every resource of a call, observed or desired, and what the phases have decided about it.
 
-use std::{cmp::Ordering, ops::Range};
+use std::ops::Range;
 
 use crate::{
     fault::{Fault, quote},
-    input::{Form, Group, Selector, Usages},
+    input::{Dialect, Form, Input, Selector},
     limits::{Budget, Exhausted},
     pattern::Pattern,
+    recognize::{is_generated_usage, native_rollout_kind},
     wire::{Document, Request, Resource, Text, proto::Ready},
 };
 
@@ -136,16 +137,17 @@ pub struct Roster<'a> {
     /// The slots of each of the input's groups, those that are leaving included.
     pub groups: Vec<Vec<usize>>,
     /// The slots that a second name selects.
-    aliases: Vec<(&'a Text, usize)>,
+    aliases: Vec<(Text, usize)>,
 }
 
 impl<'a> Roster<'a> {
     pub fn new(
         request: &'a Request,
         composed: Vec<Slot<'a>>,
-        groups: &[Group],
+        input: &Input,
         budget: &Budget,
     ) -> Result<Self, Fault> {
+        let groups = &input.groups;
         let mut slots = join_observed(claims(request, composed)?, request);
         for slot in slots.iter_mut().filter(|slot| slot.key.ends_with("-usage")) {
             slot.is_own_usage =
@@ -154,8 +156,18 @@ impl<'a> Roster<'a> {
         let mut roster =
             Self { slots, groups: vec![Vec::new(); groups.len()], aliases: Vec::new() };
         for (at, slot) in roster.slots.iter().enumerate() {
-            let Some(origin) = &slot.origin else { continue };
-            roster.aliases.extend(origin.rollout_kind.as_ref().map(|entry| (entry.name, at)));
+            let Some(origin) = &slot.origin else {
+                // Its entry is gone, which is just when `preventRemoval` must still find it.
+                let orphan = slot
+                    .observed
+                    .filter(|_| input.dialect == Dialect::Native && !slot.is_desired());
+                let entry = orphan.and_then(|live| native_rollout_kind(&slot.key, live));
+                roster.aliases.extend(entry.map(|entry| (slot.key.slice_ref(entry), at)));
+                continue;
+            };
+            roster
+                .aliases
+                .extend(origin.rollout_kind.as_ref().map(|entry| (entry.name.clone(), at)));
             if let Some(group) = origin.group {
                 roster.groups[group].push(at);
             }
@@ -263,22 +275,4 @@ fn join_observed<'a>(mut slots: Vec<Slot<'a>>, request: &'a Request) -> Vec<Slot
         slots.sort_by(|a, b| a.key.cmp(&b.key));
     }
     slots
-}
-
-/// Whether the object is a Usage as this function, or function-sequencer, composes it.
-pub fn is_generated_usage(body: &Document) -> bool {
-    Usages::is_usage(&body.group_kind())
-        && body.meta("name").ends_with("-dependency")
-        && body.text(&["spec", "reason"]).is_some_and(|reason| reason == "dependency")
-}
-
-/// Orders runs of digits by value, so that `web-2` comes before `web-10`.
-pub fn natural_order(left: &str, right: &str) -> Ordering {
-    fn runs(text: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
-        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
-            let significant = &run[run.iter().take_while(|digit| **digit == b'0').count()..];
-            (if run[0].is_ascii_digit() { b'0' } else { run[0] }, significant.len(), significant)
-        })
-    }
-    runs(left).cmp(runs(right)).then_with(|| left.cmp(right))
 }

@@ -8,16 +8,14 @@ mod usages;
 
 pub use chains::{Chain, Chains, Set};
 pub use gate::Blocker;
+pub use network::Network;
 
-use self::network::Network;
 use crate::{
     call::Call,
     fault::{Fault, clip, join_some},
     roster::Roster,
     wire::{Resource, Text},
 };
-
-const NONE_FIRST: &str = "none can be created first";
 
 /// What sequencing decided.
 pub struct Order<'a> {
@@ -26,13 +24,12 @@ pub struct Order<'a> {
     pub waits: Vec<(usize, Blocker)>,
     /// Sorted by key.
     pub usages: Vec<(Text, Resource)>,
+    pub creation: Network,
 }
 
 pub fn run<'a>(call: &mut Call<'a>, roster: &mut Roster) -> Result<Order<'a>, Fault> {
     removal::guard(call, roster)?;
-    let chains = Chains::resolve(call, roster)?;
-    let creation = Network::new(roster, &chains, |chain| chain.orders_creation);
-    report_cycle(call, roster, &chains, &creation, NONE_FIRST)?;
+    let (chains, creation) = creation_order(call, roster)?;
     let waits = gate::withhold(call, roster, &chains, &creation)?;
 
     let mut usages = Vec::new();
@@ -49,14 +46,18 @@ pub fn run<'a>(call: &mut Call<'a>, roster: &mut Roster) -> Result<Order<'a>, Fa
         }
         usages = usages::compose(call, roster, &chains, &deletion, settings)?;
     }
-    Ok(Order { chains, waits, usages })
+    Ok(Order { chains, waits, usages, creation })
 }
 
-/// Only looks for a cycle in the order of creation, and reports it as [`run`] does.
-pub fn check_for_cycle(call: &mut Call, roster: &Roster) -> Result<(), Fault> {
+/// Only the order of creation. A cycle is reported as [`run`] does.
+pub fn creation_order<'a>(
+    call: &mut Call<'a>,
+    roster: &Roster,
+) -> Result<(Chains<'a>, Network), Fault> {
     let chains = Chains::resolve(call, roster)?;
     let creation = Network::new(roster, &chains, |chain| chain.orders_creation);
-    report_cycle(call, roster, &chains, &creation, NONE_FIRST)
+    report_cycle(call, roster, &chains, &creation, "none can be created first")?;
+    Ok((chains, creation))
 }
 
 fn report_cycle(

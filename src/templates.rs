@@ -21,6 +21,8 @@ use crate::{
     wire::{Text, Value},
 };
 
+const PINS: [&str; 3] = ["metadata", "annotations", names::PINS];
+
 /// Returns each resource's templates, for the XR's status.
 pub fn run(call: &mut Call, roster: &mut Roster) -> Result<Vec<(Text, Value)>, Fault> {
     let Some(settings) = &call.input.templates else { return Ok(Vec::new()) };
@@ -92,7 +94,9 @@ impl Layering<'_> {
             stack
         };
         let (base, pins, pins_a_body, status) = match &*stack {
-            Stack::Empty => return Ok(None),
+            Stack::Empty => {
+                return body.remove(&PINS).map(|()| None).map_err(|error| fault(error.to_string()));
+            }
             Stack::Unfetched => {
                 slot.body = Body::Unfetched;
                 return Ok(None);
@@ -109,10 +113,10 @@ impl Layering<'_> {
         let before = body.wire_len();
         let mut merger = Merger::new(&self.settings.lists, call.budget);
         *body = merger.maps(base, body).map_err(|error| fault(error.to_string()))?;
-        let place = ["metadata", "annotations", names::PINS];
+
         match pins {
-            Some(pins) => body.set(&place, pins),
-            None => body.remove(&place).map_err(Into::into),
+            Some(pins) => body.set(&PINS, pins),
+            None => body.remove(&PINS).map_err(Into::into),
         }
         .map_err(|error| fault(error.to_string()))?;
         call.count_growth(body, before)?;

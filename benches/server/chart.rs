@@ -10,7 +10,7 @@ const BAR: f64 = 13.0;
 /// Where the scale starts, in milliseconds.
 const LEAST: f64 = 0.01;
 
-pub fn svg(rows: &[Row]) -> String {
+pub(super) fn svg(rows: &[Row]) -> String {
     let (mut body, mut y) = (String::new(), 36.0);
     for case in rows.chunk_by(|a, b| a.case == b.case) {
         writeln!(

@@ -52,10 +52,10 @@ struct Args {
     bench: bool,
 }
 
-pub struct Row {
-    pub case: String,
-    pub server: String,
-    pub figures: Figures,
+struct Row {
+    case: String,
+    server: String,
+    figures: Figures,
 }
 
 fn main() {

@@ -25,6 +25,15 @@ impl PipelineStep<'_> {
         self.input.map_or("", group)
     }
 
+    /// False for the well-known functions that only add to the context.
+    pub fn may_mark_ready(&self) -> bool {
+        !["environment-configs", "extra-resources"].iter().any(|name| self.function.contains(name))
+    }
+
+    pub fn may_compose(&self) -> bool {
+        self.may_mark_ready() && !self.function.contains("auto-ready")
+    }
+
     pub fn is_ours(&self) -> bool {
         self.input.is_some_and(has_our_group)
             || self.function.contains("sequencer")

@@ -7,7 +7,7 @@ use std::{fmt::Write, path::PathBuf, process::ExitCode};
 
 use self::keys::Earlier;
 use super::{
-    Failure,
+    Failure, counted,
     manifests::{self, Manifest, Severity},
     steps::{self, Positions},
     yaml::{Node, Position},
@@ -44,8 +44,6 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Failure> {
             }
         }
     }
-    let counted =
-        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let _ = match (inputs, errors, warnings) {
         (0, 0, 0) => {
             writeln!(report, "Found no input of function-rollout or function-sequencer to check.")

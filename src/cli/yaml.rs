@@ -204,7 +204,7 @@ fn documents(text: &str) -> Result<Vec<Node>, SyntaxError> {
         legacy_octal_numbers: true,
         with_snippet: false,
         emit_comments: false,
-        // The counts of nodes and bytes include what aliases expand to, and so stop an alias bomb.
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 100_000 },
         budget: serde_saphyr::budget! {
             max_depth: limits::NESTING + 8,
             max_documents: 100_000,
@@ -220,10 +220,10 @@ fn documents(text: &str) -> Result<Vec<Node>, SyntaxError> {
 fn explain(error: &serde_saphyr::Error, text: &str) -> SyntaxError {
     let position = error.location().map_or(Position::START, Position::of);
     let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let cause = message.split_once(" at line ").map_or(&*message, |(cause, _)| cause);
     let line = text.lines().nth(position.line - 1).unwrap_or_default();
-    let mend = if cause.contains("budget") || cause.contains("limit") {
-        "; the file is too large or too deep, with its aliases expanded"
+    let mend = if cause.contains("too large") || cause.contains("limit") {
+        "; that is counted with its aliases expanded"
     } else if line.contains("${") {
         "; put a value that holds ${…} in quotes"
     } else {

@@ -12,7 +12,7 @@ use crate::{
     wire::Text,
 };
 
-/// The keys of the live resources, by their group label.
+/// The keys of the live resources, by the input's group that their label names.
 type LiveKeys<'a> = BTreeMap<Option<Text>, Vec<&'a Text>>;
 
 impl<'a> Composer<'_, 'a> {
@@ -28,14 +28,23 @@ impl<'a> Composer<'_, 'a> {
     }
 
     fn live_keys(&self) -> LiveKeys<'a> {
+        let names: BTreeSet<&Text> = self
+            .call
+            .input
+            .groups
+            .iter()
+            .filter(|group| matches!(group.form, Form::Replicated(_)))
+            .map(|group| &group.name)
+            .collect();
         let mut live = LiveKeys::new();
         for (key, resource) in &self.call.request.observed.resources {
-            live.entry(resource.body().label(names::GROUP)).or_default().push(key);
+            let group = resource.body().label(names::GROUP).filter(|name| names.contains(name));
+            live.entry(group).or_default().push(key);
         }
         live
     }
 
-    /// Those with the group's label, and those with no label that the group would adopt by key.
+    /// Those with the group's label, and those of no other group that it would adopt by key.
     fn live_members(
         &self,
         group: &Group,
@@ -62,12 +71,10 @@ impl<'a> Composer<'_, 'a> {
     ) -> Result<(), Fault> {
         let evaluator = &self.call.evaluator;
         let origin = || Origin { place: &group.place, group: Some(position), ..Origin::default() };
-        let pattern = replicated.name_pattern.get(evaluator);
-        let size = pattern.clone().and_then(|_| {
-            let capacity = Setting::get_optional(replicated.capacity.as_ref(), evaluator)?;
-            Ok((replicated.replicas.get(evaluator)?, capacity))
-        });
-        let pattern = pattern.unwrap_or_else(|_| NamePattern::for_group(&group.name));
+        // Without the pattern, nobody can tell which live resources are members.
+        let pattern = replicated.name_pattern.get(evaluator)?;
+        let size = Setting::get_optional(replicated.capacity.as_ref(), evaluator)
+            .and_then(|capacity| Ok((replicated.replicas.get(evaluator)?, capacity)));
         let mut others = self.live_members(group, &pattern, live)?;
 
         // With no count, the first member stands for the group, so that rules can find it.

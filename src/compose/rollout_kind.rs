@@ -135,6 +135,15 @@ fn check_change(
             ),
         );
     }
+    if old.identity.is_none() && old.body.at(&["spec", "forProvider", "module"]).is_some() {
+        return refuse(
+            ".name",
+            format!(
+                "{old_key} is live with another module, and a new module would destroy what that one \
+             made; give the entry another name"
+            ),
+        );
+    }
     let Some(identity) = old.identity.as_ref().filter(|old| **old != fields.identity) else {
         return Ok(());
     };
@@ -157,6 +166,17 @@ fn check_change(
                  GCP name; change rolloutKindId too, or leave that out"
             ),
         ),
+        Target::Native { .. }
+            if fields.deletion_policy == DeletionPolicy::Orphan && !old.is_orphaning() =>
+        {
+            refuse(
+                ".deletionPolicy",
+                format!(
+                    "{old_key} is not set to Orphan yet, so replacing it would delete its RolloutKind; \
+                 apply deletionPolicy first, and the other change after that"
+                ),
+            )
+        }
         _ => Ok(()),
     }
 }

@@ -12,7 +12,7 @@ use cel::{
 };
 
 use super::{
-    EvalError, Evaluator,
+    EvalError, Evaluator, Numbers,
     operators::{Arithmetic, arithmetic, contains, equal, order, wrong_types},
     value::{Evaluated, ITEM_COST, Val},
 };
@@ -132,6 +132,12 @@ impl Function {
                 Some(ordering) => Ok(Val::Bool(ordering.is_some_and(holds))),
                 None => Err(self.wrong_types(operands, budget)),
             },
+            (Kind::Crate, [Val::Double(number)])
+                if self.name == "string" && evaluator.numbers == Numbers::AllDoubles =>
+            {
+                budget.spend(10)?;
+                Ok(Val::Text(go_format(*number).into()))
+            }
             (Kind::Crate, _) => self.call_crate(operands, budget),
             _ => self.call_own(operands, budget),
         }
@@ -271,6 +277,19 @@ impl Function {
             ) => Err(self.wrong_types(operands, budget)),
             Err(_) => Err(self.failed("a value is out of range or not in the expected form")),
         }
+    }
+}
+
+/// Go's `%g`, which conditions that were written for function-sequencer compare with.
+fn go_format(number: f64) -> String {
+    let scientific = format!("{number:e}");
+    match scientific
+        .split_once('e')
+        .and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?)))
+    {
+        Some((digits, power)) if !(-4..6).contains(&power) => format!("{digits}e{power:+03}"),
+        None if number.is_infinite() => format!("{}Inf", if number < 0.0 { '-' } else { '+' }),
+        _ => number.to_string(),
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::{Bindings, EvalError, Evaluator, Expression, Variable, value::ITEM_COST};
 use crate::{
-    fault::{Fault, Faults, Place, quote},
+    fault::{Fault, Faults, Place},
     limits::Budget,
     wire::{Document, Text, Value},
 };
@@ -114,10 +114,7 @@ impl Interpolated {
                 continue;
             }
             let Some(end) = closing_brace(after) else {
-                let message = format!(
-                    "a \"${{\" in {} is not closed; write $${{ for a literal ${{",
-                    quote(text)
-                );
+                let message = "a \"${\" is not closed; write $${ for a literal ${";
                 return Err(Fault::new(place, message));
             };
             let expression =

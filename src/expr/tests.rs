@@ -97,6 +97,10 @@ fn the_sequencer_dialect_reads_every_number_as_a_double() {
     let doubles = |text: &str| render_as(&json!(text), Numbers::AllDoubles, Absent::Fail);
     assert_eq!(doubles("${xr.spec.count / 4.0}"), Ok(json!(0.5)));
     assert_eq!(doubles("${xr.spec.count == 2 && xr.spec.count > 1}"), Ok(json!(true)));
+    assert_eq!(
+        doubles("${[3e6, 123456.0, 0.00001, 1.0 / 0.0].map(n, string(n))}"),
+        Ok(json!(["3e+06", "123456", "1e-05", "+Inf"]))
+    );
     assert!(doubles("${xr.spec.count + 1}").unwrap_err().contains("(double, int)"));
 }
 

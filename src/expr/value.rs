@@ -73,7 +73,9 @@ impl Origin {
     }
 
     pub fn is_status(self, key: Option<&str>) -> bool {
-        self.zone == Zone::Status || self.zone == Zone::Object && key == Some("status")
+        // A provider also writes annotations, such as the external name, and the API server the UID.
+        self.zone == Zone::Status
+            || self.zone == Zone::Object && matches!(key, Some("status" | "metadata"))
     }
 
     fn child(self, key: Option<&str>) -> Evaluated<Self> {
@@ -287,7 +289,7 @@ impl Val {
     /// The JSON form; `None` for an absent optional. What came from the request is not copied.
     #[allow(clippy::cast_precision_loss, reason = "the protocol has only doubles")]
     pub fn to_value(&self, budget: &Budget) -> Evaluated<Option<Value>> {
-        budget.spend(ITEM_COST)?;
+        budget.spend(3 * ITEM_COST)?;
         Ok(Some(match self {
             Self::Null => Value::Null,
             Self::Bool(flag) => Value::Bool(*flag),

@@ -108,12 +108,14 @@ impl<'a> Evaluator<'a> {
         };
         let member = bindings.member.as_ref();
         match variable {
-            Variable::Xr => cached(&self.xr, || document(request.observed.xr(), Zone::Object)),
+            Variable::Xr => {
+                cached(&self.xr, || document(request.observed.xr(), self.observed_zone()))
+            }
             Variable::Context => cached(&self.context, || {
                 document(request.context.clone().unwrap_or_default(), Zone::Plain)
             }),
             Variable::Observed => {
-                cached(&self.observed, || self.state(&request.observed, Zone::Object))
+                cached(&self.observed, || self.state(&request.observed, self.observed_zone()))
             }
             Variable::Desired => {
                 cached(&self.desired, || self.state(&request.desired, Zone::Plain))
@@ -124,6 +126,11 @@ impl<'a> Evaluator<'a> {
                 .ok_or(EvalError::Absent),
             Variable::Key => member.map(|(_, key)| Val::Text(key.clone())).ok_or(EvalError::Absent),
         }
+    }
+
+    /// Before anything is composed, nobody can have written what the XR lacks.
+    fn observed_zone(&self) -> Zone {
+        if self.request.observed.resources.is_empty() { Zone::Plain } else { Zone::Object }
     }
 
     fn state(&self, state: &State, zone: Zone) -> Evaluated {

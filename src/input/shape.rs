@@ -61,6 +61,8 @@ impl Checker {
         let found = match value {
             Json::Object(_) => "a map".to_owned(),
             Json::Array(_) => "a list".to_owned(),
+            // It may be labels or a resource, written as text.
+            Json::String(_) if schema["additionalProperties"] == true => "a string".to_owned(),
             scalar => clip(&scalar.to_string(), 160).into_owned(),
         };
         self.faults.add(place, format!("got {found}; want {mend}"));

@@ -135,7 +135,7 @@ impl Layers {
             labels.extend_from_slice(&self.owner);
             labels.push(ownership("crossplane-resource", key));
         }
-        call.budget.spend(2 * labels.len()).map_err(|exhausted| exhausted.to_string())?;
+        call.budget.spend(8 * labels.len()).map_err(|exhausted| exhausted.to_string())?;
         let labels: Document = labels.into_iter().collect();
         // The label that the limit keeps room for.
         let count = labels.len() - usize::from(labels.get("goog-terraform-provisioned").is_some());

@@ -1,6 +1,7 @@
 //! Rewrites every place that a wildcard path names. Only the maps above a change are opened.
 
 use crate::{
+    fault::text,
     limits::{self, Budget},
     wire::{Document, FieldPath, Segment, Text, Unreadable, Value},
 };
@@ -32,10 +33,6 @@ impl Depth {
     fn next(self, consumes_segment: bool) -> Self {
         Self { segments: self.segments + usize::from(consumes_segment), levels: self.levels + 1 }
     }
-}
-
-fn text(error: impl std::fmt::Display) -> String {
-    error.to_string()
 }
 
 impl Rewrite<'_> {

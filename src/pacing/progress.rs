@@ -36,6 +36,7 @@ pub fn judge(
     let is_current = revision.is_some() && live.annotation(names::REVISION).as_ref() == revision;
     let is_ready = slot.is_ready() && !live.is_being_deleted();
     let (evaluator, object) = (&call.evaluator, Bindings::object(live));
+    call.budget.spend(10 * live.list(&["status", "conditions"]).len())?;
     let reports = Reports::read(live);
 
     if is_current && reports.is_caught_up {

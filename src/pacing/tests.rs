@@ -190,6 +190,41 @@ fn a_member_of_two_paced_groups_needs_a_slot_in_both() {
 }
 
 #[test]
+fn a_deleted_member_comes_back_although_its_dependent_holds_the_slot() {
+    for budget in ["null", "{allowedCount: 0}"] {
+        let mut world = fleet(3, &format!("pacing: {{maxConcurrent: 1}}, errorBudget: {budget}"));
+        world.input["rules"] = yaml("[{sequence: [web-1, web-2]}]");
+        world.cluster.remove("web-1");
+        world.cluster.remove("web-3");
+        world.set_conditions("web-2", FAILED);
+        assert_eq!(join(&world.reconcile().created), "web-1");
+        assert_eq!(join(&world.reconcile().created), "");
+    }
+}
+
+#[test]
+fn failures_that_stay_ready_hold_up_the_next_step_only_over_the_budget() {
+    for (allowed, created) in [(0, ""), (1, "after")] {
+        let mut world =
+            fleet(1, &format!("pacing: {{}}, errorBudget: {{allowedCount: {allowed}}}"));
+        world.input["rules"] = yaml("[{sequence: [group/web, after]}]");
+        world.earlier.insert("after".into(), thing("after"));
+        world.set_conditions("web-1", &FAILED.replacen("False", "True", 1));
+        assert_eq!(join(&world.reconcile().created), created);
+    }
+}
+
+#[test]
+fn a_cap_may_come_from_a_predecessor() {
+    let case = crate::testing::Case::native(
+        "{groups: [{name: g, members: [b], pacing: {maxConcurrent: '${observed.resources.a.resource.cap}'}}],
+          rules: [{sequence: [a, group/g]}]}",
+    );
+    assert_eq!(case.clone().desired("a b").keys(), "a");
+    assert_has(&case.desired("a b").observed("a+").fatal(), &["groups[0].pacing.maxConcurrent"]);
+}
+
+#[test]
 fn revisions_are_frozen() {
     for frozen in yaml(include_str!("../../tests/fixtures/revisions-v1.yaml")).as_array().unwrap() {
         for seed in 0..4 {

@@ -54,6 +54,7 @@ fn the_first_check_that_matches_decides() {
     assert_eq!(judge(checks, "status: {nodes: 2}"), Ready::True);
     assert_eq!(judge(checks, "status: {nodes: 1}"), Ready::Unspecified);
     assert_eq!(judge(checks, "status: {}"), Ready::Unspecified);
+    assert_eq!(judge(checks, "status: {nodes: null}"), Ready::Unspecified);
     let mistyped = Case::native(&format!("readiness: {checks}"))
         .desired("a")
         .live("a", json!({"status": {"nodes": "2"}}));

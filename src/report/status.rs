@@ -5,7 +5,8 @@ use crate::{
     call::Call,
     fault::Fault,
     input::{Form, Group},
-    roster::{Body, Roster, Slot, natural_order},
+    natural::natural_order,
+    roster::{Body, Roster, Slot},
     wire::{Document, FieldPath, Response, Text, Value, proto::Severity},
 };
 

@@ -9,8 +9,9 @@ use super::Findings;
 use crate::{
     call::Call,
     fault::{clip, join_some, quote, some_of},
+    natural::natural_order,
     pacing::Rollout,
-    roster::{Body, Roster, Slot, natural_order},
+    roster::{Body, Roster, Slot},
     sequence::{Blocker, Chains},
 };
 

@@ -5,8 +5,9 @@ use super::{Chains, network::Network};
 use crate::{
     call::Call,
     fault::Fault,
+    natural::natural_order,
     resend,
-    roster::{Body, Hold, Roster, Slot, natural_order},
+    roster::{Body, Hold, Roster, Slot},
 };
 
 /// What is at the root of a wait.

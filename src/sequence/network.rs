@@ -3,21 +3,34 @@
 //! Each set has an entry node that leads to its members, and an exit node that they lead to. Each
 //! step after a chain's first has a gate, which the exit and the gate before it lead to.
 
-use std::collections::BTreeSet;
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::{Chain, Chains};
-use crate::{graph::Graph, roster::Roster};
+use crate::{
+    graph::Graph,
+    limits::{Budget, Exhausted},
+    roster::Roster,
+};
 
 pub struct Network {
     pub graph: Graph,
     /// The nodes below this are the roster's slots.
     slots: usize,
+    /// The nodes after each exit that [`Self::precedes`] has walked from.
+    after_exit: RefCell<BTreeMap<usize, BTreeSet<usize>>>,
 }
 
 impl Network {
     pub fn new(roster: &Roster, chains: &Chains, includes: fn(&Chain) -> bool) -> Self {
         let slots = roster.slots.len();
-        let mut network = Self { graph: Graph::new(slots + 2 * chains.sets.len()), slots };
+        let mut network = Self {
+            graph: Graph::new(slots + 2 * chains.sets.len()),
+            slots,
+            after_exit: RefCell::default(),
+        };
         let (mut entered, mut exited) =
             (vec![false; chains.sets.len()], vec![false; chains.sets.len()]);
         for chain in chains.chains.iter().filter(|chain| includes(chain)) {
@@ -64,10 +77,22 @@ impl Network {
         Some(cycle)
     }
 
-    /// Every node that comes after `start`, however far.
-    pub fn after(&self, start: usize) -> BTreeSet<usize> {
-        let mut reached = BTreeSet::new();
-        self.graph.flood(start, |node| reached.insert(node));
-        reached
+    /// Whether one slot comes before another, however far.
+    pub fn precedes(&self, first: usize, later: usize, budget: &Budget) -> Result<bool, Exhausted> {
+        let mut after_exit = self.after_exit.borrow_mut();
+        for exit in self.graph.successors(first) {
+            let mut steps = 1;
+            let after = after_exit.entry(exit).or_insert_with(|| {
+                let mut reached = BTreeSet::new();
+                self.graph.flood(exit, |node| reached.insert(node));
+                steps += 4 * reached.len();
+                reached
+            });
+            budget.spend(steps)?;
+            if after.contains(&later) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

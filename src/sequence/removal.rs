@@ -4,7 +4,7 @@ use crate::{
     call::Call,
     fault::{Fault, quote, some_of},
     names,
-    roster::Roster,
+    roster::{Body, Roster},
 };
 
 pub fn guard(call: &Call, roster: &Roster) -> Result<(), Fault> {
@@ -13,7 +13,9 @@ pub fn guard(call: &Call, roster: &Roster) -> Result<(), Fault> {
         .into_iter()
         .map(|at| &roster.slots[at])
         .filter(|slot| {
-            !slot.is_desired() || slot.rollout_kind().is_some_and(|entry| entry.destroys_live)
+            !slot.is_desired()
+                || matches!(slot.body, Body::Retiring(_))
+                || slot.rollout_kind().is_some_and(|entry| entry.destroys_live)
         })
         .filter(|slot| {
             slot.observed.is_some_and(|live| {

@@ -134,7 +134,6 @@ fn still_ordered(
     composed: &[(Text, Document)],
     settings: Usages,
 ) -> Result<Vec<(Text, Document)>, Fault> {
-    let mut after_exit: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
     let mut kept = Vec::new();
     for slot in roster.slots.iter().filter(|slot| slot.is_own_usage && !slot.is_desired()) {
         let is_composed = composed.binary_search_by(|(key, _)| key.cmp(&slot.key)).is_ok();
@@ -146,14 +145,7 @@ fn still_ordered(
             continue;
         };
         let (by, of) = usage.pair;
-        let mut is_ordered = false;
-        for exit in network.graph.successors(of) {
-            let is_new = !after_exit.contains_key(&exit);
-            let after = after_exit.entry(exit).or_insert_with(|| network.after(exit));
-            call.budget.spend(if is_new { 4 * after.len() } else { 1 })?;
-            is_ordered |= after.contains(&by);
-        }
-        if is_ordered && !paired.contains(&usage.pair) {
+        if !paired.contains(&usage.pair) && network.precedes(of, by, call.budget)? {
             kept.push((slot.key.clone(), usage.body(live.meta("name"), settings)));
         }
     }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     call::Call,
-    fault::quote,
+    fault::{quote, text},
     input::{ApplyStrategy, Source, Strategies, Templates, UpdateStrategy},
     names,
     wire::{
@@ -165,10 +165,6 @@ impl<'a> Library<'a> {
             (found, ..) => Ok(found.cloned().unwrap_or(Found::Unfetched)),
         }
     }
-}
-
-fn text(error: impl std::fmt::Display) -> String {
-    error.to_string()
 }
 
 /// Asks for the object, on this call as on every other, and reads Crossplane's answer.

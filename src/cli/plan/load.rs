@@ -12,12 +12,13 @@ use crate::{
         steps::{self, Positions},
         yaml::{self, Node, Position},
     },
+    expr::UNKNOWN,
     fault::quote,
     input::{Form, Input},
     model::Cluster,
     names,
-    roster::is_generated_usage,
-    wire::{Document, Text},
+    recognize::{is_generated_usage, native_rollout_kind},
+    wire::{Document, Text, WriteError},
 };
 
 pub struct Scenario {
@@ -32,6 +33,7 @@ pub struct PlannedStep {
     pub function: String,
     /// `None` for another function's step.
     pub input: Option<Input>,
+    pub may_compose: bool,
 }
 
 pub(in crate::cli) fn scenario(args: &Args) -> Result<Scenario, Failure> {
@@ -59,7 +61,9 @@ pub(in crate::cli) fn scenario(args: &Args) -> Result<Scenario, Failure> {
         apply_xrd(&mut xr, &Manifest::read(&xrd)?)?;
     }
 
-    let mut cluster = Cluster::new((&xr).into());
+    let mut cluster = Cluster::new(
+        as_stored(&xr).map_err(|error| Failure::Failed(format!("in the XR, {error}")))?,
+    );
     cluster.context = context(&args.context_values)?;
     let required = or_in_folder(args.required_resources.first(), "required-resources.yaml");
     for path in required.iter().chain(args.required_resources.iter().skip(1)) {
@@ -82,6 +86,21 @@ pub(in crate::cli) fn scenario(args: &Args) -> Result<Scenario, Failure> {
     let inputs = || steps.iter().filter_map(|step| step.input.as_ref());
     desired.retain(|(key, body)| !inputs().any(|input| composes(input, key, body)));
     Ok(Scenario { cluster, steps, desired })
+}
+
+/// The XR with what the API server and Crossplane add before any step runs.
+fn as_stored(xr: &Json) -> Result<Document, WriteError> {
+    let mut xr = Document::from(xr);
+    let added: [(&[&str], Text); 2] = [
+        (&["metadata", "uid"], UNKNOWN.into()),
+        (&["metadata", "labels", "crossplane.io/composite"], xr.meta("name")),
+    ];
+    for (path, value) in added {
+        if xr.at(path).is_none() {
+            xr.set(path, value)?;
+        }
+    }
+    Ok(xr)
 }
 
 fn read_all(path: &Path) -> Result<Vec<Manifest>, Failure> {
@@ -151,6 +170,7 @@ fn compile_steps(manifest: &Manifest, composition: &Node) -> Result<Vec<PlannedS
             name: step.name.to_owned(),
             function: step.function.to_owned(),
             input,
+            may_compose: step.may_compose(),
         });
     }
     if planned.is_empty() {
@@ -198,19 +218,13 @@ fn composed_resources(
 
 fn composes(input: &Input, key: &str, body: &Document) -> bool {
     let group = body.label(names::GROUP);
-    let is_native_rollout_kind = |name: &Text| {
-        key.rsplit_once('-').is_some_and(|(entry, _)| *name == entry)
-            && body.at(&["spec", "forProvider", "unitKind"]).is_some()
-    };
+    let entry_name = native_rollout_kind(key, body).unwrap_or(key);
     input.resources.iter().any(|entry| entry.name == key)
         || input
             .groups
             .iter()
             .any(|g| matches!(g.form, Form::Replicated(_)) && Some(&g.name) == group.as_ref())
-        || input
-            .rollout_kinds
-            .iter()
-            .any(|entry| entry.name == key || is_native_rollout_kind(&entry.name))
+        || input.rollout_kinds.iter().any(|entry| entry.name == entry_name)
         || input.usages.is_some() && is_generated_usage(body)
 }
 

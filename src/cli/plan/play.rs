@@ -15,8 +15,8 @@ use crate::{
     input::{DEFAULT_TTL, Usages},
     model::{Cluster, Reconciled, Step},
     pipeline,
+    recognize::is_generated_usage,
     report::Insight,
-    roster::is_generated_usage,
     wire::{Document, Request, Resource, Response, State, Text, proto::Ready},
 };
 
@@ -30,6 +30,17 @@ pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
         rollout
             .skipped_steps
             .push(SkippedStep { step: step.name.clone(), function: step.function.clone() });
+    }
+    if let Some(entry) = entry_of_desired(&steps).filter(|_| !desired.is_empty())
+        && steps[entry..].iter().all(|step| step.input.is_none())
+    {
+        let name = &steps[entry].name;
+        rollout.warnings.insert(format!(
+            "no step of ours comes after step {name}, so nothing orders what it composes"
+        ));
+    }
+    for key in cluster.keys() {
+        rollout.resources.entry(key.to_string()).or_default().exists = true;
     }
     let insights = RefCell::new(BTreeMap::new());
     let mut pipeline = stand_in_pipeline(&steps, &desired, &insights);
@@ -73,6 +84,11 @@ pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
             break;
         }
     }
+    // That leaves out Usages, and what was removed, or withheld for a while and then not wanted.
+    rollout.resources.retain(|key, planned| {
+        let is_live = cluster.get(key).is_some() && !rollout.usages.contains(key);
+        is_live || planned.wave.is_some() || rollout.never_created.contains_key(key)
+    });
     rollout.teardown = teardown(&cluster);
     rollout.final_objects = final_objects(&cluster, &last).map_err(Failure::failed)?;
     Ok(rollout)
@@ -88,14 +104,17 @@ fn describe(xr: &Document) -> String {
     )
 }
 
+/// The step that composes what `--desired` gives; `None` if that comes before all steps.
+fn entry_of_desired(steps: &[PlannedStep]) -> Option<usize> {
+    steps.iter().position(|step| step.input.is_none() && step.may_compose)
+}
+
 fn stand_in_pipeline<'a>(
     steps: &'a [PlannedStep],
     desired: &'a [(Text, Document)],
     insights: &'a RefCell<BTreeMap<usize, Insight>>,
 ) -> Vec<Step<'a>> {
-    // The other functions' resources enter at their first step, unless ours would never see them.
-    let last_of_ours = steps.iter().rposition(|step| step.input.is_some()).unwrap_or(0);
-    let entry = steps[..last_of_ours].iter().position(|step| step.input.is_none());
+    let entry = entry_of_desired(steps);
     let mut pipeline: Vec<Step> = Vec::new();
     if entry.is_none() {
         pipeline.push(Box::new(|request| other_function(request, desired)));
@@ -195,12 +214,6 @@ fn conclude(rollout: &mut Rollout, cluster: &Cluster, insights: impl Iterator<It
         let missing = insight.withheld.into_iter().filter(|(key, _)| cluster.get(key).is_none());
         rollout.never_created.extend(missing.map(|(key, why)| (key.to_string(), why)));
     }
-    // What was withheld for a while, and then not wanted after all.
-    rollout.resources.retain(|key, planned| {
-        planned.wave.is_some()
-            || cluster.get(key).is_some()
-            || rollout.never_created.contains_key(key)
-    });
     let unfinished =
         cluster.xr.conditions().filter(|c| c.field("type").ends_with("Sequenced") && c.is_false());
     rollout.unfinished =

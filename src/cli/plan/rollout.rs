@@ -38,6 +38,8 @@ pub struct Planned {
     pub kind: String,
     /// The replicated group that it is a member of.
     pub group: Option<String>,
+    /// It was observed at the start.
+    pub exists: bool,
     /// From 1; `None` if the plan doesn't create it.
     pub wave: Option<usize>,
     /// The resources of the steps just before its own.
@@ -66,6 +68,6 @@ pub struct Assumption {
 /// The keys in the order that people expect.
 pub fn in_natural_order<'k>(keys: impl IntoIterator<Item = &'k String>) -> Vec<&'k str> {
     let mut keys: Vec<&str> = keys.into_iter().map(String::as_str).collect();
-    keys.sort_by(|a, b| crate::roster::natural_order(a, b));
+    keys.sort_by(|a, b| crate::natural::natural_order(a, b));
     keys
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt::Write};
 use anstyle::{AnsiColor, Style};
 
 use super::rollout::{Rollout, in_natural_order};
-use crate::fault::some_of;
+use crate::{cli::counted, fault::some_of};
 
 const HEADING: Style = Style::new().bold();
 const CREATED: Style = AnsiColor::Green.on_default();
@@ -13,14 +13,12 @@ const CHANGED: Style = AnsiColor::Yellow.on_default();
 const LOST: Style = AnsiColor::Red.on_default();
 
 pub fn render(rollout: &Rollout) -> String {
-    let count =
-        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let created = rollout.waves.iter().map(BTreeSet::len).sum();
     let mut out = format!(
         "{HEADING}{}{HEADING:#}: {} to create in {}\n",
         rollout.xr,
-        count(created, "resource"),
-        count(rollout.waves.len(), "wave")
+        counted(created, "resource"),
+        counted(rollout.waves.len(), "wave")
     );
     let key_width =
         rollout.resources.keys().map(|key| key.chars().count()).max().unwrap_or(0).min(60);
@@ -38,9 +36,7 @@ pub fn render(rollout: &Rollout) -> String {
         }
     };
 
-    let is_existing = |key: &&String| {
-        rollout.resources[*key].wave.is_none() && !rollout.never_created.contains_key(*key)
-    };
+    let is_existing = |key: &&String| rollout.resources[*key].exists;
     let existing = in_natural_order(rollout.resources.keys().filter(is_existing));
     section(
         "Exists already",
@@ -107,7 +103,7 @@ fn teardown(rollout: &Rollout) -> Vec<String> {
 pub fn notes(rollout: &Rollout) -> Vec<String> {
     let skipped = rollout.skipped_steps.iter().map(|skipped| {
         format!(
-            "Step {} ({}) was not run. It is taken to mark ready what is; give what it composes with --desired.",
+            "Step {} ({}) was not run. It is taken to mark ready what is; what it composes counts only if --desired gives it.",
             skipped.step, skipped.function
         )
     });

@@ -41,16 +41,12 @@ impl Earlier {
     }
 
     pub fn add_other(&mut self, step: &PipelineStep) {
-        let is = |function: &str| step.function.contains(function);
-        if is("environment-configs") || is("extra-resources") {
-            return;
-        }
-        self.may_mark_ready = true;
+        self.may_mark_ready |= step.may_mark_ready();
         if step.input_group() == "pt.fn.crossplane.io" {
             let resources =
                 step.input.and_then(|input| input.get("resources")).map_or(&[][..], Node::items);
             self.keys.extend(resources.iter().map(|resource| resource.text("name").into()));
-        } else if !is("auto-ready") {
+        } else if step.may_compose() {
             self.has_unknown_keys = true;
         }
     }

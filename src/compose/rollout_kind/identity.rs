@@ -7,11 +7,11 @@ use crate::{
     fault::Fault,
     input::{RolloutKind, Setting, UnitKind},
     names,
+    recognize::{ROLLOUT_KIND_KEY_DIGITS, native_rollout_kind},
     wire::{Document, Text, short_hash},
 };
 
 const DEFAULT_LOCATION: &str = "us-central1";
-const KEY_DIGITS: usize = 8;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Identity {
@@ -69,8 +69,10 @@ impl Identity {
 
     /// The key of a native resource. A new identity gives a new key, and so a new object.
     pub fn key(&self, entry: &str) -> Text {
-        let hash =
-            short_hash(&[&self.project, &self.location, &self.id, &self.unit_kind], KEY_DIGITS);
+        let hash = short_hash(
+            &[&self.project, &self.location, &self.id, &self.unit_kind],
+            ROLLOUT_KIND_KEY_DIGITS,
+        );
         format!("{entry}-{hash}").into()
     }
 }
@@ -104,12 +106,8 @@ impl<'a> Live<'a> {
         for (key, resource) in &observed[start..] {
             let Some(rest) = key.strip_prefix(&*entry.name) else { break };
             call.budget.spend(1)?;
-            let is_hash = |text: &str| {
-                text.len() == KEY_DIGITS && text.bytes().all(|b| b.is_ascii_hexdigit())
-            };
             let body = resource.body();
-            let is_native = rest.strip_prefix('-').is_some_and(is_hash)
-                && body.at(&["spec", "forProvider", "unitKind"]).is_some();
+            let is_native = native_rollout_kind(key, body) == Some(&entry.name);
             if (rest.is_empty() || is_native) && call.request.desired.get(key).is_none() {
                 found.push(Self { key, body, identity: Identity::of(body) });
             }

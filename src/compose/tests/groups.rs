@@ -123,3 +123,23 @@ fn a_count_from_a_predecessor_waits_for_it_and_keeps_live_members_meanwhile() {
     let round = world.reconcile();
     assert_eq!((&*world.keys(), round.updated.len()), ("plan web-1 web-2 web-3", 0));
 }
+
+#[test]
+fn a_renamed_group_keeps_the_members_that_fit_its_pattern() {
+    let mut world = World::new(&web("namePattern: 'vm-{0}',"), "replicas: 3");
+    world.converge();
+    world.input["groups"][0]["name"] = "renamed".into();
+    world.input["groups"][0]["capacity"] = 1.into();
+    world.converge();
+    assert_eq!(world.keys(), "vm-1 vm-2 vm-3");
+}
+
+#[test]
+fn a_name_pattern_that_fails_is_fatal_even_behind_a_rule() {
+    let input =
+        web("namePattern: '${xr.spec.pattern}',") + "rules: [{sequence: [first, group/web]}]";
+    assert_has(
+        &Case::native(&input).xr("spec", "replicas: 1").observed("vm1").fatal(),
+        &["namePattern"],
+    );
+}

@@ -218,3 +218,34 @@ fn the_status_has_the_settings_and_then_the_outputs() {
         assert_eq!(world.status()["rolloutKinds"]["wave"], expected);
     }
 }
+
+#[test]
+fn prevent_removal_covers_a_native_resource_that_is_replaced_or_loses_its_entry() {
+    let mut world = live_world(NATIVE);
+    let key = world.keys();
+    world.input["preventRemoval"] = json!(["wave"]);
+    change(&mut world, "unitKind", "kiosk");
+    assert_has(&world.try_reconcile().err().unwrap(), &["preventRemoval", &key]);
+    world.input["rolloutKinds"] = json!([]);
+    assert_has(&world.try_reconcile().err().unwrap(), &["preventRemoval", &key]);
+}
+
+#[test]
+fn orphan_must_be_live_before_a_native_resource_is_replaced() {
+    let mut world = live_world(NATIVE);
+    change(&mut world, "deletionPolicy", "Orphan");
+    change(&mut world, "location", "global");
+    assert_has(&world.try_reconcile().err().unwrap(), &["rolloutKinds[0].deletionPolicy"]);
+    change(&mut world, "location", Json::Null);
+    world.converge();
+    change(&mut world, "location", "global");
+    assert_eq!(world.reconcile().created.len(), 1);
+}
+
+#[test]
+fn a_workspace_with_another_module_is_not_taken_over() {
+    let live = yaml(
+        "{apiVersion: opentofu.upbound.io/v1beta1, kind: Workspace, spec: {forProvider: {module: mine}}}",
+    );
+    assert_has(&Case::native(&input("")).live("wave", live).fatal(), &["another module"]);
+}

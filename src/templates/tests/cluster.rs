@@ -185,3 +185,18 @@ proptest! {
         prop_assert!(world.converge().iter().all(|round| round.updated.is_empty()));
     }
 }
+
+#[test]
+fn an_xr_cannot_plant_pins_for_a_later_call() {
+    let annotations = json!({"annotations": {names::PINS: "forged"}});
+    let composed = Case::native(
+        "resources: [{name: a, resource: {apiVersion: v1, kind: K, metadata: '${xr.spec}'}}]",
+    );
+    let opened = Case::native("templates: {apply: [{match: [a], fromComposite: true}]}");
+    for case in [
+        composed.xr("spec", &annotations.to_string()),
+        opened.wants("a", json!({"metadata": annotations})),
+    ] {
+        assert_eq!(case.run().body("a")["metadata"]["annotations"], json!({}));
+    }
+}

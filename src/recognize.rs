@@ -1,0 +1,21 @@
+//! Tells what this function composed in an earlier call, by the object alone.
+
+use crate::{input::Usages, wire::Document};
+
+/// The digits of the hash that ends a native RolloutKind's key.
+pub const ROLLOUT_KIND_KEY_DIGITS: usize = 8;
+
+/// Whether the object is a Usage as this function, or function-sequencer, composes it.
+pub fn is_generated_usage(body: &Document) -> bool {
+    Usages::is_usage(&body.group_kind())
+        && body.meta("name").ends_with("-dependency")
+        && body.text(&["spec", "reason"]).is_some_and(|reason| reason == "dependency")
+}
+
+/// The name of the entry that a native RolloutKind comes from.
+pub fn native_rollout_kind<'k>(key: &'k str, body: &Document) -> Option<&'k str> {
+    let (entry, hash) = key.rsplit_once('-')?;
+    let is_hash =
+        hash.len() == ROLLOUT_KIND_KEY_DIGITS && hash.bytes().all(|b| b.is_ascii_hexdigit());
+    (is_hash && body.at(&["spec", "forProvider", "unitKind"]).is_some()).then_some(entry)
+}
