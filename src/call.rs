@@ -38,16 +38,10 @@ impl<'a> Call<'a> {
         self.input.dialect == Dialect::Native
     }
 
-    /// Counts what a phase added to a body, whose size was `before`.
-    pub fn count_growth(
-        &self,
-        body: &mut Document,
-        before: usize,
-    ) -> Result<(), crate::limits::Exhausted> {
-        self.budget.emit(body.wire_len().saturating_sub(before))?;
+    /// Encodes a body that a phase has changed, once the call has added too much to keep them open.
+    pub fn bound_memory(&self, body: &mut Document) {
         if self.budget.is_large() {
             body.seal();
         }
-        Ok(())
     }
 }

@@ -120,8 +120,10 @@ impl<'a> Composer<'_, 'a> {
                 .map_err(|error| Fault::resource(&key, error))?;
         }
         self.call
-            .count_growth(&mut body, 0)
+            .budget
+            .emit(body.wire_len())
             .map_err(|exhausted| Fault::new(origin.place, exhausted))?;
+        self.call.bound_memory(&mut body);
         if fault.is_none() {
             self.claim_name(&key, &body, origin.place)?;
         }

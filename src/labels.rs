@@ -10,11 +10,11 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use self::{
     layers::{Layers, Reach},
-    rewrite::{Change, Rewrite},
+    rewrite::Rewrite,
 };
 use crate::{
     call::Call,
-    fault::Fault,
+    fault::{Fault, text},
     input::Labels,
     roster::{Body, Roster, Slot},
     wire::{Document, FieldPath, Text, Value},
@@ -159,7 +159,7 @@ impl Labeller {
         };
         let all = || extra.iter().chain(known);
         call.budget.spend(all().count().pow(2))?;
-        let before = body.wire_len();
+
         for (position, map) in all().enumerate() {
             // A path that is named twice is handled once, as strictly as either asks.
             let same = || all().filter(|other| other.path == map.path);
@@ -169,12 +169,13 @@ impl Labeller {
             let (ensure, immutable) = (same().any(|m| m.ensure), same().any(|m| m.immutable));
             let live = live.filter(|_| immutable);
             let reach = if map.is_child && !layers.children { Reach::Nothing } else { reach };
-            let mut relabel = |current: Option<&Value>, observed: Option<&Value>| {
+            let mut relabel = |current: &mut Option<Value>, observed: Option<&Value>| {
                 let labels = match live {
                     Some(_) => observed.and_then(Value::as_map).cloned().unwrap_or_default(),
-                    None => layers.over(current, reach, &key, kind.limit, call)?,
+                    None => layers.over(current.as_ref(), reach, &key, kind.limit, call)?,
                 };
-                Ok(change(current, labels, ensure))
+                call.budget.emit(labels.wire_len()).map_err(text)?;
+                Ok(replace(current, labels, ensure))
             };
             let creatable_depth = match (map.is_child, kind.may_wrap_blocks) {
                 (true, _) => 0,
@@ -191,18 +192,20 @@ impl Labeller {
                 .apply(body, live)
                 .map_err(|message| Fault::resource(&key, format!("{}: {message}", map.path)))?;
         }
-        Ok(call.count_growth(body, before)?)
+        call.bound_memory(body);
+        Ok(())
     }
 }
 
-/// Absent, `null` and `{}` count as equal.
-fn change(current: Option<&Value>, labels: Document, ensure: bool) -> Change {
-    let had_labels = current.and_then(Value::as_map).is_some_and(|map| !map.is_empty());
-    match (labels.is_empty() && !ensure, had_labels) {
-        (false, _) => Change::Set(labels.into()),
-        (true, true) => Change::Remove,
-        (true, false) => Change::Keep,
+/// Absent, `null` and `{}` count as equal. Returns whether anything changed.
+fn replace(current: &mut Option<Value>, labels: Document, ensure: bool) -> bool {
+    let had_labels = current.as_ref().and_then(Value::as_map).is_some_and(|map| !map.is_empty());
+    let wanted = (ensure || !labels.is_empty()).then(|| labels.into());
+    let changes = wanted.is_some() || had_labels;
+    if changes {
+        *current = wanted;
     }
+    changes
 }
 
 #[cfg(test)]

@@ -14,12 +14,15 @@ use tokio::{
     signal::unix::{SignalKind, signal},
     sync::oneshot,
 };
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::{
+    service::Routes,
+    transport::{Server, server::TcpIncoming},
+};
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use self::{
     listen::Listener,
-    service::{Runner, RunnerService, SERVICES},
+    service::{Dispatch, Runner, SERVICES},
 };
 use crate::limits::{self, MIB};
 
@@ -30,8 +33,7 @@ const MAX_STREAMS: u32 = 256;
 const STREAM_WINDOW: u32 = 256 * 1024;
 /// Calls that wait for admission leave their windows full, and must not starve those that run.
 const CONNECTION_WINDOW: u32 = (MAX_STREAMS + 1) * STREAM_WINDOW;
-/// Crossplane gives a whole reconcile this long.
-const CALL_TIMEOUT: Duration = Duration::from_mins(2);
+
 /// Kubernetes kills a pod 30 seconds after SIGTERM.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 const MAX_WORKERS: usize = 8;
@@ -91,8 +93,7 @@ async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
     let mut server = Server::builder()
         .max_concurrent_streams(MAX_STREAMS)
         .initial_stream_window_size(STREAM_WINDOW)
-        .initial_connection_window_size(CONNECTION_WINDOW)
-        .timeout(CALL_TIMEOUT);
+        .initial_connection_window_size(CONNECTION_WINDOW);
     if let Some(directory) = &config.certificates {
         server = tls::require_client_certificates(server, directory)?;
     }
@@ -103,12 +104,11 @@ async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let router = server
-        .add_service(RunnerService::<0>(Arc::clone(&runner)))
-        .add_service(RunnerService::<1>(Arc::clone(&runner)))
-        .add_service(health_service)
+    let others = Routes::new(health_service)
         .add_service(reflection().build_v1().map_err(other)?)
-        .add_service(reflection().build_v1alpha().map_err(other)?);
+        .add_service(reflection().build_v1alpha().map_err(other)?)
+        .prepare();
+    let dispatch = Dispatch { runner: Arc::clone(&runner), others };
 
     let listener = Listener::bind(config.network, &config.address)
         .map_err(|source| ServeError::Listen { address: config.address.clone(), source })?;
@@ -129,10 +129,10 @@ async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
         match listener {
             Listener::Tcp(listener) => {
                 let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-                router.serve_with_incoming_shutdown(incoming, stopped).await
+                server.serve_with_incoming_shutdown(dispatch, incoming, stopped).await
             }
             Listener::Unix(socket) => {
-                router.serve_with_incoming_shutdown(socket.incoming(), stopped).await
+                server.serve_with_incoming_shutdown(dispatch, socket.incoming(), stopped).await
             }
         }
     });

@@ -75,13 +75,20 @@ impl Layering<'_> {
         let Some(body) = slot.whole_body() else { return Ok(None) };
         let own =
             choice::of_annotations(body, Strategies::default(), call.budget).map_err(fault)?;
+        call.budget.spend(
+            entries.iter().map(|at| self.by_entry[*at].as_ref().map_or(1, Vec::len)).sum(),
+        )?;
         if entries.is_empty() && own.is_empty() {
             return Ok(None);
         }
         if let Some(failed) = entries.iter().find_map(|at| self.by_entry[*at].as_ref().err()) {
             return slot.fail(failed.clone(), false, call.budget).map(|()| None);
         }
-        let stack_key = (entries, own, live.and_then(|live| live.annotation(names::PINS)));
+        let is_inline = |choice: &Choice| self.settings.inline.contains_key(&choice.name);
+        let mut chosen = entries.iter().filter_map(|at| self.by_entry[*at].as_ref().ok()).flatten();
+        let needs_pins = !chosen.all(is_inline) || !own.iter().all(is_inline);
+        let live_pins = live.filter(|_| needs_pins).and_then(|live| live.annotation(names::PINS));
+        let stack_key = (entries, own, live_pins);
         let stack = if let Some(stack) = self.stacks.get(&stack_key) {
             Rc::clone(stack)
         } else {
@@ -93,7 +100,7 @@ impl Layering<'_> {
             self.stacks.insert(stack_key, Rc::clone(&stack));
             stack
         };
-        let (base, pins, pins_a_body, status) = match &*stack {
+        let merged = match &*stack {
             Stack::Empty => {
                 return body.remove(&PINS).map(|()| None).map_err(|error| fault(error.to_string()));
             }
@@ -101,26 +108,27 @@ impl Layering<'_> {
                 slot.body = Body::Unfetched;
                 return Ok(None);
             }
-            Stack::Merged { base, pins, pins_a_body, status } => (base, pins, *pins_a_body, status),
+            Stack::Merged(merged) => merged,
         };
-        if pins_a_body && body.group_kind().is("", "Secret") {
+        if merged.pins_a_body && body.group_kind().is("", "Secret") {
             return Err(fault(
                 "a template can't be pinned on a Secret, because annotations are not secret; use \
                  updateStrategy: always"
                     .to_owned(),
             ));
         }
-        let before = body.wire_len();
-        let mut merger = Merger::new(&self.settings.lists, call.budget);
-        *body = merger.maps(base, body).map_err(|error| fault(error.to_string()))?;
+        call.budget.emit(merged.bytes)?;
+        *body = Merger::new(&self.settings.lists, call.budget)
+            .maps(&merged.base, body)
+            .map_err(|error| fault(error.to_string()))?;
 
-        match pins {
+        match &merged.pins {
             Some(pins) => body.set(&PINS, pins),
             None => body.remove(&PINS).map_err(Into::into),
         }
         .map_err(|error| fault(error.to_string()))?;
-        call.count_growth(body, before)?;
-        Ok(Some(status.clone()))
+        call.bound_memory(body);
+        Ok(Some(merged.status.clone()))
     }
 }
 

@@ -13,7 +13,7 @@ mod state;
 mod value;
 
 pub use digest::{digest, hex, short_hash};
-pub use document::{Document, Entry, WriteError};
+pub use document::{Document, Entry, WriteError, key_order};
 pub use fields::Malformed;
 pub use json::{Unreadable, parse_json};
 pub use object::GroupKind;

@@ -80,7 +80,8 @@ impl Review {
     }
 
     fn object(&mut self, object: &Node) {
-        if steps::is_composition(object) {
+        // Whatever its kind, so that a typo there hides no mistake.
+        if object.get("spec").is_some_and(|spec| spec.get("pipeline").is_some()) {
             let mut earlier = Earlier::start_of_pipeline();
             for step in steps::pipeline(object) {
                 match step.input.filter(|_| step.is_ours()) {

@@ -224,6 +224,15 @@ fn explain(error: &serde_saphyr::Error, text: &str) -> SyntaxError {
     let line = text.lines().nth(position.line - 1).unwrap_or_default();
     let mend = if cause.contains("too large") || cause.contains("limit") {
         "; that is counted with its aliases expanded"
+    } else if text
+        .lines()
+        .skip(position.line.saturating_sub(2))
+        .take(2)
+        .any(|near| near.contains('\u{a0}'))
+    {
+        "; replace the non-breaking space near here with a plain one"
+    } else if line.starts_with("```") {
+        "; remove the Markdown fence"
     } else if line.contains("${") {
         "; put a value that holds ${…} in quotes"
     } else {

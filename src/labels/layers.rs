@@ -112,6 +112,9 @@ impl Layers {
         limit: usize,
         call: &Call,
     ) -> Result<Document, String> {
+        if own.is_none() && reach == Reach::Nothing {
+            return Ok(Document::default());
+        }
         let own = match own {
             None | Some(Value::Null) => Document::default(),
             Some(Value::Map(own)) => own.clone(),
@@ -122,7 +125,7 @@ impl Layers {
                 return Err(format!("is {}, but must be a map of labels", other.describe()));
             }
         };
-        let mut labels = Vec::new();
+        let mut labels = Vec::with_capacity(8);
         if matches!(reach, Reach::AsConfigured | Reach::WithOwnership) {
             labels.extend_from_slice(self.under.as_ref()?);
             labels.extend(self.rules.layer(&own, call.budget)?);

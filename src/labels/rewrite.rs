@@ -1,18 +1,15 @@
 //! Rewrites every place that a wildcard path names. Only the maps above a change are opened.
 
+use std::sync::Arc;
+
 use crate::{
     fault::text,
     limits::{self, Budget},
-    wire::{Document, FieldPath, Segment, Text, Unreadable, Value},
+    wire::{Document, FieldPath, List, Segment, Text, Unreadable, Value},
 };
 
-pub enum Change {
-    Keep,
-    Set(Value),
-    Remove,
-}
-
-type Rewritten = Result<Change, String>;
+/// Whether anything changed.
+type Rewritten = Result<bool, String>;
 
 pub struct Rewrite<'a> {
     pub path: &'a FieldPath,
@@ -20,10 +17,10 @@ pub struct Rewrite<'a> {
     pub creatable_depth: usize,
     pub budget: &'a Budget,
     /// Gets the value at a place, and its twin in the observed resource.
-    pub leaf: &'a mut dyn FnMut(Option<&Value>, Option<&Value>) -> Rewritten,
+    pub leaf: &'a mut dyn FnMut(&mut Option<Value>, Option<&Value>) -> Rewritten,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Depth {
     segments: usize,
     levels: usize,
@@ -36,84 +33,85 @@ impl Depth {
 }
 
 impl Rewrite<'_> {
-    pub fn apply(
-        &mut self,
-        body: &mut Document,
-        observed: Option<&Document>,
-    ) -> Result<(), String> {
-        let (root, twin) = (Value::Map(body.clone()), observed.cloned().map(Value::Map));
-        if let Change::Set(Value::Map(changed)) =
-            self.at(Some(&root), twin.as_ref(), Depth { segments: 0, levels: 0 })?
-        {
-            *body = changed;
+    pub fn apply(&mut self, body: &mut Document, observed: Option<&Document>) -> Rewritten {
+        let mut root = Some(Value::Map(std::mem::take(body)));
+        let changed =
+            self.at(&mut root, observed.cloned().map(Value::Map).as_ref(), Depth::default());
+        if let Some(Value::Map(root)) = root {
+            *body = root;
         }
-        Ok(())
+        changed
     }
 
-    fn at(&mut self, value: Option<&Value>, twin: Option<&Value>, depth: Depth) -> Rewritten {
+    fn at(&mut self, value: &mut Option<Value>, twin: Option<&Value>, depth: Depth) -> Rewritten {
         self.budget.spend(4).map_err(text)?;
         let rest = &self.path.segments()[depth.segments..];
         let Some(segment) = rest.first() else { return (self.leaf)(value, twin) };
         if depth.levels >= limits::NESTING {
             return Err(format!("it is {}", Unreadable::TooDeep));
         }
-        match (value, segment) {
-            (Some(Value::List(list)), _) => {
-                self.items(&list.items().map_err(text)?, twin, segment, depth)
-            }
+        match (&mut *value, segment) {
+            (Some(Value::List(list)), _) => self.items(list, twin, segment, depth),
             (Some(Value::Map(map)), Segment::Field(key)) => {
-                self.keys(map, std::iter::once(key), twin, depth)
+                self.field(map, key, twin_map(twin).as_ref(), depth)
             }
-            (Some(Value::Map(map)), Segment::Wildcard) => self.keys(
-                map,
-                map.entries().map_err(text)?.iter().map(|entry| &entry.0),
-                twin,
-                depth,
-            ),
+            (Some(Value::Map(map)), Segment::Wildcard) => self.every_field(map, twin, depth),
             (None | Some(Value::Null), Segment::Field(key))
                 if depth.segments <= self.creatable_depth
                     && rest.iter().all(|s| matches!(s, Segment::Field(_))) =>
             {
-                self.keys(&Document::default(), std::iter::once(key), twin, depth)
+                let mut created = Document::default();
+                let changed = self.field(&mut created, key, twin_map(twin).as_ref(), depth)?;
+                if changed {
+                    *value = Some(created.into());
+                }
+                Ok(changed)
             }
-            _ => Ok(Change::Keep),
+            _ => Ok(false),
         }
     }
 
-    fn keys<'k>(
+    fn field(
         &mut self,
-        map: &Document,
-        keys: impl ExactSizeIterator<Item = &'k Text>,
-        twin: Option<&Value>,
+        map: &mut Document,
+        key: &Text,
+        twin: Option<&Document>,
         depth: Depth,
     ) -> Rewritten {
-        // The observed version may wrap this block in a list.
-        let twin = match twin {
-            Some(Value::List(wrapper)) => wrapper.clone().maps().next(),
-            other => other.and_then(Value::as_map).cloned(),
-        };
-        let indexed = |map: Document| {
-            if keys.len() > 1 { map.entries().map(Document::Open) } else { Ok(map) }
-        };
-        let (mut map, twin) =
-            (indexed(map.clone()).map_err(text)?, twin.map(indexed).transpose().map_err(text)?);
-        let mut changed = false;
-        for key in keys {
-            let twin = twin.as_ref().and_then(|twin| twin.get(key));
-            let value = match self.at(map.get(key).as_ref(), twin.as_ref(), depth.next(true))? {
-                Change::Keep => continue,
-                Change::Set(value) => Some(value),
-                Change::Remove => None,
-            };
-            map.update(key, |slot| *slot = value).map_err(text)?;
-            changed = true;
+        let twin = twin.and_then(|twin| twin.get(key));
+        let mut descend =
+            |value: &mut Option<Value>| self.at(value, twin.as_ref(), depth.next(true));
+        if let Document::Open(_) = map {
+            return map.update(key, descend).map_err(text)?;
         }
-        Ok(if changed { Change::Set(map.into()) } else { Change::Keep })
+        let mut value = map.get(key);
+        let changed = descend(&mut value)?;
+        if changed {
+            map.update(key, |slot| *slot = value).map_err(text)?;
+        }
+        Ok(changed)
+    }
+
+    fn every_field(&mut self, map: &mut Document, twin: Option<&Value>, depth: Depth) -> Rewritten {
+        let twin = twin_map(twin)
+            .map(|twin| twin.entries().map(Document::Open))
+            .transpose()
+            .map_err(text)?;
+        let (mut entries, mut changed) = (Vec::new(), false);
+        for (key, value) in Arc::unwrap_or_clone(map.entries().map_err(text)?) {
+            let (mut value, twin) = (Some(value), twin.as_ref().and_then(|twin| twin.get(&key)));
+            changed |= self.at(&mut value, twin.as_ref(), depth.next(true))?;
+            entries.extend(value.map(|value| (key, value)));
+        }
+        if changed {
+            *map = entries.into_iter().collect();
+        }
+        Ok(changed)
     }
 
     fn items(
         &mut self,
-        items: &[Value],
+        list: &mut List,
         twin: Option<&Value>,
         segment: &Segment,
         depth: Depth,
@@ -122,20 +120,28 @@ impl Rewrite<'_> {
             Some(Value::List(list)) => list.items().map_err(text)?,
             other => Vec::from_iter(other.cloned()).into(),
         };
-        self.budget.spend(items.len() + twins.len()).map_err(text)?;
+        self.budget.spend(list.len() + twins.len()).map_err(text)?;
         let next = depth.next(!matches!(segment, Segment::Field(_)));
-        let mut changed: Option<Vec<Value>> = None;
-        for (at, item) in items.iter().enumerate() {
+        let (mut items, mut changed) = (Arc::unwrap_or_clone(list.items().map_err(text)?), false);
+        for (at, item) in items.iter_mut().enumerate() {
             if item.is_null() || matches!(segment, Segment::Index(only) if *only != at) {
                 continue;
             }
-            let value = match self.at(Some(item), twins.get(at), next)? {
-                Change::Keep => continue,
-                Change::Set(value) => value,
-                Change::Remove => Document::default().into(),
-            };
-            changed.get_or_insert_with(|| items.to_vec())[at] = value;
+            let mut value = Some(std::mem::replace(item, Value::Null));
+            changed |= self.at(&mut value, twins.get(at), next)?;
+            *item = value.unwrap_or_else(|| Document::default().into());
         }
-        Ok(changed.map_or(Change::Keep, |items| Change::Set(items.into())))
+        if changed {
+            *list = List::Open(items.into());
+        }
+        Ok(changed)
+    }
+}
+
+/// The observed version may wrap a block in a list.
+fn twin_map(twin: Option<&Value>) -> Option<Document> {
+    match twin? {
+        Value::List(wrapper) => wrapper.clone().maps().next(),
+        other => other.as_map().cloned(),
     }
 }

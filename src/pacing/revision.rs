@@ -16,10 +16,11 @@ pub fn stamp(slot: &mut Slot, call: &Call) -> Result<Option<Text>, Fault> {
     let key = slot.key.clone();
     let Some(body) = slot.whole_body() else { return Ok(None) };
     let revision = of(body).map_err(|error| Fault::resource(&key, format!("it is {error}")))?;
-    let before = body.wire_len();
+
     body.set(&["metadata", "annotations", names::REVISION], &revision)
         .map_err(|error| Fault::resource(&key, error))?;
-    call.count_growth(body, before)?;
+    call.budget.emit(names::REVISION.len() + DIGITS)?;
+    call.bound_memory(body);
     Ok(Some(revision))
 }
 

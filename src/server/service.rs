@@ -9,14 +9,15 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use http_body_util::BodyExt;
 use tokio::sync::Semaphore;
 use tonic::{
     Code, Status,
     body::Body,
     codegen::Service,
-    server::{Grpc, NamedService, UnaryService},
+    server::{Grpc, UnaryService},
+    service::Routes,
 };
 
 use super::{
@@ -38,6 +39,9 @@ pub const SERVICES: [&str; 2] = [
 /// Up to this size, a call is first tried on the thread that read it. Waking another thread costs
 /// more than most calls do.
 const INLINE_BYTES: usize = MIB;
+
+/// A caller that stalls must give its share back. Crossplane gives a whole reconcile this long.
+const SHARE_TIMEOUT: Duration = Duration::from_mins(2);
 
 pub struct Runner {
     function: Function,
@@ -76,9 +80,6 @@ impl Runner {
         version: usize,
         request: http::Request<Body>,
     ) -> http::Response<Body> {
-        if !request.uri().path().ends_with("/RunFunction") {
-            return Status::unimplemented("the only method is RunFunction").into_http();
-        }
         let mut call = self.metrics.start(version);
         let (mut response, share) =
             self.admit(request).await.unwrap_or_else(|status| (status.into_http(), None));
@@ -113,8 +114,14 @@ impl Runner {
         }
         let share = self.requests.share(length).await;
         let mut grpc = Grpc::new(LazyCodec).max_decoding_message_size(self.max_request_bytes);
+        let call = grpc.unary(Method(Arc::clone(self)), http::Request::from_parts(head, body));
+        if share.is_none() {
+            return Ok((call.await, None));
+        }
+        let response = tokio::time::timeout(SHARE_TIMEOUT, call).await;
         Ok((
-            grpc.unary(Method(Arc::clone(self)), http::Request::from_parts(head, body)).await,
+            response
+                .map_err(|_| Status::deadline_exceeded("the request took too long to arrive"))?,
             share,
         ))
     }
@@ -182,15 +189,15 @@ impl UnaryService<Bytes> for Method {
     }
 }
 
-/// `VERSION` is a position in [`SERVICES`]. The versions' messages are the same on the wire.
+/// Takes RunFunction itself, since the router costs as much as a small call's own work, and hands
+/// it the rest.
 #[derive(Clone)]
-pub struct RunnerService<const VERSION: usize>(pub Arc<Runner>);
-
-impl<const VERSION: usize> NamedService for RunnerService<VERSION> {
-    const NAME: &'static str = SERVICES[VERSION];
+pub struct Dispatch {
+    pub runner: Arc<Runner>,
+    pub others: Routes,
 }
 
-impl<const VERSION: usize> Service<http::Request<Body>> for RunnerService<VERSION> {
+impl Service<http::Request<Body>> for Dispatch {
     type Response = http::Response<Body>;
     type Error = Infallible;
     type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
@@ -200,7 +207,15 @@ impl<const VERSION: usize> Service<http::Request<Body>> for RunnerService<VERSIO
     }
 
     fn call(&mut self, request: http::Request<Body>) -> Self::Future {
-        let runner = Arc::clone(&self.0);
-        Box::pin(async move { Ok(runner.handle(VERSION, request).await) })
+        let service = request
+            .uri()
+            .path()
+            .strip_prefix('/')
+            .and_then(|path| path.strip_suffix("/RunFunction"));
+        // The versions' messages are the same on the wire.
+        match SERVICES.iter().position(|name| Some(*name) == service) {
+            Some(version) => Box::pin(Arc::clone(&self.runner).handle(version, request).map(Ok)),
+            None => Box::pin(self.others.call(request)),
+        }
     }
 }

@@ -24,12 +24,16 @@ pub enum Stack {
     /// Nothing was chosen.
     Empty,
     Unfetched,
-    Merged {
-        base: Document,
-        pins: Option<Text>,
-        pins_a_body: bool,
-        status: Value,
-    },
+    Merged(Merged),
+}
+
+pub struct Merged {
+    pub base: Document,
+    pub pins: Option<Text>,
+    pub pins_a_body: bool,
+    pub status: Value,
+    /// The most that it adds to a resource.
+    pub bytes: usize,
 }
 
 #[derive(Clone)]
@@ -90,12 +94,14 @@ impl<'a> Library<'a> {
                 pins.push((name, Pin { uid: uid.clone(), body }));
             }
         }
-        Ok(Stack::Merged {
+        let annotation = (!pins.is_empty()).then(|| pins::write(&pins, call.budget)).transpose()?;
+        Ok(Stack::Merged(Merged {
+            bytes: base.wire_len() + annotation.as_ref().map_or(0, |text| text.len()),
             base,
-            pins: (!pins.is_empty()).then(|| pins::write(&pins, call.budget)).transpose()?,
+            pins: annotation,
             pins_a_body: pins.iter().any(|(_, pin)| pin.body.is_some()),
             status: status.into(),
-        })
+        }))
     }
 
     /// For each name that is not inline, the stricter strategies of all that chose it.

@@ -8,7 +8,7 @@ use std::{
 use crate::{
     input::{ListRule, ListStrategy},
     limits::{self, Budget, Exhausted},
-    wire::{Document, FieldPath, List, Malformed, Segment, Text, Unreadable, Value},
+    wire::{Document, FieldPath, List, Malformed, Segment, Text, Unreadable, Value, key_order},
 };
 
 /// Steps for each entry or item that a merge handles.
@@ -50,7 +50,10 @@ impl<'a> Merger<'a> {
         let mut merged = Vec::with_capacity(base.len() + over.len() + 1);
         let mut base = base.iter().peekable();
         for (key, value) in Arc::unwrap_or_clone(over) {
-            merged.extend(std::iter::from_fn(|| base.next_if(|entry| entry.0 < key)).cloned());
+            merged.extend(
+                std::iter::from_fn(|| base.next_if(|entry| key_order(&entry.0, &key).is_lt()))
+                    .cloned(),
+            );
             let under = base.next_if(|entry| entry.0 == key).map(|entry| &entry.1);
             if !value.is_null() {
                 let value = self.value(under, value, || Segment::Field(key.clone()))?;

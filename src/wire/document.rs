@@ -3,15 +3,14 @@
 //! A read skips over the fields that it doesn't want. A write opens only the maps on its path,
 //! and their other values stay slices of the request.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    cmp::Ordering,
+    sync::{Arc, LazyLock},
+};
 
 use bytes::Bytes;
 
-use super::{
-    List, Malformed, Text, Value,
-    fields::{self, map_entry},
-    value::Encoded,
-};
+use super::{List, Malformed, Text, Value, fields, value::Encoded};
 
 pub type Entry = (Text, Value);
 
@@ -221,12 +220,22 @@ impl FromIterator<Entry> for Document {
     }
 }
 
+/// Byte order. Most keys differ in their first byte, which saves a call to `memcmp`.
+#[inline]
+pub fn key_order(
+    left: &(impl AsRef<[u8]> + ?Sized),
+    right: &(impl AsRef<[u8]> + ?Sized),
+) -> Ordering {
+    let (left, right) = (left.as_ref(), right.as_ref());
+    left.first().cmp(&right.first()).then_with(|| left.cmp(right))
+}
+
 /// Protobuf's rule for a map that repeats a key.
 pub(super) fn sort_keeping_last<T>(entries: &mut Vec<T>, key: impl Fn(&T) -> &[u8]) {
-    if entries.is_sorted_by(|a, b| key(a) < key(b)) {
+    if entries.is_sorted_by(|a, b| key_order(key(a), key(b)).is_lt()) {
         return;
     }
-    entries.sort_by(|a, b| key(a).cmp(key(b)));
+    entries.sort_by(|a, b| key_order(key(a), key(b)));
     entries.dedup_by(|later, earlier| {
         let repeated = key(later) == key(earlier);
         if repeated {
@@ -240,14 +249,14 @@ pub(super) type EncodedEntry<'a> = (&'a [u8], &'a [u8]);
 
 pub(super) fn encoded_entries(map: &[u8]) -> Result<Vec<EncodedEntry<'_>>, Malformed> {
     let mut entries = Vec::with_capacity(16);
-    for entry in fields::repeated(map, 1) {
-        entries.push(map_entry(entry?)?);
+    for entry in fields::Entries(map) {
+        entries.push(entry?);
     }
     Ok(entries)
 }
 
 fn search(entries: &[Entry], key: &str) -> Result<usize, usize> {
-    entries.binary_search_by(|(candidate, _)| (**candidate).cmp(key))
+    entries.binary_search_by(|(candidate, _)| key_order(candidate, key))
 }
 
 fn find<'a, const N: usize>(
@@ -255,8 +264,8 @@ fn find<'a, const N: usize>(
     keys: [&str; N],
 ) -> Result<[Option<&'a [u8]>; N], Malformed> {
     let mut found = [None; N];
-    for entry in fields::repeated(map, 1) {
-        let (key, value) = map_entry(entry?)?;
+    for entry in fields::Entries(map) {
+        let (key, value) = entry?;
         if let Some(at) = keys.iter().position(|wanted| wanted.as_bytes() == key) {
             found[at] = Some(value);
         }

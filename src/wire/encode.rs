@@ -9,16 +9,19 @@ use super::{
 
 impl Document {
     pub fn wire_len(&self) -> usize {
-        measure_map(self, &mut Vec::new())
+        match self {
+            Self::Encoded(bytes) => bytes.len(),
+            Self::Open(_) => measure_map(self, &mut None),
+        }
     }
 
     pub fn to_wire(&self) -> Bytes {
         if let Self::Encoded(bytes) = self {
             return bytes.clone();
         }
-        let mut lengths = Vec::with_capacity(16);
+        let mut lengths = Some(Vec::with_capacity(32));
         let mut out = Vec::with_capacity(measure_map(self, &mut lengths));
-        let mut lengths = lengths.into_iter();
+        let mut lengths = lengths.unwrap_or_default().into_iter();
         lengths.next();
         put_map(self, &mut lengths, &mut out);
         out.into()
@@ -34,7 +37,7 @@ impl Document {
 
 impl Value {
     pub fn wire_len(&self) -> usize {
-        measure(self, &mut Vec::new())
+        measure(self, &mut None)
     }
 }
 
@@ -42,33 +45,44 @@ impl Value {
 /// the order in which the second pass meets them.
 type Lengths = std::vec::IntoIter<usize>;
 
-fn measure_map(map: &Document, lengths: &mut Vec<usize>) -> usize {
-    let at = lengths.len();
-    lengths.push(0);
-    lengths[at] = match map {
+/// `None` where only the total is wanted.
+type Notes = Option<Vec<usize>>;
+
+#[inline]
+fn noted(notes: &mut Notes, measure: impl FnOnce(&mut Notes) -> usize) -> usize {
+    let at = notes.as_ref().map_or(0, Vec::len);
+    if let Some(lengths) = notes {
+        lengths.push(0);
+    }
+    let length = measure(notes);
+    if let Some(lengths) = notes {
+        lengths[at] = length;
+    }
+    length
+}
+
+fn measure_map(map: &Document, notes: &mut Notes) -> usize {
+    noted(notes, |notes| match map {
         Document::Encoded(bytes) => bytes.len(),
         Document::Open(entries) => entries
             .iter()
-            .map(|(key, value)| delimited_len(entry_len(key, measure(value, lengths))))
+            .map(|(key, value)| delimited_len(entry_len(key, measure(value, notes))))
             .sum(),
-    };
-    lengths[at]
+    })
 }
 
-fn measure_list(list: &List, lengths: &mut Vec<usize>) -> usize {
-    let at = lengths.len();
-    lengths.push(0);
-    lengths[at] = match list {
+fn measure_list(list: &List, notes: &mut Notes) -> usize {
+    noted(notes, |notes| match list {
         List::Encoded(bytes) => bytes.len(),
-        List::Open(items) => items.iter().map(|item| delimited_len(measure(item, lengths))).sum(),
-    };
-    lengths[at]
+        List::Open(items) => items.iter().map(|item| delimited_len(measure(item, notes))).sum(),
+    })
 }
 
-fn measure(value: &Value, lengths: &mut Vec<usize>) -> usize {
+#[inline]
+fn measure(value: &Value, notes: &mut Notes) -> usize {
     let content = match value {
-        Value::Map(map) => measure_map(map, lengths),
-        Value::List(list) => measure_list(list, lengths),
+        Value::Map(map) => measure_map(map, notes),
+        Value::List(list) => measure_list(list, notes),
         _ => 0,
     };
     value_len(value, content)

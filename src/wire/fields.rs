@@ -40,7 +40,8 @@ impl<'a> Iterator for Fields<'a> {
     }
 }
 
-#[inline]
+#[allow(clippy::inline_always, reason = "it is the innermost step of every read")]
+#[inline(always)]
 pub fn field(bytes: &[u8]) -> Option<(u64, Payload<'_>, &[u8])> {
     let (tag, rest) = varint(bytes)?;
     let (payload, rest) = match tag & 7 {
@@ -76,6 +77,19 @@ fn long_varint(mut bytes: &[u8]) -> Option<(u64, &[u8])> {
 /// The key and the value of an entry of a `map<string, …>`. Either may be left out on the wire.
 #[inline]
 pub fn map_entry(entry: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
+    // The form that every encoder writes.
+    if let [0x0a, length @ ..0x80, rest @ ..] = entry
+        && let Some((key, [0x12, rest @ ..])) = rest.split_at_checked(usize::from(*length))
+        && let Some((length, value)) = varint(rest)
+        && length == value.len() as u64
+    {
+        return Ok((key, value));
+    }
+    unusual_map_entry(entry)
+}
+
+#[cold]
+fn unusual_map_entry(entry: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
     let (mut key, mut value) = (&entry[..0], &entry[..0]);
     let mut rest = entry;
     while !rest.is_empty() {
@@ -91,6 +105,29 @@ pub fn map_entry(entry: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
     Ok((key, value))
 }
 
+/// The entries of a Struct, whose only field is its map. Ends after the first error.
+pub struct Entries<'a>(pub &'a [u8]);
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = Result<(&'a [u8], &'a [u8]), Malformed>;
+
+    #[allow(clippy::inline_always, reason = "it is the innermost loop of every read")]
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        while !self.0.is_empty() {
+            match field(std::mem::take(&mut self.0)) {
+                Some((1, Payload::Bytes(entry), rest)) => {
+                    self.0 = rest;
+                    return Some(map_entry(entry));
+                }
+                Some((2.., _, rest)) => self.0 = rest,
+                _ => return Some(Err(Malformed)),
+            }
+        }
+        None
+    }
+}
+
 /// The payloads of a repeated, length-delimited field.
 #[inline]
 pub fn repeated(message: &[u8], number: u64) -> impl Iterator<Item = Result<&[u8], Malformed>> {
@@ -104,7 +141,7 @@ pub fn repeated(message: &[u8], number: u64) -> impl Iterator<Item = Result<&[u8
 /// The size of a length-delimited field whose number is below 16.
 #[inline]
 pub fn delimited_len(payload: usize) -> usize {
-    1 + prost::length_delimiter_len(payload) + payload
+    1 + if payload < 0x80 { 1 } else { prost::length_delimiter_len(payload) } + payload
 }
 
 /// Starts a length-delimited field whose number is below 16.
