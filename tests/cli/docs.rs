@@ -1,0 +1,74 @@
+//! The docs say what the program does.
+
+use std::{fs, path::Path};
+
+use crate::{ROOT, assert_has, output, read, run_in};
+
+fn pages() -> Vec<String> {
+    let docs = fs::read_dir(format!("{ROOT}/docs"))
+        .unwrap()
+        .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let top = ["README.md", "CONTRIBUTING.md"].map(String::from);
+    docs.filter(|path| Path::new(path).extension().is_some_and(|extension| extension == "md"))
+        .chain(top)
+        .collect()
+}
+
+#[test]
+fn every_input_in_the_docs_is_valid() {
+    let mut checked = 0;
+    for page in pages() {
+        for block in
+            read(&page).split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next())
+        {
+            let first_key = block.split(':').next().unwrap();
+            let sections = [
+                "resources",
+                "groups",
+                "rolloutKinds",
+                "templates",
+                "labels",
+                "readiness",
+                "rules",
+                "preventRemoval",
+            ];
+            let input = if sections.contains(&first_key) {
+                format!("apiVersion: rollout.fn.crossplane.io/v1beta1\n{block}")
+            } else if first_key == "- step" {
+                let earlier = "- {step: compose, functionRef: {name: function-kcl}}\n";
+                let steps = (earlier.to_owned() + block).replace('\n', "\n  ");
+                format!(
+                    "apiVersion: apiextensions.crossplane.io/v1\nkind: Composition\nspec:\n  pipeline:\n  {steps}"
+                )
+            } else {
+                block.to_owned()
+            };
+            let ran = run_in(ROOT, &["validate", "--strict", "-"], input.as_bytes());
+            assert_eq!(ran.code, 0, "{page}: {}", ran.stdout);
+            checked += usize::from(ran.stdout.starts_with("Checked"));
+        }
+    }
+    assert!(checked >= 12, "only {checked} inputs were found");
+}
+
+#[test]
+fn the_readme_shows_the_real_plan() {
+    let [text, graph] =
+        ["text", "mermaid"].map(|form| output(&["plan", "examples/platform", "--output", form]));
+    assert_has(&read("README.md"), &[&text, &graph]);
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
+    for page in pages() {
+        let (text, folder) = (read(&page), Path::new(ROOT).join(&page).with_file_name(""));
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.contains("://")) {
+            assert!(folder.join(target).exists(), "{page} links to {target}");
+        }
+        assert!(
+            page == "README.md" || read("README.md").contains(&format!("]({page})")),
+            "{page} is not listed"
+        );
+    }
+}
