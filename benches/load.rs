@@ -125,7 +125,7 @@ async fn many_large_calls(title: &str, request: Bytes) {
     let start = Instant::now();
     // Each response is dropped undecoded, or the caller would be the one to run out of memory.
     let caller = async |_| {
-        assert!(call(&server.channel, V1, request.clone()).await.unwrap().len() > 16 * MIB)
+        assert!(call(&server.channel, V1, request.clone()).await.unwrap().len() > 16 * MIB);
     };
     join_all((0..CALLERS).map(caller)).await;
     println!(

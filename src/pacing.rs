@@ -154,12 +154,11 @@ pub fn admit(
     let mut unpaced = Vec::new();
     for (is_holdable, urgency, at, is_sendable, groups) in queue {
         let slot = &mut roster.slots[at];
+        let is_missing = is_sendable && slot.observed.is_none();
         let mut has_room = true;
         for rollout in groups.iter().map(|group| &rollouts[*group]) {
-            has_room &= rollout.free_slots > 0
-                || is_sendable
-                    && slot.observed.is_none()
-                    && rollout.is_stuck_behind(at, order, call)?;
+            has_room &=
+                rollout.free_slots > 0 || is_missing && rollout.is_stuck_behind(at, order, call)?;
         }
         let starts = is_sendable && (has_room || !resend::hold(call, slot)?);
         if !is_holdable && !has_room {

@@ -1,6 +1,6 @@
 //! Reads YAML and JSON as Kubernetes does, and keeps where each value was written.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use serde::{
     Deserialize, Deserializer,
@@ -31,6 +31,8 @@ impl Position {
 pub struct Node {
     pub position: Position,
     pub content: Content,
+    /// Its bytes in the text.
+    span: Option<Range<usize>>,
 }
 
 pub enum Content {
@@ -68,6 +70,37 @@ impl Node {
         }
     }
 
+    /// Mends the plain scalars that the parser reads otherwise than Kubernetes does.
+    fn align_scalars(&mut self, text: &str) {
+        let untagged = self.span.clone().filter(|span| {
+            !text.get(..span.start).is_some_and(|before| before.ends_with("!!str "))
+        });
+        let written = untagged.and_then(|span| text.get(span)).unwrap_or_default();
+        match &mut self.content {
+            Content::List(items) => items.iter_mut().for_each(|item| item.align_scalars(text)),
+            Content::Map(entries) => {
+                for (_, _, value) in entries {
+                    value.align_scalars(text);
+                }
+            }
+            Content::Scalar(scalar) => {
+                let has = |is: fn(&u8) -> bool| written.as_bytes().iter().skip(1).any(is);
+                let is_word = written.bytes().all(|b| b.is_ascii_alphabetic());
+                let is_mixed_case =
+                    has(u8::is_ascii_uppercase) && written.bytes().any(|b| b.is_ascii_lowercase());
+                if scalar.is_boolean() && is_word && is_mixed_case {
+                    *scalar = written.into();
+                } else if *scalar == written
+                    && written.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
+                {
+                    // Such as 08, which is no octal, and 1_0.5.
+                    let number = written.replace('_', "").parse().ok().and_then(json_number);
+                    *scalar = number.unwrap_or_else(|| scalar.take());
+                }
+            }
+        }
+    }
+
     /// The objects in a document: itself, or the items of a list of them.
     fn into_objects(self, objects: &mut Vec<Self>) {
         let is_list = self.text("kind").ends_with("List") && self.get("items").is_some();
@@ -88,7 +121,11 @@ impl Node {
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = Spanned::<Content>::deserialize(deserializer)?;
-        Ok(Self { position: Position::of(spanned.defined), content: spanned.value })
+        let span = spanned.defined.span();
+        let [start, length] =
+            [span.byte_offset(), span.byte_len()].map(|n| usize::try_from(n?).ok());
+        let span = start.zip(length).map(|(start, length)| start..start + length);
+        Ok(Self { position: Position::of(spanned.defined), content: spanned.value, span })
     }
 }
 
@@ -96,6 +133,11 @@ impl<'de> Deserialize<'de> for Content {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(ContentVisitor)
     }
+}
+
+/// As the protocol's doubles are read, so that 3.0 is the whole number 3.
+fn json_number(number: f64) -> Option<Json> {
+    crate::wire::Value::Number(number).to_json().ok()
 }
 
 struct ContentVisitor;
@@ -124,10 +166,19 @@ impl<'de> Visitor<'de> for ContentVisitor {
     }
 
     fn visit_f64<E: serde::de::Error>(self, number: f64) -> Result<Content, E> {
-        // As the protocol's doubles are read, so that 3.0 is the whole number 3.
-        let json = crate::wire::Value::Number(number).to_json();
-        json.map(Content::Scalar)
-            .map_err(|_| E::custom("JSON has no infinity or NaN; put it in quotes"))
+        json_number(number)
+            .map(Content::Scalar)
+            .ok_or_else(|| E::custom("JSON has no infinity or NaN; put it in quotes"))
+    }
+
+    #[allow(clippy::cast_precision_loss, reason = "Kubernetes reads it as a double too")]
+    fn visit_u128<E: serde::de::Error>(self, number: u128) -> Result<Content, E> {
+        self.visit_f64(number as f64)
+    }
+
+    #[allow(clippy::cast_precision_loss, reason = "Kubernetes reads it as a double too")]
+    fn visit_i128<E: serde::de::Error>(self, number: i128) -> Result<Content, E> {
+        self.visit_f64(number as f64)
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Content, E> {
@@ -214,7 +265,12 @@ fn documents(text: &str) -> Result<Vec<Node>, SyntaxError> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| explain(&error, text))
+    let mut documents: Vec<Node> = serde_saphyr::from_multiple_with_options(text, options)
+        .map_err(|error| explain(&error, text))?;
+    for document in &mut documents {
+        document.align_scalars(text);
+    }
+    Ok(documents)
 }
 
 fn explain(error: &serde_saphyr::Error, text: &str) -> SyntaxError {

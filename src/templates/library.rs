@@ -96,7 +96,7 @@ impl<'a> Library<'a> {
         }
         let annotation = (!pins.is_empty()).then(|| pins::write(&pins, call.budget)).transpose()?;
         Ok(Stack::Merged(Merged {
-            bytes: base.wire_len() + annotation.as_ref().map_or(0, |text| text.len()),
+            bytes: base.wire_len() + annotation.as_deref().map_or(0, str::len),
             base,
             pins: annotation,
             pins_a_body: pins.iter().any(|(_, pin)| pin.body.is_some()),

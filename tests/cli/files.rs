@@ -54,12 +54,12 @@ fn every_way_to_save_a_file_gives_the_same_plan() {
 
 #[test]
 fn scalars_read_as_kubernetes_reads_them() {
-    let scalars = r#"[0644, 0x1f, 0o17, 1_000, 1e3, 3.0, .5, on, No, y, ~, "no", 1:30, 2026-01-01, 1.2.3, "\ud83d\ude00", {on: 1, 2: b}]"#;
+    let scalars = r#"[08, "08", 1_0.5, yEs, 100000000000000000000, 0644, 0x1f, 0o17, 1_000, 1e3, 3.0, .5, on, No, y, ~, "no", 1:30, 2026-01-01, 1.2.3, "\ud83d\ude00", {on: 1, 2: b}]"#;
     let composition = read("examples/labels/composition.yaml")
         .replace("{autoCreateSubnetworks: true}", &format!("{{all: {scalars}}}"));
     let ran = plan_with(composition.as_bytes());
     let documents: Vec<Json> = serde_saphyr::from_multiple(&ran.stdout).unwrap();
-    let expected = json!([420, 31, 15, 1000, 1000, 3, 0.5, true, false, true, null, "no", "1:30", "2026-01-01", "1.2.3", "😀", {"true": 1, "2": "b"}]);
+    let expected = json!([8, "08", 10.5, "yEs", 1e20, 420, 31, 15, 1000, 1000, 3, 0.5, true, false, true, null, "no", "1:30", "2026-01-01", "1.2.3", "😀", {"true": 1, "2": "b"}]);
     assert_eq!(documents.last().expect(&ran.stderr)["spec"]["forProvider"]["all"], expected);
 }
 
