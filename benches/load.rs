@@ -128,6 +128,11 @@ async fn many_large_calls(title: &str, request: Bytes) {
         assert!(call(&server.channel, V1, request.clone()).await.unwrap().len() > 16 * MIB);
     };
     join_all((0..CALLERS).map(caller)).await;
+    let peak = memory_mib(server.process.id(), "VmHWM");
+    assert!(
+        peak.is_none_or(|mib| mib < 512.0),
+        "{title}: {peak:?} MiB is over the limit in deploy/"
+    );
     println!(
         "{title}: {CALLERS} at once in {:.0?}, no errors; peak {} MiB",
         start.elapsed(),

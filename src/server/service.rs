@@ -89,14 +89,9 @@ impl Runner {
         if http_body::Body::is_end_stream(response.body()) {
             return response;
         }
-        // The memory is in use, and the call in progress, until the response is written.
-        let held = (share, response.extensions_mut().remove::<Arc<Share>>(), call);
-        response.map(|body| {
-            Body::new(body.map_frame(move |frame| {
-                let _ = &held;
-                frame
-            }))
-        })
+        let held = Arc::new((share, response.extensions_mut().remove::<Arc<Share>>(), call));
+        let hold = move |data| Bytes::from_owner(Holding { data, _held: Arc::clone(&held) });
+        response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(&hold))))
     }
 
     async fn admit(
@@ -171,6 +166,19 @@ impl Runner {
             );
         }
         Ok(response)
+    }
+}
+
+/// Keeps a call's shares, and the call in progress, until its bytes are written. HTTP/2 takes a
+/// whole body at once, and buffers it for as long as the caller is slow.
+struct Holding<T> {
+    data: Bytes,
+    _held: T,
+}
+
+impl<T> AsRef<[u8]> for Holding<T> {
+    fn as_ref(&self) -> &[u8] {
+        &self.data
     }
 }
 
