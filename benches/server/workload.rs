@@ -1,4 +1,4 @@
-//! Requests as a GCP Composition makes them: about 2.4 kB desired and 4.4 kB observed for each
+//! Requests as a GCP Composition makes them: about 2.4 kB desired and 4 kB observed for each
 //! resource, `managedFields` included.
 
 use std::fmt;
