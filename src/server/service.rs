@@ -90,8 +90,8 @@ impl Runner {
             return response;
         }
         let held = Arc::new((share, response.extensions_mut().remove::<Arc<Share>>(), call));
-        let hold = move |data| Bytes::from_owner(Holding { data, _held: Arc::clone(&held) });
-        response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(&hold))))
+        let keep = move |data| Bytes::from_owner(Holding { data, _held: Arc::clone(&held) });
+        response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(&keep))))
     }
 
     async fn admit(
