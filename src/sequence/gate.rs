@@ -4,7 +4,7 @@
 use super::{Chains, network::Network};
 use crate::{
     call::Call,
-    fault::Fault,
+    fault::{Fault, quote},
     natural::natural_order,
     resend,
     roster::{Body, Hold, Roster, Slot},
@@ -59,8 +59,12 @@ pub fn withhold(
         // nothing would be applied, and the predecessor could never come back.
         let roots = spread(roster, network, &blockers, |_| true);
         for (at, slot) in roster.slots.iter_mut().enumerate() {
-            if has_failed(slot) && slot.hold.is_none() {
-                waits.push((at, excuse(call, slot, roots[at])?));
+            if let Body::Failed { fault, .. } = &slot.body
+                && slot.is_desired()
+                && slot.hold.is_none()
+            {
+                let fault = (**fault).clone();
+                waits.push((at, excuse(call, slot, fault, roots[at])?));
             }
         }
     }
@@ -116,14 +120,20 @@ fn sort_by_blame(blockers: &mut [Blocker], roster: &Roster, blocked: &[Option<Bl
 }
 
 /// Holds back a resource whose expression failed, if a predecessor is to blame.
-fn excuse(call: &Call, slot: &mut Slot, blocker: Option<Blocker>) -> Result<Blocker, Fault> {
-    let Body::Failed { fault, .. } = &slot.body else { return Err(slot.fault("has no body")) };
-    let Some(blocker) = blocker else { return Err((**fault).clone()) };
+fn excuse(
+    call: &Call,
+    slot: &mut Slot,
+    fault: Fault,
+    blocker: Option<Blocker>,
+) -> Result<Blocker, Fault> {
+    let Some(blocker) = blocker else { return Err(fault) };
+    if resend::hold(call, slot)? {
+        return Ok(blocker);
+    }
     let message = format!(
         "{}; the live {} can't be kept as it is meanwhile, since it has no managedFields entry of Crossplane's",
         fault.message,
-        crate::fault::quote(&slot.key)
+        quote(&slot.key)
     );
-    let unrecoverable = Fault::new(&fault.place, message);
-    if resend::hold(call, slot)? { Ok(blocker) } else { Err(unrecoverable) }
+    Err(Fault { message, ..fault })
 }
