@@ -197,8 +197,7 @@ impl UnaryService<Bytes> for Method {
     }
 }
 
-/// Takes RunFunction itself, since the router costs as much as a small call's own work, and hands
-/// it the rest.
+/// Takes RunFunction itself, to keep the router off the hot path, and hands it the rest.
 #[derive(Clone)]
 pub struct Dispatch {
     pub runner: Arc<Runner>,
