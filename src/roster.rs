@@ -240,7 +240,9 @@ fn claims<'a>(request: &'a Request, composed: Vec<Slot<'a>>) -> Result<Vec<Slot<
         return Ok(slots);
     }
     slots.extend(composed);
-    slots.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| a.yields().cmp(&b.yields())));
+    // Of the claims that yield, one that keeps a live resource beats one that lets it go.
+    let rank = |slot: &Slot| (slot.yields(), !slot.is_desired());
+    slots.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| rank(a).cmp(&rank(b))));
     for pair in slots.windows(2) {
         if let [first, Slot { key, origin: Some(second), .. }] = pair
             && first.key == *key

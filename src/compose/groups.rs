@@ -44,20 +44,22 @@ impl<'a> Composer<'_, 'a> {
         live
     }
 
-    /// Those with the group's label, and those of no other group that it would adopt by key.
+    /// Those with the group's label, and those that it would adopt by key, whatever their label.
     fn live_members(
         &self,
         group: &Group,
         pattern: &NamePattern,
         live: &LiveKeys<'a>,
     ) -> Result<BTreeSet<&'a Text>, Fault> {
-        let unlabelled = live.get(&None).map_or(&[][..], Vec::as_slice);
-        let start = unlabelled.partition_point(|key| ***key < *pattern.prefix());
+        let observed = &self.call.request.observed.resources;
+        let start = observed.partition_point(|(key, _)| **key < *pattern.prefix());
         let mut members: BTreeSet<_> =
             live.get(&Some(group.name.clone())).into_iter().flatten().copied().collect();
-        for key in unlabelled[start..].iter().take_while(|key| key.starts_with(pattern.prefix())) {
+        for (key, _) in
+            observed[start..].iter().take_while(|(key, _)| key.starts_with(pattern.prefix()))
+        {
             self.call.budget.spend(10)?;
-            members.extend(pattern.index_of(key).map(|_| *key));
+            members.extend(pattern.index_of(key).map(|_| key));
         }
         Ok(members)
     }
@@ -98,7 +100,15 @@ impl<'a> Composer<'_, 'a> {
             }
             self.add(key, body, origin(), fault.clone().or(failed), fault.is_some())?;
         }
-        for key in others {
+        // One that leaves is reported, and protected, under the group that its label names.
+        let labels = [None, Some(group.name.clone())];
+        let is_own = |key: &&Text| {
+            labels
+                .iter()
+                .filter_map(|label| live.get(label))
+                .any(|keys| keys.binary_search(key).is_ok())
+        };
+        for key in others.into_iter().filter(|key| fault.is_some() || is_own(key)) {
             let kept =
                 fault.clone().map(|fault| Body::Failed { fault: fault.into(), undecided: true });
             self.track(key, origin(), kept);

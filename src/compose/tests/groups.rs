@@ -143,3 +143,18 @@ fn a_name_pattern_that_fails_is_fatal_even_behind_a_rule() {
         &["namePattern"],
     );
 }
+
+#[test]
+fn members_that_are_handed_to_another_group_stay() {
+    for size in ["replicas: 3, capacity: 1", "replicas: '${observed.resources.gone.resource.n}'"] {
+        let mut world = World::new(&web(""), "replicas: 3");
+        world.converge();
+        world.input["groups"][0]["namePattern"] = "old-{0}".into();
+        world.input["rules"] = yaml("[{sequence: [gone, group/heir]}]");
+        let heir = format!(
+            "{{name: heir, namePattern: 'web-{{0}}', {size}, template: {{apiVersion: x/v1, kind: Vm}}}}"
+        );
+        world.input["groups"].as_array_mut().unwrap().push(yaml(&heir));
+        assert_eq!(join(&world.reconcile().deleted), "", "{size}");
+    }
+}
