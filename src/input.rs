@@ -39,7 +39,7 @@ use self::compiler::Compiler;
 use crate::{
     expr::Numbers,
     fault::Fault,
-    names,
+    kube::names,
     wire::{FieldPath, GroupKind},
 };
 

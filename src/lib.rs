@@ -6,30 +6,26 @@
 
 mod call;
 mod cli;
-mod compose;
+mod common;
 mod expr;
 mod fault;
 mod function;
-mod graph;
 mod input;
-mod labels;
+mod kube;
 mod limits;
-mod model;
-mod names;
-mod natural;
 mod pacing;
-mod pattern;
 mod pipeline;
 mod readiness;
-mod recognize;
-mod report;
+mod render;
 mod resend;
-mod roster;
+mod respond;
 mod sequence;
 mod server;
-mod templates;
+mod simulate;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use cli::main;

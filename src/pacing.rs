@@ -5,17 +5,19 @@
 
 mod allowance;
 mod progress;
-mod revision;
 
 use std::collections::BTreeMap;
 
 use self::{allowance::Allowance, progress::Progress};
 use crate::{
     call::Call,
+    common::natural::natural_order,
     fault::{Fault, quote, some_of},
-    natural::natural_order,
+    render::{
+        revision,
+        roster::{Body, Roster},
+    },
     resend,
-    roster::{Body, Roster},
     sequence::Order,
     wire::{Document, Text},
 };
@@ -183,6 +185,3 @@ pub fn admit(
     }
     Ok(rollouts)
 }
-
-#[cfg(test)]
-mod tests;

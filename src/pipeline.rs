@@ -2,23 +2,21 @@
 
 use crate::{
     call::Call,
-    compose,
     fault::Fault,
     input::{DEFAULT_TTL, Input},
-    labels,
     limits::Budget,
     pacing, readiness,
-    report::{self, Findings, Insight},
+    render::{compose, labels, roster::Roster, templates},
     resend,
-    roster::Roster,
-    sequence, templates,
+    respond::{self, Findings, Insight},
+    sequence,
     wire::{Request, Response, proto::Severity},
 };
 
 pub fn run(input: &Input, request: &Request, budget: &Budget) -> Response {
     let mut call = Call::new(input, request, budget);
     let response =
-        phases(&mut call).and_then(|(roster, found)| report::respond(call, roster, found));
+        phases(&mut call).and_then(|(roster, found)| respond::respond(call, roster, found));
     response.unwrap_or_else(|fault| fatal(request, &fault))
 }
 
@@ -43,7 +41,7 @@ pub fn preview(input: &Input, request: &Request) -> (Response, Insight) {
     call.evaluator = call.evaluator.preview();
     let outcome = phases(&mut call).and_then(|(roster, findings)| {
         let insight = Insight::new(&call, &roster, &findings);
-        Ok((report::respond(call, roster, findings)?, insight))
+        Ok((respond::respond(call, roster, findings)?, insight))
     });
     outcome.unwrap_or_else(|fault| (fatal(request, &fault), Insight::default()))
 }

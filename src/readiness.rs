@@ -1,17 +1,13 @@
 //! Marks the observed resources that are ready, unless an earlier step has judged them.
 
-mod kinds;
-
 use crate::{
     call::Call,
     expr::{Bindings, Expression},
     fault::Fault,
-    roster::Roster,
+    kube::health::{self, Verdict, require},
+    render::roster::Roster,
     wire::{Document, proto::Ready},
 };
-
-/// Ready, or why not, in words that complete "which …".
-type Verdict = Result<(), &'static str>;
 
 pub fn run(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
     let settings = &call.input.readiness;
@@ -59,7 +55,7 @@ fn judge(call: &Call, live: &Document, check: Option<&Expression>) -> Result<Ver
     Ok(match settings.auto {
         false => Err("nothing marks ready, since readiness.auto is false"),
         true if assumed => Ok(()),
-        true => kinds::judge(live).unwrap_or_else(|| by_conditions(live, settings.require_synced)),
+        true => health::judge(live).unwrap_or_else(|| by_conditions(live, settings.require_synced)),
     })
 }
 
@@ -70,10 +66,3 @@ fn by_conditions(live: &Document, require_synced: bool) -> Verdict {
     require(ready.is_true(), "is not ready")?;
     require(!require_synced || live.condition_is_true("Synced"), "is not synced")
 }
-
-fn require(holds: bool, otherwise: &'static str) -> Verdict {
-    if holds { Ok(()) } else { Err(otherwise) }
-}
-
-#[cfg(test)]
-mod tests;

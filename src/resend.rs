@@ -3,14 +3,12 @@
 //! Crossplane has no "leave it alone": a live resource that is left out is deleted, and a field
 //! that is left out is removed. So a live one is sent again as it was last applied.
 
-mod last_applied;
-
-pub use last_applied::{field_manager, has_record, last_applied};
+pub use crate::kube::managed_fields::{field_manager, has_record, last_applied};
 
 use crate::{
     call::Call,
     fault::{Fault, quote},
-    roster::{Body, Hold, Roster, Slot},
+    render::roster::{Body, Hold, Roster, Slot},
     wire::{Document, Malformed, Resource, Text},
 };
 
@@ -64,6 +62,3 @@ pub fn whole_copy(live: &Document) -> Result<Document, Malformed> {
     let rest = entries.iter().filter(|(key, _)| key != "status").cloned();
     Ok(rest.chain([(Text::from_static("metadata"), metadata.into())]).collect())
 }
-
-#[cfg(test)]
-mod tests;

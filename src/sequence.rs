@@ -13,7 +13,7 @@ pub use network::Network;
 use crate::{
     call::Call,
     fault::{Fault, clip, join_some},
-    roster::Roster,
+    render::roster::Roster,
     wire::{Resource, Text},
 };
 
@@ -82,6 +82,3 @@ fn report_cycle(
     call.warnings.insert(message);
     Ok(())
 }
-
-#[cfg(test)]
-mod tests;

@@ -22,9 +22,12 @@ use tonic_health::{ServingStatus, server::HealthReporter};
 
 use self::{
     listen::Listener,
-    service::{Dispatch, Runner, SERVICES},
+    service::{Dispatch, Runner},
 };
-use crate::limits::{self, MIB};
+use crate::{
+    limits::{self, MIB},
+    wire::SERVICES,
+};
 
 const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 

@@ -23,6 +23,12 @@ pub use response::Response;
 pub use state::{Resource, State};
 pub use value::{List, Text, Value, whole_number};
 
+/// The versions of the service, newest first.
+pub const SERVICES: [&str; 2] = [
+    "apiextensions.fn.proto.v1.FunctionRunnerService",
+    "apiextensions.fn.proto.v1beta1.FunctionRunnerService",
+];
+
 /// Types that prost generates. Only the small ones, which hold no Struct, serve requests.
 #[allow(dead_code, clippy::pedantic, clippy::enum_variant_names, reason = "generated")]
 pub mod proto {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Proposes rows for src/labels/gcp-paths.tsv from a folder of provider-upjet-gcp's CRDs.
+"""Proposes rows for src/render/labels/gcp-paths.tsv from a folder of provider-upjet-gcp's CRDs.
 
 It prints the maps with "label" in their name that the table lacks. The role and the immutable
 column are guesses, from the schema's shape and the field's description, for a person to check.
@@ -16,7 +16,7 @@ import yaml
 
 Schema = dict[str, Any]
 
-TABLE = Path(__file__).resolve().parent.parent / "src/labels/gcp-paths.tsv"
+TABLE = Path(__file__).resolve().parent.parent / "src/render/labels/gcp-paths.tsv"
 GROUP = re.compile(r"([a-z0-9]+)\.gcp(\.m)?\.upbound\.io")
 GCP_LABEL_FIELDS = {"labels", "userLabels", "resourceLabels"}
 

@@ -8,7 +8,7 @@ use super::yaml::{Content, Node, Position};
 use crate::{
     fault::{Fault, Place},
     input::Input,
-    names,
+    kube::names,
     wire::Document,
 };
 

@@ -17,9 +17,9 @@ use super::{
     value::{Evaluated, ITEM_COST, Val},
 };
 use crate::{
+    common::pattern::{Anchoring, Pattern, PatternError},
     fault::{quote, suggest},
     limits::Budget,
-    pattern::{Anchoring, Pattern, PatternError},
 };
 
 #[derive(Debug)]

@@ -12,9 +12,9 @@ use super::{
     value::Val,
 };
 use crate::{
+    common::pattern::{Anchoring, Pattern},
     fault::{clip, quote, suggest},
     limits::{self, Budget},
-    pattern::{Anchoring, Pattern},
     wire::proto::Ready,
 };
 

@@ -1,7 +1,7 @@
 //! An expression as we evaluate it, with its names resolved.
 
 use super::{functions::Function, value::Val};
-use crate::pattern::Pattern;
+use crate::common::pattern::Pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variable {

@@ -8,10 +8,10 @@ use serde_json::Value as Json;
 
 use super::{Dialect, Selector, duration};
 use crate::{
+    common::pattern::{Anchoring, Pattern},
     expr::{Expression, Interpolated, Variable, holds_expression},
     fault::{Fault, Faults, Place, quote, suggest},
     limits::Budget,
-    pattern::{Anchoring, Pattern},
     wire::{FieldPath, Text},
 };
 

@@ -11,9 +11,9 @@ use super::{
     setting::{self, Count, Dynamic, Object, Percent},
 };
 use crate::{
+    common::graph::Graph,
     expr::{Expression, Interpolated, Variable},
     fault::{Place, join_some, quote},
-    graph::Graph,
     wire::Text,
 };
 

@@ -12,9 +12,9 @@ use super::{
     setting::{self, Dynamic, Invalid, Object, Read},
 };
 use crate::{
+    common::pattern::{Anchoring, Pattern},
     fault::Place,
     limits::Budget,
-    pattern::{Anchoring, Pattern},
     wire::{Document, FieldPath, Segment, Value},
 };
 

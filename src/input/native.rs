@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     fault::{Place, quote},
-    names,
+    kube::names,
     wire::FieldPath,
 };
 

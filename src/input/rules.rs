@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::{Dialect, compiler::Compiler};
 use crate::{
+    common::pattern::Pattern,
     expr::{Expression, Variable},
     fault::{Place, quote},
-    pattern::Pattern,
     wire::Text,
 };
 

@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::Recursiv
 use serde_json::{Value as Json, json};
 
 use super::{Dialect, native::NativeSpec, sequencer::SequencerSpec};
-use crate::names;
+use crate::kube::names;
 
 pub fn of(dialect: Dialect) -> &'static Json {
     static NATIVE: LazyLock<Json> = LazyLock::new(generate::<NativeSpec>);

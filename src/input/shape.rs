@@ -126,7 +126,7 @@ impl Checker {
             && self.dialect == Dialect::Sequencer
             && schema::of(Dialect::Native)["properties"].get(key).is_some()
         {
-            return format!("it needs apiVersion: {}", crate::names::API_VERSION);
+            return format!("it needs apiVersion: {}", crate::kube::names::API_VERSION);
         }
         suggest(key, known.keys().map(String::as_str))
     }

@@ -60,7 +60,10 @@ fn nesting_is_limited_where_values_are_merged_and_a_deep_pin_reads_back() {
     let pins =
         format!(r#"{{"v":1,"templates":[{{"name":"t","uid":"","body":{}}}]}}"#, nested(NESTING));
     assert_eq!(
-        verdict(&input.live("a", json!({"metadata": {"annotations": {crate::names::PINS: pins}}}))),
+        verdict(
+            &input
+                .live("a", json!({"metadata": {"annotations": {crate::kube::names::PINS: pins}}}))
+        ),
         None
     );
 }

@@ -5,8 +5,8 @@ use crate::{
     expr::Bindings,
     fault::Fault,
     input::Pacing,
-    names,
-    roster::Slot,
+    kube::names,
+    render::roster::Slot,
     wire::{Document, Text},
 };
 

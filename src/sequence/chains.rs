@@ -7,9 +7,9 @@ use crate::{
     expr::Bindings,
     fault::{Fault, quote},
     input::{Rule, Selector, Step},
+    kube::names,
     limits::Budget,
-    names,
-    roster::{Roster, Slot},
+    render::roster::{Roster, Slot},
     wire::{Text, Value},
 };
 
@@ -226,7 +226,7 @@ fn captured(step: &Step, name: &str, slot: &Slot, budget: &Budget) -> Result<Opt
 fn wave(slot: &Slot) -> Result<Option<i64>, Fault> {
     const PATH: [&str; 3] = ["metadata", "annotations", names::WAVE];
     // A body that could not be computed may lack it.
-    let is_whole = matches!(slot.body, crate::roster::Body::Whole);
+    let is_whole = matches!(slot.body, crate::render::roster::Body::Whole);
     let live = || slot.observed.filter(|_| !is_whole)?.at(&PATH);
     match slot.desired_body().and_then(|body| body.at(&PATH)).or_else(live) {
         None | Some(Value::Null) => Ok(None),

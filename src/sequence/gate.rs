@@ -4,10 +4,10 @@
 use super::{Chains, network::Network};
 use crate::{
     call::Call,
+    common::natural::natural_order,
     fault::{Fault, quote},
-    natural::natural_order,
+    render::roster::{Body, Hold, Roster, Slot},
     resend,
-    roster::{Body, Hold, Roster, Slot},
 };
 
 /// What is at the root of a wait.

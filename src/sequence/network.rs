@@ -10,9 +10,9 @@ use std::{
 
 use super::{Chain, Chains};
 use crate::{
-    graph::Graph,
+    common::graph::Graph,
     limits::{Budget, Exhausted},
-    roster::Roster,
+    render::roster::Roster,
 };
 
 pub struct Network {

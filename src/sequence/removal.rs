@@ -3,8 +3,8 @@
 use crate::{
     call::Call,
     fault::{Fault, quote, some_of},
-    names,
-    roster::{Body, Roster},
+    kube::names,
+    render::roster::{Body, Roster},
 };
 
 pub fn guard(call: &Call, roster: &Roster) -> Result<(), Fault> {

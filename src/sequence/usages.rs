@@ -12,7 +12,7 @@ use crate::{
     fault::{Fault, quote, some_of},
     input::Usages,
     limits,
-    roster::Roster,
+    render::roster::Roster,
     wire::{Document, Resource, Text, proto::Ready},
 };
 

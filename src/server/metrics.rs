@@ -19,8 +19,8 @@ use prometheus_client::{
 };
 use tonic::Code;
 
-use super::{Network, listen, service::SERVICES};
-use crate::wire::Response;
+use super::listen::{self, Network};
+use crate::wire::{Response, SERVICES};
 
 /// Prometheus's default buckets, and three below them, where most of our calls are.
 const BUCKETS: [f64; 14] =

@@ -28,13 +28,8 @@ use super::{
 use crate::{
     Function,
     limits::MIB,
-    wire::{Request, Response},
+    wire::{Request, Response, SERVICES},
 };
-
-pub const SERVICES: [&str; 2] = [
-    "apiextensions.fn.proto.v1.FunctionRunnerService",
-    "apiextensions.fn.proto.v1beta1.FunctionRunnerService",
-];
 
 /// Up to this size, a call is first tried on the thread that read it. Waking another thread costs
 /// more than most calls do.

@@ -7,7 +7,8 @@ use serde_json::{Value as Json, json};
 
 use super::{encode_request, from_struct, yaml};
 use crate::{
-    Function, names,
+    Function,
+    kube::names,
     wire::proto::{Ready, RunFunctionResponse, Severity},
 };
 

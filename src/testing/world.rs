@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::{Case, FUNCTION, native_input, xr, yaml};
 use crate::{
     input::DEFAULT_TTL,
-    model::{Cluster, Reconciled, Step},
+    simulate::{Cluster, Reconciled, Step},
     wire::{
         Document, Request, Resource, Response, State, Text, Value,
         proto::{Ready, RunFunctionResponse},

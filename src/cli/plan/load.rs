@@ -15,9 +15,11 @@ use crate::{
     expr::UNKNOWN,
     fault::quote,
     input::{Form, Input},
-    model::Cluster,
-    names,
-    recognize::{is_generated_usage, native_rollout_kind},
+    kube::{
+        names,
+        recognize::{is_generated_usage, native_rollout_kind},
+    },
+    simulate::Cluster,
     wire::{Document, Text, WriteError},
 };
 

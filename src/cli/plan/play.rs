@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{
     cli::Failure,
-    graph::Graph,
+    common::graph::Graph,
     input::{DEFAULT_TTL, Usages},
-    model::{Cluster, Reconciled, Step},
+    kube::recognize::is_generated_usage,
     pipeline,
-    recognize::is_generated_usage,
-    report::Insight,
+    respond::Insight,
+    simulate::{Cluster, Reconciled, Step},
     wire::{Document, Request, Resource, Response, State, Text, proto::Ready},
 };
 

@@ -68,6 +68,6 @@ pub struct Assumption {
 /// The keys in the order that people expect.
 pub fn in_natural_order<'k>(keys: impl IntoIterator<Item = &'k String>) -> Vec<&'k str> {
     let mut keys: Vec<&str> = keys.into_iter().map(String::as_str).collect();
-    keys.sort_by(|a, b| crate::natural::natural_order(a, b));
+    keys.sort_by(|a, b| crate::common::natural::natural_order(a, b));
     keys
 }

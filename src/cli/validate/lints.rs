@@ -7,7 +7,7 @@ mod selectors;
 use serde_json::Value as Json;
 
 use super::keys::{self, Earlier};
-use crate::{cli::manifests::Severity, fault::Fault, input::Input, names};
+use crate::{cli::manifests::Severity, fault::Fault, input::Input, kube::names};
 
 pub fn all(json: &Json, input: Input, earlier: &Earlier) -> Vec<(Severity, Fault)> {
     let mut warnings = selectors::all(json, input.dialect, earlier);

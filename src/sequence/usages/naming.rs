@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Pair, usage::Usage};
 use crate::{
-    roster::Roster,
+    render::roster::Roster,
     wire::{Document, Text, short_hash},
 };
 

@@ -3,7 +3,7 @@
 use super::Pair;
 use crate::{
     input::Usages,
-    roster::Roster,
+    render::roster::Roster,
     wire::{Document, GroupKind, Text, Value},
 };
 

@@ -11,9 +11,9 @@ use crate::{
     cli::manifests::Severity,
     fault::{Fault, quote},
     input::{Dialect, Form, Input, Selector, Step},
+    kube::names,
     limits::Budget,
-    names,
-    roster::{Origin, Roster, Slot},
+    render::roster::{Origin, Roster, Slot},
     sequence::{self, Network},
     wire::{Request, Resource, Text},
 };

@@ -9,7 +9,7 @@ use crate::{
     expr::holds_expression,
     fault::{Fault, quote},
     input::{Form, Input, ListStrategy},
-    names,
+    kube::names,
     wire::{FieldPath, Segment},
 };
 

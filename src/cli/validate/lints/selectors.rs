@@ -4,10 +4,10 @@ use serde_json::Value as Json;
 
 use super::{Earlier, items};
 use crate::{
+    common::pattern::{Anchoring, Pattern},
     fault::{Fault, quote, suggest},
     input::Dialect,
     limits::Budget,
-    pattern::{Anchoring, Pattern},
 };
 
 pub fn all(input: &Json, dialect: Dialect, earlier: &Earlier) -> Vec<Fault> {

@@ -1,0 +1,5 @@
+//! Algorithms that know nothing of Crossplane.
+
+pub mod graph;
+pub mod natural;
+pub mod pattern;

@@ -1,0 +1,170 @@
+//! Composes the input's resources, replica groups and RolloutKinds.
+
+mod groups;
+mod rollout_kind;
+
+use std::collections::BTreeMap;
+
+use crate::{
+    call::Call,
+    expr::{Absent, Bindings, Interpolated, UNKNOWN},
+    fault::{Fault, quote},
+    input::ResourceEntry,
+    kube::names,
+    limits,
+    render::roster::{Body, Origin, Roster, Slot},
+    wire::{Document, GroupKind, Resource, Text, Value},
+};
+
+/// What composing has to report.
+#[derive(Default)]
+pub struct Composition {
+    /// The count that each replicated group was asked for, by the group's position.
+    pub replicas: BTreeMap<usize, usize>,
+    /// Each RolloutKind's status, by its entry's name.
+    pub rollout_kinds: Vec<(Text, Value)>,
+}
+
+pub fn run<'a>(call: &mut Call<'a>) -> Result<(Vec<Slot<'a>>, Composition), Fault> {
+    let input = call.input;
+    let mut composer = Composer {
+        call,
+        slots: Vec::new(),
+        composed: 0,
+        names: BTreeMap::new(),
+        report: Composition::default(),
+    };
+    for entry in &input.resources {
+        composer.resource(entry)?;
+    }
+    composer.groups()?;
+    for entry in &input.rollout_kinds {
+        composer.rollout_kind(entry)?;
+    }
+    Ok((composer.slots, composer.report))
+}
+
+/// Lets go of each replaced resource whose successor is ready.
+pub fn retire_replaced(roster: &mut Roster) {
+    for at in 0..roster.slots.len() {
+        let Body::Retiring(successor) = &roster.slots[at].body else { continue };
+        if roster.find(successor).is_some_and(|successor| roster.slots[successor].is_ready()) {
+            roster.slots[at].desired = None;
+        }
+    }
+}
+
+struct Composer<'c, 'a> {
+    call: &'c mut Call<'a>,
+    slots: Vec<Slot<'a>>,
+    composed: usize,
+    /// The key that has each `metadata.name`, by kind and namespace.
+    names: BTreeMap<(Text, Text, GroupKind), Text>,
+    report: Composition,
+}
+
+impl<'a> Composer<'_, 'a> {
+    fn resource(&mut self, entry: &'a ResourceEntry) -> Result<(), Fault> {
+        let origin = Origin { place: &entry.place, ..Origin::default() };
+        let evaluator = &self.call.evaluator;
+        let wanted =
+            entry.condition.as_ref().map_or(Ok(true), |c| c.test(evaluator, Bindings::NONE));
+        if wanted == Ok(false) {
+            return Ok(());
+        }
+        let (body, fault) = self.render(&entry.body, Bindings::NONE, &entry.place);
+        let undecided = wanted.is_err();
+        self.add(entry.name.clone(), body, origin, wanted.err().or(fault), undecided)
+    }
+
+    /// With a fault, the body has what did evaluate. That is never sent, but its wave counts.
+    fn render(
+        &self,
+        body: &Interpolated,
+        bindings: &Bindings,
+        place: &str,
+    ) -> (Document, Option<Fault>) {
+        let (value, fault) = body.render_partly(&self.call.evaluator, bindings, Absent::LeaveOut);
+        let body = value.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
+        let (api_version, kind) = body.type_meta();
+        let untyped = (api_version.is_empty() || kind.is_empty()).then(|| {
+            Fault::new(place, "the resource must come out as a map with apiVersion and kind")
+        });
+        (body, fault.or(untyped))
+    }
+
+    /// Makes room for `count` more resources.
+    fn reserve(&self, count: usize, place: &str) -> Result<(), Fault> {
+        if self.composed + count <= limits::COMPOSED_RESOURCES {
+            return Ok(());
+        }
+        let limit = limits::COMPOSED_RESOURCES;
+        Err(Fault::new(
+            place,
+            format!("the step would compose more than the limit of {limit} resources"),
+        ))
+    }
+
+    fn add(
+        &mut self,
+        key: Text,
+        mut body: Document,
+        origin: Origin<'a>,
+        fault: Option<Fault>,
+        undecided: bool,
+    ) -> Result<(), Fault> {
+        self.reserve(1, origin.place)?;
+        self.composed += 1;
+        // An XR could supply these, and once live they would be trusted.
+        for annotation in [names::PINS, names::REVISION] {
+            body.remove(&["metadata", "annotations", annotation])
+                .map_err(|error| Fault::resource(&key, error))?;
+        }
+        self.call
+            .budget
+            .emit(body.wire_len())
+            .map_err(|exhausted| Fault::new(origin.place, exhausted))?;
+        self.call.bound_memory(&mut body);
+        if fault.is_none() {
+            self.claim_name(&key, &body, origin.place)?;
+        }
+        let mut slot = Slot::new(key, Some(Resource::new(body)));
+        slot.origin = Some(Box::new(origin));
+        if let Some(fault) = fault {
+            slot.fail(fault, undecided, self.call.budget)?;
+        }
+        self.slots.push(slot);
+        Ok(())
+    }
+
+    /// Keeps track of a live resource that the entry doesn't compose in this call. With a `body`
+    /// it stays in the response, as last applied.
+    fn track(&mut self, key: &Text, origin: Origin<'a>, body: Option<Body>) {
+        let mut slot = Slot::new(key.clone(), body.is_some().then(Resource::default));
+        slot.origin = Some(Box::new(Origin { yields: true, ..origin }));
+        slot.body = body.unwrap_or(Body::Whole);
+        self.slots.push(slot);
+    }
+
+    /// Two keys with one name would be one object, and removing either would delete it.
+    fn claim_name(&mut self, key: &Text, body: &Document, place: &str) -> Result<(), Fault> {
+        let name = body.meta("name");
+        if name.is_empty() || self.call.evaluator.is_preview() && name.contains(UNKNOWN) {
+            return Ok(());
+        }
+        match self.names.insert((name, body.meta("namespace"), body.group_kind()), key.clone()) {
+            Some(other) if other != *key => {
+                let message = format!(
+                    "{} and {} have the same metadata.name; leave it out, or put ${{index}} in it",
+                    quote(&other),
+                    quote(key)
+                );
+                Err(Fault::new(place, message))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,143 @@
+//! Stamps out the members of replicated groups.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Composer;
+use crate::{
+    expr::Bindings,
+    fault::Fault,
+    input::{Form, Group, NamePattern, Replicated, Setting},
+    kube::names,
+    render::roster::{Body, Origin},
+    wire::Text,
+};
+
+/// The keys of the live resources, by the input's group that their label names.
+type LiveKeys<'a> = BTreeMap<Option<Text>, Vec<&'a Text>>;
+
+impl<'a> Composer<'_, 'a> {
+    pub(super) fn groups(&mut self) -> Result<(), Fault> {
+        let mut live = None;
+        for (position, group) in self.call.input.groups.iter().enumerate() {
+            if let Form::Replicated(replicated) = &group.form {
+                let live = live.get_or_insert_with(|| self.live_keys());
+                self.group(position, group, replicated, live)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn live_keys(&self) -> LiveKeys<'a> {
+        let names: BTreeSet<&Text> = self
+            .call
+            .input
+            .groups
+            .iter()
+            .filter(|group| matches!(group.form, Form::Replicated(_)))
+            .map(|group| &group.name)
+            .collect();
+        let mut live = LiveKeys::new();
+        for (key, resource) in &self.call.request.observed.resources {
+            let group = resource.body().label(names::GROUP).filter(|name| names.contains(name));
+            live.entry(group).or_default().push(key);
+        }
+        live
+    }
+
+    /// Those with the group's label, and those that it would adopt by key, whatever their label.
+    fn live_members(
+        &self,
+        group: &Group,
+        pattern: &NamePattern,
+        live: &LiveKeys<'a>,
+    ) -> Result<BTreeSet<&'a Text>, Fault> {
+        let observed = &self.call.request.observed.resources;
+        let start = observed.partition_point(|(key, _)| **key < *pattern.prefix());
+        let mut members: BTreeSet<_> =
+            live.get(&Some(group.name.clone())).into_iter().flatten().copied().collect();
+        for (key, _) in
+            observed[start..].iter().take_while(|(key, _)| key.starts_with(pattern.prefix()))
+        {
+            self.call.budget.spend(10)?;
+            members.extend(pattern.index_of(key).map(|_| key));
+        }
+        Ok(members)
+    }
+
+    fn group(
+        &mut self,
+        position: usize,
+        group: &'a Group,
+        replicated: &Replicated,
+        live: &LiveKeys<'a>,
+    ) -> Result<(), Fault> {
+        let evaluator = &self.call.evaluator;
+        let origin = || Origin { place: &group.place, group: Some(position), ..Origin::default() };
+        // Without the pattern, nobody can tell which live resources are members.
+        let pattern = replicated.name_pattern.get(evaluator)?;
+        let size = Setting::get_optional(replicated.capacity.as_ref(), evaluator)
+            .and_then(|capacity| Ok((replicated.replicas.get(evaluator)?, capacity)));
+        let mut others = self.live_members(group, &pattern, live)?;
+
+        // With no count, the first member stands for the group, so that rules can find it.
+        let (indexes, fault) = match size {
+            Ok((replicas, capacity)) => {
+                self.report.replicas.insert(position, replicas);
+                (self.indexes(group, replicas, capacity, &pattern, &others)?, None)
+            }
+            Err(fault) => (vec![1], Some(fault)),
+        };
+        for index in indexes {
+            let key = pattern.key(index);
+            others.remove(&key);
+            let bindings = Bindings::member(index, key.clone());
+            let (mut body, failed) = self.render(&replicated.template, &bindings, &group.place);
+            let labels =
+                [(names::GROUP, group.name.clone()), (names::INDEX, index.to_string().into())];
+            for (label, value) in labels {
+                body.set(&["metadata", "labels", label], value)
+                    .map_err(|error| Fault::resource(&key, error))?;
+            }
+            self.add(key, body, origin(), fault.clone().or(failed), fault.is_some())?;
+        }
+        // One that leaves is reported, and protected, under the group that its label names.
+        let labels = [None, Some(group.name.clone())];
+        let is_own = |key: &&Text| {
+            labels
+                .iter()
+                .filter_map(|label| live.get(label))
+                .any(|keys| keys.binary_search(key).is_ok())
+        };
+        for key in others.into_iter().filter(|key| fault.is_some() || is_own(key)) {
+            let kept =
+                fault.clone().map(|fault| Body::Failed { fault: fault.into(), undecided: true });
+            self.track(key, origin(), kept);
+        }
+        Ok(())
+    }
+
+    fn indexes(
+        &mut self,
+        group: &Group,
+        replicas: usize,
+        capacity: Option<usize>,
+        pattern: &NamePattern,
+        live: &BTreeSet<&Text>,
+    ) -> Result<Vec<usize>, Fault> {
+        let creatable = capacity.map_or(replicas, |capacity| capacity.min(replicas));
+        self.reserve(creatable, &format!("{}.replicas", group.place))?;
+        let mut indexes: Vec<usize> = (1..=creatable).collect();
+        if creatable < replicas {
+            let live = live.iter().filter_map(|key| pattern.index_of(key));
+            indexes.extend(live.filter(|index| (creatable + 1..=replicas).contains(index)));
+        }
+        if indexes.len() < replicas {
+            self.call.warnings.insert(format!(
+                "group {} wants {replicas} replicas but has a capacity of {creatable}, so no member \
+                 above that is created",
+                group.name
+            ));
+        }
+        Ok(indexes)
+    }
+}

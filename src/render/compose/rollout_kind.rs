@@ -1,0 +1,204 @@
+//! Composes GCP RolloutKinds, as a Workspace or as a provider's own kind.
+
+mod identity;
+mod target;
+
+use self::{
+    identity::{Identity, Live},
+    target::Fields,
+};
+use super::Composer;
+use crate::{
+    fault::{Fault, quote},
+    input::{DeletionPolicy, RolloutKind, Setting, Target},
+    render::roster::{Body, Origin, RolloutKindOrigin},
+    wire::{Document, Text, Value},
+};
+
+const DEFAULT_STRATEGY: &str = "Google.Cloud.Simple.OneLocationAtATime";
+const KNOWN_STRATEGIES: [&str; 2] = [DEFAULT_STRATEGY, "Google.Cloud.Simple.AllAtOnce"];
+
+impl<'a> Composer<'_, 'a> {
+    pub(super) fn rollout_kind(&mut self, entry: &'a RolloutKind) -> Result<(), Fault> {
+        let live = Live::find(entry, self.call)?;
+        let origin = |destroys_live| Origin {
+            place: &entry.place,
+            rollout_kind: Some(RolloutKindOrigin {
+                name: &entry.name,
+                labels_path: target::labels_path(&entry.target),
+                destroys_live,
+            }),
+            ..Origin::default()
+        };
+        let fields = match self.fields(entry, &live) {
+            Ok(fields) => fields,
+            Err(fault) if live.is_empty() => {
+                return self.add(
+                    entry.name.clone(),
+                    Document::default(),
+                    origin(false),
+                    Some(fault),
+                    false,
+                );
+            }
+            Err(fault) => {
+                return live.iter().try_for_each(|old| {
+                    self.add(
+                        old.key.clone(),
+                        Document::default(),
+                        origin(false),
+                        Some(fault.clone()),
+                        false,
+                    )
+                });
+            }
+        };
+        let key = match entry.target {
+            Target::Workspace { .. } => entry.name.clone(),
+            Target::Native { .. } => fields.identity.key(&entry.name),
+        };
+        let current = live.iter().find(|old| *old.key == key);
+        let body = target::body(entry, &fields, &self.call.xr, current.map(|current| current.body));
+        for old in &live {
+            check_change(entry, &fields, old, &key, &body)?;
+            if *old.key != key {
+                self.track(old.key, origin(false), Some(Body::Retiring(key.clone())));
+            }
+        }
+        let replaced = current.is_some_and(|current| current.differs_from(&fields.identity));
+        self.warn(entry, &fields);
+        let outputs = current.filter(|_| !replaced).map(|current| current.body);
+        self.report.rollout_kinds.push((entry.name.clone(), status(&fields, outputs).into()));
+        self.add(key, body, origin(replaced), None, false)
+    }
+
+    fn fields(&self, entry: &RolloutKind, live: &[Live]) -> Result<Fields, Fault> {
+        let evaluator = &self.call.evaluator;
+        let strategy = Setting::get_optional(entry.orchestration_strategy.as_ref(), evaluator)?;
+        Ok(Fields {
+            identity: Identity::resolve(entry, live, self.call)?,
+            strategy: strategy.unwrap_or(Text::from_static(DEFAULT_STRATEGY)),
+            update_strategy: Setting::get_optional(
+                entry.update_unit_kind_strategy.as_ref(),
+                evaluator,
+            )?
+            .flatten(),
+            error_budget: Setting::get_optional(entry.error_budget.as_ref(), evaluator)?,
+            unit_filter: Setting::get_optional(entry.unit_filter.as_ref(), evaluator)?.flatten(),
+            pacing: Setting::get_optional(entry.unit_update_pacing.as_ref(), evaluator)?,
+            labels: entry.labels.get(evaluator)?,
+            annotations: entry.annotations.get(evaluator)?,
+            provider_config: Setting::get_optional(entry.provider_config.as_ref(), evaluator)?,
+            deletion_policy: entry.deletion_policy.get(evaluator)?,
+        })
+    }
+
+    fn warn(&mut self, entry: &RolloutKind, fields: &Fields) {
+        let place = &entry.place;
+        if !KNOWN_STRATEGIES.contains(&&*fields.strategy) {
+            self.call.warnings.insert(format!(
+                "{place}.rolloutOrchestrationStrategy: GCP may refuse it; the known ones are {}",
+                KNOWN_STRATEGIES.join(" and ")
+            ));
+        }
+        let allows_none = |budget: &Document| {
+            ["allowedCount", "allowedPercentage"]
+                .iter()
+                .all(|key| budget.number(&[key]).unwrap_or(0.0) == 0.0)
+        };
+        if fields.error_budget.as_ref().is_some_and(allows_none) {
+            self.call.warnings.insert(format!(
+                "{place}.errorBudget: a budget of zero may reach GCP as unset, which never pauses a \
+                 rollout; use allowedCount: 1"
+            ));
+        }
+    }
+}
+
+/// Refuses the changes that would delete something that the user means to keep.
+fn check_change(
+    entry: &RolloutKind,
+    fields: &Fields,
+    old: &Live,
+    key: &Text,
+    body: &Document,
+) -> Result<(), Fault> {
+    let refuse =
+        |field: &str, message: String| Err(Fault::new(format!("{}{field}", entry.place), message));
+    let (old_kind, old_key) = (old.body.group_kind(), quote(old.key));
+    if old_kind != body.group_kind() && (old.key == key || !old.is_orphaning()) {
+        return refuse(
+            ".target",
+            format!(
+                "{old_key} is live as a {old_kind}, and removing that would delete the RolloutKind; with \
+             the old target set deletionPolicy: Orphan, then rename the entry and set rolloutKindId"
+            ),
+        );
+    }
+    if old.identity.is_none() && old.body.at(&["spec", "forProvider", "module"]).is_some() {
+        return refuse(
+            ".name",
+            format!(
+                "{old_key} is live with another module, and a new module would destroy what that one \
+             made; give the entry another name"
+            ),
+        );
+    }
+    let Some(identity) = old.identity.as_ref().filter(|old| **old != fields.identity) else {
+        return Ok(());
+    };
+    match entry.target {
+        Target::Workspace { .. }
+            if old.key == key && fields.deletion_policy == DeletionPolicy::Orphan =>
+        {
+            refuse(
+                "",
+                format!(
+                    "a new project, location, ID or unit kind makes the Workspace {old_key} delete its \
+                 RolloutKind, despite deletionPolicy: Orphan; undo the change, or rename the entry"
+                ),
+            )
+        }
+        Target::Native { .. } if identity.name() == fields.identity.name() => refuse(
+            ".unitKind",
+            format!(
+                "it can't change while {old_key} has the same ID, since the two would fight over one \
+                 GCP name; change rolloutKindId too, or leave that out"
+            ),
+        ),
+        Target::Native { .. }
+            if fields.deletion_policy == DeletionPolicy::Orphan && !old.is_orphaning() =>
+        {
+            refuse(
+                ".deletionPolicy",
+                format!(
+                    "{old_key} is not set to Orphan yet, so replacing it would delete its RolloutKind; \
+                 apply deletionPolicy first, and the other change after that"
+                ),
+            )
+        }
+        _ => Ok(()),
+    }
+}
+
+fn status(fields: &Fields, live: Option<&Document>) -> Document {
+    let Identity { project, location, id, unit_kind } = &fields.identity;
+    let unit_kind_id = unit_kind.slice_ref(unit_kind.rsplit('/').next().unwrap_or(unit_kind));
+    let output = |native, terraform| {
+        let reported = live?.map(&["status", "atProvider"])?;
+        reported.text(&[native]).or_else(|| reported.text(&["outputs", terraform])).map(Value::from)
+    };
+    let identity = [
+        ("name", Some(fields.identity.name().into())),
+        ("project", Some(project.into())),
+        ("location", Some(location.into())),
+        ("rolloutKindId", Some(id.into())),
+        ("unitKind", Some(unit_kind.into())),
+        ("unitKindId", Some(unit_kind_id.into())),
+        ("uid", output("uid", "uid")),
+        ("etag", output("etag", "etag")),
+        ("createTime", output("createTime", "create_time")),
+        ("updateTime", output("updateTime", "update_time")),
+    ];
+    Document::of_present(identity.into_iter().chain(fields.policy()))
+}

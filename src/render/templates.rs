@@ -1,0 +1,136 @@
+//! Merges templates, from the input and from the cluster, under the resources that use them.
+
+mod choice;
+mod library;
+mod merge;
+mod pins;
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use self::{
+    choice::Choice,
+    library::{Library, Stack},
+    merge::Merger,
+};
+use crate::{
+    call::Call,
+    fault::Fault,
+    input::{Strategies, Templates},
+    kube::names,
+    render::roster::{Body, Roster, Slot},
+    wire::{Text, Value},
+};
+
+const PINS: [&str; 3] = ["metadata", "annotations", names::PINS];
+
+/// Returns each resource's templates, for the XR's status.
+pub fn run(call: &mut Call, roster: &mut Roster) -> Result<Vec<(Text, Value)>, Fault> {
+    let Some(settings) = &call.input.templates else { return Ok(Vec::new()) };
+    let mut entries_of = vec![Vec::new(); roster.slots.len()];
+    for (position, apply) in settings.apply.iter().enumerate() {
+        for at in roster.select(&apply.select, call.budget)? {
+            entries_of[at].push(position);
+        }
+    }
+    let mut layering = Layering {
+        settings,
+        by_entry: settings
+            .apply
+            .iter()
+            .map(|apply| choice::of_entry(apply, call))
+            .collect::<Result<_, _>>()?,
+        library: Library::new(settings),
+        stacks: BTreeMap::new(),
+    };
+    let mut status = Vec::new();
+    for (slot, entries) in roster.slots.iter_mut().zip(entries_of) {
+        if let Some(used) = layering.apply(call, slot, entries)? {
+            status.push((slot.key.clone(), used));
+        }
+    }
+    Ok(status)
+}
+
+/// A resource's `apply` entries, its own choices, and its live pins.
+type StackKey = (Vec<usize>, Vec<Choice>, Option<Text>);
+
+struct Layering<'a> {
+    settings: &'a Templates,
+    /// What each `apply` entry chooses, or the expression of it that failed.
+    by_entry: Vec<Result<Vec<Choice>, Fault>>,
+    library: Library<'a>,
+    /// Most resources share their templates and pins with many others.
+    stacks: BTreeMap<StackKey, Rc<Stack>>,
+}
+
+impl Layering<'_> {
+    fn apply(
+        &mut self,
+        call: &mut Call,
+        slot: &mut Slot,
+        entries: Vec<usize>,
+    ) -> Result<Option<Value>, Fault> {
+        let (key, live) = (slot.key.clone(), slot.observed);
+        let fault = |message: String| Fault::resource(&key, message);
+        let Some(body) = slot.whole_body() else { return Ok(None) };
+        let own =
+            choice::of_annotations(body, Strategies::default(), call.budget).map_err(fault)?;
+        call.budget.spend(
+            entries.iter().map(|at| self.by_entry[*at].as_ref().map_or(1, Vec::len)).sum(),
+        )?;
+        if entries.is_empty() && own.is_empty() {
+            return Ok(None);
+        }
+        if let Some(failed) = entries.iter().find_map(|at| self.by_entry[*at].as_ref().err()) {
+            return slot.fail(failed.clone(), false, call.budget).map(|()| None);
+        }
+        let is_inline = |choice: &Choice| self.settings.inline.contains_key(&choice.name);
+        let mut chosen = entries.iter().filter_map(|at| self.by_entry[*at].as_ref().ok()).flatten();
+        let needs_pins = !chosen.all(is_inline) || !own.iter().all(is_inline);
+        let live_pins = live.filter(|_| needs_pins).and_then(|live| live.annotation(names::PINS));
+        let stack_key = (entries, own, live_pins);
+        let stack = if let Some(stack) = self.stacks.get(&stack_key) {
+            Rc::clone(stack)
+        } else {
+            let (entries, own, pins) = &stack_key;
+            let chosen = entries.iter().filter_map(|at| self.by_entry[*at].as_ref().ok()).flatten();
+            let choices: Vec<&Choice> = chosen.chain(own).collect();
+            let stack =
+                Rc::new(self.library.stack(&choices, pins.as_deref(), call).map_err(fault)?);
+            self.stacks.insert(stack_key, Rc::clone(&stack));
+            stack
+        };
+        let merged = match &*stack {
+            Stack::Empty => {
+                return body.remove(&PINS).map(|()| None).map_err(|error| fault(error.to_string()));
+            }
+            Stack::Unfetched => {
+                slot.body = Body::Unfetched;
+                return Ok(None);
+            }
+            Stack::Merged(merged) => merged,
+        };
+        if merged.pins_a_body && body.group_kind().is("", "Secret") {
+            return Err(fault(
+                "a template can't be pinned on a Secret, because annotations are not secret; use \
+                 updateStrategy: always"
+                    .to_owned(),
+            ));
+        }
+        call.budget.emit(merged.bytes)?;
+        *body = Merger::new(&self.settings.lists, call.budget)
+            .maps(&merged.base, body)
+            .map_err(|error| fault(error.to_string()))?;
+
+        match &merged.pins {
+            Some(pins) => body.set(&PINS, pins),
+            None => body.remove(&PINS).map_err(Into::into),
+        }
+        .map_err(|error| fault(error.to_string()))?;
+        call.bound_memory(body);
+        Ok(Some(merged.status.clone()))
+    }
+}
+
+#[cfg(test)]
+mod tests;

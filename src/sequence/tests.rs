@@ -1,4 +1,0 @@
-mod invariants;
-mod native;
-mod sequencer_dialect;
-mod usages;
