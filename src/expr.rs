@@ -10,6 +10,7 @@ mod functions;
 mod interpolate;
 mod lower;
 mod operators;
+mod scalars;
 mod tree;
 mod value;
 mod variables;
@@ -17,7 +18,8 @@ mod variables;
 pub use error::EvalError;
 pub use interpolate::{Absent, Interpolated, UNKNOWN, holds_expression};
 pub use tree::Variable;
-pub use variables::{Bindings, Evaluator, Numbers};
+pub use value::Numbers;
+pub use variables::{Bindings, Evaluator};
 
 use self::{tree::Node, value::Val};
 use crate::{
@@ -55,7 +57,7 @@ impl Expression {
 
     pub fn test(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, Fault> {
         match self.truth(evaluator, bindings) {
-            Err(error) if evaluator.assumes(self, &error) => Ok(true),
+            Err(error) if self.assume_reported(&error, evaluator) => Ok(true),
             truth => truth.map_err(|error| self.fault(&error)),
         }
     }
@@ -69,6 +71,15 @@ impl Expression {
             }
             truth => truth.map_err(|error| self.fault(&error)),
         }
+    }
+
+    /// Whether a preview goes on without the value. A real call never does.
+    pub fn assume(&self, evaluator: &Evaluator) -> bool {
+        evaluator.assume(&self.place, &self.source)
+    }
+
+    fn assume_reported(&self, error: &EvalError, evaluator: &Evaluator) -> bool {
+        matches!(error, EvalError::Missing { in_status: true, .. }) && self.assume(evaluator)
     }
 
     fn truth(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, EvalError> {

@@ -48,7 +48,7 @@ fn judge(call: &Call, live: &Document, check: Option<&Expression>) -> Result<Ver
         let holds = check.holds_yet(&call.evaluator, &Bindings::object(live))?;
         let assumed = assumed && check.source().contains("status");
         if assumed && !holds {
-            call.evaluator.assume(check);
+            check.assume(&call.evaluator);
         }
         return Ok(require(holds || assumed, "does not pass its readiness check"));
     }

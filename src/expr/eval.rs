@@ -56,7 +56,11 @@ impl Walk<'_> {
             },
             Node::Call { function, arguments } => {
                 let arguments = arguments.iter().map(|argument| self.node(argument));
-                function.call(&arguments.collect::<Evaluated<Vec<_>>>()?, self.evaluator)
+                function.call(
+                    &arguments.collect::<Evaluated<Vec<_>>>()?,
+                    self.evaluator.numbers,
+                    self.budget,
+                )
             }
         }
     }

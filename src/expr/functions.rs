@@ -1,19 +1,14 @@
 //! CEL's functions. Those over scalars go to the cel crate; those whose result can outgrow their
 //! operands are computed here, so that they are paid for first.
 
-use std::{
-    cmp::Ordering,
-    sync::{Arc, LazyLock},
-};
+use std::{cmp::Ordering, sync::Arc};
 
-use cel::{
-    Context, Env, ExecutionError, IdedExpr,
-    common::ast::{CallExpr, Expr, operators},
-};
+use cel::{ExecutionError, common::ast::operators};
 
 use super::{
-    EvalError, Evaluator, Numbers,
+    EvalError, Numbers,
     operators::{Arithmetic, arithmetic, contains, equal, order, wrong_types},
+    scalars,
     value::{Evaluated, ITEM_COST, Val},
 };
 use crate::{
@@ -120,12 +115,11 @@ impl Function {
         }
     }
 
-    pub fn call(&self, operands: &[Val], evaluator: &Evaluator) -> Evaluated {
-        let budget = evaluator.budget;
+    pub fn call(&self, operands: &[Val], numbers: Numbers, budget: &Budget) -> Evaluated {
         budget.spend(1)?;
         match (self.kind, operands) {
             (Kind::Arithmetic(operator), [left, right]) => {
-                arithmetic(operator, left, right, evaluator.numbers, budget)?
+                arithmetic(operator, left, right, numbers, budget)?
                     .map_or_else(|| self.call_crate(operands, budget), Ok)
             }
             (Kind::Compare(holds), [left, right]) => match order(left, right, budget)? {
@@ -133,7 +127,7 @@ impl Function {
                 None => Err(self.wrong_types(operands, budget)),
             },
             (Kind::Crate, [Val::Double(number)])
-                if self.name == "string" && evaluator.numbers == Numbers::AllDoubles =>
+                if self.name == "string" && numbers == Numbers::AllDoubles =>
             {
                 budget.spend(10)?;
                 Ok(Val::Text(go_format(*number).into()))
@@ -247,7 +241,7 @@ impl Function {
     }
 
     fn call_crate(&self, operands: &[Val], budget: &Budget) -> Evaluated {
-        budget.spend(50)?;
+        budget.spend(scalars::CALL_COST)?;
         let lengths = operands.iter().map(|operand| match operand {
             Val::Text(text) => text.len(),
             Val::Bytes(bytes) => bytes.len(),
@@ -259,16 +253,9 @@ impl Function {
             4 * lengths.sum::<usize>()
         })?;
 
-        let mut context = Context::with_env(Arc::clone(&ENV));
-        let mut args = Vec::new();
-        for (operand, name) in operands.iter().zip(["a", "b", "c"]) {
-            let value = to_crate(operand).ok_or_else(|| self.wrong_types(operands, budget))?;
-            context.add_variable_from_value(name, value);
-            args.push(IdedExpr { id: 0, expr: Expr::Ident(name.to_owned()) });
-        }
-        let target = (self.is_method && !args.is_empty()).then(|| Box::new(args.remove(0)));
-        let call = CallExpr { func_name: self.name.to_owned(), target, args };
-        match context.resolve(&IdedExpr { id: 0, expr: Expr::Call(call) }) {
+        let values = operands.iter().map(to_crate).collect::<Option<_>>();
+        let values = values.ok_or_else(|| self.wrong_types(operands, budget))?;
+        match scalars::call(self.name, self.is_method, values) {
             Ok(value) => from_crate(value).ok_or_else(|| self.wrong_types(operands, budget)),
             Err(
                 ExecutionError::NoSuchOverload(_)
@@ -292,20 +279,6 @@ fn go_format(number: f64) -> String {
         _ => number.to_string(),
     }
 }
-
-pub fn time_text(time: &Val, budget: &Budget) -> Evaluated {
-    let string = Function { name: "string", is_method: false, kind: Kind::Crate };
-    string.call_crate(std::slice::from_ref(time), budget)
-}
-
-static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
-    let mut env = Env::stdlib();
-    // These fail only on a name that is declared twice, and a test calls every function.
-    let _ = env.add_extension(cel::extensions::strings);
-    let _ = env.add_extension(cel::extensions::math);
-    let _ = env.add_extension(cel::extensions::encoders);
-    Arc::new(env)
-});
 
 fn to_crate(value: &Val) -> Option<cel::Value> {
     Some(match value {

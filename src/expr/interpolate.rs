@@ -224,7 +224,9 @@ impl Rendering<'_> {
         absent: Absent,
     ) -> Result<Option<Value>, EvalError> {
         let value = match expression.evaluate(self.evaluator, self.bindings) {
-            Err(error) if self.evaluator.assumes(expression, &error) => Some(UNKNOWN.into()),
+            Err(error) if expression.assume_reported(&error, self.evaluator) => {
+                Some(UNKNOWN.into())
+            }
             result => result?.to_value(self.evaluator.budget)?,
         };
         if absent == Absent::Fail && value.as_ref().is_none_or(Value::is_null) {

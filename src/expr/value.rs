@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use bytes::Bytes;
 
-use super::{EvalError, Numbers};
+use super::{EvalError, scalars};
 use crate::{
     limits::{self, Budget},
     wire::{self, Document, Malformed, Resource, Text, Unreadable, Value, whole_number},
@@ -15,6 +15,13 @@ pub type Evaluated<T = Val> = Result<T, EvalError>;
 
 /// Steps to open or build one item of a map or a list. The rate also bounds their memory.
 pub const ITEM_COST: usize = 4;
+
+/// How the protocol's doubles appear in CEL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Numbers {
+    AllDoubles,
+    WholeAreInts,
+}
 
 #[derive(Clone, Debug)]
 pub enum Val {
@@ -302,7 +309,7 @@ impl Val {
                 budget.spend_on_bytes(2 * bytes.len())?;
                 STANDARD.encode(bytes).into()
             }
-            Self::Time(_) => return super::functions::time_text(self, budget)?.to_value(budget),
+            Self::Time(time) => time_text(time, budget)?.into(),
             Self::Optional(None) => return Ok(None),
             Self::Optional(Some(inner)) => return inner.to_value(budget),
             Self::List(list) => list_to_value(list, budget)?,
@@ -310,6 +317,14 @@ impl Val {
             Self::Type(_) => return Err(EvalError::NotJson("type")),
             Self::Unreadable => return Err(Malformed.into()),
         }))
+    }
+}
+
+fn time_text(time: &cel::Value, budget: &Budget) -> Evaluated<String> {
+    budget.spend(scalars::CALL_COST + 3 * ITEM_COST)?;
+    match scalars::call("string", false, vec![time.clone()]) {
+        Ok(cel::Value::String(text)) => Ok(Arc::unwrap_or_clone(text)),
+        _ => Err(EvalError::NotJson("time")),
     }
 }
 

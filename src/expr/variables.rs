@@ -6,20 +6,13 @@ use std::{
 };
 
 use super::{
-    EvalError, Expression, Variable,
+    EvalError, Numbers, Variable,
     value::{Evaluated, Origin, Source, Val, Zone},
 };
 use crate::{
     limits::Budget,
     wire::{Document, Request, Resource, State, Text},
 };
-
-/// How the protocol's doubles appear in CEL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Numbers {
-    AllDoubles,
-    WholeAreInts,
-}
 
 /// Evaluates expressions against one request. A variable is built when it is first read.
 pub struct Evaluator<'a> {
@@ -85,20 +78,11 @@ impl<'a> Evaluator<'a> {
         self.assumptions.as_ref().map_or(0, |assumptions| assumptions.borrow().len())
     }
 
-    /// Notes that a preview goes on without the value of this expression.
-    pub fn assume(&self, expression: &Expression) {
-        if let Some(assumptions) = &self.assumptions {
-            assumptions.borrow_mut().push((expression.place.clone(), expression.source.clone()));
-        }
-    }
-
-    pub(super) fn assumes(&self, expression: &Expression, error: &EvalError) -> bool {
-        let assumed =
-            self.is_preview() && matches!(error, EvalError::Missing { in_status: true, .. });
-        if assumed {
-            self.assume(expression);
-        }
-        assumed
+    /// In a preview, notes that it goes on without this expression's value. False outside one.
+    pub(super) fn assume(&self, place: &str, source: &str) -> bool {
+        let Some(assumptions) = &self.assumptions else { return false };
+        assumptions.borrow_mut().push((place.to_owned(), source.to_owned()));
+        true
     }
 
     pub(super) fn read(&self, variable: Variable, bindings: &Bindings) -> Evaluated {

@@ -52,7 +52,7 @@ pub fn judge(
     if let Some(updated_when) = pacing.updated_when.as_ref().filter(|_| is_settled) {
         is_settled = updated_when.holds_yet(evaluator, &object)?;
         if !is_settled && evaluator.is_preview() {
-            evaluator.assume(updated_when);
+            updated_when.assume(evaluator);
             is_settled = true;
         }
     }
