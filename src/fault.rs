@@ -9,7 +9,7 @@ use crate::limits::Exhausted;
 pub struct Fault {
     /// A path in the input, such as `rules[0].sequence`, or a resource; empty for the whole call.
     pub place: String,
-    /// What is wrong, and the mend.
+    /// What is wrong, and the fix.
     pub message: String,
 }
 
@@ -123,7 +123,7 @@ pub fn join_some<T: fmt::Display>(
     }
 }
 
-/// The mend for an unknown name: the nearest known one, or else all of them.
+/// The fix for an unknown name: the nearest known one, or else all of them.
 pub fn suggest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().take(200).collect();
     let unknown = clip(unknown, 64).to_lowercase();

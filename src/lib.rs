@@ -4,22 +4,20 @@
 //! The product is the `function-rollout` binary. This library exists for its tests, benchmarks
 //! and fuzzers.
 
+mod assess;
 mod call;
 mod cli;
 mod common;
+mod decide;
 mod expr;
 mod fault;
 mod function;
 mod input;
 mod kube;
 mod limits;
-mod pacing;
 mod pipeline;
-mod readiness;
 mod render;
-mod resend;
 mod respond;
-mod sequence;
 mod server;
 mod simulate;
 #[cfg(test)]

@@ -1,37 +1,28 @@
 //! One call, from request to response. It is synchronous, and does no I/O.
 
 use crate::{
+    assess,
     call::Call,
+    decide,
     fault::Fault,
     input::{DEFAULT_TTL, Input},
     limits::Budget,
-    pacing, readiness,
-    render::{compose, labels, roster::Roster, templates},
-    resend,
-    respond::{self, Findings, Insight},
-    sequence,
+    render,
+    respond::{self, Insight, Outcome},
     wire::{Request, Response, proto::Severity},
 };
 
 pub fn run(input: &Input, request: &Request, budget: &Budget) -> Response {
     let mut call = Call::new(input, request, budget);
-    let response =
-        phases(&mut call).and_then(|(roster, found)| respond::respond(call, roster, found));
+    let response = work_out(&mut call).and_then(|outcome| respond::run(&mut call, outcome));
     response.unwrap_or_else(|fault| fatal(request, &fault))
 }
 
-fn phases<'a>(call: &mut Call<'a>) -> Result<(Roster<'a>, Findings<'a>), Fault> {
-    let (composed, composition) = compose::run(call)?;
-    let mut roster = Roster::new(call.request, composed, call.input, call.budget)?;
-    let templates = templates::run(call, &mut roster)?;
-    labels::run(call, &mut roster)?;
-    readiness::run(call, &mut roster)?;
-    compose::retire_replaced(&mut roster);
-    let assessed = pacing::assess(call, &mut roster)?;
-    let order = sequence::run(call, &mut roster)?;
-    let rollouts = pacing::admit(call, &mut roster, assessed, &order)?;
-    resend::hold_unfinished(call, &mut roster)?;
-    Ok((roster, Findings { composition, templates, order, rollouts }))
+fn work_out<'a>(call: &mut Call<'a>) -> Result<Outcome<'a>, Fault> {
+    let mut rendered = render::run(call)?;
+    let assessment = assess::run(call, &mut rendered)?;
+    let decisions = decide::run(&assessment, call.budget)?;
+    Ok(Outcome { roster: rendered.roster, summary: rendered.summary, assessment, decisions })
 }
 
 /// Like [`run`], for `plan`: it goes on without what only a provider can give, and tells why.
@@ -39,11 +30,11 @@ pub fn preview(input: &Input, request: &Request) -> (Response, Insight) {
     let budget = Budget::default();
     let mut call = Call::new(input, request, &budget);
     call.evaluator = call.evaluator.preview();
-    let outcome = phases(&mut call).and_then(|(roster, findings)| {
-        let insight = Insight::new(&call, &roster, &findings);
-        Ok((respond::respond(call, roster, findings)?, insight))
+    let previewed = work_out(&mut call).and_then(|outcome| {
+        let insight = Insight::new(&call, &outcome);
+        Ok((respond::run(&mut call, outcome)?, insight))
     });
-    outcome.unwrap_or_else(|fault| (fatal(request, &fault), Insight::default()))
+    previewed.unwrap_or_else(|fault| (fatal(request, &fault), Insight::default()))
 }
 
 /// Crossplane applies nothing after a Fatal result, and the desired state goes back unchanged.

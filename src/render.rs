@@ -1,7 +1,45 @@
-//! Makes each wanted body.
+//! The first stage: makes each wanted body. No later stage changes one, but for our own marks.
 
-pub mod compose;
-pub mod labels;
+mod allowance;
+mod compose;
+mod labels;
+mod resource;
 pub mod revision;
-pub mod roster;
-pub mod templates;
+mod roster;
+mod templates;
+
+pub use allowance::Allowance;
+pub use compose::Summary;
+pub use resource::{Body, Composed, Origin};
+pub use roster::Roster;
+
+use crate::{call::Call, common::id::GroupId, fault::Fault};
+
+pub struct Rendered<'a> {
+    pub roster: Roster<'a>,
+    /// The limits of each paced group; `None` if an expression in them failed.
+    pub allowances: Vec<(GroupId, Option<Allowance>)>,
+    pub summary: Summary,
+}
+
+pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
+    let (composed, mut summary) = compose::run(call)?;
+    let mut roster = Roster::new(call.request, composed, call.input, call.budget)?;
+    summary.templates = templates::run(call, &mut roster)?;
+    labels::run(call, &mut roster)?;
+
+    let mut allowances = Vec::new();
+    for (group, entry) in GroupId::each(&call.input.groups) {
+        let Some(pacing) = &entry.pacing else { continue };
+        let allowance = Allowance::new(pacing, call);
+        for &member in &roster.groups[group] {
+            let resource = &mut roster.resources[member];
+            if let (Err(fault), true) = (&allowance, resource.stays()) {
+                resource.fail(fault.clone(), false, call.budget)?;
+            }
+            revision::stamp(resource, call)?;
+        }
+        allowances.push((group, allowance.ok()));
+    }
+    Ok(Rendered { roster, allowances, summary })
+}

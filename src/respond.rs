@@ -1,7 +1,8 @@
-//! Builds the response, and says in it what was decided.
+//! The last stage: builds the response from the decisions, and says in it what they are.
 
 mod conditions;
 mod insight;
+mod send;
 mod sequencer;
 mod status;
 mod waiting;
@@ -9,54 +10,56 @@ mod waiting;
 pub use insight::Insight;
 
 use crate::{
+    assess::Assessment,
     call::Call,
-    fault::Fault,
+    decide::Decisions,
+    fault::{Fault, quote, some_of},
     input::DEFAULT_TTL,
     limits::{self, MIB},
-    pacing::Rollout,
-    render::{
-        compose::Composition,
-        roster::{Hold, Roster},
-    },
-    sequence::Order,
+    render::{Roster, Summary},
     wire::{
-        Resource, Response, State, Text, Value,
+        Resource, Response,
         proto::{Ready, Requirements},
     },
 };
 
-/// What the phases have to report.
-pub struct Findings<'a> {
-    pub composition: Composition,
-    /// Each resource's templates, by key.
-    pub templates: Vec<(Text, Value)>,
-    pub order: Order<'a>,
-    pub rollouts: Vec<Rollout>,
+/// What the stages before this one gave.
+pub struct Outcome<'a> {
+    pub roster: Roster<'a>,
+    pub summary: Summary,
+    pub assessment: Assessment<'a>,
+    pub decisions: Decisions,
 }
 
-pub fn respond(
-    mut call: Call,
-    mut roster: Roster,
-    mut findings: Findings,
-) -> Result<Response, Fault> {
+pub fn run(call: &mut Call, outcome: Outcome) -> Result<Response, Fault> {
     let (input, request) = (call.input, call.request);
     let desired = request.desired.with_resources(Vec::new());
     let mut response = Response::new(request, desired, input.cache_ttl.unwrap_or(DEFAULT_TTL));
     if input.reset_composite_readiness
-        && roster.slots.iter().any(|slot| slot.hold == Some(Hold::Withheld))
+        && outcome.decisions.resources.iter().any(|decision| decision.is_withheld())
     {
         response.desired.composite.get_or_insert_default().set_ready(Ready::False);
     }
+    let unpaced = outcome.decisions.rollouts.iter().flat_map(|rollout| &rollout.unpaced);
+    let unpaced: Vec<String> = unpaced.map(|id| quote(&outcome.roster[*id].key)).collect();
+    if !unpaced.is_empty() {
+        call.warnings.insert(format!(
+            "{} could not be held back and went out unpaced, having no managedFields entry of Crossplane's, \
+             as after a restore or under render",
+            some_of(unpaced, 5)
+        ));
+    }
     let sequenced = if call.is_native() {
-        status::write(&call, &roster, &findings, &mut response)?;
-        status::announce_scaling(&call, &roster, &mut response);
-        Some(waiting::summarize(&call, &roster, &findings))
+        status::write(call, &outcome, &mut response)?;
+        status::announce_scaling(call, &outcome, &mut response);
+        Some(waiting::summarize(call, &outcome))
     } else {
-        sequencer::explain(&call, &roster, &findings.order.chains, &mut response)?;
+        sequencer::explain(call, &outcome, &mut response)?;
         None
     };
 
-    send(&mut roster, std::mem::take(&mut findings.order.usages), &mut response.desired);
+    response.desired.resources = send::resources(call, outcome)?;
+    response.desired.composite.iter_mut().for_each(Resource::seal);
     if response.wire_len() > limits::RESPONSE_WARNING_BYTES {
         call.warnings.insert(format!(
             "the response is over {} MiB, and Crossplane accepts at most 4 MiB; split the Composition",
@@ -64,32 +67,11 @@ pub fn respond(
         ));
     }
     match sequenced {
-        Some(sequenced) => conditions::set(&call, &sequenced, &mut response),
-        None => sequencer::warn(&call, &mut response),
+        Some(sequenced) => conditions::set(call, &sequenced, &mut response),
+        None => sequencer::warn(call, &mut response),
     }
     // Even an empty message would cost Crossplane a second call.
-    response.requirements =
-        Some(call.requirements).filter(|wanted| *wanted != Requirements::default());
+    response.requirements = Some(std::mem::take(&mut call.requirements))
+        .filter(|wanted| *wanted != Requirements::default());
     Ok(response)
-}
-
-/// Moves every resource that is not withheld into the desired state.
-fn send(roster: &mut Roster, usages: Vec<(Text, Resource)>, desired: &mut State) {
-    let has_usages = !usages.is_empty();
-    desired.resources = usages;
-    desired.resources.reserve(roster.slots.len());
-    for slot in roster.slots.drain(..) {
-        // Whatever a phase decided, a live resource is never left out.
-        let is_withheld = slot.hold == Some(Hold::Withheld) && slot.observed.is_none();
-        if let Some(mut resource) = slot.desired.filter(|_| !is_withheld) {
-            resource.seal();
-            desired.resources.push((slot.key, resource));
-        }
-    }
-    if has_usages {
-        // An earlier step may have made one of the same Usages. Ours comes first, and stays.
-        desired.resources.sort_by(|a, b| a.0.cmp(&b.0));
-        desired.resources.dedup_by(|later, earlier| later.0 == earlier.0);
-    }
-    desired.composite.iter_mut().for_each(Resource::seal);
 }

@@ -82,6 +82,16 @@ pub fn last_applied(live: &Document, xr: &Document) -> Rebuilt<Option<Document>>
     Ok(Some(body))
 }
 
+/// Everything of a live object that a client may set.
+pub fn whole_copy(live: &Document) -> Result<Document, Malformed> {
+    const SETTABLE: [&str; 4] = ["name", "namespace", "labels", "annotations"];
+    let metadata = live.map(&["metadata"]).unwrap_or_default().pick(SETTABLE);
+    let metadata = Document::of_present(SETTABLE.into_iter().zip(metadata));
+    let entries = live.entries()?;
+    let rest = entries.iter().filter(|(key, _)| key != "status").cloned();
+    Ok(rest.chain([(Text::from_static("metadata"), metadata.into())]).collect())
+}
+
 fn owned_fields(live: &Document, xr: &Document, api_version: &Text) -> Option<Document> {
     let field = |entry: &Document, name| entry.text(&[name]).unwrap_or_default();
     let mut entries: Vec<Document> = live.list(&["metadata", "managedFields"]).maps().collect();

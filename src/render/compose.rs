@@ -7,32 +7,35 @@ use std::collections::BTreeMap;
 
 use crate::{
     call::Call,
+    common::id::GroupId,
     expr::{Absent, Bindings, Interpolated, UNKNOWN},
     fault::{Fault, quote},
     input::ResourceEntry,
     kube::names,
     limits,
-    render::roster::{Body, Origin, Roster, Slot},
+    render::{Body, Composed, Origin},
     wire::{Document, GroupKind, Resource, Text, Value},
 };
 
-/// What composing has to report.
+/// What rendering has to report in the XR's status.
 #[derive(Default)]
-pub struct Composition {
-    /// The count that each replicated group was asked for, by the group's position.
-    pub replicas: BTreeMap<usize, usize>,
+pub struct Summary {
+    /// The count that each replicated group was asked for.
+    pub replicas: BTreeMap<GroupId, usize>,
     /// Each RolloutKind's status, by its entry's name.
     pub rollout_kinds: Vec<(Text, Value)>,
+    /// Each resource's templates, by key.
+    pub templates: Vec<(Text, Value)>,
 }
 
-pub fn run<'a>(call: &mut Call<'a>) -> Result<(Vec<Slot<'a>>, Composition), Fault> {
+pub fn run<'a>(call: &mut Call<'a>) -> Result<(Vec<Composed<'a>>, Summary), Fault> {
     let input = call.input;
     let mut composer = Composer {
         call,
-        slots: Vec::new(),
+        resources: Vec::new(),
         composed: 0,
         names: BTreeMap::new(),
-        report: Composition::default(),
+        report: Summary::default(),
     };
     for entry in &input.resources {
         composer.resource(entry)?;
@@ -41,26 +44,16 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<(Vec<Slot<'a>>, Composition), Faul
     for entry in &input.rollout_kinds {
         composer.rollout_kind(entry)?;
     }
-    Ok((composer.slots, composer.report))
-}
-
-/// Lets go of each replaced resource whose successor is ready.
-pub fn retire_replaced(roster: &mut Roster) {
-    for at in 0..roster.slots.len() {
-        let Body::Retiring(successor) = &roster.slots[at].body else { continue };
-        if roster.find(successor).is_some_and(|successor| roster.slots[successor].is_ready()) {
-            roster.slots[at].desired = None;
-        }
-    }
+    Ok((composer.resources, composer.report))
 }
 
 struct Composer<'c, 'a> {
     call: &'c mut Call<'a>,
-    slots: Vec<Slot<'a>>,
+    resources: Vec<Composed<'a>>,
     composed: usize,
     /// The key that has each `metadata.name`, by kind and namespace.
     names: BTreeMap<(Text, Text, GroupKind), Text>,
-    report: Composition,
+    report: Summary,
 }
 
 impl<'a> Composer<'_, 'a> {
@@ -128,22 +121,22 @@ impl<'a> Composer<'_, 'a> {
         if fault.is_none() {
             self.claim_name(&key, &body, origin.place)?;
         }
-        let mut slot = Slot::new(key, Some(Resource::new(body)));
-        slot.origin = Some(Box::new(origin));
+        let mut resource = Composed::new(key, Some(Resource::new(body)));
+        resource.origin = Some(Box::new(origin));
         if let Some(fault) = fault {
-            slot.fail(fault, undecided, self.call.budget)?;
+            resource.fail(fault, undecided, self.call.budget)?;
         }
-        self.slots.push(slot);
+        self.resources.push(resource);
         Ok(())
     }
 
     /// Keeps track of a live resource that the entry doesn't compose in this call. With a `body`
     /// it stays in the response, as last applied.
     fn track(&mut self, key: &Text, origin: Origin<'a>, body: Option<Body>) {
-        let mut slot = Slot::new(key.clone(), body.is_some().then(Resource::default));
-        slot.origin = Some(Box::new(Origin { yields: true, ..origin }));
-        slot.body = body.unwrap_or(Body::Whole);
-        self.slots.push(slot);
+        let mut resource = Composed::new(key.clone(), body.is_some().then(Resource::default));
+        resource.origin = Some(Box::new(Origin { defers: true, ..origin }));
+        resource.body = body.unwrap_or(Body::Whole);
+        self.resources.push(resource);
     }
 
     /// Two keys with one name would be one object, and removing either would delete it.

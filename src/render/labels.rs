@@ -14,9 +14,10 @@ use self::{
 };
 use crate::{
     call::Call,
+    common::id::ResourceId,
     fault::{Fault, text},
     input::Labels,
-    render::roster::{Body, Roster, Slot},
+    render::{Body, Composed, Roster},
     wire::{Document, FieldPath, Text, Value},
 };
 
@@ -63,7 +64,7 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<(), Fault> {
     }
     let defaults = Labels::default();
     let settings = call.input.labels.as_ref().unwrap_or(&defaults);
-    let mut extra_maps: BTreeMap<usize, Vec<LabelMap>> = BTreeMap::new();
+    let mut extra_maps: BTreeMap<ResourceId, Vec<LabelMap>> = BTreeMap::new();
     for custom in &settings.paths {
         let (ensure, immutable) =
             (custom.ensure.get(&call.evaluator)?, custom.immutable.get(&call.evaluator)?);
@@ -82,10 +83,10 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<(), Fault> {
         discover: settings.discover.get(&call.evaluator)?,
         kinds: BTreeMap::new(),
     };
-    for (at, slot) in roster.slots.iter_mut().enumerate() {
+    for (at, resource) in (0..).map(ResourceId).zip(&mut roster.resources) {
         let is_covered = call.input.labels.is_some() && excepted.binary_search(&at).is_err();
         let mut maps = extra_maps.remove(&at).filter(|_| is_covered).unwrap_or_default();
-        let reach = match (slot.rollout_kind(), is_covered) {
+        let reach = match (resource.rollout_kind(), is_covered) {
             (None, false) => continue,
             (None, true) => Reach::AsConfigured,
             (Some(entry), _) => {
@@ -93,7 +94,7 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<(), Fault> {
                 if is_covered { Reach::WithOwnership } else { Reach::OnlyOwnership }
             }
         };
-        labeller.resource(call, slot, &maps, reach)?;
+        labeller.resource(call, resource, &maps, reach)?;
     }
     Ok(())
 }
@@ -131,22 +132,23 @@ impl Labeller {
     fn resource(
         &mut self,
         call: &mut Call,
-        slot: &mut Slot,
+        resource: &mut Composed,
         extra: &[LabelMap],
         reach: Reach,
     ) -> Result<(), Fault> {
         // Asked even for a body that is not whole yet, so that every call has the same requirements.
-        let Some(kind) = slot.desired_body().map(|body| self.kind(call, body)).transpose()? else {
+        let Some(kind) = resource.wanted_body().map(|body| self.kind(call, body)).transpose()?
+        else {
             return Ok(());
         };
-        let (key, live) = (slot.key.clone(), slot.observed);
-        let Some(body) = slot.whole_body() else { return Ok(()) };
+        let (key, live) = (resource.key.clone(), resource.live);
+        let Some(body) = resource.whole_body() else { return Ok(()) };
         let known = match &kind.maps {
             Maps::Known(known) => &known[..],
             Maps::NoSchema if live.is_none() => &[],
             // Sending it now would strip the labels that it was given before.
             Maps::NoSchema | Maps::Unfetched => {
-                slot.body = Body::Unfetched;
+                resource.body = Body::Unfetched;
                 return Ok(());
             }
         };
@@ -155,7 +157,7 @@ impl Labeller {
         }
         let layers = match &self.layers {
             Ok(layers) => layers,
-            Err(fault) => return slot.fail(fault.clone(), false, call.budget),
+            Err(fault) => return resource.fail(fault.clone(), false, call.budget),
         };
         let all = || extra.iter().chain(known);
         call.budget.spend(all().count().pow(2))?;

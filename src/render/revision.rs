@@ -5,23 +5,27 @@ use crate::{
     call::Call,
     fault::Fault,
     kube::names,
-    render::roster::Slot,
+    render::Composed,
     wire::{Document, Text, Unreadable, digest, hex},
 };
 
 const DIGITS: usize = 16;
 
-/// Annotates the body with its revision. `None` if the body is not whole.
-pub fn stamp(slot: &mut Slot, call: &Call) -> Result<Option<Text>, Fault> {
-    let key = slot.key.clone();
-    let Some(body) = slot.whole_body() else { return Ok(None) };
+/// Annotates a whole body with its revision, once.
+pub fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
+    if resource.revision.is_some() {
+        return Ok(());
+    }
+    let key = resource.key.clone();
+    let Some(body) = resource.whole_body() else { return Ok(()) };
     let revision = of(body).map_err(|error| Fault::resource(&key, format!("it is {error}")))?;
 
     body.set(&["metadata", "annotations", names::REVISION], &revision)
         .map_err(|error| Fault::resource(&key, error))?;
     call.budget.emit(names::REVISION.len() + DIGITS)?;
     call.bound_memory(body);
-    Ok(Some(revision))
+    resource.revision = Some(revision);
+    Ok(())
 }
 
 /// Pins are left out: what they hold is in the body already, and their UIDs change in a restore.

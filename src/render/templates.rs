@@ -17,7 +17,7 @@ use crate::{
     fault::Fault,
     input::{Strategies, Templates},
     kube::names,
-    render::roster::{Body, Roster, Slot},
+    render::{Body, Composed, Roster},
     wire::{Text, Value},
 };
 
@@ -26,7 +26,7 @@ const PINS: [&str; 3] = ["metadata", "annotations", names::PINS];
 /// Returns each resource's templates, for the XR's status.
 pub fn run(call: &mut Call, roster: &mut Roster) -> Result<Vec<(Text, Value)>, Fault> {
     let Some(settings) = &call.input.templates else { return Ok(Vec::new()) };
-    let mut entries_of = vec![Vec::new(); roster.slots.len()];
+    let mut entries_of = vec![Vec::new(); roster.resources.len()];
     for (position, apply) in settings.apply.iter().enumerate() {
         for at in roster.select(&apply.select, call.budget)? {
             entries_of[at].push(position);
@@ -43,9 +43,9 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<Vec<(Text, Value)>, F
         stacks: BTreeMap::new(),
     };
     let mut status = Vec::new();
-    for (slot, entries) in roster.slots.iter_mut().zip(entries_of) {
-        if let Some(used) = layering.apply(call, slot, entries)? {
-            status.push((slot.key.clone(), used));
+    for (resource, entries) in roster.resources.iter_mut().zip(entries_of) {
+        if let Some(used) = layering.apply(call, resource, entries)? {
+            status.push((resource.key.clone(), used));
         }
     }
     Ok(status)
@@ -67,12 +67,12 @@ impl Layering<'_> {
     fn apply(
         &mut self,
         call: &mut Call,
-        slot: &mut Slot,
+        resource: &mut Composed,
         entries: Vec<usize>,
     ) -> Result<Option<Value>, Fault> {
-        let (key, live) = (slot.key.clone(), slot.observed);
+        let (key, live) = (resource.key.clone(), resource.live);
         let fault = |message: String| Fault::resource(&key, message);
-        let Some(body) = slot.whole_body() else { return Ok(None) };
+        let Some(body) = resource.whole_body() else { return Ok(None) };
         let own =
             choice::of_annotations(body, Strategies::default(), call.budget).map_err(fault)?;
         call.budget.spend(
@@ -82,7 +82,7 @@ impl Layering<'_> {
             return Ok(None);
         }
         if let Some(failed) = entries.iter().find_map(|at| self.by_entry[*at].as_ref().err()) {
-            return slot.fail(failed.clone(), false, call.budget).map(|()| None);
+            return resource.fail(failed.clone(), false, call.budget).map(|()| None);
         }
         let is_inline = |choice: &Choice| self.settings.inline.contains_key(&choice.name);
         let mut chosen = entries.iter().filter_map(|at| self.by_entry[*at].as_ref().ok()).flatten();
@@ -105,7 +105,7 @@ impl Layering<'_> {
                 return body.remove(&PINS).map(|()| None).map_err(|error| fault(error.to_string()));
             }
             Stack::Unfetched => {
-                slot.body = Body::Unfetched;
+                resource.body = Body::Unfetched;
                 return Ok(None);
             }
             Stack::Merged(merged) => merged,

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Findings, waiting};
-use crate::{call::Call, render::roster::Roster, wire::Text};
+use super::{Outcome, waiting};
+use crate::{call::Call, common::id::ResourceId, decide::Reason, wire::Text};
 
 #[derive(Default)]
 pub struct Insight {
@@ -23,10 +23,11 @@ pub struct Insight {
 }
 
 impl Insight {
-    pub fn new(call: &Call, roster: &Roster, findings: &Findings) -> Self {
-        let chains = &findings.order.chains;
-        let keys = |slots: &[usize]| {
-            slots.iter().map(|at| roster.slots[*at].key.clone()).collect::<Vec<_>>()
+    pub fn new(call: &Call, outcome: &Outcome) -> Self {
+        let Outcome { roster, assessment, decisions, .. } = outcome;
+        let chains = &assessment.order.chains;
+        let keys = |resources: &[ResourceId]| {
+            resources.iter().map(|at| roster[*at].key.clone()).collect::<Vec<_>>()
         };
         let mut insight = Self {
             assumptions: call.evaluator.take_assumptions(),
@@ -37,18 +38,16 @@ impl Insight {
             let steps = || chains.steps(chain).map(|set| keys(&chains.sets[set].members));
             insight.links.extend(steps().zip(steps().skip(1)));
         }
-        for (at, blocker) in &findings.order.waits {
-            let why = format!("it waits for {}", waiting::describe(*blocker, roster, chains));
-            insight.withheld.insert(roster.slots[*at].key.clone(), why);
+        for (id, resource) in roster.iter() {
+            if let Some(Reason::After(blocker)) = decisions.resources[id].reason() {
+                let why = format!("it waits for {}", waiting::describe(blocker, outcome));
+                insight.withheld.insert(resource.key.clone(), why);
+            }
         }
-        for rollout in &findings.rollouts {
+        for rollout in &decisions.rollouts {
             let name = &call.input.groups[rollout.group].name;
-            let live: Vec<usize> = rollout
-                .sent
-                .iter()
-                .copied()
-                .filter(|at| roster.slots[*at].observed.is_some())
-                .collect();
+            let live: Vec<ResourceId> =
+                rollout.sent.iter().copied().filter(|at| roster[*at].live.is_some()).collect();
             insight.updates.extend((!live.is_empty()).then(|| (name.clone(), keys(&live))));
             for key in keys(&rollout.queued) {
                 insight
@@ -57,12 +56,14 @@ impl Insight {
                     .or_insert_with(|| format!("the rollout of {name} never gets to it"));
             }
         }
-        for slot in roster.slots.iter().filter(|slot| slot.is_desired()) {
-            if let Some(body) = slot.desired_body().filter(|_| !slot.is_sent()) {
-                insight.types.insert(slot.key.clone(), body.type_meta());
+        for (id, resource) in roster.iter().filter(|(_, resource)| resource.is_wanted()) {
+            if let Some(body) =
+                resource.wanted_body().filter(|_| decisions.resources[id].is_withheld())
+            {
+                insight.types.insert(resource.key.clone(), body.type_meta());
             }
-            if let Some(group) = slot.origin.as_ref().and_then(|origin| origin.group) {
-                insight.groups.insert(slot.key.clone(), call.input.groups[group].name.clone());
+            if let Some(group) = resource.origin.as_ref().and_then(|origin| origin.group) {
+                insight.groups.insert(resource.key.clone(), call.input.groups[group].name.clone());
             }
         }
         insight

@@ -4,20 +4,17 @@ use std::{fmt::Write, sync::LazyLock};
 
 use regex::Regex;
 
+use super::Outcome;
 use crate::{
+    assess::order::Set,
     call::Call,
+    common::id::ResourceId,
     fault::Fault,
-    render::roster::{Hold, Roster},
-    sequence::{Chains, Set},
     wire::{Response, proto::Severity},
 };
 
-pub fn explain(
-    call: &Call,
-    roster: &Roster,
-    chains: &Chains,
-    response: &mut Response,
-) -> Result<(), Fault> {
+pub fn explain(call: &Call, outcome: &Outcome, response: &mut Response) -> Result<(), Fault> {
+    let (roster, chains) = (&outcome.roster, &outcome.assessment.order.chains);
     let mut say = |message: String| {
         call.budget
             .emit(message.len())
@@ -36,11 +33,12 @@ pub fn explain(
         }
         let mut steps =
             chains.steps(chain).filter(|_| chain.orders_creation).map(|set| &chains.sets[set]);
-        let Some(reason) = steps.find_map(|set| incompleteness(set, roster)) else { continue };
+        let Some(reason) = steps.find_map(|set| incompleteness(set, outcome)) else { continue };
         for set in steps {
-            let is_live =
-                roster.find(&set.label).is_some_and(|at| roster.slots[at].observed.is_some());
-            if !is_live || set.members.iter().any(|at| roster.slots[*at].hold.is_some()) {
+            let is_live = roster.find(&set.label).is_some_and(|at| roster[at].live.is_some());
+            if !is_live
+                || set.members.iter().any(|id| outcome.decisions.resources[*id].is_withheld())
+            {
                 say(format!(
                     "Delaying creation of resource(s) matching {} because {reason}",
                     go_quote(&set.label)
@@ -51,9 +49,11 @@ pub fn explain(
     Ok(())
 }
 
-fn incompleteness(set: &Set, roster: &Roster) -> Option<String> {
-    let slots = set.members.iter().map(|at| &roster.slots[*at]);
-    let ready = slots.filter(|slot| slot.is_ready() && slot.hold != Some(Hold::Withheld)).count();
+fn incompleteness(set: &Set, outcome: &Outcome) -> Option<String> {
+    let is_ready = |id: &&ResourceId| {
+        outcome.assessment.resources[**id].is_ready() && outcome.decisions.resources[**id].is_sent()
+    };
+    let ready = set.members.iter().filter(is_ready).count();
     match set.members.len() {
         0 => Some(format!("{} does not exist yet", go_quote(&set.label))),
         all if ready < all => {

@@ -1,35 +1,38 @@
 //! What the XR's status, and its events, say about groups, templates and RolloutKinds.
 
-use super::Findings;
+use super::Outcome;
 use crate::{
     call::Call,
-    common::natural::natural_order,
+    common::{
+        id::{GroupId, ResourceId},
+        natural::natural_order,
+    },
+    decide::{Change, Decision},
     fault::Fault,
     input::{Form, Group},
-    render::roster::{Body, Roster, Slot},
     wire::{Document, FieldPath, Response, Text, Value, proto::Severity},
 };
 
 /// Writes `statusField`, beside whatever earlier steps put in the status.
-pub fn write(
-    call: &Call,
-    roster: &Roster,
-    findings: &Findings,
-    response: &mut Response,
-) -> Result<(), Fault> {
+pub fn write(call: &Call, outcome: &Outcome, response: &mut Response) -> Result<(), Fault> {
     let Some(field) = call.input.status_field.as_ref().and_then(FieldPath::keys) else {
         return Ok(());
     };
-    let is_waiting = |slot: &&Slot| slot.hold.is_some() && !matches!(slot.body, Body::Retiring(_));
-    let mut waiting: Vec<&Text> =
-        roster.slots.iter().filter(is_waiting).map(|slot| &slot.key).collect();
+    let is_waiting = |id| {
+        matches!(
+            outcome.decisions.resources[id],
+            Decision::Wait(Change::Create | Change::Update, _)
+        )
+    };
+    let waiting = outcome.roster.iter().filter(|(id, _): &(ResourceId, _)| is_waiting(*id));
+    let mut waiting: Vec<&Text> = waiting.map(|(_, resource)| &resource.key).collect();
     waiting.sort_by(|a, b| natural_order(a, b));
     let map = |entries: &[(Text, Value)]| Value::Map(entries.iter().cloned().collect());
     let parts = [
         ("waiting", waiting.into_iter().map(Value::from).collect::<Vec<_>>().into()),
-        ("groups", groups(call, roster, findings).into()),
-        ("templates", map(&findings.templates)),
-        ("rolloutKinds", map(&findings.composition.rollout_kinds)),
+        ("groups", groups(call, outcome).into()),
+        ("templates", map(&outcome.summary.templates)),
+        ("rolloutKinds", map(&outcome.summary.rollout_kinds)),
     ];
     let xr = response.desired.composite.get_or_insert_default().body_mut();
     for (name, value) in parts {
@@ -41,25 +44,25 @@ pub fn write(
     Ok(())
 }
 
-fn members<'r, 'a>(roster: &'r Roster<'a>, group: usize) -> impl Iterator<Item = &'r Slot<'a>> {
-    roster.groups[group].iter().map(|at| &roster.slots[*at])
-}
-
-fn groups<'a>(call: &Call, roster: &Roster<'a>, findings: &Findings) -> Document {
-    let status = |(position, group): (usize, &Group)| {
-        let count = |holds: fn(&Slot<'a>) -> bool| {
-            members(roster, position).filter(|slot| holds(slot)).count()
+fn groups(call: &Call, outcome: &Outcome) -> Document {
+    let Outcome { roster, summary, assessment, decisions } = outcome;
+    let status = |(id, group): (GroupId, &Group)| {
+        let count = |holds: &dyn Fn(ResourceId) -> bool| {
+            roster.groups[id].iter().filter(|member| holds(**member)).count()
         };
+        let facts = |member| &assessment.resources[member];
+        let is_wanted = |member: ResourceId| facts(member).is_wanted();
+        let is_allocated = |member| is_wanted(member) && decisions.resources[member].is_sent();
         let replicas = match group.form {
-            Form::Members(_) => Some(count(Slot::is_desired)),
-            Form::Replicated(_) => findings.composition.replicas.get(&position).copied(),
+            Form::Members(_) => Some(count(&is_wanted)),
+            Form::Replicated(_) => summary.replicas.get(&id).copied(),
         };
-        let rollout = findings.rollouts.binary_search_by_key(&position, |rollout| rollout.group);
-        let rollout = rollout.ok().map(|at| &findings.rollouts[at]);
+        let rollout = decisions.rollouts.binary_search_by_key(&id, |rollout| rollout.group);
+        let rollout = rollout.ok().map(|at| &decisions.rollouts[at]);
         let counts = [
             ("replicas", replicas),
-            ("allocated", Some(count(Slot::is_sent))),
-            ("ready", Some(count(|slot| slot.is_ready() && slot.observed.is_some()))),
+            ("allocated", Some(count(&is_allocated))),
+            ("ready", Some(count(&|member| facts(member).is_ready() && facts(member).is_live))),
             ("updated", rollout.map(|rollout| rollout.updated)),
             ("failed", rollout.map(|rollout| rollout.failed.len())),
         ];
@@ -68,24 +71,24 @@ fn groups<'a>(call: &Call, roster: &Roster<'a>, findings: &Findings) -> Document
             Document::of_present(counts.map(|(name, count)| (name, count.map(Value::from)))).into(),
         )
     };
-    call.input.groups.iter().enumerate().map(status).collect()
+    GroupId::each(&call.input.groups).map(status).collect()
 }
 
 /// Reports the members that this response creates or removes.
-pub fn announce_scaling(call: &Call, roster: &Roster, response: &mut Response) {
-    let groups = call.input.groups.iter().enumerate();
-    for (position, group) in groups.filter(|(_, group)| matches!(group.form, Form::Replicated(_))) {
-        let created =
-            members(roster, position).filter(|slot| slot.is_sent() && slot.observed.is_none());
-        let removed = members(roster, position).filter(|slot| !slot.is_desired());
-        for (slots, verb, link, reason) in [
-            (created.collect::<Vec<_>>(), "Creating", "for", "ScalingUp"),
-            (removed.collect(), "Removing", "from", "ScalingDown"),
+pub fn announce_scaling(call: &Call, outcome: &Outcome, response: &mut Response) {
+    let groups = GroupId::each(&call.input.groups);
+    for (id, group) in groups.filter(|(_, group)| matches!(group.form, Form::Replicated(_))) {
+        for (change, verb, link, reason) in [
+            (Change::Create, "Creating", "for", "ScalingUp"),
+            (Change::Remove, "Removing", "from", "ScalingDown"),
         ] {
-            let what = match slots.as_slice() {
+            let goes = |member: &&ResourceId| {
+                outcome.decisions.resources[**member] == Decision::Go(change)
+            };
+            let what = match outcome.roster.groups[id].iter().filter(goes).collect::<Vec<_>>()[..] {
                 [] => continue,
-                [only] => format!("replica {}", only.key),
-                several => format!("{} replicas", several.len()),
+                [only] => format!("replica {}", outcome.roster[*only].key),
+                ref several => format!("{} replicas", several.len()),
             };
             response.add_result(
                 Severity::Normal,

@@ -5,14 +5,14 @@
 
 use std::collections::BTreeMap;
 
-use super::Findings;
+use super::Outcome;
 use crate::{
+    assess::{Progress, Want},
     call::Call,
-    common::natural::natural_order,
+    common::{id::ResourceId, natural::natural_order},
+    decide::{Blocker, Reason, Rollout},
     fault::{clip, join_some, quote, some_of},
-    pacing::Rollout,
-    render::roster::{Body, Roster, Slot},
-    sequence::{Blocker, Chains},
+    render::{Composed, Roster},
 };
 
 const NAMES_SHOWN: usize = 5;
@@ -30,41 +30,41 @@ impl Sequenced {
     }
 }
 
-pub fn summarize(call: &Call, roster: &Roster, findings: &Findings) -> Sequenced {
-    let mut by_blocker: BTreeMap<Blocker, Vec<usize>> = BTreeMap::new();
-    for (at, blocker) in &findings.order.waits {
-        by_blocker.entry(*blocker).or_default().push(*at);
+pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
+    let Outcome { roster, assessment, decisions, .. } = outcome;
+    let mut by_blocker: BTreeMap<Blocker, Vec<ResourceId>> = BTreeMap::new();
+    for (id, decision) in ResourceId::each(&decisions.resources) {
+        if let Some(Reason::After(blocker)) = decision.reason() {
+            by_blocker.entry(blocker).or_default().push(id);
+        }
     }
     let mut causes = Vec::new();
     for (blocker, waiting) in &by_blocker {
         // The rest are only counted.
         causes.push(if causes.len() < CAUSES_SHOWN {
             let verb = if waiting.len() == 1 { "waits" } else { "wait" };
-            format!(
-                "{} {verb} for {}",
-                keys(roster, waiting),
-                describe(*blocker, roster, &findings.order.chains)
-            )
+            format!("{} {verb} for {}", keys(roster, waiting), describe(*blocker, outcome))
         } else {
             String::new()
         });
     }
-    let in_state = |is_in: fn(&Body) -> bool| -> Vec<usize> {
-        (0..roster.slots.len())
-            .filter(|at| roster.slots[*at].is_desired() && is_in(&roster.slots[*at].body))
-            .collect()
+    let in_state = |is_in: fn(&Want) -> bool| -> Vec<ResourceId> {
+        let each = ResourceId::each(&assessment.resources);
+        each.filter(|(_, facts)| is_in(&facts.want)).map(|(id, _)| id).collect()
     };
-    for (slots, state) in [
+    for (resources, state) in [
         (
-            in_state(|body| matches!(body, Body::Unfetched)),
+            in_state(|want| matches!(want, Want::Unfetched)),
             "waiting for Crossplane to fetch templates or schemas",
         ),
-        (in_state(|body| matches!(body, Body::Retiring(_))), "kept until a replacement is ready"),
+        (in_state(|want| matches!(want, Want::Replacement)), "kept until a replacement is ready"),
     ] {
-        causes.extend((!slots.is_empty()).then(|| format!("{state}: {}", keys(roster, &slots))));
+        causes.extend(
+            (!resources.is_empty()).then(|| format!("{state}: {}", keys(roster, &resources))),
+        );
     }
 
-    let rollouts = &findings.rollouts;
+    let rollouts = &decisions.rollouts;
     let reason = if rollouts.iter().any(|rollout| rollout.is_paused) {
         "Paused"
     } else if causes.is_empty() && rollouts.iter().all(Rollout::is_done) {
@@ -90,25 +90,26 @@ pub fn summarize(call: &Call, roster: &Roster, findings: &Findings) -> Sequenced
     Sequenced { reason, message: parts.join("; ") }
 }
 
-fn sorted<'r, 'a>(roster: &'r Roster<'a>, slots: &[usize]) -> Vec<&'r Slot<'a>> {
-    let mut slots: Vec<&Slot> = slots.iter().map(|at| &roster.slots[*at]).collect();
-    let by_key = |a: &&Slot, b: &&Slot| natural_order(&a.key, &b.key);
+fn sorted<'r, 'a>(roster: &'r Roster<'a>, resources: &[ResourceId]) -> Vec<&'r Composed<'a>> {
+    let mut resources: Vec<&Composed> = resources.iter().map(|at| &roster[*at]).collect();
+    let by_key = |a: &&Composed, b: &&Composed| natural_order(&a.key, &b.key);
     // Only the first few are shown, so only they need to be in order.
-    if slots.len() > NAMES_SHOWN {
-        slots.select_nth_unstable_by(NAMES_SHOWN, by_key);
+    if resources.len() > NAMES_SHOWN {
+        resources.select_nth_unstable_by(NAMES_SHOWN, by_key);
     }
-    let shown = slots.len().min(NAMES_SHOWN);
-    slots[..shown].sort_by(by_key);
-    slots
+    let shown = resources.len().min(NAMES_SHOWN);
+    resources[..shown].sort_by(by_key);
+    resources
 }
 
-fn keys(roster: &Roster, slots: &[usize]) -> String {
-    some_of(sorted(roster, slots).iter().map(|slot| clip(&slot.key, 80)), NAMES_SHOWN)
+fn keys(roster: &Roster, resources: &[ResourceId]) -> String {
+    some_of(sorted(roster, resources).iter().map(|resource| clip(&resource.key, 80)), NAMES_SHOWN)
 }
 
-pub fn describe(blocker: Blocker, roster: &Roster, chains: &Chains) -> String {
-    let slot = match blocker {
-        Blocker::Slot(at) => &roster.slots[at],
+pub fn describe(blocker: Blocker, outcome: &Outcome) -> String {
+    let chains = &outcome.assessment.order.chains;
+    let id = match blocker {
+        Blocker::Resource(id) => id,
         Blocker::EmptySet(set) => {
             let set = &chains.sets[set];
             let value = set
@@ -122,26 +123,27 @@ pub fn describe(blocker: Blocker, roster: &Roster, chains: &Chains) -> String {
             );
         }
     };
-    let state = match slot.observed {
-        _ if matches!(slot.body, Body::Failed { .. })
-            && !slot.is_ready()
-            && slot.hold.is_some() =>
-        {
-            "can't be computed yet"
+    let (resource, facts) = (&outcome.roster[id], &outcome.assessment.resources[id]);
+    let members = || outcome.assessment.groups.iter().flat_map(|group| &group.members);
+    let is_rolling = || members().any(|member| member.0 == id && member.1 != Progress::Updated);
+    let state = match (resource.live, facts.readiness) {
+        (_, Err(_)) if matches!(facts.want, Want::Failed(_)) => "can't be computed yet",
+        (None, _) if outcome.decisions.resources[id].is_withheld() => {
+            "waits for its turn in a paced rollout"
         }
-        None if slot.hold.is_some() => "waits for its turn in a paced rollout",
-        None => "does not exist yet",
-        Some(live) if live.is_being_deleted() => "is being deleted",
-        Some(_) if slot.rolling && slot.unready.is_none() => "is not updated yet",
-        Some(_) => slot.unready.unwrap_or("can't be computed yet"),
+        (None, _) => "does not exist yet",
+        (Some(live), _) if live.is_being_deleted() => "is being deleted",
+        (Some(_), Err(why)) => why,
+        (Some(_), Ok(())) if is_rolling() => "is not updated yet",
+        (Some(_), Ok(())) => "can't be computed yet",
     };
-    format!("{}, which {state}{}", clip(&slot.key, 80), reasons(slot))
+    format!("{}, which {state}{}", clip(&resource.key, 80), reasons(resource))
 }
 
 /// What the resource's own controller says.
-fn reasons(slot: &Slot) -> String {
+fn reasons(resource: &Composed) -> String {
     let reasons = ["Ready", "Synced", "LastAsyncOperation"].into_iter().filter_map(|kind| {
-        let condition = slot.observed?.condition(kind).filter(|condition| !condition.is_true())?;
+        let condition = resource.live?.condition(kind).filter(|condition| !condition.is_true())?;
         let status = if condition.is_false() { "False" } else { "Unknown" };
         let reason = condition.field("reason");
         Some(format!(
@@ -155,11 +157,11 @@ fn reasons(slot: &Slot) -> String {
 }
 
 fn progress(call: &Call, roster: &Roster, rollout: &Rollout) -> String {
-    let with_reasons = |slots: &[usize]| {
+    let with_reasons = |resources: &[ResourceId]| {
         some_of(
-            sorted(roster, slots)
+            sorted(roster, resources)
                 .iter()
-                .map(|slot| format!("{}{}", clip(&slot.key, 80), reasons(slot))),
+                .map(|resource| format!("{}{}", clip(&resource.key, 80), reasons(resource))),
             3,
         )
     };

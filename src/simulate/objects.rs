@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::Cluster;
 use crate::{
+    kube::managed_fields::{field_manager, has_record, whole_copy},
     kube::names,
-    resend::{field_manager, has_record, whole_copy},
     wire::{Document, Malformed, Text, Unreadable, Value, WriteError, digest, short_hash},
 };
 

@@ -258,6 +258,6 @@ fn final_objects(
     desired: &State,
 ) -> Result<Vec<serde_json::Value>, crate::wire::Unreadable> {
     let applied = desired.resources.iter().filter_map(|(key, _)| cluster.get(key));
-    let resources = applied.map(|live| crate::resend::whole_copy(live)?.to_json());
+    let resources = applied.map(|live| crate::kube::managed_fields::whole_copy(live)?.to_json());
     std::iter::once(cluster.xr.to_json()).chain(resources).collect()
 }

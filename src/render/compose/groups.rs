@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Composer;
 use crate::{
+    common::id::GroupId,
     expr::Bindings,
     fault::Fault,
     input::{Form, Group, NamePattern, Replicated, Setting},
     kube::names,
-    render::roster::{Body, Origin},
+    render::{Body, Origin},
     wire::Text,
 };
 
@@ -18,7 +19,7 @@ type LiveKeys<'a> = BTreeMap<Option<Text>, Vec<&'a Text>>;
 impl<'a> Composer<'_, 'a> {
     pub(super) fn groups(&mut self) -> Result<(), Fault> {
         let mut live = None;
-        for (position, group) in self.call.input.groups.iter().enumerate() {
+        for (position, group) in GroupId::each(&self.call.input.groups) {
             if let Form::Replicated(replicated) = &group.form {
                 let live = live.get_or_insert_with(|| self.live_keys());
                 self.group(position, group, replicated, live)?;
@@ -66,7 +67,7 @@ impl<'a> Composer<'_, 'a> {
 
     fn group(
         &mut self,
-        position: usize,
+        position: GroupId,
         group: &'a Group,
         replicated: &Replicated,
         live: &LiveKeys<'a>,

@@ -11,7 +11,7 @@ use super::Composer;
 use crate::{
     fault::{Fault, quote},
     input::{DeletionPolicy, RolloutKind, Setting, Target},
-    render::roster::{Body, Origin, RolloutKindOrigin},
+    render::{Body, Origin, resource::RolloutKindOrigin},
     wire::{Document, Text, Value},
 };
 

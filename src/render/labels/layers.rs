@@ -153,7 +153,7 @@ impl Layers {
     }
 }
 
-/// Always normalized, since a user can't mend these.
+/// Always normalized, since a user can't fix these.
 fn ownership(key: &'static str, value: &Text) -> Entry {
     (Text::from_static(key), normalize(value, Part::Value).into())
 }

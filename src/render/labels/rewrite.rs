@@ -87,7 +87,7 @@ impl Rewrite<'_> {
         let mut value = map.get(key);
         let changed = descend(&mut value)?;
         if changed {
-            map.update(key, |slot| *slot = value).map_err(text)?;
+            map.update(key, |resource| *resource = value).map_err(text)?;
         }
         Ok(changed)
     }

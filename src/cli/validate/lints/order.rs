@@ -7,14 +7,15 @@ use serde_json::Value as Json;
 
 use super::{Earlier, bodies, keys};
 use crate::{
+    assess::order::{Order, Precedence},
     call::Call,
     cli::manifests::Severity,
+    common::id::GroupId,
     fault::{Fault, quote},
     input::{Dialect, Form, Input, Selector, Step},
     kube::names,
     limits::Budget,
-    render::roster::{Origin, Roster, Slot},
-    sequence::{self, Network},
+    render::{Composed, Origin, Roster},
     wire::{Request, Resource, Text},
 };
 
@@ -53,17 +54,17 @@ pub fn all(json: &Json, mut input: Input, earlier: &Earlier) -> Vec<(Severity, F
 fn with_order(
     input: &Input,
     earlier: &Earlier,
-    inspect: impl FnOnce(&Roster, &Network) -> Vec<Fault>,
+    inspect: impl FnOnce(&Roster, &Precedence) -> Vec<Fault>,
 ) -> Result<Vec<Fault>, Fault> {
     let (request, budget) = (Request::default(), Budget::default());
     let Ok(roster) = Roster::new(&request, sketch(input, earlier), input, &budget) else {
         return Ok(Vec::new());
     };
     let mut call = Call::new(input, &request, &budget);
-    match (sequence::creation_order(&mut call, &roster), call.warnings.pop_first()) {
+    match (Order::resolve(&mut call, &roster), call.warnings.pop_first()) {
         _ if budget.is_exhausted() => Ok(Vec::new()),
         (_, Some(cycle)) => Err(Fault::new("rules", cycle)),
-        (order, None) => Ok(inspect(&roster, &order?.1)),
+        (order, None) => Ok(inspect(&roster, &order?.creation)),
     }
 }
 
@@ -98,7 +99,7 @@ fn shadowed_steps(input: &Input) -> Vec<Fault> {
 }
 
 /// Bodies that read an observed resource that no rule puts before them.
-fn unordered_reads(json: &Json, input: &Input, roster: &Roster, order: &Network) -> Vec<Fault> {
+fn unordered_reads(json: &Json, input: &Input, roster: &Roster, order: &Precedence) -> Vec<Fault> {
     let Ok(read) = Regex::new(r"observed\.resources(?:\.(\w+)\.|\['([^']+)'\])") else {
         return Vec::new();
     };
@@ -128,13 +129,13 @@ fn unordered_reads(json: &Json, input: &Input, roster: &Roster, order: &Network)
 }
 
 /// The known keys, and one made-up key for each other pattern.
-fn sketch(input: &Input, earlier: &Earlier) -> Vec<Slot<'static>> {
+fn sketch(input: &Input, earlier: &Earlier) -> Vec<Composed<'static>> {
     let budget = Budget::default();
-    let mut groups: BTreeMap<Text, Option<usize>> =
+    let mut groups: BTreeMap<Text, Option<GroupId>> =
         earlier.keys.iter().map(|key| (key.clone(), None)).collect();
     let mut selectors: Vec<&Selector> =
         input.rules.iter().flat_map(|rule| &rule.steps).flat_map(|step| &step.select).collect();
-    for (position, group) in input.groups.iter().enumerate() {
+    for (position, group) in GroupId::each(&input.groups) {
         match &group.form {
             Form::Members(members) => selectors.extend(members),
             Form::Replicated(replicated) => groups
@@ -155,9 +156,9 @@ fn sketch(input: &Input, earlier: &Earlier) -> Vec<Slot<'static>> {
             }
         }
     }
-    let slot = |(key, group)| Slot {
+    let resource = |(key, group)| Composed {
         origin: Some(Box::new(Origin { group, ..Origin::default() })),
-        ..Slot::new(key, Some(Resource::default()))
+        ..Composed::new(key, Some(Resource::default()))
     };
-    groups.into_iter().map(slot).collect()
+    groups.into_iter().map(resource).collect()
 }

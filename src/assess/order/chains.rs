@@ -1,15 +1,16 @@
-//! Resolves the rules against a call's resources, into chains of sets of slots.
+//! Resolves the rules against a call's resources, into chains of sets of resources.
 
 use std::collections::BTreeMap;
 
 use crate::{
     call::Call,
+    common::id::{ResourceId, SetId},
     expr::Bindings,
     fault::{Fault, quote},
     input::{Rule, Selector, Step},
     kube::names,
     limits::Budget,
-    render::roster::{Roster, Slot},
+    render::{Body, Composed, Roster},
     wire::{Text, Value},
 };
 
@@ -23,10 +24,10 @@ pub struct Set {
     pub label: Text,
     /// The captured value that this part of the step is for.
     pub value: Option<Text>,
-    /// The slots that are desired.
-    pub members: Vec<usize>,
-    /// The slots that are only observed.
-    pub leaving: Vec<usize>,
+    /// The resources that are wanted.
+    pub members: Vec<ResourceId>,
+    /// The resources that are live, and no longer wanted.
+    pub leaving: Vec<ResourceId>,
     /// Having no members, it is passed over instead of blocking the steps after it.
     pub is_passed_over: bool,
 }
@@ -35,8 +36,8 @@ pub struct Set {
 pub struct Chain<'a> {
     /// `None` for the rule that wave annotations form.
     pub rule: Option<&'a Rule>,
-    /// Positions in [`Chains::sets`]. The applications of a rule may share some.
-    pub sets: Vec<usize>,
+    /// The applications of a rule may share some.
+    pub sets: Vec<SetId>,
     /// The rule's condition is false.
     pub is_lifted: bool,
     pub orders_creation: bool,
@@ -52,8 +53,8 @@ pub struct Chains<'a> {
 impl<'a> Chains<'a> {
     pub fn resolve(call: &Call<'a>, roster: &Roster) -> Result<Self, Fault> {
         let mut chains = Self::default();
-        // For each slot, the last rule that gave it a step, and that step.
-        let mut owners = vec![None; roster.slots.len()];
+        // For each resource, the last rule that gave it a step, and that step.
+        let mut owners = vec![None; roster.resources.len()];
         for (position, rule) in call.input.rules.iter().enumerate() {
             let holds = rule
                 .condition
@@ -79,13 +80,13 @@ impl<'a> Chains<'a> {
     }
 
     /// The sets of a chain that take part in ordering.
-    pub fn steps<'s>(&'s self, chain: &'s Chain) -> impl Iterator<Item = usize> + Clone + 's {
+    pub fn steps<'s>(&'s self, chain: &'s Chain) -> impl Iterator<Item = SetId> + Clone + 's {
         chain.sets.iter().copied().filter(|set| !self.sets[*set].is_passed_over)
     }
 
-    fn add(&mut self, set: Set) -> usize {
+    fn add(&mut self, set: Set) -> SetId {
         self.sets.push(set);
-        self.sets.len() - 1
+        SetId(self.sets.len() - 1)
     }
 
     /// One application for each value that the group `name` captures in a desired key.
@@ -96,14 +97,14 @@ impl<'a> Chains<'a> {
         sets: Vec<Set>,
         roster: &Roster,
         budget: &Budget,
-    ) -> Result<Vec<Vec<usize>>, Fault> {
+    ) -> Result<Vec<Vec<SetId>>, Fault> {
         let mut split = Vec::new();
         let mut values = std::collections::BTreeSet::new();
         for (step, set) in rule.steps.iter().zip(&sets) {
-            let mut by_value: BTreeMap<Option<Text>, Vec<usize>> = BTreeMap::new();
+            let mut by_value: BTreeMap<Option<Text>, Vec<ResourceId>> = BTreeMap::new();
             for &at in set.members.iter().chain(&set.leaving) {
-                let value = captured(step, name, &roster.slots[at], budget)?;
-                values.extend(value.clone().filter(|_| roster.slots[at].is_desired()).map(Some));
+                let value = captured(step, name, &roster[at], budget)?;
+                values.extend(value.clone().filter(|_| roster[at].is_wanted()).map(Some));
                 by_value.entry(value).or_default().push(at);
             }
             split.push(by_value);
@@ -123,10 +124,10 @@ impl<'a> Chains<'a> {
             }
             for (value, sets) in values.iter().zip(&mut applications) {
                 let own = value.as_ref().and_then(|_| by_value.get(value));
-                let slots: Vec<usize> =
+                let resources: Vec<ResourceId> =
                     by_value.get(&None).into_iter().chain(own).flatten().copied().collect();
-                budget.spend(slots.len())?;
-                let part = Set::new(step, slots, roster, set.is_passed_over);
+                budget.spend(resources.len())?;
+                let part = Set::new(step, resources, roster, set.is_passed_over);
                 sets.push(self.add(Set { value: value.clone(), ..part }));
             }
         }
@@ -134,9 +135,9 @@ impl<'a> Chains<'a> {
     }
 
     fn add_waves(&mut self, roster: &Roster) -> Result<(), Fault> {
-        let mut waves: BTreeMap<i64, Vec<usize>> = BTreeMap::new();
-        for (at, slot) in roster.slots.iter().enumerate().filter(|(_, slot)| slot.is_desired()) {
-            if let Some(wave) = wave(slot)? {
+        let mut waves: BTreeMap<i64, Vec<ResourceId>> = BTreeMap::new();
+        for (at, resource) in roster.iter().filter(|(_, resource)| resource.is_wanted()) {
+            if let Some(wave) = wave(resource)? {
                 waves.entry(wave).or_default().push(at);
             }
         }
@@ -160,8 +161,8 @@ impl<'a> Chains<'a> {
 }
 
 impl Set {
-    fn new(step: &Step, mut members: Vec<usize>, roster: &Roster, was_emptied: bool) -> Self {
-        let leaving = members.extract_if(.., |at| !roster.slots[*at].is_desired()).collect();
+    fn new(step: &Step, mut members: Vec<ResourceId>, roster: &Roster, was_emptied: bool) -> Self {
+        let leaving = members.extract_if(.., |at| !roster[*at].is_wanted()).collect();
         let only_groups = step.select.iter().all(|selector| matches!(selector, Selector::Group(_)));
         let is_passed_over = members.is_empty() && (step.optional || only_groups || was_emptied);
         Self { label: step.label.clone(), value: None, members, leaving, is_passed_over }
@@ -179,42 +180,49 @@ fn divide(
     budget.spend(SET_COST * rule.steps.len())?;
     let mut matches = Vec::with_capacity(rule.steps.len());
     for step in &rule.steps {
-        let mut slots = roster.select(&step.select, budget)?;
+        let mut resources = roster.select(&step.select, budget)?;
         let excepted = roster.select(&step.except, budget)?;
-        slots.retain(|at| excepted.binary_search(at).is_err());
-        budget.spend(slots.len().saturating_mul(step.select.len()) / 4)?;
-        matches.push(slots);
+        resources.retain(|at| excepted.binary_search(at).is_err());
+        budget.spend(resources.len().saturating_mul(step.select.len()) / 4)?;
+        matches.push(resources);
     }
     for only_named in [true, false] {
-        for (index, (step, slots)) in rule.steps.iter().zip(&matches).enumerate() {
-            for &at in slots {
+        for (index, (step, resources)) in rule.steps.iter().zip(&matches).enumerate() {
+            for &at in resources {
                 let is_free = owners[at].is_none_or(|(rule, _)| rule != position);
-                if is_free && (!only_named || names(step, &roster.slots[at])) {
+                if is_free && (!only_named || names(step, &roster[at])) {
                     owners[at] = Some((position, index));
                 }
             }
         }
     }
-    let sets = rule.steps.iter().zip(matches).enumerate().map(|(index, (step, mut slots))| {
-        let matched_any = slots.iter().any(|at| roster.slots[*at].is_desired());
-        slots.retain(|at| owners[*at] == Some((position, index)));
-        Set::new(step, slots, roster, matched_any)
+    let sets = rule.steps.iter().zip(matches).enumerate().map(|(index, (step, mut resources))| {
+        let matched_any = resources.iter().any(|at| roster[*at].is_wanted());
+        resources.retain(|at| owners[*at] == Some((position, index)));
+        Set::new(step, resources, roster, matched_any)
     });
     Ok(sets.collect())
 }
 
-fn names(step: &Step, slot: &Slot) -> bool {
+fn names(step: &Step, resource: &Composed) -> bool {
     step.select.iter().any(|selector| {
         matches!(selector, Selector::Pattern(pattern)
-            if pattern.names(&slot.key) || slot.rollout_kind().is_some_and(|entry| pattern.names(entry.name)))
+            if pattern.names(&resource.key) || resource.rollout_kind().is_some_and(|entry| pattern.names(entry.name)))
     })
 }
 
 /// `None` if only a selector without the group matches, which puts it in every application.
-fn captured(step: &Step, name: &str, slot: &Slot, budget: &Budget) -> Result<Option<Text>, Fault> {
+fn captured(
+    step: &Step,
+    name: &str,
+    resource: &Composed,
+    budget: &Budget,
+) -> Result<Option<Text>, Fault> {
     for selector in step.select.iter().filter(|selector| selector.captures(name)) {
         let Selector::Pattern(pattern) = selector else { continue };
-        for key in slot.rollout_kind().map(|entry| entry.name).into_iter().chain([&slot.key]) {
+        for key in
+            resource.rollout_kind().map(|entry| entry.name).into_iter().chain([&resource.key])
+        {
             if pattern.matches(key, budget)? {
                 return Ok(Some(pattern.capture(key, name, budget)?));
             }
@@ -223,17 +231,17 @@ fn captured(step: &Step, name: &str, slot: &Slot, budget: &Budget) -> Result<Opt
     Ok(None)
 }
 
-fn wave(slot: &Slot) -> Result<Option<i64>, Fault> {
+fn wave(resource: &Composed) -> Result<Option<i64>, Fault> {
     const PATH: [&str; 3] = ["metadata", "annotations", names::WAVE];
     // A body that could not be computed may lack it.
-    let is_whole = matches!(slot.body, crate::render::roster::Body::Whole);
-    let live = || slot.observed.filter(|_| !is_whole)?.at(&PATH);
-    match slot.desired_body().and_then(|body| body.at(&PATH)).or_else(live) {
+    let is_whole = matches!(resource.body, Body::Whole);
+    let live = || resource.live.filter(|_| !is_whole)?.at(&PATH);
+    match resource.wanted_body().and_then(|body| body.at(&PATH)).or_else(live) {
         None | Some(Value::Null) => Ok(None),
         Some(value) => {
             value.as_str().and_then(|text| text.parse().ok()).map(Some).ok_or_else(|| {
                 let found = value.as_str().map_or_else(|| value.describe().to_owned(), quote);
-                slot.fault(format!(
+                resource.fault(format!(
                     "annotation {} is {found}; want an integer in quotes, such as \"1\"",
                     names::WAVE
                 ))

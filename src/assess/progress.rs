@@ -1,14 +1,24 @@
-//! How far one member of a paced group is.
+//! How far each member of a paced group is.
 
+use super::Facts;
 use crate::{
     call::Call,
+    common::id::{GroupId, ResourceId},
     expr::Bindings,
     fault::Fault,
     input::Pacing,
-    kube::names,
-    render::roster::Slot,
-    wire::{Document, Text},
+    kube::{managed_fields::has_record, names},
+    render::{Allowance, Composed, Roster},
+    wire::Document,
 };
+
+pub struct PacedGroup {
+    pub id: GroupId,
+    /// `None` while an expression in the limits fails.
+    pub allowance: Option<Allowance>,
+    pub has_error_budget: bool,
+    pub members: Vec<(ResourceId, Progress)>,
+}
 
 /// The first three need an operation, and get it in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,16 +35,47 @@ pub enum Progress {
     Updated,
 }
 
-/// `revision` is `None` for a member whose body could not be computed.
-pub fn judge(
-    slot: &Slot,
-    revision: Option<&Text>,
+pub fn of_groups(
+    call: &Call,
+    roster: &Roster,
+    facts: &mut [Facts],
+    allowances: &[(GroupId, Option<Allowance>)],
+) -> Result<Vec<PacedGroup>, Fault> {
+    let mut groups = Vec::new();
+    for &(id, allowance) in allowances {
+        let Some(pacing) = &call.input.groups[id].pacing else { continue };
+        let mut members = Vec::new();
+        for &member in roster.groups[id].iter().filter(|member| roster[**member].stays()) {
+            let resource = &roster[member];
+            call.budget.spend(100 + resource.live.map_or(0, Document::wire_len) / 64)?;
+            let progress = judge(resource, facts[member].is_ready(), pacing, call)
+                .map_err(|fault| resource.fault(fault))?;
+            if progress <= Progress::Due {
+                facts[member].is_holdable =
+                    resource.live.is_none_or(|live| has_record(live, &call.xr));
+            }
+            if progress != Progress::Updated {
+                let synced = resource.live.and_then(|live| live.condition("Synced"));
+                facts[member].is_unsynced = synced.is_some_and(|synced| synced.is_false());
+            }
+            members.push((member, progress));
+        }
+        let has_error_budget = pacing.error_budget.is_some();
+        groups.push(PacedGroup { id, allowance, has_error_budget, members });
+    }
+    Ok(groups)
+}
+
+fn judge(
+    resource: &Composed,
+    is_ready: bool,
     pacing: &Pacing,
     call: &Call,
 ) -> Result<Progress, Fault> {
-    let Some(live) = slot.observed else { return Ok(Progress::Due) };
-    let is_current = revision.is_some() && live.annotation(names::REVISION).as_ref() == revision;
-    let is_ready = slot.is_ready() && !live.is_being_deleted();
+    let Some(live) = resource.live else { return Ok(Progress::Due) };
+    let is_current =
+        resource.revision.is_some() && live.annotation(names::REVISION) == resource.revision;
+    let is_ready = is_ready && !live.is_being_deleted();
     let (evaluator, object) = (&call.evaluator, Bindings::object(live));
     call.budget.spend(10 * live.list(&["status", "conditions"]).len())?;
     let reports = Reports::read(live);
@@ -50,11 +91,7 @@ pub fn judge(
     }
     let mut is_settled = is_ready && reports.is_caught_up && !reports.has_open_operation;
     if let Some(updated_when) = pacing.updated_when.as_ref().filter(|_| is_settled) {
-        is_settled = updated_when.holds_yet(evaluator, &object)?;
-        if !is_settled && evaluator.is_preview() {
-            updated_when.assume(evaluator);
-            is_settled = true;
-        }
+        is_settled = updated_when.holds_yet(evaluator, &object)? || updated_when.assume(evaluator);
     }
     Ok(match (is_current, is_settled) {
         (true, true) => Progress::Updated,

@@ -10,25 +10,28 @@ use std::{
 
 use super::{Chain, Chains};
 use crate::{
-    common::graph::Graph,
+    common::{
+        graph::Graph,
+        id::{ResourceId, SetId},
+    },
     limits::{Budget, Exhausted},
-    render::roster::Roster,
+    render::Roster,
 };
 
-pub struct Network {
+pub struct Precedence {
     pub graph: Graph,
-    /// The nodes below this are the roster's slots.
-    slots: usize,
+    /// The nodes below this are the roster's resources.
+    resources: usize,
     /// The nodes after each exit that [`Self::precedes`] has walked from.
     after_exit: RefCell<BTreeMap<usize, BTreeSet<usize>>>,
 }
 
-impl Network {
+impl Precedence {
     pub fn new(roster: &Roster, chains: &Chains, includes: fn(&Chain) -> bool) -> Self {
-        let slots = roster.slots.len();
-        let mut network = Self {
-            graph: Graph::new(slots + 2 * chains.sets.len()),
-            slots,
+        let resources = roster.resources.len();
+        let mut precedence = Self {
+            graph: Graph::new(resources + 2 * chains.sets.len()),
+            resources,
             after_exit: RefCell::default(),
         };
         let (mut entered, mut exited) =
@@ -36,8 +39,8 @@ impl Network {
         for chain in chains.chains.iter().filter(|chain| includes(chain)) {
             let mut last_gate = None;
             for (before, after) in chains.steps(chain).zip(chains.steps(chain).skip(1)) {
-                let (exit, entry) = (network.exit(before), network.exit(after) + 1);
-                let graph = &mut network.graph;
+                let (exit, entry) = (precedence.exit(before), precedence.exit(after) + 1);
+                let graph = &mut precedence.graph;
                 let gate = graph.add_node();
                 graph.add(exit, gate);
                 graph.add(gate, entry);
@@ -45,40 +48,45 @@ impl Network {
                     graph.add(last_gate, gate);
                 }
                 if !std::mem::replace(&mut exited[before], true) {
-                    chains.sets[before].members.iter().for_each(|member| graph.add(*member, exit));
+                    chains.sets[before].members.iter().for_each(|member| graph.add(member.0, exit));
                 }
                 if !std::mem::replace(&mut entered[after], true) {
-                    chains.sets[after].members.iter().for_each(|member| graph.add(entry, *member));
+                    chains.sets[after].members.iter().for_each(|member| graph.add(entry, member.0));
                 }
             }
         }
-        network
+        precedence
     }
 
-    pub fn exit(&self, set: usize) -> usize {
-        self.slots + 2 * set
+    pub fn exit(&self, set: SetId) -> usize {
+        self.resources + 2 * set.0
     }
 
-    pub fn is_slot(&self, node: usize) -> bool {
-        node < self.slots
+    pub fn resource(&self, node: usize) -> Option<ResourceId> {
+        (node < self.resources).then_some(ResourceId(node))
     }
 
-    /// Whether anything comes after the node.
-    pub fn leads_on(&self, node: usize) -> bool {
+    /// Whether anything comes after the resource.
+    pub fn leads_on(&self, ResourceId(node): ResourceId) -> bool {
         self.graph.successors(node).next().is_some()
     }
 
-    /// The slots of a cycle, each before the next, from the one with the lowest key.
-    pub fn cycle(&self) -> Option<Vec<usize>> {
-        let mut cycle = self.graph.postorder().err()?;
-        cycle.retain(|node| self.is_slot(*node));
+    /// The resources of a cycle, each before the next, from the one with the lowest key.
+    pub fn cycle(&self) -> Option<Vec<ResourceId>> {
+        let nodes = self.graph.postorder().err()?;
+        let mut cycle: Vec<_> = nodes.into_iter().filter_map(|node| self.resource(node)).collect();
         let lowest = (0..cycle.len()).min_by_key(|position| cycle[*position])?;
         cycle.rotate_left(lowest);
         Some(cycle)
     }
 
-    /// Whether one slot comes before another, however far.
-    pub fn precedes(&self, first: usize, later: usize, budget: &Budget) -> Result<bool, Exhausted> {
+    /// Whether one resource comes before another, however far.
+    pub fn precedes(
+        &self,
+        ResourceId(first): ResourceId,
+        ResourceId(later): ResourceId,
+        budget: &Budget,
+    ) -> Result<bool, Exhausted> {
         let mut after_exit = self.after_exit.borrow_mut();
         for exit in self.graph.successors(first) {
             let mut steps = 1;

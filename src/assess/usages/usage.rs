@@ -3,7 +3,7 @@
 use super::Pair;
 use crate::{
     input::Usages,
-    render::roster::Roster,
+    render::Roster,
     wire::{Document, GroupKind, Text, Value},
 };
 
@@ -107,10 +107,10 @@ impl Usage {
 
     /// The live Usage, if it is the one of this pair. An end that is not observed now can't deny it.
     pub fn of_live(pair: Pair, live: &Document, roster: &Roster, settings: Usages) -> Option<Self> {
-        let end = |at: usize, field| {
+        let end = |at, field| {
             let referred = End::of_reference(live, field)?;
-            let slot = Some(&roster.slots[at]).filter(|slot| slot.is_desired())?;
-            match slot.observed.map(End::of_object) {
+            let resource = Some(&roster[at]).filter(|resource| resource.is_wanted())?;
+            match resource.live.map(End::of_object) {
                 Some(observed) => observed.is(&referred).then_some(observed),
                 None => Some(referred),
             }

@@ -1,12 +1,12 @@
 //! How many operations a paced group may have in flight, and how many failures.
 
-use super::Rollout;
 use crate::{
     call::Call,
     fault::Fault,
     input::{Pacing, Setting},
 };
 
+#[derive(Clone, Copy)]
 pub struct Allowance {
     count: Option<usize>,
     percent: Option<f64>,
@@ -23,18 +23,15 @@ impl Allowance {
         })
     }
 
-    /// Works out whether the rollout is paused, and how many slots it has free.
-    pub fn apply(&self, rollout: &mut Rollout) {
-        let by_percent = self.percent.map(|percent| share(percent, rollout.total).max(1));
-        let cap = self.count.into_iter().chain(by_percent).min().unwrap_or(usize::MAX);
-        let mut taken = rollout.settling.len();
-        match self.error_budget {
-            Some((count, percent)) => {
-                rollout.is_paused = rollout.failed.len() > count.max(share(percent, rollout.total));
-            }
-            None => taken += rollout.failed.len(),
-        }
-        rollout.free_slots = if rollout.is_paused { 0 } else { cap.saturating_sub(taken) };
+    /// The most members in flight. Of 10 members, 25% gives 2, and 1% gives 1.
+    pub fn cap(&self, members: usize) -> usize {
+        let by_percent = self.percent.map(|percent| share(percent, members).max(1));
+        self.count.into_iter().chain(by_percent).min().unwrap_or(usize::MAX)
+    }
+
+    /// The most failures before the rollout pauses; `None` without an error budget.
+    pub fn failures(&self, members: usize) -> Option<usize> {
+        self.error_budget.map(|(count, percent)| count.max(share(percent, members)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Pair, usage::Usage};
 use crate::{
-    render::roster::Roster,
+    render::Roster,
     wire::{Document, Text, short_hash},
 };
 
@@ -23,9 +23,9 @@ pub fn assign<'u>(roster: &Roster, usages: &'u [Usage]) -> Vec<(Text, Text, &'u 
     for usage in usages {
         let existing =
             (0..KEY_ATTEMPTS).map(|attempt| key(roster, usage.pair, attempt)).find_map(|key| {
-                let slot = &roster.slots[roster.find(&key)?];
-                let object = slot.observed.or(slot.desired_body())?;
-                let is_ours = slot.is_own_usage || !slot.is_desired();
+                let resource = &roster[roster.find(&key)?];
+                let object = resource.live.or(resource.wanted_body())?;
+                let is_ours = resource.is_own_usage || !resource.is_wanted();
                 (is_ours && usage.is(object) && !keys.contains(&key)).then_some((key, object))
             });
         match existing {
@@ -38,10 +38,11 @@ pub fn assign<'u>(roster: &Roster, usages: &'u [Usage]) -> Vec<(Text, Text, &'u 
     }
     for usage in new {
         let is_free = |key: &Text| {
-            let slot = roster.find(key).map(|at| &roster.slots[at]);
+            let resource = roster.find(key).map(|at| &roster[at]);
             !keys.contains(key)
-                && slot.is_none_or(|slot| {
-                    !slot.is_desired() && slot.observed.is_none_or(|live| usage.can_replace(live))
+                && resource.is_none_or(|resource| {
+                    !resource.is_wanted()
+                        && resource.live.is_none_or(|live| usage.can_replace(live))
                 })
         };
         // Each taken key belongs to a resource or a Usage, so this ends.
@@ -56,7 +57,7 @@ pub fn assign<'u>(roster: &Roster, usages: &'u [Usage]) -> Vec<(Text, Text, &'u 
 }
 
 fn key(roster: &Roster, (by, of): Pair, attempt: usize) -> Text {
-    let (by, of) = (&roster.slots[by].key, &roster.slots[of].key);
+    let (by, of) = (&roster[by].key, &roster[of].key);
     if attempt == 0 {
         return [by, "-", of, "-usage"].concat().into();
     }

@@ -1,40 +1,33 @@
-//! Marks the observed resources that are ready, unless an earlier step has judged them.
+//! Judges which live resources are ready, unless an earlier step has.
 
 use crate::{
     call::Call,
     expr::{Bindings, Expression},
     fault::Fault,
     kube::health::{self, Verdict, require},
-    render::roster::Roster,
-    wire::{Document, proto::Ready},
+    render::{Composed, Roster},
+    wire::{Document, Resource, proto::Ready},
 };
 
-pub fn run(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
-    let settings = &call.input.readiness;
-    if !call.is_native() {
-        return Ok(());
-    }
-    let mut checks: Vec<Option<&Expression>> = vec![None; roster.slots.len()];
-    for (selectors, expression) in settings.checks.iter().rev() {
-        for at in roster.select(selectors, call.budget)? {
-            checks[at] = Some(expression);
+pub fn judge_all(call: &Call, roster: &Roster) -> Result<Vec<Verdict>, Fault> {
+    let mut checks: Vec<Option<&Expression>> = vec![None; roster.resources.len()];
+    for (selectors, expression) in call.input.readiness.checks.iter().rev() {
+        for id in roster.select(selectors, call.budget)? {
+            checks[id] = Some(expression);
         }
     }
-    for (slot, check) in roster.slots.iter_mut().zip(checks) {
-        let (Some(live), Some(desired)) = (slot.observed, &mut slot.desired) else { continue };
-        let verdict = match desired.ready() {
-            Ready::True => continue,
-            Ready::False => Err("an earlier step marked not ready"),
-            Ready::Unspecified => {
-                judge(call, live, check).map_err(|fault| Fault::resource(&slot.key, fault))?
-            }
-        };
-        match verdict {
-            Ok(()) => desired.set_ready(Ready::True),
-            Err(why) => slot.unready = Some(why),
+    let verdict = |(resource, check): (&Composed, _)| match (
+        resource.wanted.as_ref().map(Resource::ready),
+        resource.live,
+    ) {
+        (Some(Ready::True), _) => Ok(Ok(())),
+        (Some(Ready::Unspecified), Some(live)) if call.is_native() => {
+            judge(call, live, check).map_err(|fault| resource.fault(fault))
         }
-    }
-    Ok(())
+        (Some(Ready::False), _) => Ok(Err("an earlier step marked not ready")),
+        _ => Ok(Err("no earlier step has marked ready")),
+    };
+    roster.resources.iter().zip(checks).map(verdict).collect()
 }
 
 fn judge(call: &Call, live: &Document, check: Option<&Expression>) -> Result<Verdict, Fault> {

@@ -6,31 +6,32 @@ mod usage;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::usage::{End, Usage};
-use super::{Chains, network::Network};
+use super::order::{Chains, Precedence};
 use crate::{
     call::Call,
+    common::id::{ResourceId, SetId},
     fault::{Fault, quote, some_of},
     input::Usages,
     limits,
-    render::roster::Roster,
+    render::Roster,
     wire::{Document, Resource, Text, proto::Ready},
 };
 
-/// The slots of the resource that uses, and of the one that is used.
-type Pair = (usize, usize);
+/// The resource that uses, and the one that is used.
+type Pair = (ResourceId, ResourceId);
 
 pub fn compose(
     call: &mut Call,
     roster: &Roster,
     chains: &Chains,
-    network: &Network,
+    precedence: &Precedence,
     settings: Usages,
 ) -> Result<Vec<(Text, Resource)>, Fault> {
-    let mut ends: Vec<Option<End>> = vec![None; roster.slots.len()];
+    let mut ends: Vec<Option<End>> = vec![None; roster.resources.len()];
     for set in &chains.sets {
         for &at in set.members.iter().chain(&set.leaving) {
             if ends[at].is_none() {
-                ends[at] = roster.slots[at].observed.map(End::of_object);
+                ends[at] = roster[at].live.map(End::of_object);
             }
         }
     }
@@ -39,10 +40,7 @@ pub fn compose(
     for (by, of) in adjacent_pairs(call, chains, &ends)? {
         let (Some(by_end), Some(of_end)) = (&ends[by], &ends[of]) else { continue };
         call.budget.spend_on_bytes(
-            8 * (roster.slots[by].key.len()
-                + roster.slots[of].key.len()
-                + by_end.size()
-                + of_end.size()),
+            8 * (roster[by].key.len() + roster[of].key.len() + by_end.size() + of_end.size()),
         )?;
         match Usage::new((by, of), by_end, of_end, settings) {
             Ok(usage) => usages.push(usage),
@@ -50,9 +48,8 @@ pub fn compose(
         }
     }
     for (why, pairs) in impossible {
-        let describe = |(by, of): &Pair| {
-            format!("{} by {}", quote(&roster.slots[*of].key), quote(&roster.slots[*by].key))
-        };
+        let describe =
+            |(by, of): &Pair| format!("{} by {}", quote(&roster[*of].key), quote(&roster[*by].key));
         call.warnings.insert(format!(
             "there is no Usage of {}, because {why}",
             some_of(pairs.iter().map(describe), 5)
@@ -66,7 +63,7 @@ pub fn compose(
     composed.sort_by(|a, b| a.0.cmp(&b.0));
     if call.is_native() {
         let paired: BTreeSet<Pair> = usages.iter().map(|usage| usage.pair).collect();
-        let kept = still_ordered(call, roster, network, &paired, &composed, settings)?;
+        let kept = still_ordered(call, roster, precedence, &paired, &composed, settings)?;
         composed.extend(kept);
         composed.sort_by(|a, b| a.0.cmp(&b.0));
     }
@@ -101,13 +98,13 @@ fn adjacent_pairs(
     let mut pairs = BTreeSet::new();
     let mut seen = BTreeSet::new();
     for chain in chains.chains.iter().filter(|chain| chain.orders_deletion) {
-        let mut before: Option<usize> = None;
+        let mut before: Option<SetId> = None;
         for &position in &chain.sets {
             let set = &chains.sets[position];
             if let Some(before) = before.filter(|before| seen.insert((*before, position))) {
                 let used = &chains.sets[before].members;
                 call.budget.spend(used.len() + set.members.len() + set.leaving.len())?;
-                let used: Vec<usize> =
+                let used: Vec<ResourceId> =
                     used.iter().copied().filter(|at| ends[*at].is_some()).collect();
                 let users = set.members.iter().chain(&set.leaving);
                 for &by in users.filter(|at| ends[**at].as_ref().is_some_and(|end| !end.is_usage()))
@@ -129,24 +126,26 @@ fn adjacent_pairs(
 fn still_ordered(
     call: &Call,
     roster: &Roster,
-    network: &Network,
+    precedence: &Precedence,
     paired: &BTreeSet<Pair>,
     composed: &[(Text, Document)],
     settings: Usages,
 ) -> Result<Vec<(Text, Document)>, Fault> {
     let mut kept = Vec::new();
-    for slot in roster.slots.iter().filter(|slot| slot.is_own_usage && !slot.is_desired()) {
-        let is_composed = composed.binary_search_by(|(key, _)| key.cmp(&slot.key)).is_ok();
-        let Some(live) = slot.observed.filter(|_| !is_composed) else { continue };
-        call.budget.spend(slot.key.len().saturating_pow(2) / 16)?;
-        let Some(usage) = naming::pairs_of_key(roster, &slot.key)
+    for resource in
+        roster.resources.iter().filter(|resource| resource.is_own_usage && !resource.is_wanted())
+    {
+        let is_composed = composed.binary_search_by(|(key, _)| key.cmp(&resource.key)).is_ok();
+        let Some(live) = resource.live.filter(|_| !is_composed) else { continue };
+        call.budget.spend(resource.key.len().saturating_pow(2) / 16)?;
+        let Some(usage) = naming::pairs_of_key(roster, &resource.key)
             .find_map(|pair| Usage::of_live(pair, live, roster, settings))
         else {
             continue;
         };
         let (by, of) = usage.pair;
-        if !paired.contains(&usage.pair) && network.precedes(of, by, call.budget)? {
-            kept.push((slot.key.clone(), usage.body(live.meta("name"), settings)));
+        if !paired.contains(&usage.pair) && precedence.precedes(of, by, call.budget)? {
+            kept.push((resource.key.clone(), usage.body(live.meta("name"), settings)));
         }
     }
     Ok(kept)

@@ -1,0 +1,54 @@
+//! The second stage: reads the live objects, and gathers the facts that decisions rest on.
+
+mod facts;
+pub mod order;
+mod progress;
+mod readiness;
+mod usages;
+
+pub use facts::{Facts, Want};
+pub use progress::{PacedGroup, Progress};
+
+use self::order::Order;
+use crate::{
+    call::Call,
+    fault::Fault,
+    kube::health::Verdict,
+    render::{Body, Rendered, Roster},
+    wire::{Resource, Text},
+};
+
+pub struct Assessment<'a> {
+    /// For each resource of the roster.
+    pub resources: Vec<Facts>,
+    pub groups: Vec<PacedGroup>,
+    pub order: Order<'a>,
+    /// The Usages that the live resources need, sorted by key.
+    pub usages: Vec<(Text, Resource)>,
+}
+
+pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessment<'a>, Fault> {
+    let roster = &mut rendered.roster;
+    let verdicts = readiness::judge_all(call, roster)?;
+    retire_replaced(roster, &verdicts);
+    let mut resources = facts::gather(call, roster, verdicts)?;
+    let groups = progress::of_groups(call, roster, &mut resources, &rendered.allowances)?;
+    let order = Order::resolve(call, roster)?;
+
+    let mut usages = Vec::new();
+    if let Some(settings) = call.input.usages {
+        let deletion = order.of_deletion(call, roster)?;
+        usages = usages::compose(call, roster, &order.chains, &deletion, settings)?;
+    }
+    Ok(Assessment { resources, groups, order, usages })
+}
+
+/// A replaced resource is no longer wanted once its successor is ready.
+fn retire_replaced(roster: &mut Roster, verdicts: &[Verdict]) {
+    for at in 0..roster.resources.len() {
+        let Body::Retiring(successor) = &roster.resources[at].body else { continue };
+        if roster.find(successor).is_some_and(|successor| verdicts[successor].is_ok()) {
+            roster.resources[at].wanted = None;
+        }
+    }
+}

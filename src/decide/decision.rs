@@ -1,0 +1,63 @@
+//! What happens to one resource, and why.
+
+use crate::{
+    assess::Facts,
+    common::id::{GroupId, ResourceId, SetId},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Create,
+    Update,
+    Remove,
+}
+
+impl Change {
+    /// The change that brings a wanted resource to its body.
+    pub fn toward_wanted(facts: &Facts) -> Self {
+        if facts.is_live { Self::Update } else { Self::Create }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    /// It is sent as wanted. Either it is at its revision, or nothing tracks its updates.
+    InSync,
+    Go(Change),
+    Wait(Change, Reason),
+}
+
+impl Decision {
+    pub fn reason(self) -> Option<Reason> {
+        if let Self::Wait(_, reason) = self { Some(reason) } else { None }
+    }
+
+    pub fn is_withheld(self) -> bool {
+        matches!(self, Self::Wait(Change::Create, _))
+    }
+
+    /// Whether the response has the resource.
+    pub fn is_sent(self) -> bool {
+        !self.is_withheld() && self != Self::Go(Change::Remove)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    After(Blocker),
+    /// Crossplane has yet to fetch a template or a schema.
+    Unfetched,
+    /// The resource that replaces it is not ready.
+    Replacement,
+    /// The paced group has no free slot, or is paused.
+    Capacity(GroupId),
+}
+
+/// What is at the root of a wait for one's turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Blocker {
+    /// A step that matches nothing.
+    EmptySet(SetId),
+    /// A resource that is not complete, and does not wait for its turn itself.
+    Resource(ResourceId),
+}

@@ -1,0 +1,110 @@
+//! One resource of a call: its live object, and what the pipeline wants it to be.
+
+use crate::{
+    common::id::GroupId,
+    fault::Fault,
+    limits::Budget,
+    wire::{Document, Resource, Text},
+};
+
+pub struct Composed<'a> {
+    pub key: Text,
+    pub live: Option<&'a Document>,
+    /// A live resource that has this is never left out of the response.
+    pub wanted: Option<Resource>,
+    pub body: Body,
+    /// The hash of a whole body, where its updates are tracked.
+    pub revision: Option<Text>,
+    pub origin: Option<Box<Origin<'a>>>,
+    /// A Usage that this function, or function-sequencer, makes or once made.
+    pub is_own_usage: bool,
+}
+
+/// Whether the wanted body may be sent.
+pub enum Body {
+    Whole,
+    /// An expression failed. If `undecided`, it was one that says whether the resource exists.
+    Failed {
+        fault: Box<Fault>,
+        undecided: bool,
+    },
+    /// It needs something that Crossplane has not fetched yet.
+    Unfetched,
+    /// It is replaced by the resource with this key, and stays until that is ready.
+    Retiring(Text),
+}
+
+/// The entry of the input that a resource comes from.
+#[derive(Default)]
+pub struct Origin<'a> {
+    pub place: &'a str,
+    /// The replicated group that it is a member of, or is leaving.
+    pub group: Option<GroupId>,
+    pub rollout_kind: Option<RolloutKindOrigin<'a>>,
+    /// It only keeps track of a live resource, so any other claim on the key wins.
+    pub defers: bool,
+}
+
+pub struct RolloutKindOrigin<'a> {
+    /// The entry's name, which selectors match as well as the key.
+    pub name: &'a Text,
+    pub labels_path: &'static str,
+    /// Applying the wanted body makes the provider delete the cloud resource first.
+    pub destroys_live: bool,
+}
+
+impl<'a> Composed<'a> {
+    pub fn new(key: Text, wanted: Option<Resource>) -> Self {
+        Self {
+            key,
+            live: None,
+            wanted,
+            body: Body::Whole,
+            revision: None,
+            origin: None,
+            is_own_usage: false,
+        }
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.wanted.is_some()
+    }
+
+    /// Wanted for good, and not only until its replacement is ready.
+    pub fn stays(&self) -> bool {
+        self.is_wanted() && !matches!(self.body, Body::Retiring(_))
+    }
+
+    pub fn wanted_body(&self) -> Option<&Document> {
+        self.wanted.as_ref().map(Resource::body)
+    }
+
+    /// The wanted body, if it is fit to be changed and sent.
+    pub fn whole_body(&mut self) -> Option<&mut Document> {
+        self.wanted.as_mut().filter(|_| matches!(self.body, Body::Whole)).map(Resource::body_mut)
+    }
+
+    pub fn rollout_kind(&self) -> Option<&RolloutKindOrigin<'a>> {
+        self.origin.as_ref()?.rollout_kind.as_ref()
+    }
+
+    pub fn fault(&self, message: impl std::fmt::Display) -> Fault {
+        Fault::resource(&self.key, message)
+    }
+
+    /// Notes a failed expression. Whether that is Fatal is decided later.
+    pub fn fail(&mut self, fault: Fault, undecided: bool, budget: &Budget) -> Result<(), Fault> {
+        if budget.is_exhausted() {
+            return Err(fault);
+        }
+        budget.spend_on_bytes(fault.place.len() + fault.message.len())?;
+        if !matches!(self.body, Body::Failed { .. }) {
+            self.body = Body::Failed { fault: Box::new(fault), undecided };
+        }
+        Ok(())
+    }
+
+    pub(super) fn defers(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.defers)
+    }
+}
