@@ -30,7 +30,7 @@ impl Release {
 }
 
 impl Cluster {
-    /// Calls the step until it requires what it required the time before.
+    /// Calls the step until it requires what it required the time before, or is Fatal.
     pub(super) fn call_until_stable(
         &self,
         step: &mut Step,
@@ -40,10 +40,7 @@ impl Cluster {
         let mut required = None;
         for _ in 0..MAX_CALLS {
             let response = step(request);
-            if let Some(fatal) = response.fatal() {
-                return Err(fatal.to_owned());
-            }
-            if response.requirements == required {
+            if response.fatal().is_some() || response.requirements == required {
                 return Ok(response);
             }
             (required, request.context) = (response.requirements, response.context);
@@ -63,20 +60,33 @@ impl Cluster {
         Err(format!("the step's requirements did not stabilize in {MAX_CALLS} calls"))
     }
 
+    /// Composed objects are found too, even those that have left the XR and are terminating.
     fn fetch(&self, selector: &ResourceSelector) -> Vec<Document> {
         let namespace = selector.namespace.as_deref().filter(|_| self.release != Release::First);
-        let matches = |object: &&Document| {
-            let (api_version, kind) = object.type_meta();
-            let is_picked = match &selector.r#match {
-                Some(Match::MatchName(name)) => {
-                    object.meta("name") == *name
-                        && object.meta("namespace") == namespace.unwrap_or("")
-                }
-                // Our steps require by name only.
-                _ => false,
-            };
-            api_version == selector.api_version && kind == selector.kind && is_picked
+        let is_picked = |object: &&Document| match &selector.r#match {
+            Some(Match::MatchName(name)) => {
+                object.meta("name") == *name && object.meta("namespace") == namespace.unwrap_or("")
+            }
+            Some(Match::MatchLabels(wanted)) => {
+                namespace.is_none_or(|namespace| object.meta("namespace") == namespace)
+                    && wanted
+                        .labels
+                        .iter()
+                        .all(|(key, value)| object.label(key).is_some_and(|label| label == *value))
+            }
+            None => namespace.is_none_or(|namespace| object.meta("namespace") == namespace),
         };
-        self.others.iter().filter(matches).cloned().collect()
+        let composed = self.all().filter(|object| object.identity.kind.kind == selector.kind);
+        let mut found: Vec<Document> = (self.others.iter())
+            .chain(composed.map(|object| &object.live))
+            .filter(|object| {
+                let (api_version, kind) = object.type_meta();
+                api_version == selector.api_version && kind == selector.kind
+            })
+            .filter(is_picked)
+            .cloned()
+            .collect();
+        found.sort_by_cached_key(|object| (object.meta("namespace"), object.meta("name")));
+        found
     }
 }

@@ -1,7 +1,7 @@
 //! An XR in the reconcile model. Every call is checked against the invariants that need no
 //! knowledge of the input.
 
-use std::collections::BTreeMap;
+use std::{cell::Cell, collections::BTreeMap};
 
 use prost::Message;
 use serde_json::{Value as Json, json};
@@ -19,27 +19,40 @@ use crate::{
 /// Planted in connection details, credentials and the context.
 pub const SECRET: &str = "s3cr3t";
 
+/// The one key of the context that is ours to write.
+const HANDOVER: &str = "rollout.fn.crossplane.io/handover";
+
 pub struct World {
     pub cluster: Cluster,
     pub input: Json,
+    /// The inputs of more steps of ours, which run after `input`.
+    pub later_inputs: Vec<Json>,
     /// What an earlier step composes.
     pub earlier: BTreeMap<String, Json>,
     /// That step also marks what is ready, as function-auto-ready does.
     pub marks_ready: bool,
-    calls: u64,
+    calls: Cell<u64>,
 }
 
 impl World {
     pub fn new(input: &str, xr_spec: &str) -> Self {
         let mut cluster = Cluster::new((&xr(xr_spec)).into());
         cluster.context = Some((&json!({"token": SECRET})).into());
+        cluster.enforces_usages = true;
         Self {
             cluster,
             input: native_input(input),
+            later_inputs: Vec::new(),
             earlier: BTreeMap::new(),
             marks_ready: false,
-            calls: 0,
+            calls: Cell::new(0),
         }
+    }
+
+    /// Adds a step of ours to the end of the pipeline.
+    pub fn then(mut self, input: &str) -> Self {
+        self.later_inputs.push(native_input(input));
+        self
     }
 
     pub fn set_spec(&mut self, field: &str, value: impl Into<Json>) {
@@ -47,7 +60,7 @@ impl World {
     }
 
     pub fn try_reconcile(&mut self) -> Result<Reconciled, String> {
-        let (input, calls) = (&self.input, &mut self.calls);
+        let calls = &self.calls;
         let earlier: Step = Box::new(|request| {
             let compose = |(key, body): (&String, &Json)| {
                 let mut resource = Resource::new(body.into());
@@ -67,11 +80,15 @@ impl World {
                 DEFAULT_TTL,
             )
         });
-        let ours: Step = Box::new(|request| {
-            *calls += 1;
-            checked_call(&Request { input: Some(input.into()), ..request.clone() }, input, *calls)
-        });
-        self.cluster.reconcile(&mut [earlier, ours])
+        let mut steps = vec![earlier];
+        for input in std::iter::once(&self.input).chain(&self.later_inputs) {
+            steps.push(Box::new(move |request| {
+                calls.set(calls.get() + 1);
+                let request = Request { input: Some(input.into()), ..request.clone() };
+                checked_call(&request, input, calls.get())
+            }));
+        }
+        self.cluster.reconcile(&mut steps)
     }
 
     #[track_caller]
@@ -79,10 +96,11 @@ impl World {
         self.try_reconcile().unwrap()
     }
 
-    /// Whether the provider had anything to do.
+    /// Whether the provider or the Usage controller had anything to do.
     pub fn settle_all(&mut self) -> bool {
+        let changed = self.cluster.run_usage_controller() | self.cluster.finish_deletions();
         let keys: Vec<Text> = self.cluster.keys().cloned().collect();
-        keys.iter().filter(|key| self.cluster.settle(key).unwrap()).count() > 0
+        keys.iter().filter(|key| self.cluster.settle(key).unwrap()).count() > 0 || changed
     }
 
     /// Reconciles, with a provider that succeeds, until nothing changes. Returns each reconcile.
@@ -139,7 +157,8 @@ pub fn join<'k>(keys: impl IntoIterator<Item = &'k Text>) -> String {
     keys.into_iter().map(Text::to_string).collect::<Vec<_>>().join(" ")
 }
 
-fn checked_call(request: &Request, input: &Json, seed: u64) -> Response {
+/// Calls the function, and panics if that breaks an invariant that holds for any input.
+pub fn checked_call(request: &Request, input: &Json, seed: u64) -> Response {
     let response = FUNCTION.respond(request);
     let mut encoded = Vec::new();
     response.encode(&mut encoded);
@@ -158,9 +177,12 @@ fn checked_call(request: &Request, input: &Json, seed: u64) -> Response {
     direct.meta.as_mut().unwrap().tag = "twin".into();
     assert_eq!(direct, twin, "the response depends on more than the request");
 
-    let json =
-        |document: &Option<Document>| document.as_ref().map(|document| document.to_json().unwrap());
-    assert_eq!(json(&response.context), json(&request.context), "the context changed");
+    let of_others = |context: &Option<Document>| {
+        let mut context = context.clone().unwrap_or_default();
+        context.remove(&[HANDOVER]).unwrap();
+        context.to_json().unwrap()
+    };
+    assert_eq!(of_others(&response.context), of_others(&request.context), "the context changed");
     for (key, _) in
         request.desired.resources.iter().filter(|(key, _)| request.observed.get(key).is_some())
     {

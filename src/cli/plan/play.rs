@@ -16,7 +16,7 @@ use crate::{
     kube::recognize::is_generated_usage,
     pipeline,
     respond::Insight,
-    simulate::{Cluster, Reconciled, Step},
+    simulate::{ApplyError, Cluster, Reconciled, Step},
     wire::{Document, Request, Resource, Response, State, Text, proto::Ready},
 };
 
@@ -56,7 +56,7 @@ pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
         };
         let insights = insights.take();
         record(&mut rollout, &cluster, &reconciled, &insights);
-        let mut is_finished = reconciled.changed_nothing();
+        let mut is_finished = reconciled.changed_nothing() & !cluster.finish_deletions();
         for key in cluster.keys().cloned().collect::<Vec<_>>() {
             is_finished &= !cluster
                 .settle(&key)
@@ -161,7 +161,8 @@ fn record(
     insights: &BTreeMap<usize, Insight>,
 ) {
     let is_usage = |key: &&Text| cluster.get(key).is_some_and(is_generated_usage);
-    let wave = names(reconciled.created.iter().filter(|key| !is_usage(key)));
+    let is_new = |key: &&Text| !is_usage(key) && !reconciled.abandoned.contains(key);
+    let wave = names(reconciled.created.iter().filter(is_new));
     for key in &wave {
         rollout.resources.entry(key.clone()).or_default().wave = Some(rollout.waves.len() + 1);
     }
@@ -253,11 +254,13 @@ fn teardown(cluster: &Cluster) -> Vec<BTreeSet<String>> {
 }
 
 /// The XR, and each resource as it was last applied.
-fn final_objects(
-    cluster: &Cluster,
-    desired: &State,
-) -> Result<Vec<serde_json::Value>, crate::wire::Unreadable> {
-    let applied = desired.resources.iter().filter_map(|(key, _)| cluster.get(key));
-    let resources = applied.map(|live| crate::kube::managed_fields::whole_copy(live)?.to_json());
-    std::iter::once(cluster.xr.to_json()).chain(resources).collect()
+fn final_objects(cluster: &Cluster, desired: &State) -> Result<Vec<serde_json::Value>, ApplyError> {
+    let mut objects = vec![cluster.xr.to_json()?];
+    for (key, resource) in desired.resources.iter().filter(|(key, _)| cluster.get(key).is_some()) {
+        let mut applied = cluster.with_identity(key, resource.body())?;
+        applied.remove(&["metadata", "finalizers"])?;
+        applied.remove(&["metadata", "ownerReferences"])?;
+        objects.push(applied.to_json()?);
+    }
+    Ok(objects)
 }

@@ -1,0 +1,146 @@
+//! A provider that succeeds at once.
+
+use serde_json::{Value as Json, json};
+
+use super::{
+    Cluster,
+    object::{ApplyError, Object, timestamp},
+    usages::FINALIZER,
+};
+use crate::wire::{Document, Value};
+
+impl Cluster {
+    /// The object turns ready, or is gone if it was being deleted. Returns whether there was
+    /// anything to do.
+    pub fn settle(&mut self, key: &str) -> Result<bool, ApplyError> {
+        let Some(object) = self.objects.get_mut(key).filter(|object| !object.is_settled) else {
+            return Ok(false);
+        };
+        if object.live.is_being_deleted() {
+            let may_go = !(self.enforces_usages && object.has_finalizer(FINALIZER));
+            if may_go {
+                self.remove(key);
+            }
+            return Ok(may_go);
+        }
+        let generation = object.generation();
+        let mut others: Vec<Value> = Vec::new();
+        for mut other in object.live.conditions() {
+            if !matches!(&*other.field("type"), "AsyncOperation" | "LastAsyncOperation") {
+                other.0.remove(&["observedGeneration"])?;
+                others.push(other.0.into());
+            }
+        }
+        object.live.set(&["status", "conditions"], others)?;
+        object.live.remove(&["status", "observedGeneration"])?;
+        for kind in ["Ready", "Synced"] {
+            let condition =
+                json!({"type": kind, "status": "True", "observedGeneration": generation});
+            object.report(condition, self.now)?;
+        }
+        object.become_healthy(self.now)?;
+        let (spec, status) = (["spec", "forProvider"], ["status", "atProvider"]);
+        if let Some((wanted, reported)) = object.live.at(&spec).zip(object.live.at(&status)) {
+            object.live.set(&status, mirror(&wanted, &reported)?)?;
+        }
+        object.live.seal();
+        object.is_settled = true;
+        Ok(true)
+    }
+
+    /// Lets what Crossplane has collected finish terminating. Returns whether there was any.
+    pub fn finish_deletions(&mut self) -> bool {
+        let before = self.unreferenced.len();
+        self.unreferenced.retain(|object| {
+            !object.live.is_being_deleted()
+                || self.enforces_usages && object.has_finalizer(FINALIZER)
+        });
+        self.unreferenced.len() < before
+    }
+}
+
+/// What is reported, with the wanted value in each field that both have.
+fn mirror(wanted: &Value, reported: &Value) -> Result<Value, ApplyError> {
+    let Some((wanted, reported)) = wanted.as_map().zip(reported.as_map()) else {
+        return Ok(wanted.clone());
+    };
+    let mut mirrored = reported.clone();
+    for (field, old) in reported.entries()?.iter() {
+        if let Some(new) = wanted.get(field) {
+            mirrored.set(&[field], mirror(&new, old)?)?;
+        }
+    }
+    Ok(mirrored.into())
+}
+
+impl Object {
+    /// Sets a condition. Its `lastTransitionTime` moves only if its status or reason changes.
+    pub(super) fn report(&mut self, mut condition: Json, now: i64) -> Result<(), ApplyError> {
+        let text = |field| condition[field].as_str().unwrap_or_default().to_owned();
+        let kind = text("type");
+        let unchanged = self.live.condition(&kind).filter(|old| {
+            old.field("status") == text("status") && old.field("reason") == text("reason")
+        });
+        let since = unchanged.and_then(|old| old.0.text(&["lastTransitionTime"]));
+        condition["lastTransitionTime"] = since.map_or(timestamp(now), String::from).into();
+        let others = self.live.conditions().filter(|other| other.field("type") != kind);
+        let all = others.map(|other| other.0.into()).chain([(&condition).into()]);
+        Ok(self.live.set(&["status", "conditions"], all.collect::<Vec<Value>>())?)
+    }
+
+    /// Writes the status that a healthy object of one of Kubernetes' own kinds has.
+    pub(super) fn become_healthy(&mut self, now: i64) -> Result<(), ApplyError> {
+        let generation = self.generation();
+        let count = |path: &[&str]| self.live.number(path).unwrap_or(1.0);
+        // An address is there, but only a real controller could say which.
+        let has_address = json!({"loadBalancer": {"ingress": [{}]}});
+        let lacks_address = || self.live.list(&["status", "loadBalancer", "ingress"]).len() == 0;
+        let is_balanced = self.live.text(&["spec", "type"]).is_some_and(|it| it == "LoadBalancer");
+        let kind = self.identity.kind.clone();
+        let (status, conditions): (Json, &[&str]) = match (&*kind.group, &*kind.kind) {
+            ("apps", "DaemonSet") => {
+                let nodes = count(&["status", "desiredNumberScheduled"]);
+                let status = json!({
+                    "observedGeneration": generation, "desiredNumberScheduled": nodes,
+                    "updatedNumberScheduled": nodes, "numberAvailable": nodes,
+                });
+                (status, &[])
+            }
+            ("apps", "Deployment" | "ReplicaSet" | "StatefulSet") => {
+                let pods = count(&["spec", "replicas"]);
+                let status = json!({
+                    "observedGeneration": generation, "replicas": pods, "updatedReplicas": pods,
+                    "readyReplicas": pods, "availableReplicas": pods,
+                });
+                (
+                    status,
+                    if kind.kind == "Deployment" { &["Available", "Progressing"] } else { &[] },
+                )
+            }
+            ("batch", "Job") => (json!({}), &["Complete"]),
+            ("", "Pod") => (json!({"phase": "Running"}), &["Ready"]),
+            ("", "PersistentVolumeClaim") => (json!({"phase": "Bound"}), &[]),
+            ("", "Service") if is_balanced && lacks_address() => (has_address, &[]),
+            ("networking.k8s.io", "Ingress") if lacks_address() => (has_address, &[]),
+            ("autoscaling", "HorizontalPodAutoscaler") => {
+                (json!({}), &["AbleToScale", "ScalingActive"])
+            }
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => (json!({}), &["Established"]),
+            _ => return Ok(()),
+        };
+        for (field, value) in Document::from(&status).entries()?.iter() {
+            self.live.set(&["status", field], value.clone())?;
+        }
+        if let Some(revision) = self.live.at(&["status", "updateRevision"]) {
+            self.live.set(&["status", "currentRevision"], revision)?;
+        }
+        let failures = ["Failed", "ReplicaFailure"];
+        let kept = self.live.conditions().filter(|it| !failures.contains(&&*it.field("type")));
+        let kept: Vec<Value> = kept.map(|condition| condition.0.into()).collect();
+        self.live.set(&["status", "conditions"], kept)?;
+        for kind in conditions {
+            self.report(json!({"type": kind, "status": "True"}), now)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! Finds, adds and deletes the cluster's objects.
+
+use super::{
+    Cluster,
+    object::{ApplyError, Identity, Object},
+    reconcile::{MANAGER_PREFIX, settable},
+};
+use crate::wire::{Document, Text};
+
+impl Cluster {
+    pub fn keys(&self) -> impl Iterator<Item = &Text> {
+        self.objects.keys()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Document> {
+        self.objects.get(key).map(|object| &object.live)
+    }
+
+    /// The objects that have left the XR, but not the cluster.
+    #[cfg(test)]
+    pub fn unreferenced(&self) -> impl Iterator<Item = &Document> {
+        self.unreferenced.iter().map(|object| &object.live)
+    }
+
+    /// Puts an object in place as it is.
+    pub fn put(&mut self, key: Text, live: Document) {
+        self.objects.insert(key, Object::new(live));
+    }
+
+    /// Puts an object in place as if Crossplane had applied it. kubectl hides `managedFields`.
+    pub fn adopt(&mut self, key: Text, mut live: Document) -> Result<(), ApplyError> {
+        let api_version = live.type_meta().0;
+        let has_entry = live.list(&["metadata", "managedFields"]).maps().any(|entry| {
+            entry.text(&["manager"]).is_some_and(|manager| manager.starts_with(MANAGER_PREFIX))
+                && entry.text(&["apiVersion"]).as_ref() == Some(&api_version)
+        });
+        if !has_entry {
+            let mut body = settable(&live)?;
+            body.remove(&["metadata", "finalizers"])?;
+            let applied = Object::create(&self.manager(), &body.to_json()?, "", self.now)?;
+            let entries = applied.live.list(&["metadata", "managedFields"]).items()?;
+            live.set(&["metadata", "managedFields"], entries.to_vec())?;
+        }
+        self.put(key, live);
+        Ok(())
+    }
+
+    /// Makes an object vanish, past its finalizers and Usages.
+    pub fn remove(&mut self, key: &str) {
+        self.objects.remove(key);
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Object> {
+        self.objects.values().chain(&self.unreferenced)
+    }
+
+    pub(super) fn find(&mut self, identity: &Identity) -> Option<&mut Object> {
+        let mut all = self.objects.values_mut().chain(&mut self.unreferenced);
+        all.find(|object| object.identity == *identity)
+    }
+
+    /// A DELETE request. Returns whether it was let through.
+    pub fn delete(&mut self, key: &str) -> Result<bool, ApplyError> {
+        let Some(identity) = self.objects.get(key).map(|object| object.identity.clone()) else {
+            return Ok(true);
+        };
+        if !self.admit_deletion(&identity)? {
+            return Ok(false);
+        }
+        match self.objects.get_mut(key) {
+            Some(object) if object.has_finalizers() => object.start_deleting(self.now)?,
+            _ => self.remove(key),
+        }
+        Ok(true)
+    }
+}
