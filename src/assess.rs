@@ -6,7 +6,7 @@ mod progress;
 mod readiness;
 mod usages;
 
-pub use facts::{Facts, Want};
+pub use facts::{Facts, Obstacle, Want};
 pub use progress::{PacedGroup, Progress};
 
 use self::order::Order;
@@ -35,11 +35,7 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let groups = progress::of_groups(call, roster, &mut resources, &rendered.allowances)?;
     let order = Order::resolve(call, roster)?;
 
-    let mut usages = Vec::new();
-    if let Some(settings) = call.input.usages {
-        let deletion = order.of_deletion(call, roster)?;
-        usages = usages::compose(call, roster, &order.chains, &deletion, settings)?;
-    }
+    let usages = usages::run(call, roster, &order, &mut resources)?;
     Ok(Assessment { resources, groups, order, usages })
 }
 

@@ -1,12 +1,18 @@
-//! What the phases of one call share.
+//! What the stages of one call share.
 
 use std::collections::BTreeSet;
 
 use crate::{
     expr::Evaluator,
+    fault::Fault,
     input::{Dialect, Input},
+    kube::handover::Handover,
     limits::Budget,
-    wire::{Document, Request, proto::Requirements},
+    wire::{
+        Document, Request, Text,
+        proto::{Capability, Requirements, ResourceSelector},
+        short_hash,
+    },
 };
 
 pub struct Call<'a> {
@@ -14,6 +20,8 @@ pub struct Call<'a> {
     pub request: &'a Request,
     /// The observed composite; empty if there is none.
     pub xr: Document,
+    /// What earlier steps of ours have told.
+    pub handover: Handover,
     pub budget: &'a Budget,
     pub evaluator: Evaluator<'a>,
     /// Each must read the same from call to call, or the XR would get an event for every one.
@@ -27,6 +35,7 @@ impl<'a> Call<'a> {
             input,
             request,
             xr: request.observed.xr(),
+            handover: Handover::read(request.context.as_ref(), &input.digest),
             budget,
             evaluator: Evaluator::new(request, input.dialect.numbers(), budget),
             warnings: BTreeSet::new(),
@@ -38,7 +47,49 @@ impl<'a> Call<'a> {
         self.input.dialect == Dialect::Native
     }
 
-    /// Encodes a body that a phase has changed, once the call has added too much to keep them open.
+    /// Whether an earlier step sends the resource because it wants it.
+    pub fn is_composed_earlier(&self, key: &Text) -> bool {
+        self.request.desired.get(key).is_some_and(|sent| !self.handover.is_open(key, sent.body()))
+    }
+
+    /// Tells this step of this XR from any other. A request doesn't name its step, so that is known
+    /// by its `conditionPrefix`. It is a stored format (docs/formats.md).
+    pub fn step_id(&self) -> Text {
+        let xr = &self.xr;
+        let kind = xr.group_kind().to_string();
+        let parts = [&*kind, &xr.meta("namespace"), &xr.meta("name"), &self.input.condition_prefix];
+        short_hash(&parts, 16).into()
+    }
+
+    /// Asks for objects, on this call as on every other. `None` until Crossplane has answered.
+    ///
+    /// Crossplane may answer with what an earlier reconcile asked for under the same name, so
+    /// `name` must follow the selector.
+    pub fn require(&mut self, name: String, selector: ResourceSelector) -> Option<&'a [Document]> {
+        let answer = self.request.required_resources.get(name.as_str());
+        // 1.x reads only the old field, and can't be told from 2.0 and 2.1.
+        if !self.request.advertises(Capability::RequiredResources) {
+            self.requirements.extra_resources.insert(name.clone(), selector.clone());
+        }
+        self.requirements.resources.insert(name, selector);
+        answer.map(Vec::as_slice)
+    }
+
+    /// The answer of a test over live state. If it has none, it counts as `fallback`, with a warning.
+    pub fn or_warn(&mut self, answer: Result<bool, Fault>, fallback: bool) -> Result<bool, Fault> {
+        match answer {
+            Err(fault)
+                if self.is_native() && !self.budget.is_exhausted() && fault.is_from_live_state =>
+            {
+                self.budget.spend_on_bytes(fault.message.len())?;
+                self.warnings.insert(format!("{fault}; meanwhile it counts as {fallback}"));
+                Ok(fallback)
+            }
+            other => other,
+        }
+    }
+
+    /// Encodes a body that a stage has changed, once the call has added too much to keep them open.
     pub fn bound_memory(&self, body: &mut Document) {
         if self.budget.is_large() {
             body.seal();

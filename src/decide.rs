@@ -38,7 +38,10 @@ fn propose(facts: &Facts) -> Decision {
     match facts.want {
         Want::Nothing => Decision::Go(Change::Remove),
         Want::Body if facts.is_live => Decision::InSync,
-        Want::Body | Want::Failed(_) => Decision::Go(change),
+        Want::Body => Decision::Go(change),
+        Want::NothingYet(obstacle) => Decision::Wait(Change::Remove, Reason::Obstructed(obstacle)),
+        Want::Failed(_) => Decision::Wait(change, Reason::Uncomputed),
+        Want::WaitsInEarlierStep => Decision::Wait(change, Reason::EarlierStep),
         Want::Unfetched => Decision::Wait(change, Reason::Unfetched),
         Want::Replacement => Decision::Wait(Change::Remove, Reason::Replacement),
     }

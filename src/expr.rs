@@ -10,16 +10,17 @@ mod functions;
 mod interpolate;
 mod lower;
 mod operators;
+mod reads;
 mod scalars;
 mod tree;
 mod value;
 mod variables;
 
 pub use error::EvalError;
-pub use interpolate::{Absent, Interpolated, UNKNOWN, holds_expression};
+pub use interpolate::{Absent, Interpolated, holds_expression};
 pub use tree::Variable;
 pub use value::Numbers;
-pub use variables::{Bindings, Evaluator};
+pub use variables::{Bindings, Evaluator, UNKNOWN};
 
 use self::{tree::Node, value::Val};
 use crate::{
@@ -33,6 +34,7 @@ pub struct Expression {
     place: String,
     source: String,
     root: Node,
+    reads_live_state: bool,
 }
 
 impl Expression {
@@ -46,13 +48,20 @@ impl Expression {
         let place = place.to_string();
         budget.spend_on_bytes(place.len())?;
         match lower::compile(source, variables, budget) {
-            Ok(root) => Ok(Self { place, source: source.to_owned(), root }),
+            Ok(root) => {
+                let reads_live_state = reads::reads_live_state(&root);
+                Ok(Self { place, source: source.to_owned(), root, reads_live_state })
+            }
             Err(why) => Err(Fault::new(place, format!("cannot compile {}: {why}", quote(source)))),
         }
     }
 
     pub fn source(&self) -> &str {
         &self.source
+    }
+
+    pub fn reads_live_state(&self) -> bool {
+        self.reads_live_state
     }
 
     pub fn test(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, Fault> {
@@ -96,6 +105,7 @@ impl Expression {
 
     fn fault(&self, error: &EvalError) -> Fault {
         Fault::new(&self.place, format!("cannot evaluate {}: {error}", quote(&self.source)))
+            .live_if(self.reads_live_state && !matches!(error, EvalError::Exhausted(_)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A mistake that ends a call with a Fatal result, and the place where it was made.
+//! What went wrong, and where.
 
 use std::{borrow::Cow, fmt};
 
@@ -11,11 +11,19 @@ pub struct Fault {
     pub place: String,
     /// What is wrong, and the fix.
     pub message: String,
+    /// Live state may have caused it. No edit is sure to cure that, so it is never Fatal.
+    pub is_from_live_state: bool,
 }
 
 impl Fault {
     pub fn new(place: impl fmt::Display, message: impl fmt::Display) -> Self {
-        Self { place: place.to_string(), message: message.to_string() }
+        Self { place: place.to_string(), message: message.to_string(), is_from_live_state: false }
+    }
+
+    /// The same, put down to live state if what failed `reads_live_state`.
+    pub fn live_if(mut self, reads_live_state: bool) -> Self {
+        self.is_from_live_state |= reads_live_state;
+        self
     }
 
     pub fn resource(key: &str, message: impl fmt::Display) -> Self {

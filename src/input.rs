@@ -40,7 +40,7 @@ use crate::{
     expr::Numbers,
     fault::Fault,
     kube::names,
-    wire::{FieldPath, GroupKind},
+    wire::{FieldPath, GroupKind, Text, short_hash},
 };
 
 pub const DEFAULT_TTL: Duration = Duration { seconds: 60, nanos: 0 };
@@ -93,6 +93,8 @@ pub struct Input {
     pub labels: Option<Labels>,
     /// Steps that compiling took, which its memory follows.
     pub cost: usize,
+    /// Tells this input from any other.
+    pub digest: Text,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -122,6 +124,7 @@ impl Input {
     /// The mistakes, and the input without the parts that have them. Only lints may use that.
     pub fn compile_partly(mut json: Json) -> (Self, Vec<Fault>) {
         let dialect = Dialect::of(&json);
+        let digest = digest(&json);
         let mut faults = shape::check(&mut json, dialect);
         let mut compiler = Compiler::new(dialect);
         let input = match dialect {
@@ -144,8 +147,21 @@ impl Input {
                 .any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
         };
         faults.extend(compiler.faults.into_vec().into_iter().filter(|fault| !is_noise(fault)));
-        (Self { cost, ..input.unwrap_or_default() }, faults)
+        (Self { cost, digest, ..input.unwrap_or_default() }, faults)
     }
+}
+
+/// The order of the rules has no part in it, as in anything else.
+fn digest(input: &Json) -> Text {
+    let mut parts = Vec::new();
+    for (field, value) in input.as_object().into_iter().flatten() {
+        match value.as_array().filter(|_| field == "rules") {
+            Some(rules) => parts.extend(rules.iter().map(Json::to_string)),
+            None => parts.push(format!("{field}={value}")),
+        }
+    }
+    parts.sort();
+    short_hash(&[&parts.concat()], 16).into()
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! What Kubernetes and Crossplane objects mean.
 
+pub mod handover;
 pub mod health;
+pub mod hold;
 pub mod managed_fields;
 pub mod names;
 pub mod recognize;

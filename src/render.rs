@@ -7,6 +7,7 @@ mod resource;
 pub mod revision;
 mod roster;
 mod templates;
+mod waves;
 
 pub use allowance::Allowance;
 pub use compose::Summary;
@@ -24,9 +25,11 @@ pub struct Rendered<'a> {
 
 pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
     let (composed, mut summary) = compose::run(call)?;
-    let mut roster = Roster::new(call.request, composed, call.input, call.budget)?;
+    let mut roster = Roster::new(call, composed)?;
     summary.templates = templates::run(call, &mut roster)?;
     labels::run(call, &mut roster)?;
+
+    waves::read(call, &mut roster)?;
 
     let mut allowances = Vec::new();
     for (group, entry) in GroupId::each(&call.input.groups) {
@@ -37,7 +40,9 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
             if let (Err(fault), true) = (&allowance, resource.stays()) {
                 resource.fail(fault.clone(), false, call.budget)?;
             }
-            revision::stamp(resource, call)?;
+            if let Err(fault) = revision::stamp(resource, call) {
+                resource.refuse(fault, call.budget)?;
+            }
         }
         allowances.push((group, allowance.ok()));
     }

@@ -12,8 +12,8 @@ pub use insight::Insight;
 use crate::{
     assess::Assessment,
     call::Call,
-    decide::Decisions,
-    fault::{Fault, quote, some_of},
+    decide::{Decisions, Reason},
+    fault::Fault,
     input::DEFAULT_TTL,
     limits::{self, MIB},
     render::{Roster, Summary},
@@ -36,18 +36,11 @@ pub fn run(call: &mut Call, outcome: Outcome) -> Result<Response, Fault> {
     let desired = request.desired.with_resources(Vec::new());
     let mut response = Response::new(request, desired, input.cache_ttl.unwrap_or(DEFAULT_TTL));
     if input.reset_composite_readiness
-        && outcome.decisions.resources.iter().any(|decision| decision.is_withheld())
+        && outcome.decisions.resources.iter().any(|decision| {
+            decision.is_withheld() && decision.reason() != Some(Reason::EarlierStep)
+        })
     {
         response.desired.composite.get_or_insert_default().set_ready(Ready::False);
-    }
-    let unpaced = outcome.decisions.rollouts.iter().flat_map(|rollout| &rollout.unpaced);
-    let unpaced: Vec<String> = unpaced.map(|id| quote(&outcome.roster[*id].key)).collect();
-    if !unpaced.is_empty() {
-        call.warnings.insert(format!(
-            "{} could not be held back and went out unpaced, having no managedFields entry of Crossplane's, \
-             as after a restore or under render",
-            some_of(unpaced, 5)
-        ));
     }
     let sequenced = if call.is_native() {
         status::write(call, &outcome, &mut response)?;
@@ -58,7 +51,7 @@ pub fn run(call: &mut Call, outcome: Outcome) -> Result<Response, Fault> {
         None
     };
 
-    response.desired.resources = send::resources(call, outcome)?;
+    send::resources(call, outcome, &mut response)?;
     response.desired.composite.iter_mut().for_each(Resource::seal);
     if response.wire_len() > limits::RESPONSE_WARNING_BYTES {
         call.warnings.insert(format!(

@@ -267,17 +267,17 @@ async fn no_planted_secret_reaches_logs_results_conditions_or_status() {
         ),
         (json!({"resources": pod("${observed.resources.a.connection_details.password}")}), false),
         (json!({"resources": pod("${int(xr.spec.secret)}")}), true),
-        (json!({"resources": pod("${context[context.k]}")}), true),
+        (json!({"resources": pod("${context[context.k]}")}), false),
         (json!({"labels": {"onInvalid": "reject"}}), true),
         (json!({"labels": {"rename": {"other": "k"}}}), true),
         (json!({"labels": {"defaults": {"k": [SECRET]}}}), true),
         (
             json!({"groups": [{"name": "g", "replicas": "${context.k}", "template": {"apiVersion": "v1", "kind": "Pod"}}]}),
-            true,
+            false,
         ),
         (
             json!({"rolloutKinds": [{"name": "r", "project": "${context.k}", "unitKind": "u"}]}),
-            true,
+            false,
         ),
     ];
     let mut reported = String::new();

@@ -2,8 +2,8 @@
 
 use crate::{
     call::Call,
-    fault::Fault,
-    kube::{health::Verdict, managed_fields::has_record, names},
+    fault::{Fault, quote, some_of},
+    kube::{health::Verdict, names},
     render::{Body, Composed, Roster},
     wire::Text,
 };
@@ -20,24 +20,36 @@ pub struct Facts {
     pub is_unsynced: bool,
     /// `preventRemoval` covers it, and sending what is wanted would lose the live object.
     pub is_endangered: bool,
-    /// It has a `managedFields` entry to be held by. Known only where it may have to be held.
-    pub is_holdable: bool,
 }
 
 /// What the pipeline wants of a resource.
 pub enum Want {
     Nothing,
+    /// Nothing, but deleting it now would be refused, or would do harm.
+    NothingYet(Obstacle),
     /// A body that is fit to be sent.
     Body,
     Failed(Box<Fault>),
     Unfetched,
     /// Only that it stays until its replacement is ready.
     Replacement,
+    /// Whatever an earlier step of ours, which withholds or holds it, will send.
+    WaitsInEarlierStep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Obstacle {
+    /// Usages of it still exist.
+    Usages,
+    /// It is a Usage that would replay an old attempt to delete what it protects.
+    Replay,
+    /// An earlier step of ours still sends it.
+    EarlierStep,
 }
 
 impl Facts {
     pub fn is_wanted(&self) -> bool {
-        !matches!(self.want, Want::Nothing)
+        !matches!(self.want, Want::Nothing | Want::NothingYet(_))
     }
 
     pub fn is_ready(&self) -> bool {
@@ -45,18 +57,33 @@ impl Facts {
     }
 }
 
-pub fn gather(call: &Call, roster: &Roster, verdicts: Vec<Verdict>) -> Result<Vec<Facts>, Fault> {
+pub fn gather(
+    call: &mut Call,
+    roster: &Roster,
+    verdicts: Vec<Verdict>,
+) -> Result<Vec<Facts>, Fault> {
     let of = |(resource, verdict)| of_resource(call, resource, verdict);
     let mut facts: Vec<Facts> = roster.resources.iter().zip(verdicts).map(of).collect();
     for id in roster.select(&call.input.prevent_removal, call.budget)? {
         facts[id].is_endangered = would_be_lost(&roster[id]);
+    }
+    let abandoned =
+        roster.resources.iter().filter(|resource| call.is_native() && changes_kind(resource));
+    let abandoned = some_of(abandoned.map(|resource| quote(&resource.key)), 5);
+    if !abandoned.is_empty() {
+        call.warnings.insert(format!(
+            "a new kind under the key {abandoned} makes Crossplane abandon the live object, which stays \
+             until the XR is deleted; delete it yourself, and next time change the key along with the kind"
+        ));
     }
     Ok(facts)
 }
 
 fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
     let want = match &resource.body {
+        Body::KeptByEarlierStep(_) => Want::NothingYet(Obstacle::EarlierStep),
         _ if !resource.is_wanted() => Want::Nothing,
+        Body::WaitsInEarlierStep => Want::WaitsInEarlierStep,
         Body::Whole => Want::Body,
         Body::Failed { fault, .. } => Want::Failed(fault.clone()),
         Body::Unfetched => Want::Unfetched,
@@ -78,15 +105,18 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
         is_available,
         is_unsynced: synced.is_some_and(|synced| synced.is_false()),
         is_endangered: false,
-        is_holdable: !matches!(want, Want::Failed(_))
-            || resource.live.is_none_or(|live| has_record(live, &call.xr)),
         want,
     }
 }
 
+fn changes_kind(resource: &Composed) -> bool {
+    let Some((live, wanted)) = resource.live.zip(resource.wanted_body()) else { return false };
+    let wanted = wanted.group_kind();
+    matches!(resource.body, Body::Whole) && !wanted.kind.is_empty() && wanted != live.group_kind()
+}
+
 fn would_be_lost(resource: &Composed) -> bool {
-    let is_destroyed = resource.rollout_kind().is_some_and(|entry| entry.destroys_live);
-    (!resource.stays() || is_destroyed)
+    (!resource.stays() || resource.destroys_live || changes_kind(resource))
         && resource.live.is_some_and(|live| {
             live.annotation(names::ALLOW_DELETION).is_none_or(|allowed| allowed != "true")
         })

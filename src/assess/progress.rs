@@ -7,7 +7,7 @@ use crate::{
     expr::Bindings,
     fault::Fault,
     input::Pacing,
-    kube::{managed_fields::has_record, names},
+    kube::names,
     render::{Allowance, Composed, Roster},
     wire::Document,
 };
@@ -36,7 +36,7 @@ pub enum Progress {
 }
 
 pub fn of_groups(
-    call: &Call,
+    call: &mut Call,
     roster: &Roster,
     facts: &mut [Facts],
     allowances: &[(GroupId, Option<Allowance>)],
@@ -50,10 +50,6 @@ pub fn of_groups(
             call.budget.spend(100 + resource.live.map_or(0, Document::wire_len) / 64)?;
             let progress = judge(resource, facts[member].is_ready(), pacing, call)
                 .map_err(|fault| resource.fault(fault))?;
-            if progress <= Progress::Due {
-                facts[member].is_holdable =
-                    resource.live.is_none_or(|live| has_record(live, &call.xr));
-            }
             if progress != Progress::Updated {
                 let synced = resource.live.and_then(|live| live.condition("Synced"));
                 facts[member].is_unsynced = synced.is_some_and(|synced| synced.is_false());
@@ -70,19 +66,21 @@ fn judge(
     resource: &Composed,
     is_ready: bool,
     pacing: &Pacing,
-    call: &Call,
+    call: &mut Call,
 ) -> Result<Progress, Fault> {
     let Some(live) = resource.live else { return Ok(Progress::Due) };
     let is_current =
         resource.revision.is_some() && live.annotation(names::REVISION) == resource.revision;
     let is_ready = is_ready && !live.is_being_deleted();
-    let (evaluator, object) = (&call.evaluator, Bindings::object(live));
+    let object = Bindings::object(live);
     call.budget.spend(10 * live.list(&["status", "conditions"]).len())?;
     let reports = Reports::read(live);
 
     if is_current && reports.is_caught_up {
         let has_failed = match &pacing.failed_when {
-            Some(failed_when) => failed_when.holds_yet(evaluator, &object)?,
+            Some(failed_when) => {
+                call.or_warn(failed_when.holds_yet(&call.evaluator, &object), false)?
+            }
             None => reports.is_unsynced,
         };
         if has_failed {
@@ -91,7 +89,8 @@ fn judge(
     }
     let mut is_settled = is_ready && reports.is_caught_up && !reports.has_open_operation;
     if let Some(updated_when) = pacing.updated_when.as_ref().filter(|_| is_settled) {
-        is_settled = updated_when.holds_yet(evaluator, &object)? || updated_when.assume(evaluator);
+        is_settled = call.or_warn(updated_when.holds_yet(&call.evaluator, &object), false)?
+            || updated_when.assume(&call.evaluator);
     }
     Ok(match (is_current, is_settled) {
         (true, true) => Progress::Updated,

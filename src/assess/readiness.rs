@@ -9,7 +9,7 @@ use crate::{
     wire::{Document, Resource, proto::Ready},
 };
 
-pub fn judge_all(call: &Call, roster: &Roster) -> Result<Vec<Verdict>, Fault> {
+pub fn judge_all(call: &mut Call, roster: &Roster) -> Result<Vec<Verdict>, Fault> {
     let mut checks: Vec<Option<&Expression>> = vec![None; roster.resources.len()];
     for (selectors, expression) in call.input.readiness.checks.iter().rev() {
         for id in roster.select(selectors, call.budget)? {
@@ -30,7 +30,7 @@ pub fn judge_all(call: &Call, roster: &Roster) -> Result<Vec<Verdict>, Fault> {
     roster.resources.iter().zip(checks).map(verdict).collect()
 }
 
-fn judge(call: &Call, live: &Document, check: Option<&Expression>) -> Result<Verdict, Fault> {
+fn judge(call: &mut Call, live: &Document, check: Option<&Expression>) -> Result<Verdict, Fault> {
     let settings = &call.input.readiness;
     if live.is_being_deleted() {
         return Ok(Err("is being deleted"));
@@ -38,7 +38,8 @@ fn judge(call: &Call, live: &Document, check: Option<&Expression>) -> Result<Ver
     // A preview's stand-in for a provider writes this one condition, whatever the kind.
     let assumed = call.evaluator.is_preview() && live.condition_is_true("Ready");
     if let Some(check) = check {
-        let holds = check.holds_yet(&call.evaluator, &Bindings::object(live))?;
+        let holds =
+            call.or_warn(check.holds_yet(&call.evaluator, &Bindings::object(live)), false)?;
         let assumed = assumed && check.source().contains("status");
         if assumed && !holds {
             check.assume(&call.evaluator);

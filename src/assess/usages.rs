@@ -1,17 +1,22 @@
 //! Composes the Usages that make Crossplane delete resources in the reverse of their order.
 
+mod leaving;
 mod naming;
 mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::usage::{End, Usage};
-use super::order::{Chains, Precedence};
+use super::{
+    Facts, Want,
+    order::{Chains, Order, Precedence},
+};
 use crate::{
     call::Call,
     common::id::{ResourceId, SetId},
     fault::{Fault, quote, some_of},
     input::Usages,
+    kube::names,
     limits,
     render::Roster,
     wire::{Document, Resource, Text, proto::Ready},
@@ -20,7 +25,26 @@ use crate::{
 /// The resource that uses, and the one that is used.
 type Pair = (ResourceId, ResourceId);
 
-pub fn compose(
+/// The Usages to send, sorted by key. It also notes what can't leave yet because of one.
+pub fn run(
+    call: &mut Call,
+    roster: &Roster,
+    order: &Order,
+    facts: &mut [Facts],
+) -> Result<Vec<(Text, Resource)>, Fault> {
+    let mut usages = Vec::new();
+    if let Some(settings) = call.input.usages {
+        let deletion = order.of_deletion(call, roster)?;
+        usages = compose(call, roster, &order.chains, &deletion, settings)?;
+    }
+    for id in usages.iter().filter_map(|(key, _)| roster.find(key)) {
+        facts[id].want = Want::Body;
+    }
+    leaving::find_obstacles(call, roster, &order.chains, facts)?;
+    Ok(usages)
+}
+
+fn compose(
     call: &mut Call,
     roster: &Roster,
     chains: &Chains,
@@ -56,18 +80,28 @@ pub fn compose(
         ));
     }
 
-    let mut composed = Vec::new();
-    for (key, name, usage) in naming::assign(roster, &usages) {
-        composed.push((key, usage.body(name, settings)));
-    }
+    let labels = call.is_native().then(|| {
+        let mut labels = Document::of([(names::STEP, call.step_id().into())]);
+        labels.seal();
+        labels
+    });
+    let body = |key: &Text, name, usage: &Usage| {
+        let replays =
+            settings.replay_deletion && !leaving::could_replay_now(roster, key, usage.pair.1);
+        (key.clone(), usage.body(name, labels.as_ref(), replays))
+    };
+    let assigned = naming::assign(roster, &usages);
+    let mut composed: Vec<_> =
+        assigned.into_iter().map(|(key, name, usage)| body(&key, name, usage)).collect();
     composed.sort_by(|a, b| a.0.cmp(&b.0));
     if call.is_native() {
         let paired: BTreeSet<Pair> = usages.iter().map(|usage| usage.pair).collect();
         let kept = still_ordered(call, roster, precedence, &paired, &composed, settings)?;
-        composed.extend(kept);
+        let room = limits::USAGES.saturating_sub(composed.len());
+        composed
+            .extend(kept.into_iter().take(room).map(|(key, name, usage)| body(&key, name, &usage)));
         composed.sort_by(|a, b| a.0.cmp(&b.0));
     }
-    check_count(composed.len())?;
     let finish = |(key, mut body): (Text, Document)| {
         body.seal();
         call.budget.emit(key.len() + body.wire_len())?;
@@ -95,8 +129,9 @@ fn adjacent_pairs(
     chains: &Chains,
     ends: &[Option<End>],
 ) -> Result<BTreeSet<Pair>, Fault> {
-    let mut pairs = BTreeSet::new();
+    let (mut pairs, mut of_leaving) = (BTreeSet::new(), BTreeSet::new());
     let mut seen = BTreeSet::new();
+    let can_use = |id: &&ResourceId| ends[**id].as_ref().is_some_and(|end| !end.is_usage());
     for chain in chains.chains.iter().filter(|chain| chain.orders_deletion) {
         let mut before: Option<SetId> = None;
         for &position in &chain.sets {
@@ -105,19 +140,28 @@ fn adjacent_pairs(
                 let used = &chains.sets[before].members;
                 call.budget.spend(used.len() + set.members.len() + set.leaving.len())?;
                 let used: Vec<ResourceId> =
-                    used.iter().copied().filter(|at| ends[*at].is_some()).collect();
-                let users = set.members.iter().chain(&set.leaving);
-                for &by in users.filter(|at| ends[**at].as_ref().is_some_and(|end| !end.is_usage()))
-                {
+                    used.iter().copied().filter(|id| ends[*id].is_some()).collect();
+                for &by in set.members.iter().filter(can_use) {
                     call.budget.spend(4 * used.len())?;
                     pairs.extend(used.iter().map(|of| (by, *of)));
                     check_count(pairs.len())?;
                 }
+                for &by in set.leaving.iter().filter(can_use) {
+                    if of_leaving.len() <= limits::USAGES {
+                        call.budget.spend(4 * used.len())?;
+                        of_leaving.extend(used.iter().map(|of| (by, *of)));
+                    }
+                }
             }
-            if !set.is_passed_over {
+            // function-sequencer joins no Usage across a step that matches nothing.
+            if !(set.is_passed_over || call.is_native() && set.members.is_empty()) {
                 before = Some(position);
             }
         }
+    }
+    // A scale-down is how an XR gets back under the limit, so what leaves never counts against it.
+    if pairs.len() + of_leaving.len() <= limits::USAGES {
+        pairs.append(&mut of_leaving);
     }
     Ok(pairs)
 }
@@ -130,7 +174,7 @@ fn still_ordered(
     paired: &BTreeSet<Pair>,
     composed: &[(Text, Document)],
     settings: Usages,
-) -> Result<Vec<(Text, Document)>, Fault> {
+) -> Result<Vec<(Text, Text, Usage)>, Fault> {
     let mut kept = Vec::new();
     for resource in
         roster.resources.iter().filter(|resource| resource.is_own_usage && !resource.is_wanted())
@@ -145,7 +189,7 @@ fn still_ordered(
         };
         let (by, of) = usage.pair;
         if !paired.contains(&usage.pair) && precedence.precedes(of, by, call.budget)? {
-            kept.push((resource.key.clone(), usage.body(live.meta("name"), settings)));
+            kept.push((resource.key.clone(), live.meta("name"), usage));
         }
     }
     Ok(kept)

@@ -18,6 +18,7 @@ pub struct PipelineStep<'a> {
     pub name: &'a str,
     pub function: &'a str,
     pub input: Option<&'a Node>,
+    pub position: Position,
 }
 
 impl PipelineStep<'_> {
@@ -59,6 +60,7 @@ pub fn pipeline(composition: &Node) -> Vec<PipelineStep<'_>> {
         composition.get("spec").and_then(|spec| spec.get("pipeline")).map_or(&[][..], Node::items);
     let step = |node| PipelineStep {
         name: Node::text(node, "step"),
+        position: node.position,
         function: node.get("functionRef").map_or("", |reference| reference.text("name")),
         input: node
             .get("input")

@@ -9,10 +9,10 @@ use self::keys::Earlier;
 use super::{
     Failure, counted,
     manifests::{self, Manifest, Severity},
-    steps::{self, Positions},
+    steps::{self, PipelineStep, Positions},
     yaml::{Node, Position},
 };
-use crate::fault::Fault;
+use crate::fault::{Fault, quote};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits with 0 if there are no errors, 1 if there are, and 2 on wrong use.")]
@@ -87,12 +87,24 @@ impl Review {
                 match step.input.filter(|_| step.is_ours()) {
                     Some(input) => self.input(input, &mut earlier),
                     None if step.is_ours() => {}
-                    None => earlier.add_other(&step),
+                    None => self.other_step(&step, &mut earlier),
                 }
             }
         } else if is_bare_input(object) {
             self.input(object, &mut Earlier::unseen());
         }
+    }
+
+    fn other_step(&mut self, step: &PipelineStep, earlier: &mut Earlier) {
+        if earlier.paces && step.may_compose() {
+            let message = format!(
+                "step {} comes after a step that paces, so what it writes to a member goes out \
+                 unpaced, and is added to a held one on every call; move it before that step",
+                quote(step.name)
+            );
+            self.findings.push((step.position, Severity::Warning, message));
+        }
+        earlier.add_other(step);
     }
 
     fn input(&mut self, node: &Node, earlier: &mut Earlier) {

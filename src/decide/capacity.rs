@@ -27,8 +27,6 @@ pub struct Rollout {
     pub failed: Vec<ResourceId>,
     /// The members that wait for their turn.
     pub queued: Vec<ResourceId>,
-    /// The members that went out over the cap, because they could not be held.
-    pub unpaced: Vec<ResourceId>,
     /// Failures exceed the error budget.
     pub is_paused: bool,
     /// There is an error budget, so a failed member frees its slot.
@@ -58,7 +56,6 @@ impl Rollout {
             sent: Vec::new(),
             failed,
             queued: Vec::new(),
-            unpaced: Vec::new(),
             is_paused,
             tolerates_failures: group.has_error_budget,
             free_slots: cap.saturating_sub(taken),
@@ -136,13 +133,9 @@ pub fn gate(
         }
     }
     let mut queue: Vec<Candidate> = candidates.into_values().collect();
-    // One that can't be held goes out in any case, so it must take its slot first.
-    let rank = |each: &Candidate| {
-        (decisions[each.id].reason().is_some() || resources[each.id].is_holdable, each.urgency)
-    };
     queue.sort_by(|a, b| {
-        rank(a)
-            .cmp(&rank(b))
+        a.urgency
+            .cmp(&b.urgency)
             .then_with(|| natural_order(&resources[a.id].key, &resources[b.id].key))
     });
 
@@ -158,13 +151,7 @@ pub fn gate(
             }
             let change = Change::toward_wanted(facts);
             *decision = match full {
-                Some(full) if facts.is_holdable => {
-                    Decision::Wait(change, Reason::Capacity(rollouts[full].group))
-                }
-                Some(full) => {
-                    rollouts[full].unpaced.push(id);
-                    Decision::Go(change)
-                }
+                Some(full) => Decision::Wait(change, Reason::Capacity(rollouts[full].group)),
                 None => Decision::Go(change),
             };
         }

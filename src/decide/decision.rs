@@ -1,7 +1,7 @@
 //! What happens to one resource, and why.
 
 use crate::{
-    assess::Facts,
+    assess::{Facts, Obstacle},
     common::id::{GroupId, ResourceId, SetId},
 };
 
@@ -45,6 +45,12 @@ impl Decision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     After(Blocker),
+    /// Its body can't be computed from the live state as it is.
+    Uncomputed,
+    /// An earlier step of ours withholds or holds it.
+    EarlierStep,
+    /// It can't be deleted safely yet.
+    Obstructed(Obstacle),
     /// Crossplane has yet to fetch a template or a schema.
     Unfetched,
     /// The resource that replaces it is not ready.

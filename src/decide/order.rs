@@ -8,7 +8,7 @@ use crate::{
         id::{ResourceId, SetId},
         natural::natural_order,
     },
-    fault::{Fault, quote},
+    fault::Fault,
 };
 
 /// `rolling` tells the resources that a paced rollout has not finished with.
@@ -35,8 +35,8 @@ pub fn gate(
     sort_by_blame(&mut blockers, assessment, &reached_by);
     let roots = spread(assessment, &blockers, is_new);
 
-    // An expression may read any predecessor, also one behind a live resource. Were that Fatal,
-    // nothing would be applied, and the predecessor could never come back.
+    // A body may read any predecessor, also one behind a live resource. So even what looks like a
+    // mistake is not Fatal until they are all complete.
     let mut far_roots = None;
     for ((id, facts), decision) in ResourceId::each(resources).zip(decisions) {
         // In a cycle, no blocker is a root.
@@ -44,16 +44,14 @@ pub fn gate(
             *decision = Decision::Wait(Change::Create, Reason::After(blocker));
         } else if let Want::Failed(fault) = &facts.want {
             let roots = far_roots.get_or_insert_with(|| spread(assessment, &blockers, |_| true));
-            let Some(blocker) = roots[id] else { return Err((**fault).clone()) };
-            if !facts.is_holdable {
-                let message = format!(
-                    "{}; the live {} can't be kept as it is meanwhile, since it has no managedFields entry of Crossplane's",
-                    fault.message,
-                    quote(&facts.key)
-                );
-                return Err(Fault::new(&fault.place, message));
+            match roots[id] {
+                Some(blocker) => {
+                    *decision =
+                        Decision::Wait(Change::toward_wanted(facts), Reason::After(blocker));
+                }
+                None if fault.is_from_live_state => {}
+                None => return Err((**fault).clone()),
             }
-            *decision = Decision::Wait(Change::toward_wanted(facts), Reason::After(blocker));
         }
     }
     Ok(())

@@ -2,15 +2,14 @@
 
 use serde_json::Value as Json;
 
-use super::{Bindings, EvalError, Evaluator, Expression, Variable, value::ITEM_COST};
+use super::{
+    Bindings, EvalError, Evaluator, Expression, Variable, value::ITEM_COST, variables::UNKNOWN,
+};
 use crate::{
     fault::{Fault, Faults, Place},
     limits::Budget,
     wire::{Document, Text, Value},
 };
-
-/// In a preview, stands for a value that only a provider can give. It is a valid name and label.
-pub const UNKNOWN: &str = "known-after-apply";
 
 #[derive(Debug)]
 pub enum Interpolated {
@@ -144,6 +143,26 @@ impl Interpolated {
         if let Self::Fixed(value) = self { Some(value) } else { None }
     }
 
+    pub fn reads_live_state(&self) -> bool {
+        self.expressions().into_iter().any(Expression::reads_live_state)
+    }
+
+    fn expressions(&self) -> Vec<&Expression> {
+        match self {
+            Self::Fixed(_) => Vec::new(),
+            Self::Whole(expression) => vec![expression],
+            Self::Text(pieces) => pieces
+                .iter()
+                .filter_map(|piece| match piece {
+                    Piece::Literal(_) => None,
+                    Piece::Expression(expression) => Some(&**expression),
+                })
+                .collect(),
+            Self::Map(entries) => entries.iter().flat_map(|(_, v)| v.expressions()).collect(),
+            Self::List(items) => items.iter().flat_map(Self::expressions).collect(),
+        }
+    }
+
     /// The value; `None` only under [`Absent::LeaveOut`].
     pub fn render(
         &self,
@@ -193,9 +212,12 @@ impl Rendering<'_> {
                 Some(items.iter().filter_map(|item| self.value(item)).collect::<Vec<_>>().into())
             }
             Interpolated::Map(entries) => {
-                let entries =
-                    entries.iter().filter_map(|(key, v)| Some((key.clone(), self.value(v)?)));
-                Some(entries.collect::<Document>().into())
+                let map: Document = entries
+                    .iter()
+                    .filter_map(|(key, v)| Some((key.clone(), self.value(v)?)))
+                    .collect();
+                // A hold reads `{}` as written on purpose.
+                (self.fault.is_none() || !map.is_empty()).then(|| map.into())
             }
         }
     }
@@ -248,8 +270,12 @@ impl Rendering<'_> {
     }
 
     fn recorded<T>(&mut self, expression: &Expression, result: Result<T, EvalError>) -> Option<T> {
-        if let Err(error) = &result {
-            self.fault.get_or_insert_with(|| expression.fault(error));
+        // A mistake in the input is not hidden behind a field that is yet to be reported.
+        let outranks = |first: &Fault| first.is_from_live_state && !expression.reads_live_state();
+        if let Err(error) = &result
+            && self.fault.as_ref().is_none_or(outranks)
+        {
+            self.fault = Some(expression.fault(error));
         }
         result.ok()
     }

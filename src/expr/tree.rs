@@ -87,6 +87,32 @@ pub enum Node {
     },
 }
 
+impl Node {
+    pub fn children(&self) -> Vec<&Self> {
+        match self {
+            Self::Constant(_) | Self::Variable(_) | Self::Local(_) => Vec::new(),
+            Self::Has { of: only, .. } | Self::Matches { text: only, .. } => vec![only],
+            Self::Select { of: first, key: second, .. }
+            | Self::Fallback { optional: first, otherwise: second, .. }
+            | Self::MapOptional { optional: first, body: second, .. } => vec![first, second],
+            Self::List(elements) => elements.iter().map(|element| &element.value).collect(),
+            Self::Map(entries) => {
+                entries.iter().flat_map(|(key, element)| [key, &element.value]).collect()
+            }
+            Self::Logic { operands: all, .. } | Self::Call { arguments: all, .. } => {
+                all.iter().collect()
+            }
+            Self::Conditional(parts) => parts.iter().collect(),
+            Self::Loop { over, body } => match &**body {
+                Loop::Quantifier { predicate, .. } | Loop::ExistsOne(predicate) => {
+                    vec![over, predicate]
+                }
+                Loop::Collect { keep, item } => [&**over, item].into_iter().chain(keep).collect(),
+            },
+        }
+    }
+}
+
 /// An item of a list or a map; `optional` if it is written with `?`.
 #[derive(Debug)]
 pub struct Element {

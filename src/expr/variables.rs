@@ -14,6 +14,9 @@ use crate::{
     wire::{Document, Request, Resource, State, Text},
 };
 
+/// In a preview, stands for a value that only a provider can give. It is a valid name and label.
+pub const UNKNOWN: &str = "known-after-apply";
+
 /// Evaluates expressions against one request. A variable is built when it is first read.
 pub struct Evaluator<'a> {
     request: &'a Request,
@@ -68,6 +71,11 @@ impl<'a> Evaluator<'a> {
 
     pub fn is_preview(&self) -> bool {
         self.assumptions.is_some()
+    }
+
+    /// Whether the text stands, in a preview, for what only a provider can give.
+    pub fn is_placeholder(&self, text: &str) -> bool {
+        self.is_preview() && text.contains(UNKNOWN)
     }
 
     pub fn take_assumptions(&self) -> BTreeSet<(String, String)> {

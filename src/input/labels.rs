@@ -88,6 +88,17 @@ pub struct Labels {
     pub paths: Vec<LabelPath>,
 }
 
+impl Labels {
+    /// Whether live state has a part in which labels there are.
+    pub fn reads_live_state(&self) -> bool {
+        [&self.defaults, &self.overrides, &self.rename].into_iter().any(Setting::reads_live_state)
+            || self.inherit.iter().chain(&self.remove).any(Setting::reads_live_state)
+            || self.ownership.reads_live_state()
+            || self.children.reads_live_state()
+            || self.on_invalid.reads_live_state()
+    }
+}
+
 #[derive(Debug)]
 pub struct LabelPath {
     pub select: Vec<Selector>,

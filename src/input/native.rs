@@ -123,7 +123,7 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
         rollout_kinds,
         templates: spec.templates.map(|spec| compiler.templates(spec)),
         labels: spec.labels.map(|spec| compiler.labels(spec)),
-        cost: 0,
+        ..Input::default()
     }
 }
 

@@ -145,6 +145,17 @@ pub struct RolloutKind {
     pub target: Target,
 }
 
+impl RolloutKind {
+    /// Whether live state has a part in which RolloutKind this is, or in its labels.
+    pub fn reads_live_state(&self) -> bool {
+        self.project.reads_live_state()
+            || self.unit_kind.reads_live_state()
+            || self.id.iter().chain(&self.location).any(Setting::reads_live_state)
+            || self.deletion_policy.reads_live_state()
+            || self.labels.reads_live_state()
+    }
+}
+
 impl Compiler {
     pub(super) fn rollout_kind(
         &mut self,

@@ -110,6 +110,15 @@ impl<T: Clone> Setting<T> {
         if let Self::Fixed(value) = self { Some(value) } else { None }
     }
 
+    /// Its place in the input, if it holds an expression.
+    pub fn computed_at(&self) -> Option<&str> {
+        if let Self::Computed { place, .. } = self { Some(place) } else { None }
+    }
+
+    pub fn reads_live_state(&self) -> bool {
+        matches!(self, Self::Computed { value, .. } if value.reads_live_state())
+    }
+
     pub fn get(&self, evaluator: &Evaluator) -> Result<T, Fault> {
         let (place, value, absent, read) = match self {
             Self::Fixed(value) => return Ok(value.clone()),
@@ -125,7 +134,7 @@ impl<T: Clone> Setting<T> {
                 [Value::Number(1.0), true.into(), "global".into(), Document::default().into()];
             let assumed = evaluator.assumptions_made() > assumed_before;
             let stand_in = stand_ins.iter().filter(|_| assumed).find_map(|value| read(value).ok());
-            stand_in.ok_or_else(|| invalid.fault(place, None))
+            stand_in.ok_or_else(|| invalid.fault(place, None).live_if(self.reads_live_state()))
         })
     }
 

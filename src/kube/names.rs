@@ -1,4 +1,4 @@
-//! The annotations and labels that are part of our API. They never change.
+//! The annotations, labels and keys that are part of our API. They never change.
 
 pub const API_GROUP: &str = "rollout.fn.crossplane.io";
 pub const API_VERSION: &str = "rollout.fn.crossplane.io/v1beta1";
@@ -6,12 +6,16 @@ pub const PREFIX: &str = "rollout.fn.crossplane.io/";
 
 pub const ALLOW_DELETION: &str = "rollout.fn.crossplane.io/allow-deletion";
 pub const GROUP: &str = "rollout.fn.crossplane.io/group";
+pub const HANDOVER: &str = "rollout.fn.crossplane.io/handover";
 pub const INDEX: &str = "rollout.fn.crossplane.io/index";
 pub const PINS: &str = "rollout.fn.crossplane.io/template.pins";
 pub const REVISION: &str = "rollout.fn.crossplane.io/revision";
+pub const STEP: &str = "rollout.fn.crossplane.io/step";
 pub const TEMPLATE_PREFIX: &str = "rollout.fn.crossplane.io/template.";
 pub const WAVE: &str = "rollout.fn.crossplane.io/wave";
 
 /// Crossplane's own.
+pub const DELETION_ATTEMPT: &str = "usage.crossplane.io/deletion-attempt-with-policy";
 pub const EXTERNAL_NAME: &str = "crossplane.io/external-name";
+pub const IN_USE: &str = "crossplane.io/in-use";
 pub const RESOURCE_KEY: &str = "crossplane.io/composition-resource-name";

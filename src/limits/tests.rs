@@ -9,10 +9,15 @@ use crate::{
     wire::{Request, proto::Severity},
 };
 
-/// The Fatal message, if any. prost could not decode some of these responses.
+/// The Fatal message, or the one that says what live state has spoiled. prost could not decode some of these responses.
 fn verdict(case: &Case) -> Option<String> {
     let request = Request::decode(&with_stack(|| encode_request(&case.0, 0))).unwrap();
-    FUNCTION.respond(&request).fatal().map(str::to_owned)
+    let response = FUNCTION.respond(&request);
+    let mut messages = response.conditions.iter().map(crate::wire::proto::Condition::message);
+    let spoiled = messages.find(|message| {
+        ["can't be computed", "counts as"].iter().any(|part| message.contains(part))
+    });
+    response.fatal().or(spoiled).map(str::to_owned)
 }
 
 #[track_caller]
@@ -142,10 +147,11 @@ fn pins_are_limited() {
         let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "t"}, "data": {"k": "x".repeat(bytes - overhead)}});
         world.cluster.others.push((&object).into());
         world.earlier.insert("a".into(), thing("a"));
-        world.try_reconcile().err()
+        world.reconcile();
+        world.condition("Sequenced")
     };
-    assert_eq!(pinned(PIN_BYTES), None);
-    assert_has(&pinned(PIN_BYTES + 1).unwrap(), &["128 KiB"]);
+    assert_eq!(pinned(PIN_BYTES), "Released: nothing waits");
+    assert_has(&pinned(PIN_BYTES + 1), &["128 KiB"]);
 }
 
 #[test]

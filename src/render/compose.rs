@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use crate::{
     call::Call,
     common::id::GroupId,
-    expr::{Absent, Bindings, Interpolated, UNKNOWN},
+    expr::{Absent, Bindings, Interpolated},
     fault::{Fault, quote},
     input::ResourceEntry,
     kube::names,
@@ -51,14 +51,15 @@ struct Composer<'c, 'a> {
     call: &'c mut Call<'a>,
     resources: Vec<Composed<'a>>,
     composed: usize,
-    /// The key that has each `metadata.name`, by kind and namespace.
-    names: BTreeMap<(Text, Text, GroupKind), Text>,
+    /// The position of the resource that has each `metadata.name`, by kind and namespace.
+    names: BTreeMap<(Text, Text, GroupKind), usize>,
     report: Summary,
 }
 
 impl<'a> Composer<'_, 'a> {
     fn resource(&mut self, entry: &'a ResourceEntry) -> Result<(), Fault> {
-        let origin = Origin { place: &entry.place, ..Origin::default() };
+        let reads_live_state = entry.body.reads_live_state();
+        let origin = Origin { place: &entry.place, reads_live_state, ..Origin::default() };
         let evaluator = &self.call.evaluator;
         let wanted =
             entry.condition.as_ref().map_or(Ok(true), |c| c.test(evaluator, Bindings::NONE));
@@ -78,12 +79,13 @@ impl<'a> Composer<'_, 'a> {
         place: &str,
     ) -> (Document, Option<Fault>) {
         let (value, fault) = body.render_partly(&self.call.evaluator, bindings, Absent::LeaveOut);
-        let body = value.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
-        let (api_version, kind) = body.type_meta();
+        let rendered = value.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
+        let (api_version, kind) = rendered.type_meta();
         let untyped = (api_version.is_empty() || kind.is_empty()).then(|| {
             Fault::new(place, "the resource must come out as a map with apiVersion and kind")
+                .live_if(body.reads_live_state())
         });
-        (body, fault.or(untyped))
+        (rendered, fault.or(untyped))
     }
 
     /// Makes room for `count` more resources.
@@ -118,13 +120,12 @@ impl<'a> Composer<'_, 'a> {
             .emit(body.wire_len())
             .map_err(|exhausted| Fault::new(origin.place, exhausted))?;
         self.call.bound_memory(&mut body);
-        if fault.is_none() {
-            self.claim_name(&key, &body, origin.place)?;
-        }
+        let place = origin.place;
         let mut resource = Composed::new(key, Some(Resource::new(body)));
         resource.origin = Some(Box::new(origin));
-        if let Some(fault) = fault {
-            resource.fail(fault, undecided, self.call.budget)?;
+        match fault {
+            Some(fault) => resource.fail(fault, undecided, self.call.budget)?,
+            None => self.claim_name(&mut resource, place)?,
         }
         self.resources.push(resource);
         Ok(())
@@ -140,22 +141,29 @@ impl<'a> Composer<'_, 'a> {
     }
 
     /// Two keys with one name would be one object, and removing either would delete it.
-    fn claim_name(&mut self, key: &Text, body: &Document, place: &str) -> Result<(), Fault> {
+    fn claim_name(&mut self, resource: &mut Composed, place: &str) -> Result<(), Fault> {
+        let Some(body) = resource.wanted_body() else { return Ok(()) };
         let name = body.meta("name");
-        if name.is_empty() || self.call.evaluator.is_preview() && name.contains(UNKNOWN) {
+        if name.is_empty() || self.call.evaluator.is_placeholder(&name) {
             return Ok(());
         }
-        match self.names.insert((name, body.meta("namespace"), body.group_kind()), key.clone()) {
-            Some(other) if other != *key => {
-                let message = format!(
-                    "{} and {} have the same metadata.name; leave it out, or put ${{index}} in it",
-                    quote(&other),
-                    quote(key)
-                );
-                Err(Fault::new(place, message))
-            }
-            _ => Ok(()),
-        }
+        let identity = (name, body.meta("namespace"), body.group_kind());
+        let other = self.names.insert(identity, self.resources.len());
+        let Some(other) = other
+            .and_then(|at| self.resources.get_mut(at))
+            .filter(|other| other.key != resource.key)
+        else {
+            return Ok(());
+        };
+        let message = format!(
+            "{} and {} have the same metadata.name; leave it out, or put ${{index}} in it",
+            quote(&other.key),
+            quote(&resource.key)
+        );
+        let fault = Fault::new(place, message)
+            .live_if(other.reads_live_state() || resource.reads_live_state());
+        other.refuse(fault.clone(), self.call.budget)?;
+        resource.refuse(fault, self.call.budget)
     }
 }
 

@@ -48,6 +48,8 @@ enum Maps {
     Unfetched,
     /// It answered without a schema, as it does for a while after a CRD is installed.
     NoSchema,
+    /// Whether to ask could not be computed.
+    Undecided(Fault),
 }
 
 /// What labelling needs to know of a kind.
@@ -65,27 +67,30 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<(), Fault> {
     let defaults = Labels::default();
     let settings = call.input.labels.as_ref().unwrap_or(&defaults);
     let mut extra_maps: BTreeMap<ResourceId, Vec<LabelMap>> = BTreeMap::new();
+    let excepted = roster.select(&settings.except, call.budget)?;
     for custom in &settings.paths {
-        let (ensure, immutable) =
-            (custom.ensure.get(&call.evaluator)?, custom.immutable.get(&call.evaluator)?);
+        let map = custom.ensure.get(&call.evaluator).and_then(|ensure| {
+            let immutable = custom.immutable.get(&call.evaluator)?;
+            Ok(LabelMap { immutable, ensure, ..LabelMap::own(custom.path.clone()) })
+        });
         for at in roster.select(&custom.select, call.budget)? {
             call.budget.spend(10 * custom.path.segments().len())?;
-            extra_maps.entry(at).or_default().push(LabelMap {
-                immutable,
-                ensure,
-                ..LabelMap::own(custom.path.clone())
-            });
+            match &map {
+                _ if excepted.binary_search(&at).is_ok() || !roster[at].is_wanted() => {}
+                Ok(map) => extra_maps.entry(at).or_default().push(map.clone()),
+                Err(fault) => roster.resources[at].fail(fault.clone(), false, call.budget)?,
+            }
         }
     }
-    let excepted = roster.select(&settings.except, call.budget)?;
     let mut labeller = Labeller {
         layers: Layers::new(settings, call),
-        discover: settings.discover.get(&call.evaluator)?,
+        discover: settings.discover.get(&call.evaluator),
+        reads_live_state: settings.reads_live_state(),
         kinds: BTreeMap::new(),
     };
     for (at, resource) in (0..).map(ResourceId).zip(&mut roster.resources) {
         let is_covered = call.input.labels.is_some() && excepted.binary_search(&at).is_err();
-        let mut maps = extra_maps.remove(&at).filter(|_| is_covered).unwrap_or_default();
+        let mut maps = extra_maps.remove(&at).unwrap_or_default();
         let reach = match (resource.rollout_kind(), is_covered) {
             (None, false) => continue,
             (None, true) => Reach::AsConfigured,
@@ -94,7 +99,9 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<(), Fault> {
                 if is_covered { Reach::WithOwnership } else { Reach::OnlyOwnership }
             }
         };
-        labeller.resource(call, resource, &maps, reach)?;
+        if let Err(fault) = labeller.resource(call, resource, &maps, reach) {
+            resource.refuse(fault, call.budget)?;
+        }
     }
     Ok(())
 }
@@ -102,7 +109,8 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<(), Fault> {
 struct Labeller {
     /// Or the expression that failed, which only matters to a resource whose turn has come.
     layers: Result<Layers, Fault>,
-    discover: bool,
+    discover: Result<bool, Fault>,
+    reads_live_state: bool,
     /// By `apiVersion` and `kind`.
     kinds: BTreeMap<(Text, Text), Rc<KindInfo>>,
 }
@@ -117,8 +125,12 @@ impl Labeller {
         let service = table::service(&kind.group);
         let maps = match service.map(|service| table::maps(service, &kind.kind)) {
             Some(Some(maps)) => Maps::Known(maps.to_vec()),
-            Some(None) if self.discover => discover::maps(call, &type_meta.0, &type_meta.1)?,
-            _ => Maps::Known(Vec::new()),
+            Some(None) => match &self.discover {
+                Ok(true) => discover::maps(call, &type_meta.0, &type_meta.1)?,
+                Ok(false) => Maps::Known(Vec::new()),
+                Err(fault) => Maps::Undecided(fault.clone()),
+            },
+            None => Maps::Known(Vec::new()),
         };
         let info = Rc::new(KindInfo {
             maps,
@@ -145,6 +157,7 @@ impl Labeller {
         let Some(body) = resource.whole_body() else { return Ok(()) };
         let known = match &kind.maps {
             Maps::Known(known) => &known[..],
+            Maps::Undecided(fault) => return resource.fail(fault.clone(), false, call.budget),
             Maps::NoSchema if live.is_none() => &[],
             // Sending it now would strip the labels that it was given before.
             Maps::NoSchema | Maps::Unfetched => {
@@ -190,9 +203,10 @@ impl Labeller {
                 budget: call.budget,
                 leaf: &mut relabel,
             };
-            rewrite
-                .apply(body, live)
-                .map_err(|message| Fault::resource(&key, format!("{}: {message}", map.path)))?;
+            rewrite.apply(body, live).map_err(|message| {
+                Fault::resource(&key, format!("{}: {message}", map.path))
+                    .live_if(self.reads_live_state || live.is_some())
+            })?;
         }
         call.bound_memory(body);
         Ok(())

@@ -15,6 +15,9 @@ pub struct Composed<'a> {
     pub body: Body,
     /// The hash of a whole body, where its updates are tracked.
     pub revision: Option<Text>,
+    pub wave: Option<i64>,
+    /// Applying the wanted body makes the provider delete the cloud resource first.
+    pub destroys_live: bool,
     pub origin: Option<Box<Origin<'a>>>,
     /// A Usage that this function, or function-sequencer, makes or once made.
     pub is_own_usage: bool,
@@ -23,7 +26,7 @@ pub struct Composed<'a> {
 /// Whether the wanted body may be sent.
 pub enum Body {
     Whole,
-    /// An expression failed. If `undecided`, it was one that says whether the resource exists.
+    /// It could not be computed. If `undecided`, nor could whether the resource should exist.
     Failed {
         fault: Box<Fault>,
         undecided: bool,
@@ -32,6 +35,10 @@ pub enum Body {
     Unfetched,
     /// It is replaced by the resource with this key, and stays until that is ready.
     Retiring(Text),
+    /// An earlier step of ours withholds or holds it.
+    WaitsInEarlierStep,
+    /// It is not wanted, but an earlier step of ours still sends this.
+    KeptByEarlierStep(Box<Resource>),
 }
 
 /// The entry of the input that a resource comes from.
@@ -43,14 +50,14 @@ pub struct Origin<'a> {
     pub rollout_kind: Option<RolloutKindOrigin<'a>>,
     /// It only keeps track of a live resource, so any other claim on the key wins.
     pub defers: bool,
+    /// An expression in the body reads live state.
+    pub reads_live_state: bool,
 }
 
 pub struct RolloutKindOrigin<'a> {
     /// The entry's name, which selectors match as well as the key.
     pub name: &'a Text,
     pub labels_path: &'static str,
-    /// Applying the wanted body makes the provider delete the cloud resource first.
-    pub destroys_live: bool,
 }
 
 impl<'a> Composed<'a> {
@@ -61,6 +68,8 @@ impl<'a> Composed<'a> {
             wanted,
             body: Body::Whole,
             revision: None,
+            wave: None,
+            destroys_live: false,
             origin: None,
             is_own_usage: false,
         }
@@ -92,19 +101,29 @@ impl<'a> Composed<'a> {
         Fault::resource(&self.key, message)
     }
 
-    /// Notes a failed expression. Whether that is Fatal is decided later.
+    /// Notes that the body could not be computed. Whether that is Fatal is decided later.
     pub fn fail(&mut self, fault: Fault, undecided: bool, budget: &Budget) -> Result<(), Fault> {
         if budget.is_exhausted() {
             return Err(fault);
         }
         budget.spend_on_bytes(fault.place.len() + fault.message.len())?;
-        if !matches!(self.body, Body::Failed { .. }) {
+        if matches!(self.body, Body::Whole | Body::Unfetched) {
             self.body = Body::Failed { fault: Box::new(fault), undecided };
         }
         Ok(())
     }
 
-    pub(super) fn defers(&self) -> bool {
+    /// Refuses a body that came out wrong. That is Fatal, unless live state may have made it so.
+    pub fn refuse(&mut self, fault: Fault, budget: &Budget) -> Result<(), Fault> {
+        let fault = fault.live_if(self.reads_live_state());
+        if fault.is_from_live_state { self.fail(fault, false, budget) } else { Err(fault) }
+    }
+
+    pub fn reads_live_state(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.reads_live_state)
+    }
+
+    pub fn defers(&self) -> bool {
         self.origin.as_ref().is_some_and(|origin| origin.defers)
     }
 }

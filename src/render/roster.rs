@@ -2,14 +2,15 @@
 
 use std::ops::{Index, Range};
 
-use super::Composed;
+use super::{Body, Composed, Origin};
 use crate::{
+    call::Call,
     common::{id::ResourceId, pattern::Pattern},
     fault::{Fault, quote},
-    input::{Dialect, Form, Input, Selector},
+    input::{Form, Selector},
     kube::recognize::{is_generated_usage, native_rollout_kind},
     limits::{Budget, Exhausted},
-    wire::{Request, Text},
+    wire::{Request, Resource, Text},
 };
 
 pub struct Roster<'a> {
@@ -30,14 +31,10 @@ impl<'a> Index<ResourceId> for Roster<'a> {
 }
 
 impl<'a> Roster<'a> {
-    pub fn new(
-        request: &'a Request,
-        composed: Vec<Composed<'a>>,
-        input: &Input,
-        budget: &Budget,
-    ) -> Result<Self, Fault> {
+    pub fn new(call: &Call<'a>, composed: Vec<Composed<'a>>) -> Result<Self, Fault> {
+        let Call { input, request, budget, .. } = *call;
         let groups = &input.groups;
-        let mut resources = join_observed(claims(request, composed)?, request);
+        let mut resources = join_observed(claims(call, composed)?, request);
         for resource in resources.iter_mut().filter(|resource| resource.key.ends_with("-usage")) {
             resource.is_own_usage =
                 resource.wanted_body().or(resource.live).is_some_and(is_generated_usage);
@@ -45,19 +42,17 @@ impl<'a> Roster<'a> {
         let mut roster =
             Self { resources, groups: vec![Vec::new(); groups.len()], aliases: Vec::new() };
         for (at, resource) in ResourceId::each(&roster.resources) {
-            let Some(origin) = &resource.origin else {
+            let entry = match (resource.rollout_kind(), resource.live) {
+                (Some(entry), _) => Some(entry.name.clone()),
                 // Its entry is gone, which is just when `preventRemoval` must still find it.
-                let orphan = resource
-                    .live
-                    .filter(|_| input.dialect == Dialect::Native && !resource.is_wanted());
-                let entry = orphan.and_then(|live| native_rollout_kind(&resource.key, live));
-                roster.aliases.extend(entry.map(|entry| (resource.key.slice_ref(entry), at)));
-                continue;
+                (None, Some(live)) if call.is_native() && !resource.is_wanted() => {
+                    native_rollout_kind(&resource.key, live)
+                        .map(|name| resource.key.slice_ref(name))
+                }
+                _ => None,
             };
-            roster
-                .aliases
-                .extend(origin.rollout_kind.as_ref().map(|entry| (entry.name.clone(), at)));
-            if let Some(group) = origin.group {
+            roster.aliases.extend(entry.map(|entry| (entry, at)));
+            if let Some(group) = resource.origin.as_ref().and_then(|origin| origin.group) {
                 roster.groups[group].push(at);
             }
         }
@@ -132,14 +127,41 @@ impl<'a> Roster<'a> {
     }
 }
 
-/// The resources that earlier steps and this one want, one for each key.
-fn claims<'a>(
-    request: &'a Request,
-    composed: Vec<Composed<'a>>,
-) -> Result<Vec<Composed<'a>>, Fault> {
-    let desired = request.desired.resources.iter();
-    let mut resources: Vec<Composed> =
-        desired.map(|(key, r)| Composed::new(key.clone(), Some(r.clone()))).collect();
+/// The resources that earlier steps want, or still send.
+fn of_earlier_steps<'a>(call: &Call) -> Vec<Composed<'a>> {
+    let (request, told) = (call.request, &call.handover);
+    let has = |keys: &[Text], key| keys.binary_search(key).is_ok();
+    let deferring = || Some(Box::new(Origin { defers: true, ..Origin::default() }));
+    let mut resources = Vec::with_capacity(request.desired.resources.len() + told.withheld.len());
+    for (key, sent) in &request.desired.resources {
+        let mut resource = Composed::new(key.clone(), Some(sent.clone()));
+        resource.destroys_live = has(&told.replaced, key);
+        if told.is_leaving(key, sent.body()) {
+            resource.body = Body::KeptByEarlierStep(Box::new(sent.clone()));
+            (resource.wanted, resource.origin) = (None, deferring());
+        } else if has(&told.held, key) && request.observed.get(key).is_some() {
+            resource.body = Body::WaitsInEarlierStep;
+            resource.origin = has(&told.unclaimed, key).then(deferring).flatten();
+        }
+        resources.push(resource);
+    }
+    for key in told.withheld.iter().filter(|key| request.desired.get(key).is_none()) {
+        resources.push(Composed {
+            body: Body::WaitsInEarlierStep,
+            wave: told.wave(key),
+            origin: deferring(),
+            ..Composed::new(key.clone(), Some(Resource::default()))
+        });
+    }
+    if resources.len() > request.desired.resources.len() {
+        resources.sort_by(|a, b| a.key.cmp(&b.key));
+    }
+    resources
+}
+
+/// The resources of earlier steps and of this one, one for each key.
+fn claims<'a>(call: &Call, composed: Vec<Composed<'a>>) -> Result<Vec<Composed<'a>>, Fault> {
+    let mut resources = of_earlier_steps(call);
     if composed.is_empty() {
         return Ok(resources);
     }

@@ -5,20 +5,23 @@ mod library;
 mod merge;
 mod pins;
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use self::{
     choice::Choice,
-    library::{Library, Stack},
+    library::{Cause, Library, Stack, Unusable},
     merge::Merger,
 };
 use crate::{
     call::Call,
     fault::Fault,
-    input::{Strategies, Templates},
+    input::{Setting, Strategies, Templates},
     kube::names,
     render::{Body, Composed, Roster},
-    wire::{Text, Value},
+    wire::{GroupKind, Text, Value},
 };
 
 const PINS: [&str; 3] = ["metadata", "annotations", names::PINS];
@@ -41,14 +44,35 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<Vec<(Text, Value)>, F
             .collect::<Result<_, _>>()?,
         library: Library::new(settings),
         stacks: BTreeMap::new(),
+        missing: Vec::new(),
     };
     let mut status = Vec::new();
     for (resource, entries) in roster.resources.iter_mut().zip(entries_of) {
-        if let Some(used) = layering.apply(call, resource, entries)? {
-            status.push((resource.key.clone(), used));
+        match layering.apply(call, resource, entries) {
+            Ok(used) => status.extend(used.map(|used| (resource.key.clone(), used))),
+            Err(fault) => resource.refuse(fault, call.budget)?,
+        }
+    }
+    if !layering.missing.is_empty() {
+        // A Fatal result would keep the pipeline from ever applying a template of its own.
+        let composed = composed_templates(roster, settings);
+        for (key, _) in layering.missing.iter().filter(|(_, name)| composed.contains(name)) {
+            if let Some(Body::Failed { fault, .. }) =
+                roster.find(key).map(|id| &mut roster.resources[id].body)
+            {
+                fault.is_from_live_state = true;
+            }
         }
     }
     Ok(status)
+}
+
+/// The names of the objects that the pipeline composes, and that could be templates.
+fn composed_templates(roster: &Roster, settings: &Templates) -> BTreeSet<Text> {
+    let source = &settings.source;
+    let kind = GroupKind::new(&source.api_version.as_str().into(), source.kind.as_str().into());
+    let bodies = roster.resources.iter().filter_map(Composed::wanted_body);
+    bodies.filter(|body| body.group_kind() == kind).map(|body| body.meta("name")).collect()
 }
 
 /// A resource's `apply` entries, its own choices, and its live pins.
@@ -60,7 +84,9 @@ struct Layering<'a> {
     by_entry: Vec<Result<Vec<Choice>, Fault>>,
     library: Library<'a>,
     /// Most resources share their templates and pins with many others.
-    stacks: BTreeMap<StackKey, Rc<Stack>>,
+    stacks: BTreeMap<StackKey, Rc<Result<Stack, Unusable>>>,
+    /// Each resource that lacks an enforced template, and that template's name.
+    missing: Vec<(Text, Text)>,
 }
 
 impl Layering<'_> {
@@ -88,6 +114,8 @@ impl Layering<'_> {
         let mut chosen = entries.iter().filter_map(|at| self.by_entry[*at].as_ref().ok()).flatten();
         let needs_pins = !chosen.all(is_inline) || !own.iter().all(is_inline);
         let live_pins = live.filter(|_| needs_pins).and_then(|live| live.annotation(names::PINS));
+        let mut names = entries.iter().flat_map(|at| &self.settings.apply[*at].names);
+        let is_chosen_live = names.any(Setting::reads_live_state);
         let stack_key = (entries, own, live_pins);
         let stack = if let Some(stack) = self.stacks.get(&stack_key) {
             Rc::clone(stack)
@@ -95,20 +123,26 @@ impl Layering<'_> {
             let (entries, own, pins) = &stack_key;
             let chosen = entries.iter().filter_map(|at| self.by_entry[*at].as_ref().ok()).flatten();
             let choices: Vec<&Choice> = chosen.chain(own).collect();
-            let stack =
-                Rc::new(self.library.stack(&choices, pins.as_deref(), call).map_err(fault)?);
+            let stack = Rc::new(self.library.stack(&choices, pins.as_deref(), call));
             self.stacks.insert(stack_key, Rc::clone(&stack));
             stack
         };
         let merged = match &*stack {
-            Stack::Empty => {
+            Err(Unusable { message, cause }) => {
+                let fault = fault(message.clone())
+                    .live_if(is_chosen_live || matches!(cause, Cause::LiveState));
+                let Cause::Enforced(name) = cause else { return Err(fault) };
+                self.missing.push((key, name.clone()));
+                return resource.fail(fault, false, call.budget).map(|()| None);
+            }
+            Ok(Stack::Empty) => {
                 return body.remove(&PINS).map(|()| None).map_err(|error| fault(error.to_string()));
             }
-            Stack::Unfetched => {
+            Ok(Stack::Unfetched) => {
                 resource.body = Body::Unfetched;
                 return Ok(None);
             }
-            Stack::Merged(merged) => merged,
+            Ok(Stack::Merged(merged)) => merged,
         };
         if merged.pins_a_body && body.group_kind().is("", "Secret") {
             return Err(fault(
@@ -120,7 +154,7 @@ impl Layering<'_> {
         call.budget.emit(merged.bytes)?;
         *body = Merger::new(&self.settings.lists, call.budget)
             .maps(&merged.base, body)
-            .map_err(|error| fault(error.to_string()))?;
+            .map_err(|error| fault(error.to_string()).live_if(needs_pins || is_chosen_live))?;
 
         match &merged.pins {
             Some(pins) => body.set(&PINS, pins),

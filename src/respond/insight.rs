@@ -3,7 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Outcome, waiting};
-use crate::{call::Call, common::id::ResourceId, decide::Reason, wire::Text};
+use crate::{
+    call::Call,
+    common::id::ResourceId,
+    decide::{Change, Decision, Reason},
+    render::Body,
+    wire::Text,
+};
 
 #[derive(Default)]
 pub struct Insight {
@@ -17,6 +23,8 @@ pub struct Insight {
     pub updates: Vec<(Text, Vec<Text>)>,
     /// The group that each member of a replicated group is in.
     pub groups: BTreeMap<Text, Text>,
+    /// Why the first body that can't be computed, although its turn has come, can't.
+    pub uncomputed: Option<String>,
     /// The place and source of each expression whose value was assumed.
     pub assumptions: BTreeSet<(String, String)>,
     pub warnings: BTreeSet<String>,
@@ -39,9 +47,21 @@ impl Insight {
             insight.links.extend(steps().zip(steps().skip(1)));
         }
         for (id, resource) in roster.iter() {
-            if let Some(Reason::After(blocker)) = decisions.resources[id].reason() {
-                let why = format!("it waits for {}", waiting::describe(blocker, outcome));
-                insight.withheld.insert(resource.key.clone(), why);
+            if let (Some(Reason::Uncomputed), Body::Failed { fault, .. }) =
+                (decisions.resources[id].reason(), &resource.body)
+            {
+                insight.uncomputed.get_or_insert_with(|| fault.to_string());
+            }
+            // The step that withholds it knows why.
+            if let Decision::Wait(Change::Create, reason) = decisions.resources[id]
+                && !matches!(resource.body, Body::WaitsInEarlierStep)
+            {
+                insight
+                    .withheld
+                    .insert(resource.key.clone(), waiting::explain(id, reason, call, outcome));
+                insight.types.extend(
+                    resource.wanted_body().map(|body| (resource.key.clone(), body.type_meta())),
+                );
             }
         }
         for rollout in &decisions.rollouts {
@@ -49,19 +69,8 @@ impl Insight {
             let live: Vec<ResourceId> =
                 rollout.sent.iter().copied().filter(|at| roster[*at].live.is_some()).collect();
             insight.updates.extend((!live.is_empty()).then(|| (name.clone(), keys(&live))));
-            for key in keys(&rollout.queued) {
-                insight
-                    .withheld
-                    .entry(key)
-                    .or_insert_with(|| format!("the rollout of {name} never gets to it"));
-            }
         }
-        for (id, resource) in roster.iter().filter(|(_, resource)| resource.is_wanted()) {
-            if let Some(body) =
-                resource.wanted_body().filter(|_| decisions.resources[id].is_withheld())
-            {
-                insight.types.insert(resource.key.clone(), body.type_meta());
-            }
+        for resource in roster.resources.iter().filter(|resource| resource.is_wanted()) {
             if let Some(group) = resource.origin.as_ref().and_then(|origin| origin.group) {
                 insight.groups.insert(resource.key.clone(), call.input.groups[group].name.clone());
             }

@@ -5,58 +5,107 @@
 
 use super::Outcome;
 use crate::{
+    assess::{Facts, Obstacle},
     call::Call,
     decide::{Change, Decision, Reason},
-    fault::{Fault, quote},
-    kube::managed_fields::{last_applied, whole_copy},
-    render::Composed,
-    wire::{Document, Resource, Text, proto::Ready},
+    fault::Fault,
+    kube::{
+        handover::{Handover, fingerprint},
+        hold,
+    },
+    render::{Body, Composed},
+    wire::{Document, Resource, Response, proto::Ready},
 };
 
-/// The resources of the response, sorted by key.
-pub fn resources(call: &mut Call, outcome: Outcome) -> Result<Vec<(Text, Resource)>, Fault> {
+/// Fills the desired state, and tells our later steps what is in it for the time being.
+pub fn resources(call: &Call, outcome: Outcome, response: &mut Response) -> Result<(), Fault> {
     let Outcome { roster, assessment, decisions, .. } = outcome;
+    let mut handover = Handover::default();
     let mut sent = assessment.usages;
     let has_usages = !sent.is_empty();
     sent.reserve(roster.resources.len());
     let decided = roster.resources.into_iter().zip(assessment.resources).zip(decisions.resources);
-    for ((resource, facts), decision) in decided {
-        // It goes by the live object, so that no decision but a removal can leave one out.
-        let held = match (decision, resource.live) {
-            (Decision::Go(Change::Remove), _) | (Decision::Wait(..), None) => continue,
-            (Decision::InSync | Decision::Go(Change::Create | Change::Update), _) => None,
-            (Decision::Wait(_, reason), Some(live)) => Some(hold(call, &resource, live, reason)?),
-        };
-        let mut wanted = resource.wanted.unwrap_or_default();
-        wanted.body = held.or(wanted.body);
-        if facts.is_ready() {
-            wanted.set_ready(Ready::True);
+    for ((mut resource, facts), decision) in decided {
+        let mut sending = to_send(call, &mut resource, &facts, decision)?;
+        sending.iter_mut().for_each(Resource::seal);
+        // function-sequencer hands on the context as it came, whatever it withholds.
+        if call.is_native()
+            || sending.is_some()
+            || matches!(resource.body, Body::WaitsInEarlierStep)
+        {
+            tell(&mut handover, &resource, decision, sending.as_ref());
         }
-        wanted.seal();
-        sent.push((resource.key, wanted));
+        sent.extend(sending.map(|sending| (resource.key, sending)));
     }
     if has_usages {
         // An earlier step may have made one of the same Usages. Ours comes first, and stays.
         sent.sort_by(|a, b| a.0.cmp(&b.0));
         sent.dedup_by(|later, earlier| later.0 == earlier.0);
     }
-    Ok(sent)
+    response.desired.resources = sent;
+    handover
+        .write(&mut response.context, &call.input.digest)
+        .map_err(|error| Fault::new("the context", error))
 }
 
-fn hold(
-    call: &mut Call,
-    resource: &Composed,
+fn to_send(
+    call: &Call,
+    resource: &mut Composed,
+    facts: &Facts,
+    decision: Decision,
+) -> Result<Option<Resource>, Fault> {
+    if let Body::KeptByEarlierStep(kept) = &resource.body {
+        return Ok(Some((**kept).clone()));
+    }
+    // It goes by the live object, so that no decision but a removal can leave one out.
+    let mut sending = match (decision, resource.live) {
+        (Decision::Go(Change::Remove), _) | (Decision::Wait(..), None) => None,
+        // Only a Usage, which is sent apart, has no body here.
+        (Decision::InSync | Decision::Go(Change::Create | Change::Update), _) => {
+            resource.wanted.take()
+        }
+        (Decision::Wait(_, reason), Some(live)) => Some(held(call, resource, live, reason)?),
+    };
+    // What is leaving has no say in the XR's readiness.
+    if let Some(sending) = sending.as_mut().filter(|_| facts.is_ready() || !facts.is_wanted()) {
+        sending.set_ready(Ready::True);
+    }
+    Ok(sending)
+}
+
+fn held(
+    call: &Call,
+    resource: &mut Composed,
     live: &Document,
     reason: Reason,
-) -> Result<Document, Fault> {
-    let body = last_applied(live, &call.xr)
-        .map_err(|error| resource.fault(format!("its managedFields are {error}")))?;
-    if body.is_none() && reason == Reason::Replacement {
-        call.warnings.insert(format!(
-            "{} has no managedFields entry of Crossplane's, so it is kept with all of its live fields \
-             until its successor is ready",
-            quote(&resource.key)
-        ));
+) -> Result<Resource, Fault> {
+    let mut held = resource.wanted.take().unwrap_or_default();
+    let mut body =
+        hold::body(live, held.body(), &call.xr).map_err(|error| resource.fault(error))?;
+    if reason == Reason::Obstructed(Obstacle::Replay) {
+        body.set(&["spec", "replayDeletion"], false).map_err(|error| resource.fault(error))?;
     }
-    body.map_or_else(|| whole_copy(live).map_err(|error| resource.fault(error)), Ok)
+    held.body = Some(body);
+    Ok(held)
+}
+
+fn tell(handover: &mut Handover, resource: &Composed, decision: Decision, sent: Option<&Resource>) {
+    let key = || resource.key.clone();
+    if resource.destroys_live {
+        handover.replaced.push(key());
+    }
+    match (decision, sent) {
+        (Decision::InSync | Decision::Go(_), _) => {}
+        (Decision::Wait(Change::Remove, _), sent) => {
+            handover.leaving.extend(sent.map(|sent| (key(), fingerprint(sent.body()).into())));
+        }
+        (Decision::Wait(..), Some(_)) => {
+            handover.held.push(key());
+            handover.unclaimed.extend(resource.defers().then(key));
+        }
+        (Decision::Wait(..), None) => {
+            handover.withheld.push(key());
+            handover.waves.extend(resource.wave.map(|wave| (key(), wave.to_string().into())));
+        }
+    }
 }

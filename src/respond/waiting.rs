@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::Outcome;
 use crate::{
-    assess::{Progress, Want},
+    assess::{Obstacle, Progress, Want},
     call::Call,
     common::{id::ResourceId, natural::natural_order},
     decide::{Blocker, Reason, Rollout},
@@ -31,7 +31,7 @@ impl Sequenced {
 }
 
 pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
-    let Outcome { roster, assessment, decisions, .. } = outcome;
+    let Outcome { roster, decisions, .. } = outcome;
     let mut by_blocker: BTreeMap<Blocker, Vec<ResourceId>> = BTreeMap::new();
     for (id, decision) in ResourceId::each(&decisions.resources) {
         if let Some(Reason::After(blocker)) = decision.reason() {
@@ -48,20 +48,17 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
             String::new()
         });
     }
-    let in_state = |is_in: fn(&Want) -> bool| -> Vec<ResourceId> {
-        let each = ResourceId::each(&assessment.resources);
-        each.filter(|(_, facts)| is_in(&facts.want)).map(|(id, _)| id).collect()
-    };
-    for (resources, state) in [
-        (
-            in_state(|want| matches!(want, Want::Unfetched)),
-            "waiting for Crossplane to fetch templates or schemas",
-        ),
-        (in_state(|want| matches!(want, Want::Replacement)), "kept until a replacement is ready"),
+    causes.extend(uncomputed(outcome));
+    for (reason, state) in [
+        (Reason::Unfetched, "waiting for Crossplane to fetch templates or schemas"),
+        (Reason::Replacement, "kept until a replacement is ready"),
+        (Reason::Obstructed(Obstacle::Usages), "kept until their Usages are gone"),
     ] {
-        causes.extend(
-            (!resources.is_empty()).then(|| format!("{state}: {}", keys(roster, &resources))),
-        );
+        let waiting = ResourceId::each(&decisions.resources)
+            .filter(|(_, each)| each.reason() == Some(reason));
+        let waiting: Vec<ResourceId> = waiting.map(|(id, _)| id).collect();
+        causes
+            .extend((!waiting.is_empty()).then(|| format!("{state}: {}", keys(roster, &waiting))));
     }
 
     let rollouts = &decisions.rollouts;
@@ -90,6 +87,35 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
     Sequenced { reason, message: parts.join("; ") }
 }
 
+/// What can't be computed, and why. A new resource that waits for its turn is expected not to be.
+fn uncomputed(outcome: &Outcome) -> Vec<String> {
+    let mut by_fault: BTreeMap<String, Vec<ResourceId>> = BTreeMap::new();
+    for (id, facts) in ResourceId::each(&outcome.assessment.resources) {
+        if let Want::Failed(fault) = &facts.want
+            && (facts.is_live
+                || outcome.decisions.resources[id].reason() == Some(Reason::Uncomputed))
+        {
+            by_fault.entry(fault.to_string()).or_default().push(id);
+        }
+    }
+    let describe = |(fault, waiting): (String, Vec<_>)| {
+        format!("{} can't be computed yet ({})", keys(&outcome.roster, &waiting), clip(&fault, 600))
+    };
+    by_fault.into_iter().map(describe).collect()
+}
+
+/// Why a resource waits, as a sentence.
+pub fn explain(id: ResourceId, reason: Reason, call: &Call, outcome: &Outcome) -> String {
+    match (reason, &outcome.assessment.resources[id].want) {
+        (Reason::After(blocker), _) => format!("it waits for {}", describe(blocker, outcome)),
+        (Reason::Capacity(group), _) => {
+            format!("the rollout of {} never gets to it", call.input.groups[group].name)
+        }
+        (_, Want::Failed(fault)) => format!("it can't be computed: {fault}"),
+        _ => format!("it {}", state(id, outcome)),
+    }
+}
+
 fn sorted<'r, 'a>(roster: &'r Roster<'a>, resources: &[ResourceId]) -> Vec<&'r Composed<'a>> {
     let mut resources: Vec<&Composed> = resources.iter().map(|at| &roster[*at]).collect();
     let by_key = |a: &&Composed, b: &&Composed| natural_order(&a.key, &b.key);
@@ -106,7 +132,7 @@ fn keys(roster: &Roster, resources: &[ResourceId]) -> String {
     some_of(sorted(roster, resources).iter().map(|resource| clip(&resource.key, 80)), NAMES_SHOWN)
 }
 
-pub fn describe(blocker: Blocker, outcome: &Outcome) -> String {
+fn describe(blocker: Blocker, outcome: &Outcome) -> String {
     let chains = &outcome.assessment.order.chains;
     let id = match blocker {
         Blocker::Resource(id) => id,
@@ -123,21 +149,31 @@ pub fn describe(blocker: Blocker, outcome: &Outcome) -> String {
             );
         }
     };
-    let (resource, facts) = (&outcome.roster[id], &outcome.assessment.resources[id]);
+    let resource = &outcome.roster[id];
+    format!("{}, which {}{}", clip(&resource.key, 80), state(id, outcome), reasons(resource))
+}
+
+/// Why a resource is not complete, in words that complete "which …".
+fn state(id: ResourceId, outcome: &Outcome) -> &'static str {
+    let facts = &outcome.assessment.resources[id];
     let members = || outcome.assessment.groups.iter().flat_map(|group| &group.members);
     let is_rolling = || members().any(|member| member.0 == id && member.1 != Progress::Updated);
-    let state = match (resource.live, facts.readiness) {
-        (_, Err(_)) if matches!(facts.want, Want::Failed(_)) => "can't be computed yet",
-        (None, _) if outcome.decisions.resources[id].is_withheld() => {
-            "waits for its turn in a paced rollout"
+    match (outcome.roster[id].live, outcome.decisions.resources[id].reason(), facts.readiness) {
+        (None, Some(Reason::Capacity(_)), _) => "waits for its turn in a paced rollout",
+        (None, Some(Reason::EarlierStep), _) => "an earlier step withholds",
+        (None, Some(Reason::Unfetched), _) => {
+            "waits for Crossplane to fetch a template or a schema"
         }
-        (None, _) => "does not exist yet",
-        (Some(live), _) if live.is_being_deleted() => "is being deleted",
-        (Some(_), Err(why)) => why,
-        (Some(_), Ok(())) if is_rolling() => "is not updated yet",
-        (Some(_), Ok(())) => "can't be computed yet",
-    };
-    format!("{}, which {state}{}", clip(&resource.key, 80), reasons(resource))
+        (None, Some(Reason::Uncomputed), _) => "can't be computed yet",
+        (None, Some(_), _) => "waits for its turn",
+        (None, None, _) => "does not exist yet",
+        (Some(live), ..) if live.is_being_deleted() => "is being deleted",
+        (Some(_), _, Err(why)) => why,
+        (Some(_), ..) if is_rolling() && !matches!(facts.want, Want::Failed(_)) => {
+            "is not updated yet"
+        }
+        (Some(_), ..) => "can't be computed yet",
+    }
 }
 
 /// What the resource's own controller says.

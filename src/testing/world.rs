@@ -167,12 +167,23 @@ pub fn checked_call(request: &Request, input: &Json, seed: u64) -> Response {
     // The same request again: through the wire, shuffled, with secrets and another tag.
     let mut twin = Case(as_json(request, input)).run_shuffled(seed).0;
     for (key, resource) in &mut twin.desired.as_mut().unwrap().resources {
-        if request.desired.get(key).is_some() {
+        // A step may compose anew what an earlier one only keeps.
+        let is_open = request
+            .context
+            .as_ref()
+            .is_some_and(|context| context.at(&[HANDOVER, "leaving", key]).is_some());
+        if is_open {
+            resource.connection_details.clear();
+        } else if request.desired.get(key).is_some() {
             assert_eq!(
                 std::mem::take(&mut resource.connection_details)["password"],
                 SECRET.as_bytes()
             );
         }
+    }
+    if request.desired.composite.is_some() {
+        let xr = twin.desired.as_mut().unwrap().composite.as_mut().unwrap();
+        assert_eq!(std::mem::take(&mut xr.connection_details)["password"], SECRET.as_bytes());
     }
     direct.meta.as_mut().unwrap().tag = "twin".into();
     assert_eq!(direct, twin, "the response depends on more than the request");

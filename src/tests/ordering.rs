@@ -89,7 +89,7 @@ fn waves_form_a_rule_in_numeric_order() {
         .fold(Case::native("{}").desired("free"), wave);
     assert_eq!(case.keys(), "a free");
     assert_eq!(case.clone().observed("a+").keys(), "a b free");
-    assert_has(&wave(case, ("c", "last")).fatal(), &[r#"resource "c""#, r#""last""#, "integer"]);
+    assert_has(&wave(case, ("c", "last")).fatal(), &[r#"resource "c""#, "integer"]);
 }
 
 #[test]

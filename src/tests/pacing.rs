@@ -168,17 +168,6 @@ fn outdated_members_that_are_down_go_first() {
 }
 
 #[test]
-fn a_member_without_a_record_goes_out_with_a_warning_and_takes_a_slot() {
-    let mut world = fleet(4, "pacing: {maxConcurrent: 1}");
-    for key in ["web-3", "web-4"] {
-        world.edit(key, &["metadata", "managedFields"], &json!([]));
-    }
-    world.set_spec("image", "v2");
-    assert_eq!(updates(&mut world), "web-3 web-4");
-    assert_has(&world.condition("Configured"), &[r#""web-4""#, "managedFields"]);
-}
-
-#[test]
 fn a_member_of_two_paced_groups_needs_a_slot_in_both() {
     let mut world = fleet(3, "pacing: {maxConcurrent: 3}");
     world.input["groups"]
@@ -221,7 +210,10 @@ fn a_cap_may_come_from_a_predecessor() {
           rules: [{sequence: [a, group/g]}]}",
     );
     assert_eq!(case.clone().desired("a b").keys(), "a");
-    assert_has(&case.desired("a b").observed("a+").fatal(), &["groups[0].pacing.maxConcurrent"]);
+    assert_has(
+        &case.desired("a b").observed("a+").run().condition("Sequenced"),
+        &["groups[0].pacing.maxConcurrent"],
+    );
 }
 
 #[test]

@@ -58,8 +58,10 @@ fn the_first_check_that_matches_decides() {
     let mistyped = Case::native(&format!("readiness: {checks}"))
         .desired("a")
         .live("a", json!({"status": {"nodes": "2"}}));
+    let outcome = mistyped.run();
+    assert_eq!(outcome.ready("a"), Ready::Unspecified);
     assert_has(
-        &mistyped.fatal(),
-        &[r#"resource "a""#, "readiness.checks[1].expression", "(string, int)"],
+        &outcome.condition("Configured"),
+        &["readiness.checks[1].expression", "(string, int)"],
     );
 }

@@ -145,7 +145,7 @@ fn context_values_and_the_xrds_defaults_reach_expressions() {
 }
 
 #[test]
-fn it_supplies_what_the_cluster_would_but_excuses_no_status_of_a_new_xr() {
+fn it_supplies_what_the_cluster_would_and_fails_on_what_nothing_can() {
     let reading = |source: &str, rules: &str| {
         let a = "{name: a, resource: {apiVersion: x/v1, kind: K}}";
         let b = format!(
@@ -160,12 +160,10 @@ fn it_supplies_what_the_cluster_would_but_excuses_no_status_of_a_new_xr() {
         reading("xr.metadata.uid + xr.metadata.labels['crossplane.io/composite']", "").code,
         0
     );
-    assert_eq!(
-        [reading("xr.status.id", "{sequence: [a, b]}").code, reading("xr.status.id", "").code],
-        [0, 1]
-    );
-    let fatal = reading("xr.spec.typo", "{sequence: [a, b]}");
-    assert!(fatal.code == 1 && !fatal.stdout.contains("Exists"), "{fatal:?}");
+    assert_eq!(reading("xr.status.id", "").code, 0);
+    let typo = reading("observed.resources.aa.resource.status.id", "");
+    assert_eq!(typo.code, 1);
+    assert_has(&typo.stdout, &["Never created", r#"no such field "aa""#]);
 }
 
 #[test]

@@ -22,3 +22,26 @@ fn the_exit_code_tells_warnings_errors_and_wrong_use_apart() {
     assert_eq!([code(&["-"], "rules: [{sequence: ['(']}]"), code(&["-"], "a: [")], [1, 1]);
     assert_eq!([code(&[], ""), code(&["absent.yaml"], "")], [2, 2]);
 }
+
+#[test]
+fn a_step_that_could_write_after_pacing_is_warned_of() {
+    let check = |function: &str| {
+        let composition = format!(
+            "spec:
+  pipeline:
+  - step: pace
+    functionRef: {{name: function-rollout}}
+    input:
+      apiVersion: rollout.fn.crossplane.io/v1beta1
+      groups: [{{name: web, template: {{apiVersion: v1, kind: Pod}}, pacing: {{}}}}]
+  - {{step: later, functionRef: {{name: {function}}}}}"
+        );
+        run_in(ROOT, &["validate", "--strict", "-"], composition.as_bytes())
+    };
+    crate::assert_has(
+        &check("function-go-templating").stdout,
+        &[r#"step "later""#, "unpaced", ":8:"],
+    );
+    assert_eq!(check("function-auto-ready").code, 0);
+    assert_eq!(check("function-rollout").code, 0);
+}

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use crate::{
     call::Call,
     common::id::{ResourceId, SetId},
-    expr::Bindings,
-    fault::{Fault, quote},
+    expr::{Bindings, Expression},
+    fault::Fault,
     input::{Rule, Selector, Step},
-    kube::names,
     limits::Budget,
     render::{Body, Composed, Roster},
-    wire::{Text, Value},
+    wire::Text,
 };
 
 /// Steps for each set, and each place in a chain. The rate bounds their memory.
@@ -33,6 +32,7 @@ pub struct Set {
 }
 
 /// One application of a rule.
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Chain<'a> {
     /// `None` for the rule that wave annotations form.
     pub rule: Option<&'a Rule>,
@@ -42,6 +42,8 @@ pub struct Chain<'a> {
     pub is_lifted: bool,
     pub orders_creation: bool,
     pub orders_deletion: bool,
+    /// Live state has a part in whether, or how, it orders.
+    pub reads_live_state: bool,
 }
 
 #[derive(Default)]
@@ -51,7 +53,7 @@ pub struct Chains<'a> {
 }
 
 impl<'a> Chains<'a> {
-    pub fn resolve(call: &Call<'a>, roster: &Roster) -> Result<Self, Fault> {
+    pub fn resolve(call: &mut Call<'a>, roster: &Roster) -> Result<Self, Fault> {
         let mut chains = Self::default();
         // For each resource, the last rule that gave it a step, and that step.
         let mut owners = vec![None; roster.resources.len()];
@@ -59,7 +61,8 @@ impl<'a> Chains<'a> {
             let holds = rule
                 .condition
                 .as_ref()
-                .map_or(Ok(true), |c| c.test(&call.evaluator, Bindings::NONE))?;
+                .map_or(Ok(true), |c| c.test(&call.evaluator, Bindings::NONE));
+            let holds = call.or_warn(holds, true)?;
             let sets = divide(rule, position, roster, &mut owners, call.budget)?;
             let applications = match &rule.per {
                 Some(name) => chains.per_value(rule, name, sets, roster, call.budget)?,
@@ -71,11 +74,10 @@ impl<'a> Chains<'a> {
                 is_lifted: !holds,
                 orders_creation: rule.orders_creation && holds,
                 orders_deletion: rule.orders_deletion,
+                reads_live_state: rule.condition.as_ref().is_some_and(Expression::reads_live_state),
             }));
         }
-        if call.is_native() {
-            chains.add_waves(roster)?;
-        }
+        chains.add_waves(roster);
         Ok(chains)
     }
 
@@ -134,11 +136,14 @@ impl<'a> Chains<'a> {
         Ok(applications)
     }
 
-    fn add_waves(&mut self, roster: &Roster) -> Result<(), Fault> {
+    fn add_waves(&mut self, roster: &Roster) {
         let mut waves: BTreeMap<i64, Vec<ResourceId>> = BTreeMap::new();
-        for (at, resource) in roster.iter().filter(|(_, resource)| resource.is_wanted()) {
-            if let Some(wave) = wave(resource)? {
-                waves.entry(wave).or_default().push(at);
+        let mut reads_live_state = false;
+        for (id, resource) in roster.iter().filter(|(_, resource)| resource.is_wanted()) {
+            if let Some(wave) = resource.wave {
+                waves.entry(wave).or_default().push(id);
+                reads_live_state |=
+                    resource.reads_live_state() || !matches!(resource.body, Body::Whole);
             }
         }
         if waves.len() > 1 {
@@ -154,9 +159,9 @@ impl<'a> Chains<'a> {
                 is_lifted: false,
                 orders_creation: true,
                 orders_deletion: true,
+                reads_live_state,
             });
         }
-        Ok(())
     }
 }
 
@@ -229,23 +234,4 @@ fn captured(
         }
     }
     Ok(None)
-}
-
-fn wave(resource: &Composed) -> Result<Option<i64>, Fault> {
-    const PATH: [&str; 3] = ["metadata", "annotations", names::WAVE];
-    // A body that could not be computed may lack it.
-    let is_whole = matches!(resource.body, Body::Whole);
-    let live = || resource.live.filter(|_| !is_whole)?.at(&PATH);
-    match resource.wanted_body().and_then(|body| body.at(&PATH)).or_else(live) {
-        None | Some(Value::Null) => Ok(None),
-        Some(value) => {
-            value.as_str().and_then(|text| text.parse().ok()).map(Some).ok_or_else(|| {
-                let found = value.as_str().map_or_else(|| value.describe().to_owned(), quote);
-                resource.fault(format!(
-                    "annotation {} is {found}; want an integer in quotes, such as \"1\"",
-                    names::WAVE
-                ))
-            })
-        }
-    }
 }

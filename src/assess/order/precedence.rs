@@ -27,7 +27,7 @@ pub struct Precedence {
 }
 
 impl Precedence {
-    pub fn new(roster: &Roster, chains: &Chains, includes: fn(&Chain) -> bool) -> Self {
+    pub fn new(roster: &Roster, chains: &Chains, includes: impl Fn(&Chain) -> bool) -> Self {
         let resources = roster.resources.len();
         let mut precedence = Self {
             graph: Graph::new(resources + 2 * chains.sets.len()),

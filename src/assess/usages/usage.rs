@@ -25,7 +25,7 @@ impl End {
     }
 
     /// The end that a Usage's `spec.by` or `spec.of` refers to.
-    fn of_reference(usage: &Document, field: &str) -> Option<Self> {
+    pub fn of_reference(usage: &Document, field: &str) -> Option<Self> {
         let reference = usage.map(&["spec", field])?;
         let (api_version, kind) = reference.type_meta();
         let [namespace, name] =
@@ -38,12 +38,22 @@ impl End {
         Usages::is_usage(&self.kind)
     }
 
+    /// The `apiVersion` and `kind` of a Usage of this object.
+    pub fn usage_type(&self, settings: Usages) -> (&'static str, &'static str) {
+        const V2: &str = "protection.crossplane.io/v1beta1";
+        match (settings.legacy, self.namespace.is_empty()) {
+            (true, _) => ("apiextensions.crossplane.io/v1beta1", "Usage"),
+            (false, true) => (V2, "ClusterUsage"),
+            (false, false) => (V2, "Usage"),
+        }
+    }
+
     pub fn size(&self) -> usize {
         self.api_version.len() + self.kind.kind.len() + self.namespace.len() + self.name.len()
     }
 
     /// A reference doesn't tell a cluster-scoped object from one in the Usage's namespace.
-    fn is(&self, referred: &Self) -> bool {
+    pub fn is(&self, referred: &Self) -> bool {
         (&self.kind, &self.name) == (&referred.kind, &referred.name)
             && (self.namespace.is_empty() || self.namespace == referred.namespace)
     }
@@ -80,26 +90,15 @@ pub struct Usage {
 impl Usage {
     /// Or why no Usage could work between these ends.
     pub fn new(pair: Pair, by: &End, of: &End, settings: Usages) -> Result<Self, &'static str> {
-        const V2: &str = "protection.crossplane.io/v1beta1";
-        let (api_version, kind) = match (
-            by.namespace.is_empty(),
-            of.namespace.is_empty(),
-            settings.legacy,
-        ) {
-            (true, true, true) => ("apiextensions.crossplane.io/v1beta1", "Usage"),
-            (_, _, true) => {
-                return Err(
-                    "a v1 Usage can't refer to a namespaced resource; use usageVersion: v2",
-                );
-            }
-            (true, true, false) => (V2, "ClusterUsage"),
-            (false, true, false) => {
-                return Err(
-                    "Crossplane can't protect a cluster-scoped resource for a namespaced one; mark the rule createOnly",
-                );
-            }
-            (_, false, false) => (V2, "Usage"),
-        };
+        if settings.legacy && !(by.namespace.is_empty() && of.namespace.is_empty()) {
+            return Err("a v1 Usage can't refer to a namespaced resource; use usageVersion: v2");
+        }
+        if of.namespace.is_empty() && !by.namespace.is_empty() {
+            return Err(
+                "Crossplane can't protect a cluster-scoped resource for a namespaced one; mark the rule createOnly",
+            );
+        }
+        let (api_version, kind) = of.usage_type(settings);
         // `by` can't be in another namespace than the Usage, but `of` can.
         let namespace = if by.namespace.is_empty() { &of.namespace } else { &by.namespace }.clone();
         Ok(Self { pair, by: by.clone(), of: of.clone(), namespace, api_version, kind })
@@ -136,21 +135,25 @@ impl Usage {
         self.can_replace(object) && refers(&self.by, "by") && refers(&self.of, "of")
     }
 
-    pub fn body(&self, name: Text, settings: Usages) -> Document {
+    pub fn body(&self, name: Text, labels: Option<&Document>, replays: bool) -> Document {
         let namespace = (!self.namespace.is_empty()).then(|| (&self.namespace).into());
         let spec = Document::of([
             ("by", self.by.reference(&self.namespace)),
             ("of", self.of.reference(&self.namespace)),
             ("reason", "dependency".into()),
-            ("replayDeletion", settings.replay_deletion.into()),
+            ("replayDeletion", replays.into()),
         ]);
         Document::of([
             ("apiVersion", self.api_version.into()),
             ("kind", self.kind.into()),
             (
                 "metadata",
-                Document::of_present([("name", Some(name.into())), ("namespace", namespace)])
-                    .into(),
+                Document::of_present([
+                    ("labels", labels.cloned().map(Value::from)),
+                    ("name", Some(name.into())),
+                    ("namespace", namespace),
+                ])
+                .into(),
             ),
             ("spec", spec.into()),
         ])

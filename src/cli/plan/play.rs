@@ -199,6 +199,8 @@ fn record(
 /// What only the last reconcile can tell.
 fn conclude(rollout: &mut Rollout, cluster: &Cluster, insights: impl Iterator<Item = Insight>) {
     for insight in insights {
+        // Every provider has reported, so no waiting will cure it.
+        rollout.fatal = rollout.fatal.take().or(insight.uncomputed);
         for (before, after) in &insight.links {
             for key in after {
                 rollout

@@ -12,6 +12,7 @@ use crate::{
 const ASSUMED_REPLICAS: usize = 100;
 
 /// What the steps so far compose and do.
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Earlier {
     pub keys: BTreeSet<Text>,
     /// There may be keys besides those.
@@ -19,6 +20,7 @@ pub struct Earlier {
     /// The input stands alone, so its pipeline is not known.
     is_bare: bool,
     pub may_mark_ready: bool,
+    pub paces: bool,
 }
 
 impl Earlier {
@@ -28,6 +30,7 @@ impl Earlier {
             has_unknown_keys: false,
             is_bare: false,
             may_mark_ready: false,
+            paces: false,
         }
     }
 
@@ -54,6 +57,7 @@ impl Earlier {
     /// An input with mistakes may have lost entries.
     pub fn add_ours(&mut self, input: &Input, is_whole: bool) {
         self.may_mark_ready |= input.dialect == Dialect::Native;
+        self.paces |= input.groups.iter().any(|group| group.pacing.is_some());
         self.has_unknown_keys |= !is_whole;
         self.keys.extend(input.resources.iter().map(|entry| entry.name.clone()));
         self.keys.extend(input.rollout_kinds.iter().map(|entry| entry.name.clone()));

@@ -23,7 +23,7 @@ pub fn all(json: &Json, input: Input, earlier: &Earlier) -> Vec<(Severity, Fault
     }
     let errors = sections::errors(json, &input).into_iter().map(|fault| (Severity::Error, fault));
     let warnings = warnings.into_iter().map(|fault| (Severity::Warning, fault));
-    errors.chain(warnings).chain(order::all(json, input, earlier)).collect()
+    errors.chain(warnings).chain(order::all(input, earlier)).collect()
 }
 
 /// Each item of a list, with its place.

@@ -8,7 +8,7 @@ use crate::{
     expr::Bindings,
     fault::Fault,
     input::{Form, Group, NamePattern, Replicated, Setting},
-    kube::names,
+    kube::{names, recognize::is_generated_usage},
     render::{Body, Origin},
     wire::Text,
 };
@@ -73,9 +73,20 @@ impl<'a> Composer<'_, 'a> {
         live: &LiveKeys<'a>,
     ) -> Result<(), Fault> {
         let evaluator = &self.call.evaluator;
-        let origin = || Origin { place: &group.place, group: Some(position), ..Origin::default() };
-        // Without the pattern, nobody can tell which live resources are members.
-        let pattern = replicated.name_pattern.get(evaluator)?;
+        let reads_live_state = replicated.template.reads_live_state();
+        let origin = || Origin {
+            place: &group.place,
+            group: Some(position),
+            reads_live_state,
+            ..Origin::default()
+        };
+        let pattern = match replicated.name_pattern.get(evaluator) {
+            Err(fault) if fault.is_from_live_state => {
+                self.hold_unnamed(group, &fault, live, origin);
+                return Ok(());
+            }
+            pattern => pattern?,
+        };
         let size = Setting::get_optional(replicated.capacity.as_ref(), evaluator)
             .and_then(|capacity| Ok((replicated.replicas.get(evaluator)?, capacity)));
         let mut others = self.live_members(group, &pattern, live)?;
@@ -92,12 +103,13 @@ impl<'a> Composer<'_, 'a> {
             let key = pattern.key(index);
             others.remove(&key);
             let bindings = Bindings::member(index, key.clone());
-            let (mut body, failed) = self.render(&replicated.template, &bindings, &group.place);
+            let (mut body, mut failed) = self.render(&replicated.template, &bindings, &group.place);
             let labels =
                 [(names::GROUP, group.name.clone()), (names::INDEX, index.to_string().into())];
             for (label, value) in labels {
-                body.set(&["metadata", "labels", label], value)
-                    .map_err(|error| Fault::resource(&key, error))?;
+                if let Err(error) = body.set(&["metadata", "labels", label], value) {
+                    failed.get_or_insert(Fault::resource(&key, error).live_if(reads_live_state));
+                }
             }
             self.add(key, body, origin(), fault.clone().or(failed), fault.is_some())?;
         }
@@ -115,6 +127,28 @@ impl<'a> Composer<'_, 'a> {
             self.track(key, origin(), kept);
         }
         Ok(())
+    }
+
+    /// Without its pattern, a group's members are known by their label alone. If none has it yet,
+    /// any live resource that nothing else accounts for may be one.
+    fn hold_unnamed(
+        &mut self,
+        group: &Group,
+        fault: &Fault,
+        live: &LiveKeys<'a>,
+        origin: impl Fn() -> Origin<'a>,
+    ) {
+        let members = live.get(&Some(group.name.clone())).or(live.get(&None));
+        let observed = &self.call.request.observed;
+        let is_usage =
+            |key: &str| observed.get(key).is_some_and(|live| is_generated_usage(live.body()));
+        let members = members.into_iter().flatten().filter(|key| !is_usage(key));
+        // This stands for the group, so that rules wait for it.
+        let placeholder = Text::from(format!("group/{}", group.name));
+        for key in members.copied().chain([&placeholder]) {
+            let failed = Body::Failed { fault: fault.clone().into(), undecided: true };
+            self.track(key, origin(), Some(failed));
+        }
     }
 
     fn indexes(

@@ -21,37 +21,25 @@ const KNOWN_STRATEGIES: [&str; 2] = [DEFAULT_STRATEGY, "Google.Cloud.Simple.AllA
 impl<'a> Composer<'_, 'a> {
     pub(super) fn rollout_kind(&mut self, entry: &'a RolloutKind) -> Result<(), Fault> {
         let live = Live::find(entry, self.call)?;
-        let origin = |destroys_live| Origin {
+        let reads_live_state = entry.reads_live_state();
+        let origin = || Origin {
             place: &entry.place,
             rollout_kind: Some(RolloutKindOrigin {
                 name: &entry.name,
                 labels_path: target::labels_path(&entry.target),
-                destroys_live,
             }),
+            reads_live_state,
             ..Origin::default()
+        };
+        let fail = |composer: &mut Self, fault: Fault| {
+            let keys = live.iter().map(|old| old.key).chain(live.is_empty().then_some(&entry.name));
+            keys.cloned().try_for_each(|key| {
+                composer.add(key, Document::default(), origin(), Some(fault.clone()), false)
+            })
         };
         let fields = match self.fields(entry, &live) {
             Ok(fields) => fields,
-            Err(fault) if live.is_empty() => {
-                return self.add(
-                    entry.name.clone(),
-                    Document::default(),
-                    origin(false),
-                    Some(fault),
-                    false,
-                );
-            }
-            Err(fault) => {
-                return live.iter().try_for_each(|old| {
-                    self.add(
-                        old.key.clone(),
-                        Document::default(),
-                        origin(false),
-                        Some(fault.clone()),
-                        false,
-                    )
-                });
-            }
+            Err(fault) => return fail(self, fault),
         };
         let key = match entry.target {
             Target::Workspace { .. } => entry.name.clone(),
@@ -59,17 +47,22 @@ impl<'a> Composer<'_, 'a> {
         };
         let current = live.iter().find(|old| *old.key == key);
         let body = target::body(entry, &fields, &self.call.xr, current.map(|current| current.body));
-        for old in &live {
-            check_change(entry, &fields, old, &key, &body)?;
-            if *old.key != key {
-                self.track(old.key, origin(false), Some(Body::Retiring(key.clone())));
-            }
+        match live.iter().try_for_each(|old| check_change(entry, &fields, old, &key, &body)) {
+            Err(fault) if reads_live_state => return fail(self, fault.live_if(true)),
+            checked => checked?,
+        }
+        for old in live.iter().filter(|old| *old.key != key) {
+            self.track(old.key, origin(), Some(Body::Retiring(key.clone())));
         }
         let replaced = current.is_some_and(|current| current.differs_from(&fields.identity));
         self.warn(entry, &fields);
         let outputs = current.filter(|_| !replaced).map(|current| current.body);
         self.report.rollout_kinds.push((entry.name.clone(), status(&fields, outputs).into()));
-        self.add(key, body, origin(replaced), None, false)
+        self.add(key, body, origin(), None, false)?;
+        if let Some(added) = self.resources.last_mut() {
+            added.destroys_live = replaced;
+        }
+        Ok(())
     }
 
     fn fields(&self, entry: &RolloutKind, live: &[Live]) -> Result<Fields, Fault> {

@@ -6,7 +6,6 @@ use super::normalize::{Part, is_reserved, is_valid, normalize};
 use crate::{
     call::Call,
     common::pattern::Pattern,
-    expr::UNKNOWN,
     fault::{Fault, quote, some_of},
     input::{Labels, OnInvalid, Setting},
     limits::{Budget, Exhausted},
@@ -118,9 +117,7 @@ impl Layers {
         let own = match own {
             None | Some(Value::Null) => Document::default(),
             Some(Value::Map(own)) => own.clone(),
-            Some(Value::Text(text)) if call.evaluator.is_preview() && text == UNKNOWN => {
-                Document::default()
-            }
+            Some(Value::Text(text)) if call.evaluator.is_placeholder(text) => Document::default(),
             Some(other) => {
                 return Err(format!("is {}, but must be a map of labels", other.describe()));
             }

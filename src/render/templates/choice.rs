@@ -1,6 +1,6 @@
 //! Which templates a resource asks for.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use crate::{
     call::Call,
@@ -17,8 +17,19 @@ const MERGE: &str = "rollout.fn.crossplane.io/template.merge";
 pub struct Choice {
     pub name: Text,
     pub strategies: Strategies,
-    /// The Composition spells out the name, so its author chose it, and not an XR's.
-    pub is_literal: bool,
+    /// Where the name comes from. `None` if the Composition spells it out, so that its author
+    /// chose it, and not an XR's.
+    pub named_by: Option<Text>,
+}
+
+/// A computed name may be a secret, so it is told by where it comes from.
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.named_by {
+            None => write!(f, "template {}", quote(&self.name)),
+            Some(origin) => write!(f, "the template that {origin} names"),
+        }
+    }
 }
 
 /// The inner error is a failed expression, which only matters to a resource whose turn has come.
@@ -29,11 +40,11 @@ pub fn of_entry(apply: &Apply, call: &Call) -> Result<Result<Vec<Choice>, Fault>
             Ok(names) => names,
             Err(fault) => return Ok(Err(fault)),
         };
-        let is_literal = setting.fixed().is_some();
+        let named_by = setting.computed_at().map(Text::from);
         choices.extend(names.into_iter().map(|name| Choice {
             name,
             strategies: apply.strategies,
-            is_literal,
+            named_by: named_by.clone(),
         }));
     }
     if apply.from_composite {
@@ -87,5 +98,9 @@ pub fn of_annotations(
             }
         }
     }
-    Ok(by_index.into_values().map(|name| Choice { name, strategies, is_literal: false }).collect())
+    let choice = |(index, name)| {
+        let annotation = format!("the annotation {}{index}.name", names::TEMPLATE_PREFIX);
+        Choice { name, strategies, named_by: Some(annotation.into()) }
+    };
+    Ok(by_index.into_iter().map(choice).collect())
 }

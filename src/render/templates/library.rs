@@ -9,12 +9,12 @@ use super::{
 };
 use crate::{
     call::Call,
-    fault::{quote, text},
+    fault::text,
     input::{ApplyStrategy, Source, Strategies, Templates, UpdateStrategy},
     kube::names,
     wire::{
         Document, Malformed, Text, Value,
-        proto::{Capability, ResourceSelector, resource_selector::Match},
+        proto::{ResourceSelector, resource_selector::Match},
         short_hash,
     },
 };
@@ -36,11 +36,46 @@ pub struct Merged {
     pub bytes: usize,
 }
 
+/// Why a resource's templates can't be merged.
+#[derive(Clone)]
+pub struct Unusable {
+    pub message: String,
+    pub cause: Cause,
+}
+
+#[derive(Clone)]
+pub enum Cause {
+    /// The choice of names, an inline template, or a stored format.
+    Input,
+    /// What the cluster holds.
+    LiveState,
+    /// The template of this name is enforced, and missing or unfit.
+    Enforced(Text),
+}
+
+impl From<String> for Unusable {
+    fn from(message: String) -> Self {
+        Self { message, cause: Cause::Input }
+    }
+}
+
+/// A name that the cluster has to supply, with the stricter strategies of all that chose it.
+#[derive(Clone, Copy)]
+struct Wanted<'c> {
+    choice: &'c Choice,
+    strategies: Strategies,
+}
+
 #[derive(Clone)]
 enum Found {
     Unfetched,
     Missing,
-    Template { uid: Text, body: Document },
+    /// It has this, and not a map, at the field path.
+    Unfit(&'static str),
+    Template {
+        uid: Text,
+        body: Document,
+    },
 }
 
 pub struct Library<'a> {
@@ -58,24 +93,28 @@ impl<'a> Library<'a> {
         choices: &[&Choice],
         live_pins: Option<&str>,
         call: &mut Call,
-    ) -> Result<Stack, String> {
+    ) -> Result<Stack, Unusable> {
         if choices.is_empty() {
             return Ok(Stack::Empty);
         }
         call.budget.spend(20 * choices.len() + live_pins.map_or(0, str::len) / 2).map_err(text)?;
         let live_pins = live_pins.map(pins::read).transpose()?.unwrap_or_default();
-        let mut found = BTreeMap::new();
-        let strategies = self.cluster_strategies(choices)?;
-        for (name, strategies) in &strategies {
-            found.insert(*name, self.resolve(name, *strategies, live_pins.get(*name), call)?);
-        }
+        let wanted = self.wanted_from_cluster(choices)?;
+        // All are asked for before any is refused, so that every call has the same requirements.
+        let found: Vec<_> = wanted
+            .iter()
+            .map(|(name, wanted)| Ok((*name, self.resolve(*wanted, live_pins.get(*name), call)?)))
+            .collect();
+        let found = found.into_iter().collect::<Result<BTreeMap<_, _>, Unusable>>()?;
         if found.values().any(|found| matches!(found, Found::Unfetched)) {
             return Ok(Stack::Unfetched);
         }
 
         let (mut base, mut status, mut pins) = (Document::default(), Vec::new(), Vec::new());
-        let mut unpinned = strategies;
-        for Choice { name, .. } in choices {
+        let cause = if wanted.is_empty() { Cause::Input } else { Cause::LiveState };
+        let unusable = |message| Unusable { message, cause: cause.clone() };
+        let mut unpinned = wanted;
+        for choice @ Choice { name, .. } in choices {
             let (uid, body) = match (self.settings.inline.get(name), found.get(name)) {
                 (Some(inline), _) => (None, usable_part(inline).map_err(text)?),
                 (None, Some(Found::Template { uid, body })) => (Some(uid), body.clone()),
@@ -84,17 +123,20 @@ impl<'a> Library<'a> {
             let mut merger = Merger::new(&self.settings.lists, call.budget);
             base = merger
                 .maps(&base, &body)
-                .map_err(|error| format!("template {}: {error}", quote(name)))?;
+                .map_err(|error| unusable(format!("{choice}: {error}")))?;
             status.push(
                 Document::of_present([("name", Some(name.into())), ("uid", uid.map(Value::from))])
                     .into(),
             );
-            if let Some((uid, strategies)) = uid.zip(unpinned.remove(name)) {
+            if let Some((uid, Wanted { strategies, .. })) = uid.zip(unpinned.remove(name)) {
                 let body = (strategies.update == UpdateStrategy::OnCreate).then_some(body);
                 pins.push((name, Pin { uid: uid.clone(), body }));
             }
         }
-        let annotation = (!pins.is_empty()).then(|| pins::write(&pins, call.budget)).transpose()?;
+        let annotation = (!pins.is_empty())
+            .then(|| pins::write(&pins, call.budget))
+            .transpose()
+            .map_err(unusable)?;
         Ok(Stack::Merged(Merged {
             bytes: base.wire_len() + annotation.as_deref().map_or(0, str::len),
             base,
@@ -104,25 +146,23 @@ impl<'a> Library<'a> {
         }))
     }
 
-    /// For each name that is not inline, the stricter strategies of all that chose it.
-    fn cluster_strategies<'c>(
+    fn wanted_from_cluster<'c>(
         &self,
         choices: &[&'c Choice],
-    ) -> Result<BTreeMap<&'c Text, Strategies>, String> {
+    ) -> Result<BTreeMap<&'c Text, Wanted<'c>>, String> {
         let mut by_name = BTreeMap::new();
         for choice in
             choices.iter().filter(|choice| !self.settings.inline.contains_key(&choice.name))
         {
-            if !choice.is_literal && self.settings.source.match_labels.is_none() {
+            if choice.named_by.is_some() && self.settings.source.match_labels.is_none() {
                 return Err(format!(
-                    "template {} is not inline, and its name comes from an annotation or an expression; \
+                    "{choice} is not inline; \
                      set templates.source.matchLabels to the labels of the objects that may be chosen, \
-                     or to {{}} for all",
-                    quote(&choice.name)
+                     or to {{}} for all"
                 ));
             }
-            let strictest: &mut Strategies =
-                by_name.entry(&choice.name).or_insert(choice.strategies);
+            let wanted = Wanted { choice, strategies: choice.strategies };
+            let strictest = &mut by_name.entry(&choice.name).or_insert(wanted).strategies;
             strictest.update = strictest.update.min(choice.strategies.update);
             strictest.apply = strictest.apply.min(choice.strategies.apply);
         }
@@ -131,11 +171,11 @@ impl<'a> Library<'a> {
 
     fn resolve(
         &mut self,
-        name: &Text,
-        strategies: Strategies,
+        Wanted { choice, strategies }: Wanted,
         pin: Option<&Pin>,
         call: &mut Call,
-    ) -> Result<Found, String> {
+    ) -> Result<Found, Unusable> {
+        let (name, source) = (&choice.name, &self.settings.source);
         let pinned = match pin {
             Some(Pin { uid, body: Some(body) }) => {
                 Some(Found::Template { uid: uid.clone(), body: usable_part(body).map_err(text)? })
@@ -146,44 +186,39 @@ impl<'a> Library<'a> {
             return Ok(pinned.clone());
         }
         if !self.fetched.contains_key(name) {
-            self.fetched.insert(name.clone(), fetch(&self.settings.source, name, call)?);
+            self.fetched.insert(name.clone(), fetch(source, choice, call)?);
         }
-        let missing = |why: &str| {
-            let Source { kind, match_labels, .. } = &self.settings.source;
-            let labelled = if match_labels.iter().flatten().next().is_some() {
-                " with the labels in source.matchLabels"
-            } else {
-                ""
-            };
-            Err(format!(
-                "template {} is not inline, and no {kind}{labelled} has that name; {why}",
-                quote(name)
-            ))
+        let found = self.fetched.get(name).cloned().unwrap_or(Found::Unfetched);
+        let missing = |fix: &str| {
+            let is_filtered = source.match_labels.iter().flatten().next().is_some();
+            let labelled = if is_filtered { " with the labels in source.matchLabels" } else { "" };
+            format!("{choice} is not inline, and no {}{labelled} has that name; {fix}", source.kind)
         };
-        match (self.fetched.get(name), strategies.apply, pinned) {
-            (Some(Found::Missing), ApplyStrategy::Enforce, _) => {
+        let is_enforced = strategies.apply == ApplyStrategy::Enforce;
+        let message = match (found, pinned) {
+            (Found::Unfit(found), _) => format!(
+                "{choice} has {found} at {}; put a partial resource there, or set templates.source.fieldPath",
+                source.field_path
+            ),
+            (Found::Missing, _) if is_enforced => {
                 missing("create it, or use applyStrategy: optional")
             }
-            (Some(Found::Missing), ApplyStrategy::Optional, Some(pinned)) => Ok(pinned),
-            (Some(Found::Missing), ApplyStrategy::Optional, None) if pin.is_some() => missing(
+            (Found::Missing, None) if pin.is_some() => missing(
                 "the live resource uses it and would lose its fields, so create it again, or stop naming it",
             ),
-            (found, ..) => Ok(found.cloned().unwrap_or(Found::Unfetched)),
-        }
+            (Found::Missing, Some(found)) | (found, _) => return Ok(found),
+        };
+        let cause = if is_enforced { Cause::Enforced(name.clone()) } else { Cause::LiveState };
+        Err(Unusable { message, cause })
     }
 }
 
-/// Asks for the object, on this call as on every other, and reads Crossplane's answer.
-fn fetch(source: &Source, name: &str, call: &mut Call) -> Result<Found, String> {
+fn fetch(source: &Source, choice: &Choice, call: &mut Call) -> Result<Found, String> {
+    let name = &*choice.name;
     if name.len() > 253 || name.contains(['/', '%']) || name == "." || name == ".." {
-        return Err(format!(
-            "template {} is not inline, and no object can have that name",
-            quote(name)
-        ));
+        return Err(format!("{choice} is not inline, and no object can have that name"));
     }
     call.budget.spend(2_000).map_err(text)?;
-    // Crossplane may answer with what an earlier reconcile asked for under the same name, so the
-    // name follows the selector.
     let namespace = source.namespace.as_deref().unwrap_or_default();
     let hash = short_hash(&[&source.api_version, &source.kind, namespace, name], 12);
     let requirement = format!("rollout-template-{name}-{hash}");
@@ -193,15 +228,7 @@ fn fetch(source: &Source, name: &str, call: &mut Call) -> Result<Found, String> 
         namespace: source.namespace.clone(),
         r#match: Some(Match::MatchName(name.to_owned())),
     };
-    // 1.x reads only the old field, and can't be told from 2.0 and 2.1.
-    if !call.request.advertises(Capability::RequiredResources) {
-        call.requirements.extra_resources.insert(requirement.clone(), selector.clone());
-    }
-    call.requirements.resources.insert(requirement.clone(), selector);
-
-    let Some(answer) = call.request.required_resources.get(requirement.as_str()) else {
-        return Ok(Found::Unfetched);
-    };
+    let Some(answer) = call.require(requirement, selector) else { return Ok(Found::Unfetched) };
     let is_open = |object: &&Document| {
         source
             .match_labels
@@ -214,12 +241,7 @@ fn fetch(source: &Source, name: &str, call: &mut Call) -> Result<Found, String> 
         Some(Value::Map(body)) => {
             Ok(Found::Template { uid: object.meta("uid"), body: usable_part(&body).map_err(text)? })
         }
-        other => Err(format!(
-            "template {} has {} at {}; put a partial resource there, or set templates.source.fieldPath",
-            quote(name),
-            other.map_or("nothing", |value| value.describe()),
-            source.field_path
-        )),
+        other => Ok(Found::Unfit(other.map_or("nothing", |value| value.describe()))),
     }
 }
 

@@ -110,7 +110,7 @@ impl<'a> Live<'a> {
             call.budget.spend(1)?;
             let body = resource.body();
             let is_native = native_rollout_kind(key, body) == Some(&entry.name);
-            if (rest.is_empty() || is_native) && call.request.desired.get(key).is_none() {
+            if (rest.is_empty() || is_native) && !call.is_composed_earlier(key) {
                 found.push(Self { key, body, identity: Identity::of(body) });
             }
         }

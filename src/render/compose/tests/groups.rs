@@ -104,8 +104,11 @@ fn groups_nest_and_work_in_every_selector() {
     input += "readiness: {checks: [{match: [group/web], expression: 'true'}]}";
     let case = Case::native(&input).xr("spec", "replicas: 1").desired("db done");
     assert_eq!(case.clone().observed("db+").keys(), "db web-1");
-    assert_eq!(case.clone().observed("db+ web-1").keys(), "db done web-1");
-    assert_has(&case.observed("web-1 web-2").fatal(), &[r#"preventRemoval: "web-2""#]);
+    assert_eq!(
+        case.clone().observed("db+").live("web-1", yaml("{apiVersion: x/v1, kind: Vm}")).keys(),
+        "db done web-1"
+    );
+    assert_has(&case.observed("web-2").fatal(), &[r#"preventRemoval: "web-2""#]);
 }
 
 #[test]

@@ -55,9 +55,13 @@ fn a_resource_reads_its_predecessors_status() {
 }
 
 #[test]
-fn a_failing_expression_is_fatal_once_the_resources_turn_has_come() {
-    let fatal = Case::native(STACK).observed("db+ proxy+").fatal();
-    assert_has(&fatal, &["resources[2].resource.spec.host", r#"no such field "host""#]);
+fn a_mistake_is_fatal_once_the_resources_turn_has_come() {
+    let case = Case::native(&STACK.replace("size: 1", "size: '${xr.spec.sise}'"));
+    assert_eq!(case.keys(), "db");
+    assert_has(
+        &case.observed("db+ proxy+").fatal(),
+        &["resources[2].resource.spec.size", r#"no such field "sise""#],
+    );
 }
 
 #[test]
@@ -76,14 +80,6 @@ fn a_deleted_predecessor_comes_back_while_its_dependents_stay_as_they_are() {
     world.edit("db", &["status", "host"], &json!("10.0.0.2"));
     world.converge();
     assert_eq!(world.get("app")["spec"], json!({"size": 1, "host": "10.0.0.2"}));
-}
-
-#[test]
-fn without_a_record_of_the_last_apply_that_is_fatal() {
-    assert_has(
-        &Case::native(STACK).observed("proxy+ app+").fatal(),
-        &["spec.host", r#"the live "app""#, "managedFields"],
-    );
 }
 
 #[test]

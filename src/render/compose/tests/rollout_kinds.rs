@@ -141,7 +141,7 @@ fn a_native_resource_is_updated_in_place_and_replaced_without_a_gap() {
 }
 
 #[test]
-fn a_replaced_resource_without_a_record_is_kept_whole() {
+fn a_replaced_resource_without_a_record_keeps_its_spec() {
     let mut world = live_world(NATIVE);
     let old = world.keys();
     let spec = world.get(&old)["spec"].take();
@@ -149,7 +149,6 @@ fn a_replaced_resource_without_a_record_is_kept_whole() {
     change(&mut world, "location", "global");
     world.reconcile();
     assert_eq!(world.get(&old)["spec"], spec);
-    assert_has(&world.condition("Configured"), &["managedFields"]);
 }
 
 #[test]

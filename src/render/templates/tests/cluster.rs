@@ -75,6 +75,7 @@ fn not_fetched_yet_is_no_error_and_yields_no_resource_without_its_template() {
         json!({"apiVersion": "x/v1", "kind": "K", "metadata": {"name": "b"}, "spec": {"size": 1}});
     let case = Case::native("templates: {apply: [{match: [a, b], names: [z, base, m]}]}")
         .desired("a b c")
+        .wants("b", json!({"apiVersion": "x/v1", "kind": "K", "spec": {"size": 2}}))
         .live("b", live.clone());
     let outcome = case.run();
     assert_eq!((outcome.keys(), outcome.body("b")), ("b c".into(), live));
@@ -103,7 +104,8 @@ fn a_missing_template_is_fatal_unless_optional_and_unused() {
 
     let mut optional = world("updateStrategy: always, applyStrategy: optional");
     optional.cluster.others.clear();
-    assert_has(&optional.try_reconcile().err().unwrap(), &["would lose its fields"]);
+    assert!(optional.reconcile().updated.is_empty());
+    assert_has(&optional.condition("Sequenced"), &["would lose its fields"]);
     optional.cluster.remove("old");
     optional.converge();
     assert_eq!(size(&optional, "old"), Json::Null);
