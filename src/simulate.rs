@@ -56,8 +56,8 @@ pub struct Cluster {
     replays: Vec<object::Identity>,
     /// The fields of the XR's status that the pipeline wrote last.
     status_fields: Vec<Text>,
-    /// Whether Crossplane's webhook is there to refuse the deletion of what is in use.
-    pub enforces_usages: bool,
+    /// Whether a write may be refused: a delete by a Usage, or an apply by a schema.
+    pub has_admission: bool,
     creations: usize,
     reconciles: usize,
 }
@@ -78,7 +78,7 @@ impl Cluster {
             #[cfg(test)]
             replays: Vec::new(),
             status_fields: Vec::new(),
-            enforces_usages: false,
+            has_admission: false,
             creations: 0,
             reconciles: 0,
         }

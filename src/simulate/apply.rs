@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 use self::{
     fields::Fields,
     schema::Schema,
-    values::{Difference, compare, fields_of, merge, without},
+    values::{Difference, compare, fields_of, has_hole, merge, without},
 };
 use crate::wire::{Document, Malformed, Text, Unreadable, Value};
 
@@ -101,6 +101,12 @@ impl Managed {
         Ok(())
     }
 
+    /// Pruning leaves null in place of a map or list that it empties but someone still owns. A CRD's
+    /// validation then refuses the apply.
+    pub fn has_hole(&self, applied: &Json) -> bool {
+        has_hole(&self.object, Some(applied), self.schema)
+    }
+
     /// A write of the whole object, or a patch. The manager takes what it changes.
     pub fn update(&mut self, manager: &str, updated: Json) {
         // An object that has lost its entries gets none until the next apply.
@@ -118,9 +124,7 @@ impl Managed {
 
     /// Removes what the manager applied before, unless someone still owns it.
     fn prune(&self, merged: Json, previous: Fields, current: &Fields) -> Json {
-        let mut given_up = previous.clone();
-        given_up.subtract(current);
-        if previous.is_empty() || given_up.is_empty() && self.owners.is_empty() {
+        if previous.is_empty() {
             return merged;
         }
         let schema = self.schema;

@@ -77,6 +77,13 @@ impl Object {
         self.write(|managed| Ok(managed.apply(manager, body, force)?))
     }
 
+    /// Whether the API server refuses what applying this body has made of the object.
+    pub fn is_invalid(&self, body: &Json) -> Result<bool, ApplyError> {
+        let group = &self.identity.kind.group;
+        let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
+        Ok(is_custom && Managed::read(&self.live)?.has_hole(body))
+    }
+
     /// Returns whether a value changed.
     pub fn update(
         &mut self,
@@ -86,7 +93,9 @@ impl Object {
         self.write(|managed| {
             let mut updated = Document::from(&managed.object);
             change(&mut updated)?;
-            managed.update(manager, updated.to_json()?);
+            let mut updated = updated.to_json()?;
+            drop_empty_metadata(&mut updated);
+            managed.update(manager, updated);
             Ok(())
         })
     }

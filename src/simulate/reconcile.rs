@@ -211,8 +211,9 @@ impl Cluster {
             let uid = format!("simulated-{}", self.creations);
             (Object::create(&manager, &body, &uid, self.now)?, Some(&mut outcome.created))
         };
-        if self.refusing.contains(key)
-            && old.is_none_or(|old| old.generation() < object.generation())
+        let has_new_spec = old.is_none_or(|old| old.generation() < object.generation());
+        if has_new_spec
+            && (self.refusing.contains(key) || self.has_admission && object.is_invalid(&body)?)
         {
             outcome.refused.push(key.clone());
             return Ok(());

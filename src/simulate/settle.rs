@@ -17,7 +17,7 @@ impl Cluster {
             return Ok(false);
         };
         if object.live.is_being_deleted() {
-            let may_go = !(self.enforces_usages && object.has_finalizer(FINALIZER));
+            let may_go = !(self.has_admission && object.has_finalizer(FINALIZER));
             if may_go {
                 self.remove(key);
             }
@@ -52,8 +52,7 @@ impl Cluster {
     pub fn finish_deletions(&mut self) -> bool {
         let before = self.unreferenced.len();
         self.unreferenced.retain(|object| {
-            !object.live.is_being_deleted()
-                || self.enforces_usages && object.has_finalizer(FINALIZER)
+            !object.live.is_being_deleted() || self.has_admission && object.has_finalizer(FINALIZER)
         });
         self.unreferenced.len() < before
     }

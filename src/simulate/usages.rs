@@ -41,7 +41,7 @@ impl Cluster {
 
     /// The webhook sees only labelled objects. It notes a refusal on the object, for good.
     pub(super) fn admit_deletion(&mut self, identity: &Identity) -> Result<bool, ApplyError> {
-        if !self.enforces_usages || self.usages_of(identity) == 0 {
+        if !self.has_admission || self.usages_of(identity) == 0 {
             return Ok(true);
         }
         let Some(used) = self.find(identity).filter(|used| used.live.label(IN_USE).is_some())

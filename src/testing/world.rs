@@ -38,7 +38,7 @@ impl World {
     pub fn new(input: &str, xr_spec: &str) -> Self {
         let mut cluster = Cluster::new((&xr(xr_spec)).into());
         cluster.context = Some((&json!({"token": SECRET})).into());
-        cluster.enforces_usages = true;
+        cluster.has_admission = true;
         Self {
             cluster,
             input: native_input(input),

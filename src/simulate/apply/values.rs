@@ -92,6 +92,19 @@ pub fn without(value: &Json, unwanted: &Fields, schema: &'static Schema) -> Json
     if kept.is_empty() { Json::Null } else { assemble(value, kept) }
 }
 
+/// Whether a null that was not applied stands where the schema wants a map or a list.
+pub fn has_hole(value: &Json, applied: Option<&Json>, schema: &'static Schema) -> bool {
+    if matches!(schema, Schema::Free) && !value.is_null() {
+        return false;
+    }
+    let applied_parts: BTreeMap<String, &Json> =
+        applied.and_then(|it| parts(it, schema)).into_iter().flatten().collect();
+    value.is_null() && applied != Some(value)
+        || parts(value, schema).into_iter().flatten().any(|(step, part)| {
+            has_hole(part, applied_parts.get(&step).copied(), schema.below(&step))
+        })
+}
+
 #[derive(Default)]
 pub struct Difference {
     /// Added or modified.
@@ -106,7 +119,14 @@ pub fn compare(old: Option<&Json>, new: Option<&Json>, schema: &'static Schema) 
     }
     let [old_parts, new_parts] = [old, new].map(|value| parts(value?, schema));
     difference.removed.is_member = new.is_none();
-    difference.written.is_member = new.is_some() && (old_parts.is_none() || new_parts.is_none());
+    // Beside a map or a list, null is an empty one.
+    let is_emptied = |value: Option<&Json>, other: &Option<Parts>| {
+        value == Some(&Json::Null) && other.as_ref().is_some_and(|parts| !parts.is_empty())
+    };
+    let has_parts = old_parts.is_some() && new_parts.is_some()
+        || is_emptied(old, &new_parts)
+        || is_emptied(new, &old_parts);
+    difference.written.is_member = new.is_some() && !has_parts;
     let mut pairs: BTreeMap<String, [Option<&Json>; 2]> = BTreeMap::new();
     for (side, parts) in [old_parts, new_parts].into_iter().enumerate() {
         for (step, part) in parts.unwrap_or_default() {

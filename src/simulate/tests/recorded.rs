@@ -17,7 +17,21 @@ fn comparable(object: &Json) -> Json {
     })
 }
 
-fn replay(object: &mut Object, write: &Json) -> Result<(), ApplyError> {
+/// Returns the HTTP status.
+fn replay(stored: &mut Object, write: &Json) -> u16 {
+    let mut object = stored.clone();
+    match perform(&mut object, write) {
+        Err(ApplyError::Conflict(_)) => return 409,
+        outcome => outcome.unwrap(),
+    }
+    if object.is_invalid(&write["body"]).unwrap() {
+        return 422;
+    }
+    *stored = object;
+    200
+}
+
+fn perform(object: &mut Object, write: &Json) -> Result<(), ApplyError> {
     let (manager, body) = (write["manager"].as_str().unwrap(), &write["body"]);
     match write["verb"].as_str().unwrap() {
         "apply" => object.apply(manager, body, write["force"] == true).map(drop),
@@ -42,11 +56,7 @@ fn disagreement(writes: &[Json]) -> Option<String> {
     let mut object = Object::create(manager, &writes[0]["body"], "uid", 0).unwrap();
     for (at, write) in writes.iter().enumerate() {
         let before = comparable(&object.live.to_json().unwrap());
-        let status = match if at == 0 { Ok(()) } else { replay(&mut object, write) } {
-            Ok(()) => 200,
-            Err(ApplyError::Conflict(_)) => 409,
-            Err(error) => panic!("{error}"),
-        };
+        let status = if at == 0 { 200 } else { replay(&mut object, write) };
         let (mut ours, mut real) =
             (comparable(&object.live.to_json().unwrap()), comparable(&write["stored"]));
         // The simulator has none of the defaults of Kubernetes' own kinds.
