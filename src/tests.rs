@@ -1,5 +1,6 @@
 //! Tests of what takes more than one stage, by feature.
 
+mod combined;
 mod holding;
 mod live_state;
 mod ordering;

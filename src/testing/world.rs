@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 use super::{Case, FUNCTION, native_input, xr, yaml};
 use crate::{
     input::DEFAULT_TTL,
+    kube::recognize::is_generated_usage,
     simulate::{Cluster, Reconciled, Step},
     wire::{
         Document, Request, Resource, Response, State, Text, Value,
@@ -172,7 +173,9 @@ pub fn checked_call(request: &Request, input: &Json, seed: u64) -> Response {
             .context
             .as_ref()
             .is_some_and(|context| context.at(&[HANDOVER, "leaving", key]).is_some());
-        if is_open {
+        // Two steps that order the same pair compose one Usage.
+        let is_shared = request.desired.get(key).is_some_and(|it| is_generated_usage(it.body()));
+        if is_open || is_shared {
             resource.connection_details.clear();
         } else if request.desired.get(key).is_some() {
             assert_eq!(

@@ -1,0 +1,27 @@
+//! No wanted or protected object is deleted, nor a Usage between two that stay.
+
+use super::{Finding, Round, ends};
+use crate::{
+    simulate::{Cluster, Reconciled},
+    tests::combined::oracle::{Objects, Oracle},
+};
+
+pub fn by_crossplane(round: &Round, done: &Reconciled) -> Finding {
+    let oracle = round.oracle;
+    let stays = |key: &str| oracle.wants(key) && round.seen.contains_key(key);
+    let is_needed = |key: &str| {
+        oracle.wants(key)
+            || oracle.component(key).is_some_and(|(_, component)| component.is_protected)
+            || oracle.has_usages
+                && ends(&round.before[key]).is_some_and(|ends| ends.into_iter().all(stays))
+    };
+    let mut lost = done.deleted.iter().chain(&done.abandoned);
+    lost.find(|key| is_needed(key)).map(|key| format!("{key} was deleted"))
+}
+
+pub fn by_replay(oracle: &Oracle, before: &Objects, cluster: &Cluster) -> Finding {
+    let mut intact = before.iter().filter(|(_, it)| it["metadata"]["deletionTimestamp"].is_null());
+    let is_deleted = |key| cluster.get(key).is_none_or(crate::wire::Document::is_being_deleted);
+    let lost = intact.find(|(key, _)| is_deleted(key) && oracle.wants(key));
+    lost.map(|(key, _)| format!("the Usage controller deleted {key}"))
+}

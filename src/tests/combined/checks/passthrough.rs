@@ -1,0 +1,15 @@
+//! Another function's resource and status arrive as it wrote them.
+
+use super::Finding;
+use crate::{
+    simulate::Reconciled,
+    tests::combined::oracle::{BYSTANDER, bystander},
+};
+
+pub fn check(done: &Reconciled) -> Finding {
+    let body = done.desired.get(BYSTANDER).map(|resource| resource.body().to_json().unwrap());
+    if body != Some(bystander()) {
+        return Some(format!("its resource became {body:?}"));
+    }
+    done.desired.xr().at(&["status", BYSTANDER]).is_none().then(|| "its status is gone".to_owned())
+}

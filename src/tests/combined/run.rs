@@ -1,0 +1,209 @@
+//! Plays a story in the simulator, and checks each reconcile.
+
+use std::{
+    collections::BTreeMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use serde_json::{Value as Json, json};
+
+use super::{
+    checks::{self, Round, Violation},
+    events::Event,
+    inputs,
+    oracle::{self, BYSTANDER, Objects, Oracle},
+    story::Story,
+};
+use crate::{
+    input::DEFAULT_TTL,
+    simulate::{Act, Cluster, Reconciled, Step},
+    testing::{FUNCTION, SECRET, checked_call, join, xr},
+    wire::{Document, Request, Resource, Response, State, Text},
+};
+
+/// Far more reconciles than the largest Composition needs.
+const PATIENCE: usize = 60;
+/// One reconcile in so many is also made through the wire, shuffled, and searched for secrets.
+const TWIN_EVERY: u64 = 5;
+
+pub struct Played {
+    pub log: Vec<String>,
+    pub verdict: Result<(), Violation>,
+}
+
+struct Run<'a> {
+    oracle: Oracle<'a>,
+    cluster: Cluster,
+    reconciles: u64,
+    log: Vec<String>,
+}
+
+pub fn play(story: &Story) -> Played {
+    let mut cluster = Cluster::new((&xr("{}")).into());
+    cluster.xr.set(&["metadata", "uid"], "xr-uid").unwrap();
+    cluster.context = Some((&json!({"token": SECRET})).into());
+    cluster.has_admission = true;
+    let mut run =
+        Run { oracle: Oracle::new(&story.composition), cluster, reconciles: 0, log: Vec::new() };
+    let verdict = catch_unwind(AssertUnwindSafe(|| run.play(story))).unwrap_or_else(|panic| {
+        let detail = panic.downcast_ref::<String>().cloned().unwrap_or_default();
+        Err(Violation { check: "each call is pure, discreet and does not panic", detail })
+    });
+    Played { log: run.log, verdict }
+}
+
+impl Run<'_> {
+    fn play(&mut self, story: &Story) -> Result<(), Violation> {
+        if story.starts_settled {
+            self.converge()?;
+            self.log = vec!["The XR is at rest.".to_owned()];
+        }
+        for event in &story.events {
+            if matches!(event, Event::Reconcile) {
+                self.reconcile()?;
+            } else {
+                self.log.push(format!("{event:?}"));
+                event.happen(&mut self.oracle, &mut self.cluster);
+            }
+        }
+        self.log.push("The disturbances stop.".to_owned());
+        self.converge()
+    }
+
+    /// Makes the edits that cure a deliberate Fatal result, or an expression that can never work.
+    fn calm(&mut self) {
+        self.cluster.catch_up();
+        self.cluster.refusing.clear();
+        self.oracle.fetched.get_or_insert(1);
+        self.oracle.is_usage_controller_down = false;
+        if let Some(read) = self.oracle.composition.conditions_read {
+            self.oracle.counts[read] = 1;
+        }
+        for (at, component) in self.oracle.composition.components.iter().enumerate().rev() {
+            let keys = component.keys(usize::MAX);
+            let live = keys.iter().rposition(|key| self.cluster.get(key).is_some());
+            if let Some(last) = live.filter(|_| component.is_protected) {
+                self.oracle.counts[at] = self.oracle.counts[at].max(last + 1);
+            }
+            let is_reading = self.oracle.counts[at] > 0 || component.count_reads;
+            if let Some(read) = component.reads.filter(|_| is_reading) {
+                self.oracle.counts[read] = 1;
+            }
+        }
+    }
+
+    fn converge(&mut self) -> Result<(), Violation> {
+        self.calm();
+        for _ in 0..PATIENCE {
+            let (outcome, usages_changed) = self.reconcile()?;
+            let keys: Vec<Text> = self.cluster.keys().cloned().collect();
+            let busy = keys.iter().filter(|key| self.cluster.act(key, Act::Finish)).count();
+            let is_quiet = !self.cluster.finish_deletions() && busy == 0 && !usages_changed;
+            if let Some(last) = outcome.filter(|it| is_quiet && it.changed_nothing()) {
+                return checks::at_rest(&self.oracle, &self.cluster, &last);
+            }
+        }
+        self.log.truncate(self.log.len() - PATIENCE + 8);
+        Err(Violation { check: "it settles", detail: format!("not in {PATIENCE} reconciles") })
+    }
+
+    /// Returns what it did unless it was Fatal, and whether the Usage controller then had work.
+    fn reconcile(&mut self) -> Result<(Option<Reconciled>, bool), Violation> {
+        self.reconciles += 1;
+        self.cluster.now += 10;
+        self.cluster.xr.set(&["spec"], &self.oracle.xr_spec()).unwrap();
+        let fetched = self.oracle.fetched.map(|content| format!("fetched{content}"));
+        self.cluster.others =
+            fetched.iter().map(|tier| (&oracle::template_object("fetched", tier)).into()).collect();
+
+        let before = live(&self.cluster);
+        let seen = self.cluster.is_lagging().then(|| bodies(&self.cluster.observe()));
+        let outcome = self.run_pipeline();
+        self.log.push(describe(&outcome));
+        let after = live(&self.cluster);
+        checks::each_round(&Round {
+            oracle: &self.oracle,
+            seen: seen.as_ref().unwrap_or(&before),
+            before: &before,
+            after: &after,
+            cluster: &self.cluster,
+            outcome: &outcome,
+        })?;
+
+        let usages_changed =
+            !self.oracle.is_usage_controller_down && self.cluster.run_usage_controller();
+        if usages_changed {
+            // The second run makes the deletes that the first one planned.
+            self.cluster.run_usage_controller();
+        }
+        checks::after_usage_controller(&self.oracle, &after, &self.cluster)?;
+        Ok((outcome.ok(), usages_changed))
+    }
+
+    fn run_pipeline(&mut self) -> Result<Reconciled, String> {
+        let (oracle, seed) = (&self.oracle, self.reconciles);
+        let mut steps: Vec<Step> = vec![Box::new(|request| other_function(oracle, request))];
+        for json in inputs::of(oracle.composition, oracle.has_usages) {
+            let input = Document::from_wire(Document::from(&json).to_wire());
+            steps.push(Box::new(move |request| {
+                let request = Request { input: Some(input.clone()), ..request.clone() };
+                if seed % TWIN_EVERY == 0 {
+                    checked_call(&request, &json, seed)
+                } else {
+                    FUNCTION.respond(&request)
+                }
+            }));
+        }
+        self.cluster.reconcile(&mut steps)
+    }
+}
+
+fn other_function(oracle: &Oracle, request: &Request) -> Response {
+    let mut composed = BTreeMap::from([(BYSTANDER.to_owned(), oracle::bystander())]);
+    for (at, component) in oracle.composition.components.iter().enumerate() {
+        for key in oracle.keys_of(at).into_iter().filter(|_| component.step == 0) {
+            composed.insert(key.clone(), oracle::body(component.kind, &key, &oracle.settings(at)));
+        }
+    }
+    let mut desired = State::default();
+    desired.composite = Some(Resource::new((&json!({"status": {BYSTANDER: "kept"}})).into()));
+    desired.resources = composed
+        .into_iter()
+        .map(|(key, body)| (key.into(), Resource::new((&body).into())))
+        .collect();
+    Response::new(request, desired, DEFAULT_TTL)
+}
+
+/// Without `managedFields`, which no check reads.
+pub fn values(object: &Document) -> Json {
+    let mut object = object.clone();
+    object.remove(&["metadata", "managedFields"]).unwrap();
+    object.to_json().unwrap()
+}
+
+pub fn live(cluster: &Cluster) -> Objects {
+    cluster.keys().map(|key| (key.to_string(), values(cluster.get(key).unwrap()))).collect()
+}
+
+fn bodies(state: &State) -> Objects {
+    state.resources.iter().map(|(key, it)| (key.to_string(), values(it.body()))).collect()
+}
+
+fn describe(outcome: &Result<Reconciled, String>) -> String {
+    let done = match outcome {
+        Ok(done) => done,
+        Err(fatal) => return format!("Reconcile: Fatal: {fatal}"),
+    };
+    let lists = [
+        ("created", &done.created[..]),
+        ("updated", &done.updated),
+        ("deleted", &done.deleted),
+        ("was refused", &done.refused),
+        ("was blocked deleting", done.blocked_by.as_slice()),
+    ];
+    let lists = lists.iter().filter(|(_, keys)| !keys.is_empty());
+    let mut parts: Vec<String> =
+        lists.map(|(verb, keys)| format!("{verb} {}", join(*keys))).collect();
+    parts.extend(done.conflicted.then(|| "met a conflict".to_owned()));
+    format!("Reconcile: {}", parts.join("; "))
+}
