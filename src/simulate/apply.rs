@@ -1,4 +1,4 @@
-//! Server-side apply, as Kubernetes 1.34 does it. tests/e2e/test_apply.py compares the two.
+//! Server-side apply, as Kubernetes 1.34 does it. `tests/e2e/test_apply.py` compares the two.
 //!
 //! It shares no code with the function, whose reading of `managedFields` it is there to test.
 

@@ -33,7 +33,7 @@ enum Controller {
     /// provider-kubernetes: Ready once created.
     Object,
     Workload,
-    /// Data, such as a ConfigMap, and Usages, which have a controller of their own.
+    /// Data, such as a Secret, and Usages, which have a controller of their own.
     Nobody,
 }
 

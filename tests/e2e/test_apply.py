@@ -82,7 +82,9 @@ def random_writes(rng: Random, sample: Object) -> list[Object]:
             return common | {"path": [section, name], "body": value}
         return common | ({"manager": "before-first-apply"} if verb == "forget" else {})
 
-    verbs = rng.choices(["apply", "update", "clear", "forget"], [12, 5, 1, 2], k=WRITES_PER_CASE - 1)
+    verbs = rng.choices(
+        ["apply", "update", "clear", "forget"], [12, 5, 1, 2], k=WRITES_PER_CASE - 1
+    )
     return [write(verb) for verb in ["apply", *verbs]]
 
 

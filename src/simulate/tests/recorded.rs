@@ -1,4 +1,4 @@
-//! Replays the writes that tests/e2e/test_apply.py made to a real API server.
+//! Replays the writes that `tests/e2e/test_apply.py` made to a real API server.
 
 use serde_json::{Value as Json, json};
 
@@ -39,7 +39,7 @@ fn perform(object: &mut Object, write: &Json) -> Result<(), ApplyError> {
         "forget" => object.forget_managers(|other| other == manager),
         "update" => {
             let path: Vec<&str> =
-                write["path"].as_array().unwrap().iter().flat_map(Json::as_str).collect();
+                write["path"].as_array().unwrap().iter().filter_map(Json::as_str).collect();
             let change = |live: &mut crate::wire::Document| match body {
                 Json::Null => Ok(live.remove(&path)?),
                 _ => live.set(&path, body),

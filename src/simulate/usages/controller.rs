@@ -69,9 +69,9 @@ impl Cluster {
             changed |= used.update(CROSSPLANE, |live| live.set(&label, "true")).unwrap();
         }
         if let Some(by) = usage.end("by").filter(|_| is_complete) {
-            let user = self.find(&by);
-            is_complete = user.is_some();
-            changed |= user.is_some_and(|user| usage.add_owner(user));
+            let owner = self.find(&by);
+            is_complete = owner.is_some();
+            changed |= owner.is_some_and(|owner| usage.add_owner(owner));
         }
         if is_complete && !usage.live.condition_is_true("Ready") {
             let ready = json!({"type": "Ready", "status": "True", "reason": "Available"});
