@@ -13,7 +13,7 @@ use self::{
     schema::Schema,
     values::{Difference, compare, fields_of, has_hole, merge, without},
 };
-use crate::wire::{Document, Malformed, Text, Unreadable, Value};
+use crate::wire::{Document, GroupKind, Malformed, Text, Unreadable, Value};
 
 /// Owns all that an object had when it was first applied to.
 pub const BEFORE_FIRST_APPLY: &str = "before-first-apply";
@@ -42,6 +42,15 @@ pub struct Managed {
 }
 
 impl Managed {
+    /// The first apply, which has nothing to merge with.
+    pub fn create(manager: &str, applied: &Json) -> Self {
+        let text = |field| Text::from(applied[field].as_str().unwrap_or_default());
+        let schema = Schema::of(&GroupKind::new(&text("apiVersion"), text("kind")));
+        let mut created = Self { object: applied.clone(), owners: Vec::new(), schema };
+        created.record(manager, APPLY, fields_of(applied, schema));
+        created
+    }
+
     pub fn read(live: &Document) -> Result<Self, Unreadable> {
         let owners = live.list(&["metadata", "managedFields"]).maps().map(|entry| {
             let text = |field| entry.text(&[field]);

@@ -1,7 +1,7 @@
 //! One object in the API server, and the writes to it.
 
 use bytes::Bytes;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::apply::{Conflict, Managed};
 use crate::wire::{Document, GroupKind, Malformed, Text, Unreadable, Value, WriteError};
@@ -55,19 +55,14 @@ impl Object {
 
     /// What an apply creates.
     pub fn create(manager: &str, body: &Json, uid: &str, now: i64) -> Result<Self, ApplyError> {
-        let mut blank = json!({
-            "apiVersion": body["apiVersion"],
-            "kind": body["kind"],
-            "metadata": {"uid": uid, "creationTimestamp": timestamp(now)},
-        });
-        for field in ["name", "namespace"] {
-            if let Some(value) = body["metadata"].get(field) {
-                blank["metadata"][field] = value.clone();
-            }
-        }
-        let mut object = Self::new((&blank).into());
-        object.apply(manager, body, true)?;
-        object.live.set(&["metadata", "generation"], 1)?;
+        let mut created = Managed::create(manager, body);
+        drop_empty_metadata(&mut created.object);
+        let mut live = Document::from(&created.object);
+        live.set(&["metadata", "creationTimestamp"], timestamp(now))?;
+        live.set(&["metadata", "generation"], 1)?;
+        live.set(&["metadata", "managedFields"], created.entries())?;
+        live.set(&["metadata", "uid"], uid.to_owned())?;
+        let mut object = Self::new(live);
         object.live.seal();
         Ok(object)
     }

@@ -94,8 +94,9 @@ impl Cluster {
             self.upgrade(&mut outcome).map_err(|error| format!("cannot upgrade: {error}"))?;
         }
         if !outcome.is_aborted() {
+            let manager = self.manager();
             for (key, resource) in &desired.resources {
-                self.apply(key, resource.body(), &mut outcome)
+                self.apply(&manager, key, resource.body(), &mut outcome)
                     .map_err(|error| format!("cannot apply {key}: {error}"))?;
             }
         }
@@ -180,6 +181,7 @@ impl Cluster {
 
     fn apply(
         &mut self,
+        manager: &str,
         key: &Text,
         body: &Document,
         outcome: &mut Reconciled,
@@ -189,7 +191,7 @@ impl Cluster {
             return Ok(());
         }
         let body = self.with_owner(self.with_identity(key, body)?)?;
-        let (identity, manager) = (Identity::of(&body), self.manager());
+        let identity = Identity::of(&body);
         if self.objects.get(key).is_some_and(|old| old.identity.kind != identity.kind) {
             self.unreferenced.extend(self.objects.remove(key));
             self.stale.remove(key);
@@ -204,12 +206,13 @@ impl Cluster {
         let (body, old) = (body.to_json()?, self.objects.get(key));
         let (mut object, changes) = if let Some(old) = old {
             let mut object = old.clone();
-            let changed = object.apply(&manager, &body, true)?;
+            let changed = object.apply(manager, &body, true)?;
             (object, changed.then_some(&mut outcome.updated))
         } else {
             self.creations += 1;
             let uid = format!("simulated-{}", self.creations);
-            (Object::create(&manager, &body, &uid, self.now)?, Some(&mut outcome.created))
+            let created = Object::create(manager, &body, &uid, self.now)?;
+            (Object { is_upgraded: true, ..created }, Some(&mut outcome.created))
         };
         let has_new_spec = old.is_none_or(|old| old.generation() < object.generation());
         if has_new_spec
