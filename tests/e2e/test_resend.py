@@ -3,6 +3,8 @@
 import base64
 
 import pytest
+from harness.api import ref_to
+from harness.manifests import content, revision
 
 DEPLOYMENT = {
     "apiVersion": "apps/v1",
@@ -74,12 +76,6 @@ SECRET = {
 }
 
 
-def content(of):
-    """Everything but the record of who owns what."""
-    bookkeeping = ["managedFields", "resourceVersion"]
-    return of | {"metadata": {k: v for k, v in of["metadata"].items() if k not in bookkeeping}}
-
-
 def check_resend(scenario, template, change):
     # The annotation lets the test hold the only slot, also for a kind that is ready at once.
     updated = "!('e2e.example.org/busy' in object.metadata.annotations)"
@@ -89,10 +85,7 @@ def check_resend(scenario, template, change):
     scenario.finish()
 
     def meddle(key):
-        live = scenario.resources()[key]
-        identity = {name: live["metadata"][name] for name in ["name", "namespace"]}
-        kind = {name: live[name] for name in ["apiVersion", "kind"]}
-        scenario.api.apply(kind | {"metadata": identity} | change, manager="meddler")
+        scenario.api.apply(ref_to(scenario.resources()[key]) | change, manager="meddler")
 
     def set_busy(value):
         annotations = {"e2e.example.org/busy": value}
@@ -121,10 +114,6 @@ def check_resend(scenario, template, change):
     scenario.finish()
     for key, each in scenario.resources().items():
         assert revision(each) != revision(before[key])
-
-
-def revision(of):
-    return of["metadata"]["annotations"]["rollout.fn.crossplane.io/revision"]
 
 
 def test_a_deployment_is_unchanged(scenario):

@@ -33,6 +33,11 @@ def ref(api_version: str, kind: str, name: str = "", namespace: str = "") -> Obj
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
 
 
+def ref_to(live: Object) -> Object:
+    metadata = live["metadata"]
+    return ref(live["apiVersion"], live["kind"], metadata["name"], metadata.get("namespace", ""))
+
+
 class Api:
     def __init__(self, port: int, certificate: Path, token: str, kubeconfig: Path) -> None:
         self.kubeconfig = kubeconfig

@@ -18,10 +18,10 @@ def go_function(name: str, certificates: Path | None = None) -> Server:
 
 
 class Rollout(Server):
-    def __init__(self, certificates: Path | None = None) -> None:
+    def __init__(self, certificates: Path | None = None, name: str = "function-rollout") -> None:
         port, self._metrics = free_port(), f"127.0.0.1:{free_port()}"
         addresses = [f"--address=127.0.0.1:{port}", f"--metrics-address={self._metrics}"]
-        super().__init__("function-rollout", port, *addresses, _security(certificates))
+        super().__init__(name, port, *addresses, _security(certificates))
 
     def page(self, path: str) -> str:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -14,6 +14,7 @@ Object = dict[str, Any]
 EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/composition.yaml"))
 FIXTURES = ROOT / "tests/e2e/fixtures"
 KEY = "crossplane.io/composition-resource-name"
+OUR_PREFIX = "rollout.fn.crossplane.io/"
 INPUT = {"apiVersion": "rollout.fn.crossplane.io/v1beta1", "kind": "Input"}
 
 
@@ -43,6 +44,26 @@ def condition(of: Object, kind: str) -> Object:
 
 def is_true(of: Object, kind: str) -> bool:
     return condition(of, kind).get("status") == "True"
+
+
+def revision(of: Object) -> str | None:
+    annotations: dict[str, str] = of["metadata"].get("annotations", {})
+    return annotations.get(f"{OUR_PREFIX}revision")
+
+
+def content(of: Object) -> Object:
+    """All but the record of who owns what, and the function's marks other than the revision."""
+    bookkeeping = ["managedFields", "resourceVersion"]
+    metadata = {name: value for name, value in of["metadata"].items() if name not in bookkeeping}
+    for name in ["labels", "annotations"]:
+        marks = metadata.get(name, {})
+        metadata[name] = {key: marks[key] for key in marks if not key.startswith(OUR_PREFIX)}
+    return of | {"metadata": metadata, "revision": revision(of)}
+
+
+def switchable(key: str, resource: Object) -> Object:
+    """An entry of `resources` that the XR's `spec.without` can switch off."""
+    return {"name": key, "condition": f"!('{key}' in xr.spec.without)", "resource": resource}
 
 
 def step(function: str, step_input: Object) -> Object:

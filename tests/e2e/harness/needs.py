@@ -8,7 +8,12 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
 
-PROGRAM_VARIABLES = {"function-rollout": "FUNCTION_ROLLOUT", "crossplane-core": "CROSSPLANE_CORE"}
+OLDER_RELEASE = "function-rollout-older"
+PROGRAM_VARIABLES = {
+    "function-rollout": "FUNCTION_ROLLOUT",
+    OLDER_RELEASE: "FUNCTION_ROLLOUT_OLDER",
+    "crossplane-core": "CROSSPLANE_CORE",
+}
 FOLDERS = {
     "CROSSPLANE_SOURCE": "a checkout of Crossplane",
     "PROVIDER_CRDS": "a folder of provider CRDs",

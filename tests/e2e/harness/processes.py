@@ -18,12 +18,12 @@ TIMEOUT_SECONDS = 120
 _ports_given: set[int] = set()
 
 
-def wait_for(what: str, probe: Callable[[], T | None]) -> T:
+def wait_for(what: str, probe: Callable[[], T | None], seconds: float = TIMEOUT_SECONDS) -> T:
     """The first true value that `probe` gives."""
-    deadline = time.monotonic() + TIMEOUT_SECONDS
+    deadline = time.monotonic() + seconds
     while not (found := probe()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {TIMEOUT_SECONDS} s for {what}")
+            raise TimeoutError(f"waited {seconds:g} s for {what}")
         time.sleep(0.05)
     return found
 

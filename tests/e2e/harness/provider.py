@@ -1,14 +1,20 @@
 """The statuses that a provider, or a Kubernetes controller, would set."""
 
-from harness.api import Api
+from harness.api import Api, ref_to
 from harness.manifests import Object
 
 WIDGET = {"apiVersion": "e2e.example.org/v1", "kind": "Widget"}
+REFERENCE_RESOLVER = "managed.crossplane.io/api-simple-reference-resolver"
 TIME = "2026-01-01T00:00:00Z"
 
 
 def widget(**for_provider: object) -> Object:
     return WIDGET | {"spec": {"forProvider": for_provider}}
+
+
+def resolve_references(api: Api, of: Object, **difference: object) -> None:
+    """As crossplane-runtime does it: a forced apply of only the latest difference."""
+    api.apply(ref_to(of) | {"spec": {"forProvider": difference}}, manager=REFERENCE_RESOLVER)
 
 
 def _report(api: Api, of: Object, conditions: list[tuple[str, str, str]], more: Object) -> None:

@@ -1,5 +1,6 @@
 """One XR under Crossplane, with a namespace and a function server of its own."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -8,9 +9,10 @@ from harness.api import ref
 from harness.crossplane import Crossplane
 from harness.functions import Rollout
 from harness.manifests import INPUT, KEY, Object, by_key, composition, condition, is_true, step
-from harness.processes import wait_for
+from harness.processes import TIMEOUT_SECONDS, wait_for
 
 PAUSED = "crossplane.io/paused"
+PATIENCE_SECONDS = float(os.environ.get("E2E_TIMEOUT") or TIMEOUT_SECONDS)
 
 
 class Scenario:
@@ -27,8 +29,22 @@ class Scenario:
         """A pipeline step that calls this scenario's server."""
         return step(self.name, INPUT | step_input)
 
+    def later_step(self, step_input: Object) -> Object:
+        """A second such step."""
+        return self.step(step_input) | {"step": "later"}
+
     def compose(self, *steps: Object) -> None:
         self.api.apply(composition(self.name, self.xr, list(steps)))
+
+    def recompose(self, *steps: Object) -> None:
+        """Edits the Composition, and waits until the XR has moved to the new revision."""
+
+        def revision() -> object:
+            return self.live()["spec"]["crossplane"]["compositionRevisionRef"]
+
+        before = revision()
+        self.compose(*steps)
+        self.wait("the new CompositionRevision", lambda: revision() != before)
 
     def create(self, **spec: object) -> None:
         chosen = {"crossplane": {"compositionRef": {"name": self.name}}}
@@ -68,9 +84,14 @@ class Scenario:
         """The Widgets that exist, whether or not the XR refers to them."""
         return by_key(self.api.all(self._widgets))
 
+    def settings(self, field: str) -> dict[str, object]:
+        """One field of `spec.forProvider`, of each Widget that has it."""
+        specs = {key: each["spec"]["forProvider"] for key, each in self.widgets().items()}
+        return {key: spec[field] for key, spec in specs.items() if field in spec}
+
     def wait(self, what: str, holds: Callable[[], object]) -> None:
         try:
-            wait_for(what, holds)
+            wait_for(what, holds, PATIENCE_SECONDS)
         except TimeoutError as error:
             raise TimeoutError(f"{error}; the XR's status is {self.live().get('status')}") from None
 
@@ -104,6 +125,12 @@ class Scenario:
         self.wait("the pause", lambda: "paused" in self.failure())
         yield
         self.api.patch(self.xr, {"metadata": {"annotations": {PAUSED: None}}})
+
+    def lose_managed_fields(self) -> None:
+        """What a restore from a backup does. Call it while the XR is paused."""
+        for each in self.resources().values():
+            restored = self.api.patch(each, {"metadata": {"managedFields": [{}]}})
+            assert "managedFields" not in restored["metadata"]
 
     def make_ready(self, *keys: str) -> None:
         resources = self.resources()

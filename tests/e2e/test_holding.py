@@ -1,0 +1,104 @@
+"""A held resource loses nothing, after a restore or when another manager has taken its fields."""
+
+from harness import provider
+from harness.manifests import content
+from harness.provider import widget
+
+
+def web(options=None, **for_provider):
+    template = widget(image="${xr.spec.image}", **for_provider)
+    group = {"name": "web", "replicas": 3, "template": template, "pacing": {"maxConcurrent": 1}}
+    return {"groups": [group | (options or {})]}
+
+
+def hold_all_but_the_first(scenario, image):
+    scenario.change(image=image)
+    assert scenario.settings("image") == {"web-1": image, "web-2": "v1", "web-3": "v1"}
+
+
+def test_a_restore_without_the_predecessor_holds_its_reader(scenario):
+    reader = widget(network="${observed.resources.network.resource.status.atProvider.id}")
+    resources = [{"name": "network", "resource": widget()}, {"name": "app", "resource": reader}]
+    scenario.start({"resources": resources, "rules": [{"sequence": ["network", "app"]}]})
+    scenario.finish(id="first")
+    before = scenario.widgets()
+
+    with scenario.paused():
+        scenario.lose_managed_fields()
+        scenario.api.delete(before["network"])
+    scenario.settle()
+    after = scenario.widgets()
+    assert after["network"]["metadata"]["uid"] != before["network"]["metadata"]["uid"]
+    assert content(after["app"]) == content(before["app"])
+    assert scenario.sequenced()[0] == "Waiting"
+
+    scenario.finish(id="second")
+    assert scenario.settings("network") == {"app": "second"}
+    assert scenario.deleted() == ["network"]
+
+
+def test_a_restore_leaves_a_paused_rollout_paused(scenario):
+    scenario.start(web({"errorBudget": {"allowedCount": 0}}), image="v1")
+    scenario.finish()
+    hold_all_but_the_first(scenario, "bad")
+    provider.make_failed(scenario.api, scenario.widgets()["web-1"])
+    scenario.settle()
+    assert scenario.sequenced()[0] == "Paused"
+    before = scenario.widgets()
+
+    with scenario.paused():
+        scenario.lose_managed_fields()
+    scenario.settle()
+    assert scenario.settings("image") == {"web-1": "bad", "web-2": "v1", "web-3": "v1"}
+    for key, each in scenario.widgets().items():
+        assert content(each) == content(before[key])
+    assert scenario.sequenced()[0] == "Paused"
+
+    scenario.change(image="good")
+    scenario.finish()
+    assert scenario.settings("image") == dict.fromkeys(before, "good")
+
+
+def test_a_list_that_the_reference_resolver_has_taken_stays(scenario):
+    backend = {"groupSelector": {"matchLabels": {"tier": "web"}}}
+    scenario.start(web(backend=[backend]), image="v1")
+    scenario.finish()
+    hold_all_but_the_first(scenario, "v2")
+    held = scenario.widgets()["web-3"]
+
+    resolved = [backend | {"group": "groups/web", "groupRef": {"name": "web"}}]
+    with scenario.paused():
+        provider.resolve_references(scenario.api, held, backend=resolved)
+    scenario.settle()
+    assert scenario.settings("backend")["web-3"] == resolved
+
+    # With its next difference the resolver lets go of the list.
+    provider.resolve_references(scenario.api, held, network="networks/main")
+    scenario.settle()
+    assert scenario.widgets()["web-3"]["spec"]["forProvider"] == {
+        "image": "v1",
+        "backend": resolved,
+        "network": "networks/main",
+    }
+
+
+def test_a_late_initialized_field_of_an_empty_map_survives_a_restore_and_a_hold(scenario):
+    scenario.start(web(disk={}), image="v1")
+    scenario.finish()
+    initialized = {key: {"size": 20} for key in scenario.widgets()}
+    for each in scenario.widgets().values():
+        scenario.api.patch(each, {"spec": {"forProvider": {"disk": {"size": 20}}}})
+    scenario.finish()
+
+    with scenario.paused():
+        scenario.lose_managed_fields()
+    scenario.settle()
+    assert scenario.settings("disk") == initialized
+
+    hold_all_but_the_first(scenario, "v2")
+    assert scenario.settings("disk") == initialized
+
+    # A hold that took the field over would lose it only now, with the update.
+    scenario.finish()
+    assert scenario.settings("image") == dict.fromkeys(initialized, "v2")
+    assert scenario.settings("disk") == initialized
