@@ -1,6 +1,7 @@
 """A later step of this function respects what an earlier one withholds or holds."""
 
-from harness.manifests import condition, content
+from harness.manifests import INPUT, composition, condition, content, step, write
+from harness.processes import run
 from harness.provider import widget
 
 LATER = {"conditionPrefix": "Later"}
@@ -34,6 +35,19 @@ def test_a_later_step_appends_nothing_to_a_held_member(scenario):
     scenario.finish()
     assert scenario.settings("image") == dict.fromkeys(merged, "v2")
     assert scenario.settings("args") == merged
+
+
+def test_validate_warns_of_another_function_after_pacing(tmp_path):
+    group = {"name": "web", "template": widget(), "pacing": {"maxConcurrent": 1}}
+    paced, other = step("function-rollout", INPUT | {"groups": [group]}), step("patches", {})
+
+    def validate(*steps):
+        xr = {"apiVersion": "example.org/v1", "kind": "Shop"}
+        path = write(tmp_path / "composition.yaml", composition("shop", xr, list(steps)))
+        return run("function-rollout", "validate", path)
+
+    assert "warning" not in validate(other, paced)
+    assert 'warning: step "patches"' in validate(paced, other)
 
 
 def test_a_later_step_waits_for_members_that_an_earlier_one_withholds(scenario):

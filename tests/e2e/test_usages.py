@@ -108,27 +108,29 @@ def test_a_scale_down_under_many_users_has_no_deletion_refused(scenario):
     assert scenario.sequenced()[0] == "Released"
 
 
-def test_a_leaving_resource_is_held_until_its_usage_is_gone_while_updates_go_on(scenario):
-    scenario.start(resources("db", "app") | ordered("db", "app"), image="v1")
-    finish_with_usages(scenario, 1)
+# Crossplane takes its in-use label off as it finalizes a lone Usage, and leaves it on for two.
+@pytest.mark.parametrize("users", [["app-1"], ["app-1", "app-2"]], ids=["one", "two"])
+def test_a_leaving_resource_is_held_until_its_usages_are_gone_while_updates_go_on(scenario, users):
+    scenario.start(resources("db", *users) | ordered("db", "app-.*"), image="v1")
+    finish_with_usages(scenario, len(users))
     before = scenario.widgets()["db"]
-    usage = ref_to(*usages(scenario))
-    slow = usage | {"metadata": usage["metadata"] | {"finalizers": ["e2e.example.org/slow"]}}
-    scenario.api.apply(slow)
+    slow = [ref_to(each) for each in usages(scenario)]
+    for each in slow:
+        metadata = each["metadata"] | {"finalizers": ["e2e.example.org/slow"]}
+        scenario.api.apply(each | {"metadata": metadata})
 
-    scenario.change(without=["db"], image="v2")
-    assert "deletionTimestamp" in scenario.api.get(usage)["metadata"]
-    assert scenario.settings("image") == {"db": "v1", "app": "v2"}
+    for image in ["v2", "v3"]:
+        scenario.change(without=["db"], image=image)
+        assert scenario.settings("image") == {"db": "v1"} | dict.fromkeys(users, image)
+    assert all("deletionTimestamp" in scenario.api.get(each)["metadata"] for each in slow)
     assert scenario.uids()["db"] == before["metadata"]["uid"]
     reason, message = scenario.sequenced()
     assert reason == "Waiting"
     assert "db" in message
     assert "Usage" in message
 
-    scenario.change(image="v3")
-    assert scenario.settings("image") == {"db": "v1", "app": "v3"}
-
-    scenario.api.patch(usage, {"metadata": {"finalizers": None}})
+    for each in slow:
+        scenario.api.patch(each, {"metadata": {"finalizers": None}})
     scenario.wait("db to go", lambda: scenario.deleted() == ["db"])
     assert refused_deletions(scenario) == set()
 
