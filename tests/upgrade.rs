@@ -1,6 +1,6 @@
 //! XRs as the first release left them under a real Crossplane get the response that it gave.
 //!
-//! tests/e2e/test_upgrade.py captured the fixtures.
+//! `tests/e2e/test_upgrade.py` captured the fixtures.
 
 #![cfg(test)]
 
