@@ -14,5 +14,7 @@ jobs:
     timeout-minutes: 60
     steps:
     - uses: actions/checkout@v5
+      with:
+        fetch-depth: 0 # the upgrade test builds the first release
     - uses: mamba-org/setup-micromamba@v2
     - run: .ci/run

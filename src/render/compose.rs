@@ -131,10 +131,11 @@ impl<'a> Composer<'_, 'a> {
         Ok(())
     }
 
-    /// Keeps track of a live resource that the entry doesn't compose in this call. With a `body`
-    /// it stays in the response, as last applied.
-    fn track(&mut self, key: &Text, origin: Origin<'a>, body: Option<Body>) {
-        let mut resource = Composed::new(key.clone(), body.is_some().then(Resource::default));
+    /// Keeps track of a live resource that the entry doesn't compose in this call. It is held if
+    /// `kept` says why, and gives what is known of its body.
+    fn track(&mut self, key: &Text, origin: Origin<'a>, kept: Option<(Body, Document)>) {
+        let (body, known) = kept.unzip();
+        let mut resource = Composed::new(key.clone(), known.map(Resource::new));
         resource.origin = Some(Box::new(Origin { defers: true, ..origin }));
         resource.body = body.unwrap_or(Body::Whole);
         self.resources.push(resource);

@@ -84,3 +84,22 @@ fn a_late_initialized_field_outlasts_a_restore_and_a_hold() {
     world.converge();
     assert_eq!(fields(&world, "web-3"), yaml("{image: v2, disk: {size: 10}}"));
 }
+
+#[test]
+fn that_holds_too_while_the_groups_count_waits() {
+    let mut world = paused("disk: {}", |world| {
+        world.cluster.late_initialize(
+            "web-3",
+            &["spec", "forProvider", "disk", "size"],
+            &json!(10),
+        );
+        world.cluster.restore("web-3");
+        world.converge();
+    });
+    world.set_spec("image", "v2");
+    for replicas in [json!("${context.count}"), json!(3)] {
+        world.input["groups"][0]["replicas"] = replicas;
+        world.converge();
+    }
+    assert_eq!(fields(&world, "web-3"), yaml("{image: v2, disk: {size: 10}}"));
+}

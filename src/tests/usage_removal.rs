@@ -90,6 +90,16 @@ fn that_holds_when_the_rule_goes_in_the_same_change() {
 }
 
 #[test]
+fn that_holds_when_usages_were_switched_off_just_before() {
+    let mut world = world("[db, app]", &["db", "app"]);
+    world.input["enableDeletionSequencing"] = false.into();
+    world.reconcile();
+    world.earlier.remove("db");
+    assert!(world.converge().iter().all(|round| !round.is_aborted()));
+    assert_eq!(world.keys(), "app");
+}
+
+#[test]
 fn a_usage_bridges_a_step_that_is_switched_off() {
     let mut world = world("[network, db, app]", &["network", "db", "app"]);
     world.earlier.remove("db");

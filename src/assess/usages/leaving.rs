@@ -13,11 +13,12 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     fault::Fault,
+    input::Usages,
     kube::names,
     render::Roster,
     wire::{
         Document, Text, Value,
-        proto::{MatchLabels, ResourceSelector, resource_selector::Match},
+        proto::{Capability, MatchLabels, ResourceSelector, resource_selector::Match},
     },
 };
 
@@ -32,14 +33,18 @@ pub fn find_obstacles(
         .filter_map(|(id, resource)| Some((id, resource.live?)))
         .partition(|(id, _)| roster[*id].is_own_usage);
     leaving.retain(|(_, live)| !live.is_being_deleted());
-    if usages.is_empty() && (leaving.is_empty() || call.input.usages.is_none()) {
+    // Usages that have been switched off may still be terminating. Asking for a kind that doesn't
+    // exist would fail the reconcile, so they are looked up only where Crossplane is surely 2.x.
+    let is_second = call.request.advertises(Capability::RequiredResources);
+    let former = is_second.then_some(Usages { legacy: false, replay_deletion: false });
+    let settings = call.input.usages.or(former).filter(|_| call.is_native());
+    if usages.is_empty() && (leaving.is_empty() || settings.is_none()) {
         return Ok(());
     }
     let objects = Objects::new(call, roster)?;
-    let step = call.step_id();
+    let (step, has_usages) = (call.step_id(), call.input.usages.is_some());
     // A resource that a later step composes looks unwanted here, and so do that step's Usages.
-    let ordering =
-        chains.chains.iter().filter(|chain| chain.orders_deletion && call.input.usages.is_some());
+    let ordering = chains.chains.iter().filter(|chain| chain.orders_deletion);
     let sets: BTreeSet<_> = ordering.flat_map(|chain| &chain.sets).collect();
     let ordered: BTreeSet<_> =
         sets.into_iter().flat_map(|set| &chains.sets[*set].leaving).collect();
@@ -51,7 +56,10 @@ pub fn find_obstacles(
         if replays && was_refused_deletion(roster, of) {
             facts[id].want = Want::NothingYet(Obstacle::Replay);
         }
-        if usage.label(names::STEP).map_or(ordered.contains(&of), |label| label == step) {
+        if usage
+            .label(names::STEP)
+            .map_or(has_usages && ordered.contains(&of), |label| label == step)
+        {
             in_use.insert(of);
         }
     }
@@ -61,10 +69,12 @@ pub fn find_obstacles(
     let was_waiting = sequenced.is_some_and(|sequenced| sequenced.is_false());
     let mut answers = BTreeMap::new();
     for (id, live) in leaving {
-        let may_have_usages = live.label(names::IN_USE).is_some()
-            && (was_waiting || ordered.contains(&id) || in_use.contains(&id));
+        let is_labelled = live.label(names::IN_USE).is_some();
+        let may_have_usages = in_use.contains(&id)
+            || was_waiting && (has_usages || is_labelled)
+            || is_labelled && ordered.contains(&id);
         let mut is_used = in_use.contains(&id);
-        if let Some(settings) = call.input.usages.filter(|_| may_have_usages && call.is_native()) {
+        if let Some(settings) = settings.filter(|_| may_have_usages) {
             let usage_type = End::of_object(live).usage_type(settings);
             let used = answers.entry(usage_type).or_insert_with(|| {
                 let usages = require(call, usage_type, &step)?;

@@ -10,7 +10,7 @@ use crate::{
     input::{Form, Group, NamePattern, Replicated, Setting},
     kube::{names, recognize::is_generated_usage},
     render::{Body, Origin},
-    wire::Text,
+    wire::{Document, Text},
 };
 
 /// The keys of the live resources, by the input's group that their label names.
@@ -124,7 +124,14 @@ impl<'a> Composer<'_, 'a> {
         for key in others.into_iter().filter(|key| fault.is_some() || is_own(key)) {
             let kept =
                 fault.clone().map(|fault| Body::Failed { fault: fault.into(), undecided: true });
-            self.track(key, origin(), kept);
+            // A hold goes by the wanted body too.
+            let member = pattern
+                .index_of(key)
+                .filter(|_| kept.is_some())
+                .map(|index| Bindings::member(index, key.clone()));
+            let body =
+                member.map(|member| self.render(&replicated.template, &member, &group.place).0);
+            self.track(key, origin(), kept.map(|kept| (kept, body.unwrap_or_default())));
         }
         Ok(())
     }
@@ -147,7 +154,7 @@ impl<'a> Composer<'_, 'a> {
         let placeholder = Text::from(format!("group/{}", group.name));
         for key in members.copied().chain([&placeholder]) {
             let failed = Body::Failed { fault: fault.clone().into(), undecided: true };
-            self.track(key, origin(), Some(failed));
+            self.track(key, origin(), Some((failed, Document::default())));
         }
     }
 

@@ -52,7 +52,7 @@ impl<'a> Composer<'_, 'a> {
             checked => checked?,
         }
         for old in live.iter().filter(|old| *old.key != key) {
-            self.track(old.key, origin(), Some(Body::Retiring(key.clone())));
+            self.track(old.key, origin(), Some((Body::Retiring(key.clone()), body.clone())));
         }
         let replaced = current.is_some_and(|current| current.differs_from(&fields.identity));
         self.warn(entry, &fields);
