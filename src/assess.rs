@@ -1,13 +1,17 @@
 //! The second stage: reads the live objects, and gathers the facts that decisions rest on.
 
+mod controls;
 mod facts;
+mod groups;
 pub mod order;
-mod progress;
 mod readiness;
+mod tracking;
 mod usages;
 
+pub use controls::{Controls, TOKEN_DIGITS};
 pub use facts::{Facts, Obstacle, Want};
-pub use progress::{PacedGroup, Progress};
+pub use groups::PacedGroup;
+pub use tracking::{Health, Standing, Tracked, whole};
 
 use self::order::Order;
 use crate::{
@@ -22,6 +26,7 @@ pub struct Assessment<'a> {
     /// For each resource of the roster.
     pub resources: Vec<Facts>,
     pub groups: Vec<PacedGroup>,
+    pub controls: Controls,
     pub order: Order<'a>,
     /// The Usages that the live resources need, sorted by key.
     pub usages: Vec<(Text, Resource)>,
@@ -32,11 +37,12 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let verdicts = readiness::judge_all(call, roster)?;
     retire_replaced(roster, &verdicts);
     let mut resources = facts::gather(call, roster, verdicts)?;
-    let groups = progress::of_groups(call, roster, &mut resources, &rendered.allowances)?;
-    let order = Order::resolve(call, roster)?;
-
-    let usages = usages::run(call, roster, &order, &mut resources)?;
-    Ok(Assessment { resources, groups, order, usages })
+    let groups = groups::assess(call, rendered, &mut resources)?;
+    let is_tracking = !groups.is_empty() || call.input.order_updates;
+    let controls = if is_tracking { Controls::read(call) } else { Controls::default() };
+    let order = Order::resolve(call, &rendered.roster, &rendered.reads)?;
+    let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
+    Ok(Assessment { resources, groups, controls, order, usages })
 }
 
 /// A replaced resource is no longer wanted once its successor is ready.

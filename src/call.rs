@@ -18,6 +18,8 @@ use crate::{
 pub struct Call<'a> {
     pub input: &'a Input,
     pub request: &'a Request,
+    /// In Unix seconds. It matters only to soaks and deadlines.
+    pub now: i64,
     /// The observed composite; empty if there is none.
     pub xr: Document,
     /// What earlier steps of ours have told.
@@ -30,10 +32,11 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(input: &'a Input, request: &'a Request, budget: &'a Budget) -> Self {
+    pub fn new(input: &'a Input, request: &'a Request, now: i64, budget: &'a Budget) -> Self {
         Self {
             input,
             request,
+            now,
             xr: request.observed.xr(),
             handover: Handover::read(request.context.as_ref(), &input.digest),
             budget,

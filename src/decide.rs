@@ -3,15 +3,19 @@
 //! It reads facts, and never a document.
 
 mod capacity;
+mod change;
 mod decision;
 mod order;
 mod protection;
+mod rollout;
+mod stages;
 
-pub use capacity::Rollout;
 pub use decision::{Blocker, Change, Decision, Reason};
+pub use rollout::{Rollout, State};
+pub use stages::Gate;
 
 use crate::{
-    assess::{Assessment, Facts, Want},
+    assess::{Assessment, Facts, Standing, Want},
     fault::Fault,
     limits::Budget,
 };
@@ -22,22 +26,32 @@ pub struct Decisions {
     pub rollouts: Vec<Rollout>,
 }
 
-pub fn run(assessment: &Assessment, budget: &Budget) -> Result<Decisions, Fault> {
+pub fn run(assessment: &Assessment, now: i64, budget: &Budget) -> Result<Decisions, Fault> {
     protection::guard(&assessment.resources)?;
+    let propose = |facts| propose(facts, assessment.controls.is_suspended);
     let mut resources: Vec<Decision> = assessment.resources.iter().map(propose).collect();
-    let mut rollouts: Vec<Rollout> = assessment.groups.iter().map(Rollout::new).collect();
-    let rolling = capacity::rolling(assessment, &rollouts);
-    order::gate(assessment, &rolling, &mut resources)?;
-    capacity::gate(assessment, &mut rollouts, &mut resources, budget)?;
+    let mut rollouts = rollout::survey(assessment, now, budget)?;
+    let is_awaited = order::awaited(assessment);
+    order::gate(assessment, &rollouts, &is_awaited, &mut resources, budget)?;
+    capacity::gate(assessment, &mut rollouts, &is_awaited, &mut resources, budget)?;
     Ok(Decisions { resources, rollouts })
 }
 
 /// What would happen to the resource if there were no other.
-fn propose(facts: &Facts) -> Decision {
+fn propose(facts: &Facts, is_suspended: bool) -> Decision {
     let change = Change::toward_wanted(facts);
     match facts.want {
         Want::Nothing => Decision::Go(Change::Remove),
-        Want::Body if facts.is_live => Decision::InSync,
+        Want::Body if facts.is_live => {
+            match facts.tracked.as_ref().filter(|it| it.standing == Standing::Outdated) {
+                None => Decision::InSync,
+                Some(outdated) if outdated.is_reconcile_paused => {
+                    Decision::Wait(change, Reason::ReconcilePaused)
+                }
+                Some(_) if is_suspended => Decision::Wait(change, Reason::Suspended),
+                Some(_) => Decision::Go(change),
+            }
+        }
         Want::Body => Decision::Go(change),
         Want::NothingYet(obstacle) => Decision::Wait(Change::Remove, Reason::Obstructed(obstacle)),
         Want::Failed(_) => Decision::Wait(change, Reason::Uncomputed),

@@ -26,6 +26,7 @@ use self::{tree::Node, value::Val};
 use crate::{
     fault::{Fault, Place, quote},
     limits::Budget,
+    wire::Text,
 };
 
 /// A compiled CEL expression.
@@ -69,6 +70,15 @@ impl Expression {
             Err(error) if self.assume_reported(&error, evaluator) => Ok(true),
             truth => truth.map_err(|error| self.fault(&error)),
         }
+    }
+
+    /// A string, a number or a boolean, as text.
+    pub fn text(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<Text, Fault> {
+        let value =
+            self.evaluate(evaluator, bindings).and_then(|value| value.to_value(evaluator.budget));
+        let text = value
+            .and_then(|value| value.and_then(|it| it.scalar_text()).ok_or(EvalError::NotScalar));
+        text.map_err(|error| self.fault(&error))
     }
 
     /// Like [`Self::test`], but a field that is missing or null makes it false.

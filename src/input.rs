@@ -10,6 +10,7 @@ mod groups;
 mod labels;
 mod name_pattern;
 mod native;
+mod pacing;
 mod readiness;
 mod resources;
 mod rollout_kinds;
@@ -21,9 +22,10 @@ mod shape;
 mod templates;
 
 pub use cache::InputCache;
-pub use groups::{Form, Group, Pacing, Replicated};
+pub use groups::{Form, Group, Replicated};
 pub use labels::{Labels, OnInvalid};
 pub use name_pattern::NamePattern;
+pub use pacing::{Pacing, StageSize};
 use prost_types::Duration;
 pub use readiness::Readiness;
 pub use resources::ResourceEntry;
@@ -78,6 +80,7 @@ pub struct Input {
     pub cache_ttl: Option<Duration>,
     pub waiting_ttl: Option<Duration>,
     pub rules: Vec<Rule>,
+    pub order_updates: bool,
     /// `None` unless deletion is sequenced.
     pub usages: Option<Usages>,
     pub reset_composite_readiness: bool,

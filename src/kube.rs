@@ -4,5 +4,8 @@ pub mod handover;
 pub mod health;
 pub mod hold;
 pub mod managed_fields;
+pub mod mirror;
 pub mod names;
 pub mod recognize;
+pub mod record;
+pub mod reports;

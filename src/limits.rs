@@ -13,6 +13,7 @@ pub const INPUT_BYTES: usize = 4 * MIB;
 pub const COMPOSED_RESOURCES: usize = 5_000;
 pub const COMPOSED_BYTES: usize = 64 * MIB;
 pub const USAGES: usize = 10_000;
+pub const STAGES: usize = 20;
 pub const PATTERN_BYTES: usize = 4 * KIB;
 pub const EXPRESSION_BYTES: usize = 16 * KIB;
 /// Levels of an expression's tree. A sum of n terms has n.

@@ -1,4 +1,4 @@
-//! One call, from request to response. It is synchronous, and does no I/O.
+//! One call, from request to response. It is synchronous, does no I/O, and reads no clock.
 
 use crate::{
     assess,
@@ -12,8 +12,8 @@ use crate::{
     wire::{Request, Response, proto::Severity},
 };
 
-pub fn run(input: &Input, request: &Request, budget: &Budget) -> Response {
-    let mut call = Call::new(input, request, budget);
+pub fn run(input: &Input, request: &Request, now: i64, budget: &Budget) -> Response {
+    let mut call = Call::new(input, request, now, budget);
     let response = work_out(&mut call).and_then(|outcome| respond::run(&mut call, outcome));
     response.unwrap_or_else(|fault| fatal(request, &fault))
 }
@@ -21,14 +21,14 @@ pub fn run(input: &Input, request: &Request, budget: &Budget) -> Response {
 fn work_out<'a>(call: &mut Call<'a>) -> Result<Outcome<'a>, Fault> {
     let mut rendered = render::run(call)?;
     let assessment = assess::run(call, &mut rendered)?;
-    let decisions = decide::run(&assessment, call.budget)?;
+    let decisions = decide::run(&assessment, call.now, call.budget)?;
     Ok(Outcome { roster: rendered.roster, summary: rendered.summary, assessment, decisions })
 }
 
 /// Like [`run`], for `plan`: it goes on without what only a provider can give, and tells why.
-pub fn preview(input: &Input, request: &Request) -> (Response, Insight) {
+pub fn preview(input: &Input, request: &Request, now: i64) -> (Response, Insight) {
     let budget = Budget::default();
-    let mut call = Call::new(input, request, &budget);
+    let mut call = Call::new(input, request, now, &budget);
     call.evaluator = call.evaluator.preview();
     let previewed = work_out(&mut call).and_then(|outcome| {
         let insight = Insight::new(&call, &outcome);

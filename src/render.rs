@@ -3,15 +3,17 @@
 mod allowance;
 mod compose;
 mod labels;
+mod ordered;
 mod resource;
 pub mod revision;
 mod roster;
 mod templates;
 mod waves;
 
-pub use allowance::Allowance;
+pub use allowance::{Allowance, Stage};
 pub use compose::Summary;
-pub use resource::{Body, Composed, Origin};
+pub use ordered::Read;
+pub use resource::{Body, Composed, Origin, Tracker};
 pub use roster::Roster;
 
 use crate::{call::Call, common::id::GroupId, fault::Fault};
@@ -20,6 +22,8 @@ pub struct Rendered<'a> {
     pub roster: Roster<'a>,
     /// The limits of each paced group; `None` if an expression in them failed.
     pub allowances: Vec<(GroupId, Option<Allowance>)>,
+    /// Empty unless reads order updates.
+    pub reads: Vec<Read>,
     pub summary: Summary,
 }
 
@@ -40,11 +44,16 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
             if let (Err(fault), true) = (&allowance, resource.stays()) {
                 resource.fail(fault.clone(), false, call.budget)?;
             }
-            if let Err(fault) = revision::stamp(resource, call) {
-                resource.refuse(fault, call.budget)?;
-            }
+            revision::track(resource, call)?;
         }
         allowances.push((group, allowance.ok()));
     }
-    Ok(Rendered { roster, allowances, summary })
+    let mut reads = Vec::new();
+    if call.input.order_updates {
+        reads = ordered::reads(call, &roster)?;
+        for id in ordered::resources(call, &roster, &reads)? {
+            revision::track(&mut roster.resources[id], call)?;
+        }
+    }
+    Ok(Rendered { roster, allowances, reads, summary })
 }

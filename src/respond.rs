@@ -2,16 +2,20 @@
 
 mod conditions;
 mod insight;
+mod marks;
+mod rollouts;
 mod send;
 mod sequencer;
 mod status;
 mod waiting;
+mod words;
 
-pub use insight::Insight;
+pub use insight::{Insight, Pause};
 
 use crate::{
-    assess::Assessment,
+    assess::{Assessment, Tracked},
     call::Call,
+    common::id::ResourceId,
     decide::{Decisions, Reason},
     fault::Fault,
     input::DEFAULT_TTL,
@@ -31,7 +35,20 @@ pub struct Outcome<'a> {
     pub decisions: Decisions,
 }
 
-pub fn run(call: &mut Call, outcome: Outcome) -> Result<Response, Fault> {
+impl Outcome<'_> {
+    /// The resources whose updates are ordered, but that are in no paced group.
+    fn unpaced(&self) -> impl Iterator<Item = (ResourceId, &Tracked)> {
+        let mut is_paced = vec![false; self.assessment.resources.len()];
+        for member in self.assessment.groups.iter().flat_map(|group| &group.members) {
+            is_paced[member.id] = true;
+        }
+        let unpaced =
+            ResourceId::each(&self.assessment.resources).filter(move |(id, _)| !is_paced[*id]);
+        unpaced.filter_map(|(id, facts)| Some((id, facts.tracked.as_deref()?)))
+    }
+}
+
+pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     let (input, request) = (call.input, call.request);
     let desired = request.desired.with_resources(Vec::new());
     let mut response = Response::new(request, desired, input.cache_ttl.unwrap_or(DEFAULT_TTL));
@@ -51,6 +68,7 @@ pub fn run(call: &mut Call, outcome: Outcome) -> Result<Response, Fault> {
         None
     };
 
+    marks::write(call, &mut outcome)?;
     send::resources(call, outcome, &mut response)?;
     response.desired.composite.iter_mut().for_each(Resource::seal);
     if response.wire_len() > limits::RESPONSE_WARNING_BYTES {

@@ -21,7 +21,6 @@ spec:
         replicas: ${xr.spec.replicas}
         pacing: {maxConcurrent: 2}
         errorBudget: {allowedCount: 1}
-        failedWhen: object.status.conditions.exists(c, c.reason == 'ProgressDeadlineExceeded')
         template:
           apiVersion: apps/v1
           kind: Deployment

@@ -58,7 +58,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-preserve-unknown-fields: true
                 failedWhen:
-                  description: "With `pacing`: CEL over `object` that says a member has failed. Default: its condition `Synced` is False."
+                  description: "With `pacing`: CEL over `object` that says a member has failed. Default: `Synced` or `LastAsyncOperation` is False, `Stalled` is True, or a workload reports its own failure."
                   type: string
                 members:
                   description: Selectors for the members, which may name other groups. Give this or `template`.
@@ -74,6 +74,9 @@ spec:
                 pacing:
                   description: Create and update the members a few at a time.
                   properties:
+                    deadline:
+                      description: A member that is in flight for longer has failed. A Go duration.
+                      type: string
                     maxConcurrent:
                       description: The most members in flight at once.
                       x-kubernetes-preserve-unknown-fields: true
@@ -82,8 +85,39 @@ spec:
                         The same as a percentage of the group, rounded down, and at least 1. The
                         smaller cap applies.
                       x-kubernetes-preserve-unknown-fields: true
+                    oneLocationAtATime:
+                      description: >-
+                        CEL over `object`. Members are updated one value of it at a time, in natural
+                        order.
+                      type: string
+                    stages:
+                      description: >-
+                        Update the members in these stages, and then the rest. Each stage includes
+                        those before it.
+                      items:
+                        properties:
+                          approval:
+                            description: >-
+                              Then wait for the XR's annotation `rollout.fn.crossplane.io/approve` to hold
+                              the token that `Sequenced` gives. Default false.
+                            x-kubernetes-preserve-unknown-fields: true
+                          count:
+                            description: How many members are updated by the end of the stage. Give this or `percent`.
+                            x-kubernetes-preserve-unknown-fields: true
+                          percent:
+                            description: >-
+                              The same as a percentage of the live members that the change touches, rounded
+                              up.
+                            x-kubernetes-preserve-unknown-fields: true
+                          soak:
+                            description: How long to wait after the last of them has settled. A Go duration.
+                            type: string
+                        type: object
+                      type: array
                     updatedWhen:
-                      description: CEL over `object` that must also hold before a member counts as updated.
+                      description: >-
+                        CEL over `object` that must hold before a member counts as updated. It replaces
+                        the test of whether `status.atProvider` shows the change.
                       type: string
                   type: object
                 replicas:
@@ -174,6 +208,11 @@ spec:
             type: object
           metadata:
             type: object
+          orderUpdates:
+            description: >-
+              Rules, waves and reads of other resources order every update, and not only
+              those of paced members. Default false.
+            type: boolean
           preventRemoval:
             description: "Selectors. It is Fatal for a live resource that matches to leave the desired state, unless it is annotated `rollout.fn.crossplane.io/allow-deletion: \"true\"`."
             items:

@@ -1,5 +1,6 @@
 //! What is known of one resource, without its documents.
 
+use super::Tracked;
 use crate::{
     call::Call,
     fault::{Fault, quote, some_of},
@@ -16,10 +17,12 @@ pub struct Facts {
     pub readiness: Verdict,
     /// What comes after it may be created, as far as its own health goes.
     pub is_available: bool,
-    /// Its controller reports `Synced=False`. Known only where it is not available.
+    /// It will not recover by itself. Known only where it holds others up.
     pub is_unsynced: bool,
     /// `preventRemoval` covers it, and sending what is wanted would lose the live object.
     pub is_endangered: bool,
+    /// Only where its updates are paced or ordered.
+    pub tracked: Option<Box<Tracked>>,
 }
 
 /// What the pipeline wants of a resource.
@@ -105,6 +108,7 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
         is_available,
         is_unsynced: synced.is_some_and(|synced| synced.is_false()),
         is_endangered: false,
+        tracked: None,
         want,
     }
 }

@@ -8,8 +8,9 @@ pub use precedence::Precedence;
 
 use crate::{
     call::Call,
+    common::id::ResourceId,
     fault::{Fault, clip, join_some},
-    render::Roster,
+    render::{Read, Roster},
 };
 
 pub const NO_CREATION: &str = "none can be created first";
@@ -17,13 +18,30 @@ pub const NO_CREATION: &str = "none can be created first";
 pub struct Order<'a> {
     pub chains: Chains<'a>,
     pub creation: Precedence,
+    /// The same with reads, if there are any.
+    with_reads: Option<Precedence>,
 }
 
 impl<'a> Order<'a> {
-    pub fn resolve(call: &mut Call<'a>, roster: &Roster) -> Result<Self, Fault> {
-        let chains = Chains::resolve(call, roster)?;
+    pub fn resolve(call: &mut Call<'a>, roster: &Roster, reads: &[Read]) -> Result<Self, Fault> {
+        let mut chains = Chains::resolve(call, roster)?;
+        chains.add_reads(reads);
         let creation = checked(call, roster, &chains, |chain| chain.orders_creation, NO_CREATION)?;
-        Ok(Self { chains, creation })
+        let includes = |chain: &Chain| chain.orders_creation || chain.is_read;
+        let mut with_reads =
+            (!reads.is_empty()).then(|| Precedence::new(roster, &chains, includes));
+        if let Some(cycle) = with_reads.as_ref().and_then(Precedence::cycle) {
+            call.warnings.insert(format!(
+                "reads order no update, since they form a cycle: {}; read one of these with .? instead",
+                spell_out(&cycle, roster)
+            ));
+            with_reads = None;
+        }
+        Ok(Self { chains, creation, with_reads })
+    }
+
+    pub fn of_updates(&self) -> &Precedence {
+        self.with_reads.as_ref().unwrap_or(&self.creation)
     }
 
     pub fn of_deletion(&self, call: &mut Call, roster: &Roster) -> Result<Precedence, Fault> {
@@ -70,10 +88,13 @@ pub fn cycle(
     effect: &str,
 ) -> Option<Fault> {
     let cycle = Precedence::new(roster, chains, includes).cycle()?;
-    let keys = cycle.iter().chain(cycle.first()).map(|id| clip(&roster[*id].key, 80));
     let message = format!(
         "the rules form a cycle, so {effect}: {}; remove one of these links",
-        join_some(keys, 40, " -> ")
+        spell_out(&cycle, roster)
     );
     Some(Fault::new("rules", message))
+}
+
+fn spell_out(cycle: &[ResourceId], roster: &Roster) -> String {
+    join_some(cycle.iter().chain(cycle.first()).map(|id| clip(&roster[*id].key, 80)), 40, " -> ")
 }

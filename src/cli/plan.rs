@@ -2,6 +2,7 @@
 
 mod load;
 mod mermaid;
+mod pauses;
 mod play;
 mod rollout;
 mod text;

@@ -40,6 +40,24 @@ impl Graph {
         std::iter::successors(first, |(_, previous)| self.edges.get(*previous)).map(|edge| edge.0)
     }
 
+    /// The same nodes, with every edge turned around.
+    pub fn reversed(&self) -> Self {
+        let mut reversed = Self::new(self.len());
+        for from in 0..self.len() {
+            self.successors(from).for_each(|to| reversed.add(to, from));
+        }
+        reversed
+    }
+
+    /// For each node, whether an edge or more lead to it from one of `starts`.
+    pub fn reach(&self, starts: impl IntoIterator<Item = usize>) -> Vec<bool> {
+        let mut reached = vec![false; self.len()];
+        for start in starts {
+            self.flood(start, |node| !std::mem::replace(&mut reached[node], true));
+        }
+        reached
+    }
+
     /// Every node, after all that it leads to; or else the nodes of a cycle, in order.
     pub fn postorder(&self) -> Result<Vec<usize>, Vec<usize>> {
         let mut visits = vec![Visit::New; self.len()];

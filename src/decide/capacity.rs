@@ -2,169 +2,134 @@
 //!
 //! The same facts always pick the same members.
 
-use std::collections::BTreeMap;
+mod slots;
 
-use super::{Change, Decision, Reason};
+use std::{cmp::Ordering, collections::BTreeMap};
+
+use self::slots::{Operation, Slots};
+use super::{
+    Change, Decision, Reason,
+    rollout::{self, Rollout, State},
+};
 use crate::{
-    assess::{Assessment, PacedGroup, Progress},
-    common::{
-        id::{GroupId, ResourceId},
-        natural::natural_order,
-    },
+    assess::{Assessment, PacedGroup},
+    common::{id::ResourceId, natural::natural_order},
     fault::Fault,
+    kube::record::Admission,
     limits::Budget,
 };
 
-/// Where one paced group stands.
-pub struct Rollout {
-    pub group: GroupId,
-    pub total: usize,
-    pub updated: usize,
-    /// The members that are at their revision, but not settled.
-    pub settling: Vec<ResourceId>,
-    /// The members whose revision goes out in this response, and has not been observed yet.
-    pub sent: Vec<ResourceId>,
-    pub failed: Vec<ResourceId>,
-    /// The members that wait for their turn.
-    pub queued: Vec<ResourceId>,
-    /// Failures exceed the error budget.
-    pub is_paused: bool,
-    /// There is an error budget, so a failed member frees its slot.
-    tolerates_failures: bool,
-    free_slots: usize,
-    /// The outdated members that have used up a slot.
-    out_of_service: Vec<ResourceId>,
+/// A member whose operation nothing but its groups can hold back.
+struct Candidate<'a> {
+    key: &'a str,
+    /// For each of its groups, the group's position and the operation as that group sees it.
+    operations: Vec<(usize, Operation<'a>)>,
 }
 
-impl Rollout {
-    pub fn new(group: &PacedGroup) -> Self {
-        let at = |progress: Progress| -> Vec<ResourceId> {
-            group.members.iter().filter(|member| member.1 == progress).map(|m| m.0).collect()
+impl Candidate<'_> {
+    /// Creations come first, so that an update which the API server refuses can't starve them.
+    fn order(&self, other: &Self) -> Ordering {
+        let urgency = |of: &Self| {
+            of.operations.iter().map(|(_, it)| (it.state, !it.is_repair && !it.is_awaited)).min()
         };
-        let (total, settling, failed) =
-            (group.members.len(), at(Progress::Settling), at(Progress::Failed));
-        let allowed = group.allowance.and_then(|allowance| allowance.failures(total));
-        let is_paused = allowed.is_some_and(|allowed| failed.len() > allowed);
-        let taken = settling.len() + if group.has_error_budget { 0 } else { failed.len() };
-        let cap =
-            group.allowance.filter(|_| !is_paused).map_or(0, |allowance| allowance.cap(total));
-        Self {
-            group: group.id,
-            total,
-            updated: at(Progress::Updated).len(),
-            settling,
-            sent: Vec::new(),
-            failed,
-            queued: Vec::new(),
-            is_paused,
-            tolerates_failures: group.has_error_budget,
-            free_slots: cap.saturating_sub(taken),
-            out_of_service: Vec::new(),
-        }
+        urgency(self)
+            .cmp(&urgency(other))
+            .then_with(|| natural_order(self.location(), other.location()))
+            .then_with(|| natural_order(self.key, other.key))
     }
 
-    pub fn in_flight(&self) -> usize {
-        self.settling.len() + self.sent.len()
-    }
-
-    pub fn is_done(&self) -> bool {
-        let tolerated = if self.tolerates_failures { self.failed.len() } else { 0 };
-        !self.is_paused && self.updated + tolerated == self.total
-    }
-
-    /// Whether every member that uses a slot comes after `missing`, and so may need it to recover.
-    /// `missing` must then be created over the cap, or they would wait for each other.
-    fn is_stuck_behind(
-        &self,
-        missing: ResourceId,
-        assessment: &Assessment,
-        budget: &Budget,
-    ) -> Result<bool, Fault> {
-        let mut holders =
-            self.settling.iter().chain(&self.failed).chain(&self.out_of_service).peekable();
-        let is_held = holders.peek().is_some();
-        for holder in holders {
-            if !assessment.order.creation.precedes(missing, *holder, budget)? {
-                return Ok(false);
-            }
-        }
-        Ok(is_held)
+    fn location(&self) -> &str {
+        self.operations.iter().find_map(|(_, operation)| operation.location).unwrap_or_default()
     }
 }
 
-/// For each resource, whether a rollout has yet to finish with it.
-pub fn rolling(assessment: &Assessment, rollouts: &[Rollout]) -> Vec<bool> {
-    let mut rolling = vec![false; assessment.resources.len()];
-    for (group, rollout) in assessment.groups.iter().zip(rollouts) {
-        for &(id, progress) in &group.members {
-            rolling[id] |= match progress {
-                Progress::Updated => false,
-                Progress::Failed => rollout.is_paused || !rollout.tolerates_failures,
-                _ => true,
-            };
-        }
-    }
-    rolling
-}
-
-/// A member that needs an operation.
-struct Candidate {
-    id: ResourceId,
-    urgency: Progress,
-    /// Positions in the list of rollouts.
-    rollouts: Vec<usize>,
-}
-
-/// Lets as many operations start as there are free slots, and holds back the rest.
+/// Lets as many operations start as their groups have room for, and holds back the rest.
 pub fn gate(
     assessment: &Assessment,
     rollouts: &mut [Rollout],
+    is_awaited: &[bool],
     decisions: &mut [Decision],
     budget: &Budget,
 ) -> Result<(), Fault> {
-    let resources = &assessment.resources;
-    let mut candidates = BTreeMap::new();
-    for (position, group) in assessment.groups.iter().enumerate() {
-        for &(id, urgency) in group.members.iter().filter(|member| member.1 <= Progress::Due) {
-            let candidate =
-                candidates.entry(id).or_insert(Candidate { id, urgency, rollouts: Vec::new() });
-            candidate.urgency = urgency.min(candidate.urgency);
-            candidate.rollouts.push(position);
+    let groups = || assessment.groups.iter().zip(rollouts.iter());
+    let mut candidates: BTreeMap<ResourceId, Candidate> = BTreeMap::new();
+    for (position, (group, rollout)) in groups().enumerate() {
+        for (member, it) in group.members.iter().zip(&rollout.members) {
+            if let Decision::Go(Change::Create | Change::Update) = decisions[it.id] {
+                let operation = Operation {
+                    id: it.id,
+                    state: it.state,
+                    is_repair: it.is_repair,
+                    is_awaited: is_awaited.get(it.id.0) == Some(&true),
+                    location: member.location.as_deref(),
+                };
+                let key = &assessment.resources[it.id].key;
+                let candidate =
+                    candidates.entry(it.id).or_insert(Candidate { key, operations: Vec::new() });
+                candidate.operations.push((position, operation));
+            }
         }
     }
-    let mut queue: Vec<Candidate> = candidates.into_values().collect();
-    queue.sort_by(|a, b| {
-        a.urgency
-            .cmp(&b.urgency)
-            .then_with(|| natural_order(&resources[a.id].key, &resources[b.id].key))
-    });
+    let mut queue: Vec<(ResourceId, Candidate)> = candidates.into_iter().collect();
+    queue.sort_by(|a, b| a.1.order(&b.1));
 
-    for Candidate { id, urgency, rollouts: own } in queue {
-        let (facts, decision) = (&resources[id], &mut decisions[id]);
-        if decision.reason().is_none() {
-            let mut full = None;
-            for &position in &own {
-                let rollout = &rollouts[position];
-                let has_room = rollout.free_slots > 0
-                    || !facts.is_live && rollout.is_stuck_behind(id, assessment, budget)?;
-                full = full.or((!has_room).then_some(position));
-            }
-            let change = Change::toward_wanted(facts);
-            *decision = match full {
-                Some(full) => Decision::Wait(change, Reason::Capacity(rollouts[full].group)),
-                None => Decision::Go(change),
-            };
+    let mut slots: Vec<Slots> = groups()
+        .map(|(group, rollout)| Slots::new(assessment, group, rollout, decisions))
+        .collect();
+    for (id, Candidate { operations, .. }) in &queue {
+        let mut refusal = None;
+        for (position, operation) in operations {
+            refusal = refusal.or(slots[*position].refusal(operation, budget)?);
         }
-        let starts = decision.reason().is_none();
-        for position in own {
-            let rollout = &mut rollouts[position];
-            // A member that is out of service uses up a slot, even if it is not updated now.
-            if starts || urgency != Progress::Due {
-                rollout.out_of_service.push(id);
-                rollout.free_slots = rollout.free_slots.saturating_sub(1);
+        match refusal {
+            Some(reason) => {
+                decisions[*id] =
+                    Decision::Wait(Change::toward_wanted(&assessment.resources[*id]), reason);
             }
-            if starts { rollout.sent.push(id) } else { rollout.queued.push(id) }
+            None => {
+                for (position, operation) in operations {
+                    slots[*position].take(operation);
+                }
+            }
         }
+    }
+    for (group, rollout) in assessment.groups.iter().zip(rollouts) {
+        record_admissions(assessment, group, rollout, decisions);
+        // Members that are merely unready pause it only where that stops something.
+        let is_stopped = |id: ResourceId| decisions[id].reason() == Some(Reason::Paused(group.id));
+        rollout.is_paused |= rollout.sent.is_empty()
+            && rollout.in_states(&[State::InFlight]).next().is_none()
+            && rollout.members.iter().any(|member| is_stopped(member.id));
     }
     Ok(())
+}
+
+fn record_admissions(
+    assessment: &Assessment,
+    group: &PacedGroup,
+    rollout: &mut Rollout,
+    decisions: &[Decision],
+) {
+    let goes = |id: ResourceId| matches!(decisions[id], Decision::Go(_));
+    if !rollout.members.iter().any(|member| goes(member.id)) {
+        return;
+    }
+    let recorded = rollout::recorded(assessment, group);
+    let members = || rollout.members.iter().zip(&recorded);
+    let scope = rollout
+        .change
+        .scope(members().filter(|(it, _)| !goes(it.id)).map(|(_, recorded)| recorded));
+    let mut coming =
+        group.allowance.iter().flat_map(|allowance| &allowance.stages).skip(rollout.stage);
+    let is_gated = coming.any(|stage| stage.is_gated());
+    let admit = |(member, recorded): (&rollout::MemberState, _)| {
+        let stage = (!member.is_repair).then_some(rollout.stage);
+        let admission = Admission {
+            stage,
+            gated: is_gated && stage.is_some(),
+            ..rollout.change.admit(recorded, &scope)
+        };
+        (member.id, admission)
+    };
+    rollout.sent = members().filter(|(member, _)| goes(member.id)).map(admit).collect();
 }

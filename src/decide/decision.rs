@@ -55,8 +55,17 @@ pub enum Reason {
     Unfetched,
     /// The resource that replaces it is not ready.
     Replacement,
-    /// The paced group has no free slot, or is paused.
+    /// The paced group has no free slot.
     Capacity(GroupId),
+    /// The paced group is over its error budget.
+    Paused(GroupId),
+    /// It belongs to a later stage of the paced group.
+    Stage(GroupId),
+    /// The paced group is at work in another location.
+    Location(GroupId),
+    Suspended,
+    /// Its own controller is paused.
+    ReconcilePaused,
 }
 
 /// What is at the root of a wait for one's turn.
@@ -66,4 +75,6 @@ pub enum Blocker {
     EmptySet(SetId),
     /// A resource that is not complete, and does not wait for its turn itself.
     Resource(ResourceId),
+    /// A paced group that is soaking, awaits approval, or is paused.
+    Group(GroupId),
 }

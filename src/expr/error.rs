@@ -17,6 +17,8 @@ pub enum EvalError {
     Absent,
     #[error("the result has type {0}, but must be true or false")]
     NotBool(&'static str),
+    #[error("the result must be a string, a number or a boolean")]
+    NotScalar,
     #[error("{function} does not take ({types}); convert with int(), double() or string()")]
     Types { function: &'static str, types: String },
     #[error("{function} failed: {why}")]

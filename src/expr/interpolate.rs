@@ -1,9 +1,12 @@
 //! A JSON value of the input with `${CEL}` in its strings.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value as Json;
 
 use super::{
-    Bindings, EvalError, Evaluator, Expression, Variable, value::ITEM_COST, variables::UNKNOWN,
+    Bindings, EvalError, Evaluator, Expression, Variable, reads, value::ITEM_COST,
+    variables::UNKNOWN,
 };
 use crate::{
     fault::{Fault, Faults, Place},
@@ -145,6 +148,15 @@ impl Interpolated {
 
     pub fn reads_live_state(&self) -> bool {
         self.expressions().into_iter().any(Expression::reads_live_state)
+    }
+
+    /// The keys of the observed resources that it can't be computed without.
+    pub fn required_resources(&self) -> BTreeSet<Text> {
+        let mut keys = BTreeSet::new();
+        for expression in self.expressions() {
+            reads::add_required_resources(&expression.root, &mut keys);
+        }
+        keys
     }
 
     fn expressions(&self) -> Vec<&Expression> {

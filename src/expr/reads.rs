@@ -1,9 +1,12 @@
 //! What an expression reads, told from its tree.
 
+use std::collections::BTreeSet;
+
 use super::{
     tree::{Node, Variable},
     value::Val,
 };
+use crate::wire::Text;
 
 /// Whether it reads anything but what the XR's author writes, and a member's index and key.
 ///
@@ -19,6 +22,30 @@ pub fn reads_live_state(node: &Node) -> bool {
             !matches!(*field, "apiVersion" | "kind" | "metadata" | "spec")
         }
         _ => true,
+    }
+}
+
+/// Adds the keys that it spells out under `observed.resources`, and can have no value without.
+pub fn add_required_resources(node: &Node, keys: &mut BTreeSet<Text>) {
+    let always_evaluated = match node {
+        Node::Select { of, key, optional: false } => {
+            if let (Some((Variable::Observed, fields)), Node::Constant(Val::Text(key))) =
+                (path(of), &**key)
+                && fields == ["resources"]
+            {
+                keys.insert(key.clone());
+            }
+            node.children()
+        }
+        Node::Logic { .. } => Vec::new(),
+        Node::Conditional(parts) => vec![&parts[0]],
+        Node::Loop { over: first, .. }
+        | Node::Fallback { optional: first, .. }
+        | Node::MapOptional { optional: first, .. } => vec![&**first],
+        _ => node.children(),
+    };
+    for child in always_evaluated {
+        add_required_resources(child, keys);
     }
 }
 

@@ -1,4 +1,4 @@
-//! `groups`, with their pacing.
+//! `groups`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,11 +8,12 @@ use serde::Deserialize;
 use super::{
     NamePattern, Selector, Setting,
     compiler::Compiler,
-    setting::{self, Count, Dynamic, Object, Percent},
+    pacing::{ErrorBudgetSpec, Pacing, PacingSpec},
+    setting::{self, Count, Dynamic, Object},
 };
 use crate::{
     common::graph::Graph,
-    expr::{Expression, Interpolated, Variable},
+    expr::{Interpolated, Variable},
     fault::{Place, join_some, quote},
     wire::Text,
 };
@@ -35,35 +36,13 @@ pub struct GroupSpec {
     /// No member with a number above this is created. A live one stays.
     capacity: Count,
     /// Create and update the members a few at a time.
-    pacing: Option<PacingSpec>,
+    pub(super) pacing: Option<PacingSpec>,
     /// With `pacing`: a failed member frees its slot, and the rollout pauses once failures exceed
     /// the larger allowance. Without it, a failed member keeps its slot.
-    error_budget: Dynamic<ErrorBudgetSpec>,
-    /// With `pacing`: CEL over `object` that says a member has failed. Default: its condition
-    /// `Synced` is False.
-    failed_when: String,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-struct PacingSpec {
-    /// The most members in flight at once.
-    max_concurrent: Count,
-    /// The same as a percentage of the group, rounded down, and at least 1. The smaller cap applies.
-    max_concurrent_percent: Percent,
-    /// CEL over `object` that must also hold before a member counts as updated.
-    updated_when: String,
-}
-
-#[derive(JsonSchema)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-#[derive(Default)]
-#[allow(dead_code, reason = "it gives the schema; a Setting reads the value")]
-pub(super) struct ErrorBudgetSpec {
-    /// Failures allowed, as a number.
-    allowed_count: Count,
-    /// Failures allowed, as a percentage.
-    allowed_percentage: Percent,
+    pub(super) error_budget: Dynamic<ErrorBudgetSpec>,
+    /// With `pacing`: CEL over `object` that says a member has failed. Default: `Synced` or
+    /// `LastAsyncOperation` is False, `Stalled` is True, or a workload reports its own failure.
+    pub(super) failed_when: String,
 }
 
 #[derive(Debug)]
@@ -86,16 +65,6 @@ pub struct Replicated {
     pub replicas: Setting<usize>,
     pub name_pattern: Setting<NamePattern>,
     pub capacity: Option<Setting<usize>>,
-}
-
-#[derive(Debug)]
-pub struct Pacing {
-    pub max_concurrent: Option<Setting<usize>>,
-    pub max_concurrent_percent: Option<Setting<f64>>,
-    pub updated_when: Option<Expression>,
-    /// The allowed count and percentage.
-    pub error_budget: Option<Setting<(usize, f64)>>,
-    pub failed_when: Option<Expression>,
 }
 
 impl Compiler {
@@ -188,51 +157,6 @@ impl Compiler {
                 .unwrap_or_else(|| Setting::Fixed(NamePattern::for_group(&spec.name))),
             capacity: self.setting(&spec.capacity.0, place.field("capacity"), setting::count),
         }
-    }
-
-    fn pacing(&mut self, group: &GroupSpec, place: Place) -> Option<Pacing> {
-        let Some(spec) = &group.pacing else {
-            let set = [
-                ("errorBudget", !group.error_budget.0.is_null()),
-                ("failedWhen", !group.failed_when.is_empty()),
-            ];
-            for (field, _) in set.iter().filter(|(_, is_set)| *is_set) {
-                self.faults.add(place.field(field), "needs pacing; add pacing: {maxConcurrent: 1}");
-            }
-            return None;
-        };
-        let pacing = place.field("pacing");
-        Some(Pacing {
-            max_concurrent: self.setting(
-                &spec.max_concurrent.0,
-                pacing.field("maxConcurrent"),
-                setting::positive_count,
-            ),
-            max_concurrent_percent: self.setting(
-                &spec.max_concurrent_percent.0,
-                pacing.field("maxConcurrentPercent"),
-                setting::positive_percent,
-            ),
-            updated_when: self.cel(
-                &spec.updated_when,
-                Variable::OBJECT,
-                pacing.field("updatedWhen"),
-            ),
-            error_budget: self.setting(
-                &group.error_budget.0,
-                place.field("errorBudget"),
-                |value, budget| {
-                    let [count, percent] =
-                        setting::fields(value, ["allowedCount", "allowedPercentage"])?;
-                    Ok((
-                        setting::field("allowedCount", count, setting::count, budget)?.unwrap_or(0),
-                        setting::field("allowedPercentage", percent, setting::percent, budget)?
-                            .unwrap_or(0.0),
-                    ))
-                },
-            ),
-            failed_when: self.cel(&group.failed_when, Variable::OBJECT, place.field("failedWhen")),
-        })
     }
 }
 

@@ -48,6 +48,9 @@ pub struct NativeSpec {
     readiness: ReadinessSpec,
     /// The order of creation and deletion.
     rules: Vec<RuleSpec>,
+    /// Rules, waves and reads of other resources order every update, and not only those of paced
+    /// members. Default false.
+    order_updates: bool,
     /// Compose Usages, so that resources are deleted in the reverse of their order. Default false.
     enable_deletion_sequencing: bool,
     /// The Usages' `spec.replayDeletion`. Default false.
@@ -109,6 +112,7 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
             .duration(&spec.waiting_ttl, Place::top("waitingTTL"))
             .or(Some(DEFAULT_WAITING_TTL)),
         rules,
+        order_updates: spec.order_updates,
         usages: spec.enable_deletion_sequencing.then_some(Usages {
             legacy: spec.usage_version == Some(UsageVersion::V1),
             replay_deletion: spec.replay_deletion,

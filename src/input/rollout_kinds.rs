@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::{
     Setting,
     compiler::Compiler,
-    groups::ErrorBudgetSpec,
+    pacing::ErrorBudgetSpec,
     setting::{self, Count, Dynamic, Object, Percent},
 };
 use crate::{
@@ -153,6 +153,17 @@ impl RolloutKind {
             || self.id.iter().chain(&self.location).any(Setting::reads_live_state)
             || self.deletion_policy.reads_live_state()
             || self.labels.reads_live_state()
+    }
+
+    /// The keys of the observed resources that it can't be computed without.
+    pub fn required_resources(&self) -> BTreeSet<Text> {
+        let texts = [&self.project].into_iter().chain(&self.id).chain(&self.location);
+        let maps = [&self.labels, &self.annotations].into_iter().chain(&self.error_budget);
+        let mut keys = self.unit_kind.required_resources();
+        keys.extend(texts.flat_map(Setting::required_resources));
+        keys.extend(maps.chain(&self.unit_update_pacing).flat_map(Setting::required_resources));
+        keys.extend(self.unit_filter.iter().flat_map(Setting::required_resources));
+        keys
     }
 }
 

@@ -1,7 +1,7 @@
 //! A field that is either written out, and checked at once, or holds `${CEL}`, and is checked by
 //! the same code on each call.
 
-use std::{borrow::Cow, marker::PhantomData};
+use std::{borrow::Cow, collections::BTreeSet, marker::PhantomData};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -117,6 +117,14 @@ impl<T: Clone> Setting<T> {
 
     pub fn reads_live_state(&self) -> bool {
         matches!(self, Self::Computed { value, .. } if value.reads_live_state())
+    }
+
+    pub fn required_resources(&self) -> BTreeSet<Text> {
+        if let Self::Computed { value, .. } = self {
+            value.required_resources()
+        } else {
+            BTreeSet::new()
+        }
     }
 
     pub fn get(&self, evaluator: &Evaluator) -> Result<T, Fault> {

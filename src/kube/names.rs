@@ -5,12 +5,16 @@ pub const API_VERSION: &str = "rollout.fn.crossplane.io/v1beta1";
 pub const PREFIX: &str = "rollout.fn.crossplane.io/";
 
 pub const ALLOW_DELETION: &str = "rollout.fn.crossplane.io/allow-deletion";
+pub const APPROVE: &str = "rollout.fn.crossplane.io/approve";
 pub const GROUP: &str = "rollout.fn.crossplane.io/group";
 pub const HANDOVER: &str = "rollout.fn.crossplane.io/handover";
 pub const INDEX: &str = "rollout.fn.crossplane.io/index";
 pub const PINS: &str = "rollout.fn.crossplane.io/template.pins";
+pub const PROGRESS: &str = "rollout.fn.crossplane.io/progress";
+pub const RECORD: &str = "rollout.fn.crossplane.io/record";
 pub const REVISION: &str = "rollout.fn.crossplane.io/revision";
 pub const STEP: &str = "rollout.fn.crossplane.io/step";
+pub const SUSPEND: &str = "rollout.fn.crossplane.io/suspend";
 pub const TEMPLATE_PREFIX: &str = "rollout.fn.crossplane.io/template.";
 pub const WAVE: &str = "rollout.fn.crossplane.io/wave";
 

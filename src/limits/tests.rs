@@ -12,7 +12,7 @@ use crate::{
 /// The Fatal message, or the one that says what live state has spoiled. prost could not decode some of these responses.
 fn verdict(case: &Case) -> Option<String> {
     let request = Request::decode(&with_stack(|| encode_request(&case.0, 0))).unwrap();
-    let response = FUNCTION.respond(&request);
+    let response = FUNCTION.respond(&request, 0);
     let mut messages = response.conditions.iter().map(crate::wire::proto::Condition::message);
     let spoiled = messages.find(|message| {
         ["can't be computed", "counts as"].iter().any(|part| message.contains(part))
@@ -174,10 +174,10 @@ fn a_light_budget_gives_the_same_response_or_none() {
         let request =
             Request::decode(&encode_request(&group(replicas, "'${string(index)}'").0, 0)).unwrap();
         let function = crate::Function::default();
-        assert!(function.respond_if_light(&request).is_none(), "it compiled on the light path");
-        let full = function.respond(&request).wire_len();
+        assert!(function.respond_if_light(&request, 0).is_none(), "it compiled on the light path");
+        let full = function.respond(&request, 0).wire_len();
         assert_eq!(
-            function.respond_if_light(&request).map(|response| response.wire_len()),
+            function.respond_if_light(&request, 0).map(|response| response.wire_len()),
             is_light.then_some(full)
         );
     }

@@ -1,22 +1,56 @@
-//! How many operations a paced group may have in flight, and how many failures.
+//! What a paced group allows in this call: operations in flight, failures and stages.
 
 use crate::{
     call::Call,
     fault::Fault,
-    input::{Pacing, Setting},
+    input::{Pacing, Setting, StageSize},
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Allowance {
     count: Option<usize>,
     percent: Option<f64>,
     error_budget: Option<(usize, f64)>,
+    pub stages: Vec<Stage>,
+    /// In seconds.
+    pub deadline: Option<i64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Stage {
+    size: StageSize,
+    /// In seconds.
+    pub soak: i64,
+    pub approval: bool,
+}
+
+impl Stage {
+    /// How many of the touched members are updated by its end. Of 5 members, 50% gives 3.
+    pub fn target(self, touched: usize) -> usize {
+        match self.size {
+            StageSize::Count(count) => count,
+            StageSize::Percent(percent) => {
+                (touched - share(100.0 - percent, touched).min(touched)).max(1)
+            }
+        }
+    }
+
+    pub fn is_gated(self) -> bool {
+        self.soak > 0 || self.approval
+    }
 }
 
 impl Allowance {
     pub fn new(pacing: &Pacing, call: &Call) -> Result<Self, Fault> {
         let evaluator = &call.evaluator;
+        let mut stages = Vec::new();
+        for entry in &pacing.stages {
+            let (size, soak) = (entry.size.get(evaluator)?, entry.soak.get(evaluator)?);
+            stages.push(Stage { size, soak, approval: entry.approval.get(evaluator)? });
+        }
         Ok(Self {
+            stages,
+            deadline: Setting::get_optional(pacing.deadline.as_ref(), evaluator)?,
             count: Setting::get_optional(pacing.max_concurrent.as_ref(), evaluator)?,
             percent: Setting::get_optional(pacing.max_concurrent_percent.as_ref(), evaluator)?,
             error_budget: Setting::get_optional(pacing.error_budget.as_ref(), evaluator)?,

@@ -13,6 +13,7 @@ pub struct Composed<'a> {
     /// A live resource that has this is never left out of the response.
     pub wanted: Option<Resource>,
     pub body: Body,
+    pub tracker: Tracker,
     /// The hash of a whole body, where its updates are tracked.
     pub revision: Option<Text>,
     pub wave: Option<i64>,
@@ -21,6 +22,15 @@ pub struct Composed<'a> {
     pub origin: Option<Box<Origin<'a>>>,
     /// A Usage that this function, or function-sequencer, makes or once made.
     pub is_own_usage: bool,
+}
+
+/// Who keeps the marks by which a resource's updates are paced or ordered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tracker {
+    Nobody,
+    ThisStep,
+    /// This step adds to the marks that an earlier one has written.
+    EarlierStep,
 }
 
 /// Whether the wanted body may be sent.
@@ -67,6 +77,7 @@ impl<'a> Composed<'a> {
             live: None,
             wanted,
             body: Body::Whole,
+            tracker: Tracker::Nobody,
             revision: None,
             wave: None,
             destroys_live: false,

@@ -5,21 +5,33 @@ use crate::{
     call::Call,
     fault::Fault,
     kube::names,
-    render::Composed,
-    wire::{Document, Text, Unreadable, digest, hex},
+    render::{Body, Composed, Tracker},
+    wire::{Document, Malformed, Resource, Text, Unreadable, digest, hex},
 };
 
 const DIGITS: usize = 16;
 
-/// Annotates a whole body with its revision, once.
-pub fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
-    if resource.revision.is_some() {
+/// Tracks the resource's updates. A whole body is annotated with its revision.
+pub fn track(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
+    if resource.tracker != Tracker::Nobody || !resource.stays() {
         return Ok(());
     }
+    let earlier = call.request.desired.get(&resource.key).map(Resource::body);
+    let stamped = earlier
+        .and_then(|body| body.annotation(names::REVISION).filter(|it| of(body).as_ref() == Ok(it)));
+    if stamped.is_some() && matches!(resource.body, Body::Whole) {
+        (resource.tracker, resource.revision) = (Tracker::EarlierStep, stamped);
+        return Ok(());
+    }
+    resource.tracker = Tracker::ThisStep;
+    stamp(resource, call).or_else(|fault| resource.refuse(fault, call.budget))
+}
+
+fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
     let key = resource.key.clone();
     let Some(body) = resource.whole_body() else { return Ok(()) };
+    strip_marks(body).map_err(|error| Fault::resource(&key, error))?;
     let revision = of(body).map_err(|error| Fault::resource(&key, format!("it is {error}")))?;
-
     body.set(&["metadata", "annotations", names::REVISION], &revision)
         .map_err(|error| Fault::resource(&key, error))?;
     call.budget.emit(names::REVISION.len() + DIGITS)?;
@@ -28,9 +40,22 @@ pub fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
     Ok(())
 }
 
+/// Removes the marks that a body may have copied from its XR. Once live, they would be trusted.
+pub fn strip_marks(body: &mut Document) -> Result<(), Malformed> {
+    body.remove(&["metadata", "annotations", names::RECORD])?;
+    if body.label(names::PROGRESS).is_some() {
+        body.remove(&["metadata", "labels", names::PROGRESS])?;
+        if body.map(&["metadata", "labels"]).is_some_and(|labels| labels.is_empty()) {
+            body.remove(&["metadata", "labels"])?;
+        }
+    }
+    Ok(())
+}
+
 /// Pins are left out: what they hold is in the body already, and their UIDs change in a restore.
 pub fn of(body: &Document) -> Result<Text, Unreadable> {
     let mut body = body.clone();
+    strip_marks(&mut body)?;
     for annotation in [names::REVISION, names::PINS] {
         body.remove(&["metadata", "annotations", annotation])?;
     }

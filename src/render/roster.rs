@@ -7,7 +7,7 @@ use crate::{
     call::Call,
     common::{id::ResourceId, pattern::Pattern},
     fault::{Fault, quote},
-    input::{Form, Selector},
+    input::{Form, Selector, Step},
     kube::recognize::{is_generated_usage, native_rollout_kind},
     limits::{Budget, Exhausted},
     wire::{Request, Resource, Text},
@@ -90,6 +90,14 @@ impl<'a> Roster<'a> {
         }
         found.sort_unstable();
         found.dedup();
+        Ok(found)
+    }
+
+    /// The resources that a rule's step matches, less its exceptions.
+    pub fn select_step(&self, step: &Step, budget: &Budget) -> Result<Vec<ResourceId>, Exhausted> {
+        let mut found = self.select(&step.select, budget)?;
+        let excepted = self.select(&step.except, budget)?;
+        found.retain(|id| excepted.binary_search(id).is_err());
         Ok(found)
     }
 

@@ -1,6 +1,8 @@
 //! The `Sequenced` and `Configured` conditions. Each result becomes an event on the XR, so one goes
 //! out only when a condition changes.
 
+use prost_types::Duration;
+
 use super::waiting::Sequenced;
 use crate::{
     call::Call,
@@ -31,11 +33,21 @@ pub fn set(call: &Call, sequenced: &Sequenced, response: &mut Response) {
         add(call, response, "Configured", false, "Warnings", &warnings, Severity::Warning);
     }
 
-    if let (Some(ttl), Some(waiting), false) =
-        (&mut response.meta.ttl, call.input.waiting_ttl, sequenced.is_released())
-        && (waiting.seconds, waiting.nanos) < (ttl.seconds, ttl.nanos)
+    let waiting = call.input.waiting_ttl.filter(|_| !sequenced.is_released());
+    let until_change =
+        sequenced.changes_at.map(|at| Duration { seconds: at.saturating_sub(call.now), nanos: 0 });
+    for limit in waiting.into_iter().chain(until_change) {
+        let is_longer =
+            |ttl: &&mut Duration| (limit.seconds, limit.nanos) < (ttl.seconds, ttl.nanos);
+        if let Some(ttl) = response.meta.ttl.as_mut().filter(is_longer) {
+            *ttl = limit;
+        }
+    }
+    // A TTL of zero schedules nothing, and then only this would end a soak.
+    if until_change.is_some()
+        && response.meta.ttl.is_none_or(|ttl| (ttl.seconds, ttl.nanos) <= (0, 0))
     {
-        *ttl = waiting;
+        response.meta.ttl = until_change;
     }
 }
 

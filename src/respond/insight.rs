@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Outcome, waiting};
 use crate::{
+    assess::PacedGroup,
     call::Call,
     common::id::ResourceId,
-    decide::{Change, Decision, Reason},
+    decide::{Change, Decision, Gate, Reason, Rollout},
     render::Body,
     wire::Text,
 };
@@ -19,8 +20,8 @@ pub struct Insight {
     pub withheld: BTreeMap<Text, String>,
     /// The `apiVersion` and `kind` of each of those.
     pub types: BTreeMap<Text, (Text, Text)>,
-    /// For each paced group, the live members whose update goes out.
-    pub updates: Vec<(Text, Vec<Text>)>,
+    pub updates: Vec<Update>,
+    pub pauses: Vec<Pause>,
     /// The group that each member of a replicated group is in.
     pub groups: BTreeMap<Text, Text>,
     /// Why the first body that can't be computed, although its turn has come, can't.
@@ -28,6 +29,26 @@ pub struct Insight {
     /// The place and source of each expression whose value was assumed.
     pub assumptions: BTreeSet<(String, String)>,
     pub warnings: BTreeSet<String>,
+}
+
+/// Live resources whose update goes out together.
+pub struct Update {
+    /// `None` for those that are ordered, but not paced.
+    pub group: Option<Text>,
+    /// From 1; `None` without stages, and for repairs.
+    pub stage: Option<usize>,
+    pub keys: Vec<Text>,
+}
+
+/// A soak or an approval that a group waits at.
+pub struct Pause {
+    pub group: Text,
+    /// From 1.
+    pub stage: usize,
+    /// The soak's length in seconds, and its end.
+    pub soak: Option<(i64, i64)>,
+    /// The tokens that would approve it.
+    pub tokens: Vec<String>,
 }
 
 impl Insight {
@@ -64,17 +85,43 @@ impl Insight {
                 );
             }
         }
-        for rollout in &decisions.rollouts {
-            let name = &call.input.groups[rollout.group].name;
-            let live: Vec<ResourceId> =
-                rollout.sent.iter().copied().filter(|at| roster[*at].live.is_some()).collect();
-            insight.updates.extend((!live.is_empty()).then(|| (name.clone(), keys(&live))));
+        let is_updated = |id: &ResourceId| decisions.resources[*id] == Decision::Go(Change::Update);
+        let unpaced: Vec<ResourceId> =
+            outcome.unpaced().map(|(id, _)| id).filter(is_updated).collect();
+        insight.updates.push(Update { group: None, stage: None, keys: keys(&unpaced) });
+        for (group, rollout) in assessment.groups.iter().zip(&decisions.rollouts) {
+            insight.add_rollout(group, rollout, outcome);
         }
+        insight.updates.retain(|update| !update.keys.is_empty());
         for resource in roster.resources.iter().filter(|resource| resource.is_wanted()) {
             if let Some(group) = resource.origin.as_ref().and_then(|origin| origin.group) {
                 insight.groups.insert(resource.key.clone(), call.input.groups[group].name.clone());
             }
         }
         insight
+    }
+
+    fn add_rollout(&mut self, group: &PacedGroup, rollout: &Rollout, outcome: &Outcome) {
+        let stages = group.allowance.as_ref().map_or(&[][..], |allowance| &allowance.stages);
+        let mut by_stage: BTreeMap<Option<usize>, Vec<Text>> = BTreeMap::new();
+        for (id, admission) in
+            rollout.sent.iter().filter(|(id, _)| outcome.roster[*id].live.is_some())
+        {
+            let stage = admission.stage.filter(|_| !stages.is_empty()).map(|stage| stage + 1);
+            by_stage.entry(stage).or_default().push(outcome.roster[*id].key.clone());
+        }
+        let update = |(stage, keys)| Update { group: Some(group.name.clone()), stage, keys };
+        self.updates.extend(by_stage.into_iter().map(update));
+        let (soak, tokens) = match (&rollout.gate, stages.get(rollout.stage)) {
+            (Gate::Soaking(until), Some(stage)) => (Some((stage.soak, *until)), Vec::new()),
+            (Gate::AwaitingApproval(tokens), _) => (None, tokens.clone()),
+            _ => return,
+        };
+        self.pauses.push(Pause {
+            group: group.name.clone(),
+            stage: rollout.stage + 1,
+            soak,
+            tokens,
+        });
     }
 }

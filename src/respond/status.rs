@@ -7,7 +7,7 @@ use crate::{
         id::{GroupId, ResourceId},
         natural::natural_order,
     },
-    decide::{Change, Decision},
+    decide::{Change, Decision, Rollout},
     fault::Fault,
     input::{Form, Group},
     wire::{Document, FieldPath, Response, Text, Value, proto::Severity},
@@ -63,8 +63,8 @@ fn groups(call: &Call, outcome: &Outcome) -> Document {
             ("replicas", replicas),
             ("allocated", Some(count(&is_allocated))),
             ("ready", Some(count(&|member| facts(member).is_ready() && facts(member).is_live))),
-            ("updated", rollout.map(|rollout| rollout.updated)),
-            ("failed", rollout.map(|rollout| rollout.failed.len())),
+            ("updated", rollout.map(Rollout::updated)),
+            ("failed", rollout.map(|rollout| rollout.failed().len())),
         ];
         (
             group.name.clone(),

@@ -1,27 +1,28 @@
 //! Says what waits, and for what, in words that someone on call can act on.
-//!
-//! It quotes the reasons of conditions, but never their messages, which may hold secrets and
-//! change from call to call.
 
 use std::collections::BTreeMap;
 
-use super::Outcome;
+use super::{
+    Outcome, rollouts,
+    words::{keys, keys_with, reasons},
+};
 use crate::{
-    assess::{Obstacle, Progress, Want},
+    assess::{Health, Obstacle, Standing, Want},
     call::Call,
-    common::{id::ResourceId, natural::natural_order},
-    decide::{Blocker, Reason, Rollout},
-    fault::{clip, join_some, quote, some_of},
-    render::{Composed, Roster},
+    common::id::ResourceId,
+    decide::{Blocker, Change, Decision, Gate, Reason, Rollout},
+    fault::{clip, join_some, quote},
+    kube::names,
 };
 
-const NAMES_SHOWN: usize = 5;
 const CAUSES_SHOWN: usize = 5;
 
 /// The `Sequenced` condition.
 pub struct Sequenced {
     pub reason: &'static str,
     pub message: String,
+    /// When the next soak or deadline ends.
+    pub changes_at: Option<i64>,
 }
 
 impl Sequenced {
@@ -49,7 +50,10 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
         });
     }
     causes.extend(uncomputed(outcome));
+    let suspended = format!("suspended by the XR's annotation {}", names::SUSPEND);
     for (reason, state) in [
+        (Reason::Suspended, &*suspended),
+        (Reason::ReconcilePaused, "held while their own reconciling is paused"),
         (Reason::Unfetched, "waiting for Crossplane to fetch templates or schemas"),
         (Reason::Replacement, "kept until a replacement is ready"),
         (Reason::Obstructed(Obstacle::Usages), "kept until their Usages are gone"),
@@ -61,22 +65,21 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
             .extend((!waiting.is_empty()).then(|| format!("{state}: {}", keys(roster, &waiting))));
     }
 
+    causes.extend(unpaced_updates(outcome));
+
     let rollouts = &decisions.rollouts;
     let reason = if rollouts.iter().any(|rollout| rollout.is_paused) {
         "Paused"
+    } else if decisions.resources.iter().any(|it| it.reason() == Some(Reason::Suspended)) {
+        "Suspended"
+    } else if rollouts.iter().any(|it| matches!(it.gate, Gate::AwaitingApproval(_))) {
+        "AwaitingApproval"
     } else if causes.is_empty() && rollouts.iter().all(Rollout::is_done) {
         "Released"
     } else {
         "Waiting"
     };
-    let mut unfinished: Vec<&Rollout> =
-        rollouts.iter().filter(|rollout| rollout.updated < rollout.total).collect();
-    unfinished.sort_by_key(|rollout| (!rollout.is_paused, &call.input.groups[rollout.group].name));
-    let progress = join_some(
-        unfinished.iter().map(|rollout| progress(call, roster, rollout)),
-        CAUSES_SHOWN,
-        "; ",
-    );
+    let progress = join_some(rollouts::describe_unfinished(call, outcome), CAUSES_SHOWN, "; ");
     let causes = if reason == "Released" {
         "nothing waits".to_owned()
     } else {
@@ -84,7 +87,31 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
     };
     let parts: Vec<String> =
         [progress, causes].into_iter().filter(|part| !part.is_empty()).collect();
-    Sequenced { reason, message: parts.join("; ") }
+    Sequenced {
+        reason,
+        message: parts.join("; "),
+        changes_at: rollouts::next_moment(call, outcome),
+    }
+}
+
+/// The resources that `orderUpdates` alone tracks, and that are on their way.
+fn unpaced_updates(outcome: &Outcome) -> impl Iterator<Item = String> {
+    let (mut updating, mut failed) = (Vec::new(), Vec::new());
+    for (id, tracked) in outcome.unpaced() {
+        match (outcome.decisions.resources[id], &tracked.health) {
+            (Decision::Go(Change::Update), _) | (Decision::InSync, Health::InFlight { .. }) => {
+                updating.push(id);
+            }
+            (Decision::InSync, Health::Failed) => failed.push(id),
+            _ => {}
+        }
+    }
+    let lists = [("failed", failed), ("in flight", updating)]
+        .into_iter()
+        .filter(|(_, ids)| !ids.is_empty());
+    lists.map(|(state, ids)| {
+        format!("{state}: {}", keys_with(&outcome.roster, &ids, |id| rollouts::remark(id, outcome)))
+    })
 }
 
 /// What can't be computed, and why. A new resource that waits for its turn is expected not to be.
@@ -108,7 +135,7 @@ fn uncomputed(outcome: &Outcome) -> Vec<String> {
 pub fn explain(id: ResourceId, reason: Reason, call: &Call, outcome: &Outcome) -> String {
     match (reason, &outcome.assessment.resources[id].want) {
         (Reason::After(blocker), _) => format!("it waits for {}", describe(blocker, outcome)),
-        (Reason::Capacity(group), _) => {
+        (Reason::Capacity(group) | Reason::Paused(group), _) => {
             format!("the rollout of {} never gets to it", call.input.groups[group].name)
         }
         (_, Want::Failed(fault)) => format!("it can't be computed: {fault}"),
@@ -116,26 +143,11 @@ pub fn explain(id: ResourceId, reason: Reason, call: &Call, outcome: &Outcome) -
     }
 }
 
-fn sorted<'r, 'a>(roster: &'r Roster<'a>, resources: &[ResourceId]) -> Vec<&'r Composed<'a>> {
-    let mut resources: Vec<&Composed> = resources.iter().map(|at| &roster[*at]).collect();
-    let by_key = |a: &&Composed, b: &&Composed| natural_order(&a.key, &b.key);
-    // Only the first few are shown, so only they need to be in order.
-    if resources.len() > NAMES_SHOWN {
-        resources.select_nth_unstable_by(NAMES_SHOWN, by_key);
-    }
-    let shown = resources.len().min(NAMES_SHOWN);
-    resources[..shown].sort_by(by_key);
-    resources
-}
-
-fn keys(roster: &Roster, resources: &[ResourceId]) -> String {
-    some_of(sorted(roster, resources).iter().map(|resource| clip(&resource.key, 80)), NAMES_SHOWN)
-}
-
 fn describe(blocker: Blocker, outcome: &Outcome) -> String {
     let chains = &outcome.assessment.order.chains;
     let id = match blocker {
         Blocker::Resource(id) => id,
+        Blocker::Group(group) => return rollouts::describe_blocker(group, outcome),
         Blocker::EmptySet(set) => {
             let set = &chains.sets[set];
             let value = set
@@ -150,73 +162,34 @@ fn describe(blocker: Blocker, outcome: &Outcome) -> String {
         }
     };
     let resource = &outcome.roster[id];
-    format!("{}, which {}{}", clip(&resource.key, 80), state(id, outcome), reasons(resource))
+    format!("{}, which {}{}", clip(&resource.key, 80), state(id, outcome), reasons(resource, None))
 }
 
 /// Why a resource is not complete, in words that complete "which …".
-fn state(id: ResourceId, outcome: &Outcome) -> &'static str {
+fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
     let facts = &outcome.assessment.resources[id];
-    let members = || outcome.assessment.groups.iter().flat_map(|group| &group.members);
-    let is_rolling = || members().any(|member| member.0 == id && member.1 != Progress::Updated);
-    match (outcome.roster[id].live, outcome.decisions.resources[id].reason(), facts.readiness) {
-        (None, Some(Reason::Capacity(_)), _) => "waits for its turn in a paced rollout",
-        (None, Some(Reason::EarlierStep), _) => "an earlier step withholds",
-        (None, Some(Reason::Unfetched), _) => {
-            "waits for Crossplane to fetch a template or a schema"
-        }
-        (None, Some(Reason::Uncomputed), _) => "can't be computed yet",
-        (None, Some(_), _) => "waits for its turn",
-        (None, None, _) => "does not exist yet",
-        (Some(live), ..) if live.is_being_deleted() => "is being deleted",
-        (Some(_), _, Err(why)) => why,
-        (Some(_), ..) if is_rolling() && !matches!(facts.want, Want::Failed(_)) => {
-            "is not updated yet"
-        }
-        (Some(_), ..) => "can't be computed yet",
-    }
-}
-
-/// What the resource's own controller says.
-fn reasons(resource: &Composed) -> String {
-    let reasons = ["Ready", "Synced", "LastAsyncOperation"].into_iter().filter_map(|kind| {
-        let condition = resource.live?.condition(kind).filter(|condition| !condition.is_true())?;
-        let status = if condition.is_false() { "False" } else { "Unknown" };
-        let reason = condition.field("reason");
-        Some(format!(
-            "{kind}={status}{}{}",
-            if reason.is_empty() { "" } else { ": " },
-            clip(&reason, 64)
-        ))
-    });
-    let reasons: Vec<String> = reasons.collect();
-    if reasons.is_empty() { String::new() } else { format!(" ({})", reasons.join(", ")) }
-}
-
-fn progress(call: &Call, roster: &Roster, rollout: &Rollout) -> String {
-    let with_reasons = |resources: &[ResourceId]| {
-        some_of(
-            sorted(roster, resources)
-                .iter()
-                .map(|resource| format!("{}{}", clip(&resource.key, 80), reasons(resource))),
-            3,
-        )
+    let tracked = facts.tracked.as_ref().map(|tracked| (tracked.standing, &tracked.health));
+    let Some(live) = outcome.roster[id].live else {
+        return match outcome.decisions.resources[id].reason() {
+            Some(Reason::Capacity(_) | Reason::Paused(_)) => {
+                "waits for its turn in a paced rollout"
+            }
+            Some(Reason::EarlierStep) => "an earlier step withholds",
+            Some(Reason::Unfetched) => "waits for Crossplane to fetch a template or a schema",
+            Some(Reason::Uncomputed) => "can't be computed yet",
+            Some(_) => "waits for its turn",
+            None => "does not exist yet",
+        };
     };
-    let details = [
-        (!rollout.failed.is_empty()).then(|| format!("failed: {}", with_reasons(&rollout.failed))),
-        (!rollout.settling.is_empty())
-            .then(|| format!("settling: {}", with_reasons(&rollout.settling))),
-        (!rollout.sent.is_empty())
-            .then(|| format!("sent, but not landed yet: {}", keys(roster, &rollout.sent))),
-        rollout.is_paused.then(|| "over the error budget, until a new revision".to_owned()),
-    ];
-    let details: Vec<String> = details.into_iter().flatten().collect();
-    format!(
-        "{}: {} of {} updated, {} in flight, {} failed{}",
-        call.input.groups[rollout.group].name,
-        rollout.updated,
-        rollout.total,
-        rollout.in_flight(),
-        rollout.failed.len(),
-        if details.is_empty() { String::new() } else { format!(" [{}]", details.join("; ")) }
-    )
+    match (tracked, facts.readiness, &facts.want) {
+        _ if live.is_being_deleted() => "is being deleted",
+        (Some((Standing::Current, Health::Failed)), ..) => "has failed",
+        (_, Err(why), _) => why,
+        (Some((Standing::Current, Health::InFlight { why, .. })), ..) => why,
+        (Some((Standing::Current, _)), ..) => "is unhealthy",
+        (.., Want::Unfetched) => "waits for Crossplane to fetch a template or a schema",
+        (.., Want::WaitsInEarlierStep) => "an earlier step holds",
+        (.., Want::Failed(_)) => "can't be computed yet",
+        _ => "is not updated yet",
+    }
 }

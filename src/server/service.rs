@@ -26,7 +26,7 @@ use super::{
     metrics::Metrics,
 };
 use crate::{
-    Function,
+    function::{self, Function},
     limits::MIB,
     wire::{Request, Response, SERVICES},
 };
@@ -125,8 +125,10 @@ impl Runner {
             // The turn lasts until the response has its share, or unsent responses would pile up.
             let turn = self.heavy_calls.acquire().await.ok();
             let runner = Arc::clone(&self);
-            let respond =
-                move || runner.attempt(&bytes, |function, request| Some(function.respond(request)));
+            let respond = move || {
+                runner
+                    .attempt(&bytes, |function, request, now| Some(function.respond(request, now)))
+            };
             let response = tokio::task::spawn_blocking(respond).await.map_err(|_| bug())??;
             (response.ok_or_else(bug)?, turn)
         };
@@ -141,13 +143,14 @@ impl Runner {
     fn attempt(
         &self,
         bytes: &Bytes,
-        respond: fn(&Function, &Request) -> Option<Response>,
+        respond: fn(&Function, &Request, i64) -> Option<Response>,
     ) -> Result<Option<Response>, Status> {
         let request = Request::decode(bytes)
             .map_err(|error| Status::invalid_argument(format!("the request is {error}")))?;
         // No request is known to cause a panic. If one does, only its own call fails.
-        let response = catch_unwind(AssertUnwindSafe(|| respond(&self.function, &request)))
-            .map_err(|_| bug())?;
+        let response =
+            catch_unwind(AssertUnwindSafe(|| respond(&self.function, &request, function::now())))
+                .map_err(|_| bug())?;
         if let Some(response) = &response {
             self.metrics.count_response(response);
             tracing::debug!(

@@ -114,6 +114,7 @@ impl Object {
         }
         if act == Act::Finish {
             self.live.set(&["status", "atProvider"], &self.outcome()).unwrap();
+            self.report_manifest(now).unwrap();
         }
     }
 

@@ -26,7 +26,11 @@ impl Cluster {
         let generation = object.generation();
         let mut others: Vec<Value> = Vec::new();
         for mut other in object.live.conditions() {
-            if !matches!(&*other.field("type"), "AsyncOperation" | "LastAsyncOperation") {
+            if !matches!(
+                &*other.field("type"),
+                "AsyncOperation" | "LastAsyncOperation" | "Stalled" | "Reconciling"
+            ) && !other.field("type").ends_with("Sequenced")
+            {
                 other.0.remove(&["observedGeneration"])?;
                 others.push(other.0.into());
             }
@@ -43,6 +47,7 @@ impl Cluster {
         if let Some((wanted, reported)) = object.live.at(&spec).zip(object.live.at(&status)) {
             object.live.set(&status, mirror(&wanted, &reported)?)?;
         }
+        object.report_manifest(self.now)?;
         object.live.seal();
         object.is_settled = true;
         Ok(true)
@@ -85,6 +90,19 @@ impl Object {
         let others = self.live.conditions().filter(|other| other.field("type") != kind);
         let all = others.map(|other| other.0.into()).chain([(&condition).into()]);
         Ok(self.live.set(&["status", "conditions"], all.collect::<Vec<Value>>())?)
+    }
+
+    /// provider-kubernetes shows the object that it has applied.
+    pub(super) fn report_manifest(&mut self, now: i64) -> Result<(), ApplyError> {
+        let is_wrapper = self.identity.kind.kind == "Object"
+            && self.identity.kind.group.starts_with("kubernetes.");
+        if is_wrapper {
+            let manifest = self.live.map(&["spec", "forProvider", "manifest"]).unwrap_or_default();
+            let mut wrapped = Self::new(manifest);
+            wrapped.become_healthy(now)?;
+            self.live.set(&["status", "atProvider", "manifest"], wrapped.live)?;
+        }
+        Ok(())
     }
 
     /// Writes the status that a healthy object of one of Kubernetes' own kinds has.

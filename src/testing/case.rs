@@ -94,9 +94,13 @@ impl Case {
     }
 
     pub fn run_shuffled(&self, seed: u64) -> Outcome {
+        self.run_at(1, seed)
+    }
+
+    pub fn run_at(&self, now: i64, seed: u64) -> Outcome {
         let request = encode_request(&self.0, seed);
         let outcome =
-            Outcome(RunFunctionResponse::decode(FUNCTION.run(&request).unwrap()).unwrap());
+            Outcome(RunFunctionResponse::decode(FUNCTION.run_at(&request, now).unwrap()).unwrap());
         if outcome.fatal().is_some() {
             let sent = crate::wire::proto::RunFunctionRequest::decode(request)
                 .map(|request| request.desired);

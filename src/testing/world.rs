@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 use super::{Case, FUNCTION, native_input, xr, yaml};
 use crate::{
     input::DEFAULT_TTL,
+    kube::names,
     kube::recognize::is_generated_usage,
     simulate::{Cluster, Reconciled, Step},
     wire::{
@@ -61,7 +62,7 @@ impl World {
     }
 
     pub fn try_reconcile(&mut self) -> Result<Reconciled, String> {
-        let calls = &self.calls;
+        let (calls, now) = (&self.calls, self.cluster.now);
         let earlier: Step = Box::new(|request| {
             let compose = |(key, body): (&String, &Json)| {
                 let mut resource = Resource::new(body.into());
@@ -86,7 +87,7 @@ impl World {
             steps.push(Box::new(move |request| {
                 calls.set(calls.get() + 1);
                 let request = Request { input: Some(input.into()), ..request.clone() };
-                checked_call(&request, input, calls.get())
+                checked_call(&request, input, now, calls.get())
             }));
         }
         self.cluster.reconcile(&mut steps)
@@ -95,6 +96,31 @@ impl World {
     #[track_caller]
     pub fn reconcile(&mut self) -> Reconciled {
         self.try_reconcile().unwrap()
+    }
+
+    /// Reconciles, and returns the keys that were created or got a new revision.
+    #[track_caller]
+    pub fn started(&mut self) -> String {
+        let revision = |world: &Self, key: &Text| {
+            world.cluster.get(key).map(|it| it.annotation(names::REVISION))
+        };
+        let before: BTreeMap<_, _> =
+            self.cluster.keys().map(|key| (key.clone(), revision(self, key))).collect();
+        self.reconcile();
+        join(self.cluster.keys().filter(|key| before.get(*key) != Some(&revision(self, key))))
+    }
+
+    /// Like [`Self::converge`], but returns what each reconcile started, if anything.
+    #[track_caller]
+    pub fn batches(&mut self) -> Vec<String> {
+        let (mut batches, mut idle) = (Vec::new(), 0);
+        while idle < 3 {
+            let started = self.started();
+            idle = if self.settle_all() || !started.is_empty() { 0 } else { idle + 1 };
+            batches.extend((!started.is_empty()).then_some(started));
+            assert!(batches.len() < 100, "it never settles");
+        }
+        batches
     }
 
     /// Whether the provider or the Usage controller had anything to do.
@@ -159,14 +185,14 @@ pub fn join<'k>(keys: impl IntoIterator<Item = &'k Text>) -> String {
 }
 
 /// Calls the function, and panics if that breaks an invariant that holds for any input.
-pub fn checked_call(request: &Request, input: &Json, seed: u64) -> Response {
-    let response = FUNCTION.respond(request);
+pub fn checked_call(request: &Request, input: &Json, now: i64, seed: u64) -> Response {
+    let response = FUNCTION.respond(request, now);
     let mut encoded = Vec::new();
     response.encode(&mut encoded);
     let mut direct = RunFunctionResponse::decode(&encoded[..]).unwrap();
 
     // The same request again: through the wire, shuffled, with secrets and another tag.
-    let mut twin = Case(as_json(request, input)).run_shuffled(seed).0;
+    let mut twin = Case(as_json(request, input)).run_at(now, seed).0;
     for (key, resource) in &mut twin.desired.as_mut().unwrap().resources {
         // A step may compose anew what an earlier one only keeps.
         let is_open = request

@@ -24,27 +24,14 @@ fn fleet(replicas: usize, settings: &str) -> World {
     world
 }
 
-fn updates(world: &mut World) -> String {
-    join(&world.reconcile().updated)
-}
-
-fn batches(world: &mut World) -> Vec<String> {
-    world
-        .converge()
-        .iter()
-        .map(|round| join(round.created.iter().chain(&round.updated)))
-        .filter(|keys| !keys.is_empty())
-        .collect()
-}
-
 #[test]
 fn creations_and_updates_go_in_natural_order_within_the_smaller_cap() {
     let mut world = fleet(0, "pacing: {maxConcurrent: 5, maxConcurrentPercent: 39}");
     world.set_spec("replicas", 11);
     let expected = ["web-1 web-2 web-3 web-4", "web-5 web-6 web-7 web-8", "web-10 web-11 web-9"];
-    assert_eq!(batches(&mut world), expected);
+    assert_eq!(world.batches(), expected);
     world.set_spec("image", "v2");
-    assert_eq!(batches(&mut world), expected);
+    assert_eq!(world.batches(), expected);
     assert_eq!(
         world.status()["groups"]["web"],
         yaml("{replicas: 11, allocated: 11, ready: 11, updated: 11, failed: 0}")
@@ -52,7 +39,7 @@ fn creations_and_updates_go_in_natural_order_within_the_smaller_cap() {
 
     let mut small = fleet(2, "pacing: {maxConcurrentPercent: 1}");
     small.set_spec("image", "v2");
-    assert_eq!(batches(&mut small), ["web-1", "web-2"]);
+    assert_eq!(small.batches(), ["web-1", "web-2"]);
 }
 
 #[test]
@@ -65,7 +52,7 @@ fn it_paces_what_another_function_composes_and_the_step_waits_for_it() {
     world.converge();
     world.earlier.values_mut().for_each(|body| body["spec"] = json!({"size": 2}));
     world.earlier.insert("after".into(), thing("after"));
-    assert_eq!(batches(&mut world), ["m-1", "m-2", "after"]);
+    assert_eq!(world.batches(), ["m-1", "m-2", "after"]);
 }
 
 #[test]
@@ -93,15 +80,14 @@ fn a_member_is_in_flight_until_everything_it_reports_has_caught_up() {
         format!(
             "conditions: [{ready}, {{type: AsyncOperation, status: 'False', reason: Ongoing}}]"
         ),
-        format!("conditions: [{ready}, {{type: LastAsyncOperation, status: 'False'}}]"),
         format!("{{lag: true, conditions: [{ready}]}}"),
     ] {
         world.edit("web-1", &["status"], &yaml(&status));
-        assert_eq!(updates(&mut world), "", "{status}");
+        assert_eq!(world.started(), "", "{status}");
         assert_has(&world.condition("Sequenced"), &["1 in flight, 0 failed"]);
     }
     world.edit("web-1", &["status"], &yaml(&format!("conditions: [{ready}]")));
-    assert_eq!(updates(&mut world), "web-2");
+    assert_eq!(world.started(), "web-2");
 }
 
 #[test]
@@ -110,7 +96,7 @@ fn without_a_budget_a_failed_member_keeps_its_slot() {
     world.set_spec("image", "v2");
     world.reconcile();
     world.set_conditions("web-1", FAILED);
-    assert_eq!(updates(&mut world), "");
+    assert_eq!(world.started(), "");
     assert_has(
         &world.condition("Sequenced"),
         &["Waiting: web: 0 of 3 updated, 0 in flight, 1 failed", "ReconcileError"],
@@ -125,10 +111,10 @@ fn a_rollout_pauses_over_its_budget_and_a_rollback_resumes_it() {
     );
     world.set_spec("image", "bad");
     for key in ["web-1", "web-2", "web-3"] {
-        assert_eq!(updates(&mut world), key);
+        assert_eq!(world.started(), key);
         world.set_conditions(key, FAILED);
     }
-    assert_eq!(updates(&mut world), "");
+    assert_eq!(world.started(), "");
     assert_has(
         &world.condition("Sequenced"),
         &["Paused: web: 0 of 10 updated, 0 in flight, 3 failed"],
@@ -137,7 +123,7 @@ fn a_rollout_pauses_over_its_budget_and_a_rollback_resumes_it() {
     world.set_spec("image", "v1");
     let mut rolled_back = Vec::new();
     for _ in 0..4 {
-        let key = updates(&mut world);
+        let key = world.started();
         world.cluster.settle(&key).unwrap();
         rolled_back.push(key);
     }
@@ -164,7 +150,7 @@ fn outdated_members_that_are_down_go_first() {
     let mut world = fleet(3, "pacing: {maxConcurrent: 1}");
     world.set_conditions("web-3", FAILED);
     world.set_spec("image", "v2");
-    assert_eq!(updates(&mut world), "web-3");
+    assert_eq!(world.started(), "web-3");
 }
 
 #[test]
@@ -175,7 +161,7 @@ fn a_member_of_two_paced_groups_needs_a_slot_in_both() {
         .unwrap()
         .push(yaml("{name: all, members: [group/web], pacing: {maxConcurrent: 2}}"));
     world.set_spec("image", "v2");
-    assert_eq!(batches(&mut world), ["web-1 web-2", "web-3"]);
+    assert_eq!(world.batches(), ["web-1 web-2", "web-3"]);
 }
 
 #[test]
@@ -273,11 +259,11 @@ proptest! {
         for event in events {
             match event {
                 Event::Reconcile => {
-                    let round = world.reconcile();
+                    let before: Vec<String> = world.cluster.keys().map(ToString::to_string).collect();
+                    let started: Vec<String> = world.started().split_whitespace().map(str::to_owned).collect();
                     let is_surplus = |key: &str| key[4..].parse::<usize>().unwrap() > replicas;
-                    prop_assert!(round.deleted.iter().all(|key| is_surplus(key)));
-                    let started: Vec<String> = round.created.iter().chain(&round.updated).map(ToString::to_string).collect();
-                    let disturbs_another = started.iter().any(|key| !running.contains(key) && !broken.contains(key));
+                    prop_assert!(before.iter().all(|key| is_surplus(key) || world.cluster.get(key).is_some()));
+                    let disturbs_another = started.iter().any(|key| before.contains(key) && !running.contains(key) && !broken.contains(key));
                     prop_assert!(started.len() <= cap && started.iter().all(|key| world.get(key)["spec"]["image"] == image));
                     running.extend(started);
                     running.retain(|key| !is_surplus(key));

@@ -120,6 +120,52 @@ fn it_shows_the_batches_of_an_update() {
 }
 
 #[test]
+fn it_shows_the_stages_with_their_soaks_and_approvals() {
+    let folder = tempfile::tempdir().unwrap();
+    let [xr, observed] =
+        ["xr.yaml", "live.yaml"].map(|name| folder.path().join(name).display().to_string());
+    fs::write(&observed, output(&["plan", "examples/canary", "--output", "yaml"])).unwrap();
+    fs::write(&xr, crate::read("examples/canary/xr.yaml").replace("1.4.0", "1.5.0")).unwrap();
+    let plan = |form| {
+        output(&[
+            "plan",
+            &xr,
+            "examples/canary/composition.yaml",
+            "-o",
+            &observed,
+            "--output",
+            form,
+        ])
+    };
+    let text = plan("text");
+    let updates = text.split("\n\n").find(|section| section.starts_with("Updates")).unwrap();
+    assert_has(&crate::read("docs/pacing.md"), &[updates]);
+
+    let json: Json = plan("json").parse().unwrap();
+    assert_eq!(
+        json["updates"][1],
+        json!({"group": "prod", "stage": 1, "members": ["prod-1", "prod-3"]})
+    );
+    let pauses = json!([
+        {"group": "canary", "stage": 1, "afterBatch": 1, "soakSeconds": 600, "approval": false},
+        {"group": "prod", "stage": 1, "afterBatch": 3, "soakSeconds": null, "approval": true},
+    ]);
+    assert_eq!((&json["pauses"], &json["unfinished"]), (&pauses, &json!([])));
+    assert!(!plan("yaml").contains("/approve"));
+}
+
+#[test]
+fn it_finishes_a_rollout_of_wrapped_objects() {
+    let template = "{apiVersion: kubernetes.m.crossplane.io/v1alpha1, kind: Object,
+        spec: {forProvider: {manifest: {apiVersion: apps/v1, kind: Deployment}}}}";
+    let input = format!(
+        "groups: [{{name: g, replicas: 2, pacing: {{maxConcurrent: 1}}, template: {template}}}]"
+    );
+    let json = plan_json(&scenario(&ours(&input), &[]), &[]);
+    assert_eq!((&json["waves"], &json["unfinished"]), (&json!([["g-1"], ["g-2"]]), &json!([])));
+}
+
+#[test]
 fn it_goes_on_without_what_only_a_provider_can_give() {
     let input = "resources: [{name: a, resource: {apiVersion: x/v1, kind: K}}], rules: [{sequence: [a, group/g]}],
         readiness: {checks: [{match: [a], expression: has(object.status.id)}]},

@@ -9,7 +9,7 @@ use crate::{
     fault::Fault,
     input::{Rule, Selector, Step},
     limits::Budget,
-    render::{Body, Composed, Roster},
+    render::{Body, Composed, Read, Roster},
     wire::Text,
 };
 
@@ -32,9 +32,10 @@ pub struct Set {
 }
 
 /// One application of a rule.
+#[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Chain<'a> {
-    /// `None` for the rule that wave annotations form.
+    /// `None` for the rule that wave annotations form, and for a read.
     pub rule: Option<&'a Rule>,
     /// The applications of a rule may share some.
     pub sets: Vec<SetId>,
@@ -44,6 +45,8 @@ pub struct Chain<'a> {
     pub orders_deletion: bool,
     /// Live state has a part in whether, or how, it orders.
     pub reads_live_state: bool,
+    /// It puts a resource before those whose bodies read it.
+    pub is_read: bool,
 }
 
 #[derive(Default)]
@@ -75,6 +78,7 @@ impl<'a> Chains<'a> {
                 orders_creation: rule.orders_creation && holds,
                 orders_deletion: rule.orders_deletion,
                 reads_live_state: rule.condition.as_ref().is_some_and(Expression::reads_live_state),
+                is_read: false,
             }));
         }
         chains.add_waves(roster);
@@ -136,6 +140,14 @@ impl<'a> Chains<'a> {
         Ok(applications)
     }
 
+    pub fn add_reads(&mut self, reads: &[Read]) {
+        for Read { source, readers } in reads {
+            let sets = [vec![*source], readers.clone()]
+                .map(|members| self.add(Set { members, ..Set::default() }));
+            self.chains.push(Chain { sets: sets.into(), is_read: true, ..Chain::default() });
+        }
+    }
+
     fn add_waves(&mut self, roster: &Roster) {
         let mut waves: BTreeMap<i64, Vec<ResourceId>> = BTreeMap::new();
         let mut reads_live_state = false;
@@ -154,12 +166,11 @@ impl<'a> Chains<'a> {
             };
             let sets = waves.into_iter().map(|wave| self.add(set(wave))).collect();
             self.chains.push(Chain {
-                rule: None,
                 sets,
-                is_lifted: false,
                 orders_creation: true,
                 orders_deletion: true,
                 reads_live_state,
+                ..Chain::default()
             });
         }
     }
@@ -185,9 +196,7 @@ fn divide(
     budget.spend(SET_COST * rule.steps.len())?;
     let mut matches = Vec::with_capacity(rule.steps.len());
     for step in &rule.steps {
-        let mut resources = roster.select(&step.select, budget)?;
-        let excepted = roster.select(&step.except, budget)?;
-        resources.retain(|at| excepted.binary_search(at).is_err());
+        let resources = roster.select_step(step, budget)?;
         budget.spend(resources.len().saturating_mul(step.select.len()) / 4)?;
         matches.push(resources);
     }

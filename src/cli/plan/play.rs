@@ -1,19 +1,20 @@
 //! Plays the reconcile model, with a provider that always succeeds.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{BTreeMap, BTreeSet},
 };
 
 use super::{
     load::{PlannedStep, Scenario},
+    pauses,
     rollout::{Assumption, Batch, Rollout, SkippedStep},
 };
 use crate::{
     cli::Failure,
     common::graph::Graph,
     input::{DEFAULT_TTL, Usages},
-    kube::recognize::is_generated_usage,
+    kube::{names, recognize::is_generated_usage},
     pipeline,
     respond::Insight,
     simulate::{ApplyError, Cluster, Reconciled, Step},
@@ -22,6 +23,7 @@ use crate::{
 
 /// Reconciles in a row that may create nothing and update no paced member.
 const PATIENCE: usize = 50;
+const MOST_PAUSES: usize = 1_000;
 
 pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
     let Scenario { mut cluster, steps, desired } = scenario;
@@ -42,8 +44,18 @@ pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
     for key in cluster.keys() {
         rollout.resources.entry(key.to_string()).or_default().exists = true;
     }
+    // A plan's own output has no status. Its members would look down, and skip every stage.
+    let is_bare = |live: &Document| {
+        live.get("status").is_none() && live.annotation(names::REVISION).is_some()
+    };
+    let bare: Vec<Text> =
+        cluster.keys().filter(|key| cluster.get(key).is_some_and(is_bare)).cloned().collect();
+    for key in bare {
+        cluster.settle(&key).map_err(|error| Failure::Failed(format!("{key}: {error}")))?;
+    }
     let insights = RefCell::new(BTreeMap::new());
-    let mut pipeline = stand_in_pipeline(&steps, &desired, &insights);
+    let (now, metadata) = (Cell::new(cluster.now), cluster.xr.get("metadata"));
+    let mut pipeline = stand_in_pipeline(&steps, &desired, &now, &insights);
     let (mut last, mut idle_rounds) = (State::default(), 0);
     let mut seen_progress = BTreeSet::new();
     loop {
@@ -62,15 +74,21 @@ pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
                 .settle(&key)
                 .map_err(|error| Failure::Failed(format!("{key}: {error}")))?;
         }
+        let due: Vec<_> = insights.values().flat_map(|insight| &insight.pauses).collect();
+        let has_paused = is_finished
+            && pauses::pass(&mut rollout, &mut cluster, &due).map_err(Failure::failed)?;
+        is_finished &= !has_paused;
+        now.set(cluster.now);
         let known = seen_progress.len();
         seen_progress.extend(reconciled.created.iter().cloned());
         seen_progress.extend(
             insights
                 .values()
                 .flat_map(|insight| &insight.updates)
-                .flat_map(|(_, keys)| keys.clone()),
+                .flat_map(|update| update.keys.clone()),
         );
-        idle_rounds = if seen_progress.len() > known { 0 } else { idle_rounds + 1 };
+        let is_advancing = has_paused && rollout.pauses.len() < MOST_PAUSES;
+        idle_rounds = if seen_progress.len() > known || is_advancing { 0 } else { idle_rounds + 1 };
         last = reconciled.desired;
         if is_finished {
             conclude(&mut rollout, &cluster, insights.into_values());
@@ -83,6 +101,10 @@ pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
             );
             break;
         }
+    }
+    // The approvals were the plan's own.
+    if let Some(metadata) = metadata {
+        cluster.xr.set(&["metadata"], metadata).map_err(Failure::failed)?;
     }
     // That leaves out Usages, and what was removed, or withheld for a while and then not wanted.
     rollout.resources.retain(|key, planned| {
@@ -112,6 +134,7 @@ fn entry_of_desired(steps: &[PlannedStep]) -> Option<usize> {
 fn stand_in_pipeline<'a>(
     steps: &'a [PlannedStep],
     desired: &'a [(Text, Document)],
+    now: &'a Cell<i64>,
     insights: &'a RefCell<BTreeMap<usize, Insight>>,
 ) -> Vec<Step<'a>> {
     let entry = entry_of_desired(steps);
@@ -124,7 +147,7 @@ fn stand_in_pipeline<'a>(
         pipeline.push(match &step.input {
             None => Box::new(move |request| other_function(request, composed)),
             Some(input) => Box::new(move |request| {
-                let (response, insight) = pipeline::preview(input, request);
+                let (response, insight) = pipeline::preview(input, request, now.get());
                 insights.borrow_mut().insert(position, insight);
                 response
             }),
@@ -183,10 +206,11 @@ fn record(
         (planned.api_version, planned.kind) = (api_version.to_string(), kind.to_string());
     }
     for insight in insights.values() {
-        let batches = insight
-            .updates
-            .iter()
-            .map(|(group, keys)| Batch { group: group.to_string(), members: names(keys) });
+        let batches = insight.updates.iter().map(|update| Batch {
+            group: update.group.as_ref().map(Text::to_string),
+            stage: update.stage,
+            members: names(&update.keys),
+        });
         rollout.updates.extend(batches);
         let assumptions = insight.assumptions.iter().cloned();
         rollout

@@ -13,8 +13,9 @@ pub struct Rollout {
     /// The keys that are created together, without Usages.
     pub waves: Vec<BTreeSet<String>>,
     pub resources: BTreeMap<String, Planned>,
-    /// The batches of paced updates, in order.
+    /// The batches of paced and ordered updates, in order.
     pub updates: Vec<Batch>,
+    pub pauses: Vec<PlannedPause>,
     pub removed: BTreeSet<String>,
     /// Each key with the reason.
     pub never_created: BTreeMap<String, String>,
@@ -48,8 +49,23 @@ pub struct Planned {
 
 #[derive(Serialize)]
 pub struct Batch {
-    pub group: String,
+    /// `None` for resources that are ordered, but not paced.
+    pub group: Option<String>,
+    /// From 1; `None` without stages, and for repairs.
+    pub stage: Option<usize>,
     pub members: BTreeSet<String>,
+}
+
+/// A soak, or else an approval.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlannedPause {
+    pub group: String,
+    pub stage: usize,
+    /// How many batches come before it.
+    pub after_batch: usize,
+    pub soak_seconds: Option<i64>,
+    pub approval: bool,
 }
 
 #[derive(Serialize)]

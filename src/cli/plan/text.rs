@@ -58,15 +58,7 @@ pub fn render(rollout: &Rollout) -> String {
         });
         section(&format!("Wave {}", number + 1), rows.collect());
     }
-    let batches = rollout.updates.iter().enumerate().map(|(number, batch)| {
-        format!(
-            "{CHANGED}~{CHANGED:#} batch {} ({}): {}",
-            number + 1,
-            batch.group,
-            in_natural_order(&batch.members).join(", ")
-        )
-    });
-    section("Updates", batches.collect());
+    section("Updates", updates(rollout));
     section(
         "Removed",
         in_natural_order(&rollout.removed).into_iter().map(|key| row(LOST, '-', key, "")).collect(),
@@ -84,6 +76,33 @@ pub fn render(rollout: &Rollout) -> String {
     }
     section("Notes", notes(rollout));
     out
+}
+
+/// The batches, with the soaks and approvals between them.
+fn updates(rollout: &Rollout) -> Vec<String> {
+    let mut lines = Vec::new();
+    for done in 0..=rollout.updates.len() {
+        for pause in rollout.pauses.iter().filter(|pause| pause.after_batch == done) {
+            let what = pause
+                .soak_seconds
+                .map_or("wait for approval".to_owned(), |it| format!("soak for {}", duration(it)));
+            lines.push(format!("  {what} ({}, stage {})", pause.group, pause.stage));
+        }
+        let Some(batch) = rollout.updates.get(done) else { break };
+        let stage = batch.stage.map(|stage| format!(", stage {stage}")).unwrap_or_default();
+        let group =
+            batch.group.as_ref().map(|group| format!(" ({group}{stage})")).unwrap_or_default();
+        let members = in_natural_order(&batch.members).join(", ");
+        lines.push(format!("{CHANGED}~{CHANGED:#} batch {}{group}: {members}", done + 1));
+    }
+    lines
+}
+
+/// Such as `1h30m`.
+fn duration(seconds: i64) -> String {
+    let parts = [(seconds / 3600, 'h'), (seconds / 60 % 60, 'm'), (seconds % 60, 's')];
+    let parts = parts.into_iter().filter(|(count, _)| *count > 0);
+    parts.map(|(count, unit)| format!("{count}{unit}")).collect::<Vec<_>>().concat()
 }
 
 fn teardown(rollout: &Rollout) -> Vec<String> {

@@ -8,6 +8,7 @@ use crate::{
     common::pattern::Pattern,
     fault::{Fault, quote, some_of},
     input::{Labels, OnInvalid, Setting},
+    kube::names,
     limits::{Budget, Exhausted},
     wire::{Document, Entry, Text, Value},
 };
@@ -69,7 +70,8 @@ impl Layers {
             .map_err(|e| Fault::new("the XR's labels", e))?
             .iter()
         {
-            if any_matches(&inherit, &entry.0, budget)? {
+            // An XR that is a member itself has a progress label, which is no business of its resources.
+            if entry.0 != names::PROGRESS && any_matches(&inherit, &entry.0, budget)? {
                 inherited.push(entry.clone());
             }
         }

@@ -19,7 +19,9 @@ pub enum Part {
 
 /// Google's own keys, which follow other rules.
 pub fn is_reserved(key: &str) -> bool {
-    key.starts_with("goog-") || key.contains('/') && key.contains(".googleapis.com/")
+    key == crate::kube::names::PROGRESS
+        || key.starts_with("goog-")
+        || key.contains('/') && key.contains(".googleapis.com/")
 }
 
 /// The regex crate's tables, and not the compiler's, so that a toolchain can't change a label.

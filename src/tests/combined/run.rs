@@ -141,16 +141,16 @@ impl Run<'_> {
     }
 
     fn run_pipeline(&mut self) -> Result<Reconciled, String> {
-        let (oracle, seed) = (&self.oracle, self.reconciles);
+        let (oracle, seed, now) = (&self.oracle, self.reconciles, self.cluster.now);
         let mut steps: Vec<Step> = vec![Box::new(|request| other_function(oracle, request))];
         for json in inputs::of(oracle.composition, oracle.has_usages) {
             let input = Document::from_wire(Document::from(&json).to_wire());
             steps.push(Box::new(move |request| {
                 let request = Request { input: Some(input.clone()), ..request.clone() };
                 if seed % TWIN_EVERY == 0 {
-                    checked_call(&request, &json, seed)
+                    checked_call(&request, &json, now, seed)
                 } else {
-                    FUNCTION.respond(&request)
+                    FUNCTION.respond(&request, now)
                 }
             }));
         }

@@ -40,7 +40,7 @@ pub fn all(mut input: Input, earlier: &Earlier) -> Vec<(Severity, Fault)> {
 /// Runs the function's own ordering over a sketch of the resources.
 fn cycle(input: &Input, earlier: &Earlier) -> Option<Fault> {
     let (request, budget) = (Request::default(), Budget::default());
-    let mut call = Call::new(input, &request, &budget);
+    let mut call = Call::new(input, &request, 0, &budget);
     let roster = Roster::new(&call, sketch(input, earlier)).ok()?;
     let chains = Chains::resolve(&mut call, &roster).ok()?;
     order::cycle(&roster, &chains, |chain| chain.orders_creation, order::NO_CREATION)

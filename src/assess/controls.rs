@@ -1,0 +1,49 @@
+//! The annotations by which someone steers the XR's rollouts.
+
+use std::collections::BTreeSet;
+
+use crate::{call::Call, kube::names, wire::Text};
+
+/// The digits of the hash that ends an approval's token.
+pub const TOKEN_DIGITS: usize = 10;
+
+#[derive(Default)]
+pub struct Controls {
+    pub is_suspended: bool,
+    pub approvals: BTreeSet<Text>,
+    /// Keeps a token from approving the same change to another XR.
+    pub salt: Text,
+}
+
+impl Controls {
+    pub fn read(call: &mut Call) -> Self {
+        let suspend = call.xr.annotation(names::SUSPEND).unwrap_or_default();
+        if !matches!(&*suspend, "" | "true" | "false") {
+            call.warnings.insert(format!(
+                "the XR's annotation {} must be \"true\" or \"false\"; meanwhile it counts as true",
+                names::SUSPEND
+            ));
+        }
+        let approve = call.xr.annotation(names::APPROVE).unwrap_or_default();
+        let tokens = approve.split(',').map(str::trim).filter(|token| !token.is_empty());
+        let approvals: BTreeSet<Text> = tokens.map(Text::from).collect();
+        if !approvals.iter().all(|token| is_token(token)) {
+            call.warnings.insert(format!(
+                "the XR's annotation {} holds something that is no token, and that approves nothing; copy \
+                 the token from the condition {}Sequenced, and put commas between several",
+                names::APPROVE,
+                call.input.condition_prefix
+            ));
+        }
+        Self { is_suspended: !matches!(&*suspend, "" | "false"), approvals, salt: call.step_id() }
+    }
+}
+
+/// `<group>-<stage>-<hash>`.
+fn is_token(text: &str) -> bool {
+    let [hash, stage, group] = text.rsplitn(3, '-').collect::<Vec<_>>()[..] else { return false };
+    hash.len() == TOKEN_DIGITS
+        && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
+        && stage.parse::<usize>().is_ok()
+        && !group.contains(char::is_whitespace)
+}

@@ -1,0 +1,101 @@
+//! The paced groups, and the tracked resources in and beside them.
+
+use super::{
+    Facts, Health, Standing,
+    tracking::{self, Tests, Tracked},
+};
+use crate::{
+    call::Call,
+    common::id::{GroupId, ResourceId},
+    expr::{Bindings, Expression},
+    fault::Fault,
+    render::{Allowance, Composed, Rendered, Tracker},
+    wire::Text,
+};
+
+pub struct PacedGroup {
+    pub id: GroupId,
+    pub name: Text,
+    /// `None` while an expression in the limits fails. No member can be sent then.
+    pub allowance: Option<Allowance>,
+    pub has_error_budget: bool,
+    pub members: Vec<Member>,
+}
+
+pub struct Member {
+    pub id: ResourceId,
+    /// Known only with `oneLocationAtATime`, for a live member that is not at rest.
+    pub location: Option<Text>,
+}
+
+/// The location of a member for which none can be computed. It sorts last.
+const NOWHERE: Text = Text::from_static("\u{10ffff}");
+
+pub fn assess(
+    call: &mut Call,
+    rendered: &Rendered,
+    facts: &mut [Facts],
+) -> Result<Vec<PacedGroup>, Fault> {
+    let (input, roster) = (call.input, &rendered.roster);
+    let is_tracked = |resource: &Composed| resource.tracker != Tracker::Nobody;
+    if rendered.allowances.is_empty() && !input.order_updates {
+        return Ok(Vec::new());
+    }
+    let mut tests = vec![Tests::default(); facts.len()];
+    for (group, allowance) in &rendered.allowances {
+        for member in &roster.groups[*group] {
+            let tests = &mut tests[*member];
+            tests.pacings.extend(&input.groups[*group].pacing);
+            tests.deadline = tests
+                .deadline
+                .into_iter()
+                .chain(allowance.as_ref().and_then(|it| it.deadline))
+                .min();
+        }
+    }
+    for (id, resource) in roster.iter().filter(|(_, resource)| is_tracked(resource)) {
+        let tracked = tracking::judge(call, resource, facts[id].is_ready(), &tests[id])?;
+        facts[id].is_unsynced |= tracked.health == Health::Failed;
+        facts[id].tracked = Some(Box::new(tracked));
+    }
+
+    let mut groups = Vec::new();
+    for (id, allowance) in &rendered.allowances {
+        let entry = &input.groups[*id];
+        let Some(pacing) = &entry.pacing else { continue };
+        let mut members = Vec::new();
+        for &id in &roster.groups[*id] {
+            if let Some(tracked) = &facts[id].tracked {
+                let location = locate(call, pacing.location.as_ref(), &roster[id], tracked)?;
+                members.push(Member { id, location });
+            }
+        }
+        groups.push(PacedGroup {
+            id: *id,
+            name: entry.name.clone(),
+            allowance: allowance.clone(),
+            has_error_budget: pacing.error_budget.is_some(),
+            members,
+        });
+    }
+    Ok(groups)
+}
+
+fn locate(
+    call: &mut Call,
+    expression: Option<&Expression>,
+    resource: &Composed,
+    tracked: &Tracked,
+) -> Result<Option<Text>, Fault> {
+    let is_at_rest = tracked.standing == Standing::Current && tracked.health == Health::Settled;
+    let Some((expression, live)) = expression.zip(resource.live).filter(|_| !is_at_rest) else {
+        return Ok(None);
+    };
+    match expression.text(&call.evaluator, &Bindings::object(live)) {
+        Err(fault) if fault.is_from_live_state => {
+            call.warnings.insert(format!("{fault}; members without a location are updated last"));
+            Ok(Some(NOWHERE))
+        }
+        location => location.map(Some),
+    }
+}

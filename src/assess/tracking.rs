@@ -1,0 +1,223 @@
+//! How far a paced or ordered resource is with its revision.
+
+use crate::{
+    call::Call,
+    expr::Bindings,
+    fault::Fault,
+    input::Pacing,
+    kube::{
+        mirror::fingerprint,
+        names,
+        record::{Progress, Record},
+        reports::{CONDITION_COST, Reports},
+    },
+    render::Composed,
+    wire::{Document, Text, Value},
+};
+
+pub struct Tracked {
+    pub standing: Standing,
+    /// At the revision that it has, which may not be the wanted one.
+    pub health: Health,
+    pub wanted_revision: Option<Text>,
+    pub live_revision: Option<Text>,
+    pub record: Option<Record>,
+    /// With what this call has learnt. `None` without a record.
+    pub progress: Option<Progress>,
+    /// Fingerprints of the failures that it reports now, old or new.
+    pub failures: Vec<String>,
+    /// When it fails, unless it settles first.
+    pub deadline: Option<i64>,
+    pub is_reconcile_paused: bool,
+    /// Someone has deleted it, so it is about to be created again.
+    pub is_terminating: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Missing,
+    Current,
+    Outdated,
+    /// It is live, and its wanted body is not known.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Health {
+    Settled,
+    /// On its way. `why` completes "which …".
+    InFlight {
+        is_ready: bool,
+        why: String,
+    },
+    /// It failed on its way.
+    Failed,
+    /// It had settled, and is unready or failing now.
+    Degraded,
+}
+
+impl Tracked {
+    pub fn is_down(&self) -> bool {
+        match self.health {
+            Health::Settled => false,
+            Health::InFlight { is_ready, .. } => !is_ready || !self.failures.is_empty(),
+            Health::Failed | Health::Degraded => true,
+        }
+    }
+}
+
+/// What the resource's paced groups ask of it. All of them must agree that it has settled.
+#[derive(Clone, Default)]
+pub struct Tests<'a> {
+    pub pacings: Vec<&'a Pacing>,
+    /// In seconds.
+    pub deadline: Option<i64>,
+}
+
+pub fn judge(
+    call: &mut Call,
+    resource: &Composed,
+    is_ready: bool,
+    tests: &Tests,
+) -> Result<Tracked, Fault> {
+    let mut tracked = Tracked {
+        standing: Standing::Missing,
+        health: Health::Settled,
+        wanted_revision: resource.revision.clone(),
+        live_revision: None,
+        record: None,
+        progress: None,
+        failures: Vec::new(),
+        deadline: None,
+        is_reconcile_paused: false,
+        is_terminating: false,
+    };
+    let Some(live) = resource.live else { return Ok(tracked) };
+    let conditions = live.list(&["status", "conditions"]).len();
+    call.budget.spend(100 + live.wire_len() / 64 + CONDITION_COST * conditions)?;
+    tracked.live_revision = live.annotation(names::REVISION);
+    tracked.standing = match &resource.revision {
+        None => Standing::Unknown,
+        wanted if *wanted == tracked.live_revision => Standing::Current,
+        Some(_) => Standing::Outdated,
+    };
+    let reports = Reports::read(live);
+    if let Some(revision) = &tracked.live_revision {
+        let unreadable = |message| resource.fault(message);
+        tracked.record = Record::read(live, revision).map_err(unreadable)?;
+        if tracked.record.is_some() {
+            let first_sight = Progress {
+                generation: whole(reports.generation),
+                landed: call.now,
+                settled: None,
+                passed: false,
+            };
+            tracked.progress =
+                Some(Progress::read(live, revision).map_err(unreadable)?.unwrap_or(first_sight));
+        }
+    }
+    tracked.is_reconcile_paused = reports.is_reconcile_paused;
+    tracked.failures = failures(call, live, &reports, tests)?;
+    tracked.is_terminating = live.is_being_deleted();
+    let is_ready = is_ready && !tracked.is_terminating;
+    tracked.health = health(call, live, is_ready, &tracked, &reports, tests)?;
+
+    match (&mut tracked.progress, &tracked.health) {
+        (Some(progress), Health::Settled) => progress.settled = progress.settled.or(Some(call.now)),
+        (Some(progress), Health::InFlight { .. }) if !reports.is_reconcile_paused => {
+            tracked.deadline =
+                tests.deadline.map(|seconds| progress.landed.saturating_add(seconds));
+            if tracked.deadline.is_some_and(|deadline| deadline <= call.now) {
+                tracked.health = Health::Failed;
+            }
+        }
+        _ => {}
+    }
+    Ok(tracked)
+}
+
+fn failures(
+    call: &mut Call,
+    live: &Document,
+    reports: &Reports,
+    tests: &Tests,
+) -> Result<Vec<String>, Fault> {
+    let own_tests = || tests.pacings.iter().filter_map(|pacing| pacing.failed_when.as_ref());
+    let uses_default = own_tests().count() < tests.pacings.len().max(1);
+    let mut failures = if uses_default { reports.failures.clone() } else { Vec::new() };
+    for test in own_tests().filter(|_| !reports.is_reconcile_paused) {
+        if call.or_warn(test.holds_yet(&call.evaluator, &Bindings::object(live)), false)? {
+            failures.push(fingerprint(&live.get("status").unwrap_or(Value::Null)));
+        }
+    }
+    Ok(failures)
+}
+
+fn health(
+    call: &mut Call,
+    live: &Document,
+    is_ready: bool,
+    tracked: &Tracked,
+    reports: &Reports,
+    tests: &Tests,
+) -> Result<Health, Fault> {
+    let is_up = is_ready && reports.wrapped.is_ok();
+    if tracked.progress.is_some_and(|progress| progress.settled.is_some()) {
+        return Ok(if is_up && tracked.failures.is_empty() {
+            Health::Settled
+        } else {
+            Health::Degraded
+        });
+    }
+    // Late initialization and references raise the generation afterwards, and a restore lowers it.
+    let landed = tracked
+        .progress
+        .map_or(reports.generation, |it| reports.generation.min(it.generation.into()));
+    let old_failures = tracked.record.as_ref().map_or(&[][..], |record| &record.failures);
+    let is_new = |failure| !old_failures.contains(failure);
+    if reports.synced_generation >= landed && tracked.failures.iter().any(is_new) {
+        return Ok(Health::Failed);
+    }
+    let why = if reports.synced_generation.min(reports.ready_generation) < landed {
+        Some("has not reported on its new spec".to_owned())
+    } else if !tracked.failures.is_empty() {
+        Some("still reports an earlier failure".to_owned())
+    } else if let Err(why) = reports.wrapped.and(reports.activity).and(if is_ready {
+        Ok(())
+    } else {
+        Err("is not ready")
+    }) {
+        Some(why.to_owned())
+    } else {
+        unmet_test(call, live, tracked, tests)?
+    };
+    Ok(why.map_or(Health::Settled, |why| Health::InFlight { is_ready: is_up, why }))
+}
+
+/// `updatedWhen`, or else whether the cloud shows the change.
+fn unmet_test(
+    call: &mut Call,
+    live: &Document,
+    tracked: &Tracked,
+    tests: &Tests,
+) -> Result<Option<String>, Fault> {
+    let own_tests = || tests.pacings.iter().filter_map(|pacing| pacing.updated_when.as_ref());
+    for test in own_tests() {
+        let holds =
+            call.or_warn(test.holds_yet(&call.evaluator, &Bindings::object(live)), false)?;
+        if !holds && !test.assume(&call.evaluator) {
+            return Ok(Some("does not pass updatedWhen".to_owned()));
+        }
+    }
+    let mut mirrored =
+        tracked.record.iter().filter(|_| own_tests().count() == 0).flat_map(|it| &it.mirrored);
+    let lagging = mirrored.find(|field| field.lags(live));
+    Ok(lagging.map(|field| format!("still shows the old status.atProvider.{}", field.path)))
+}
+
+/// A generation as the label stores it.
+pub fn whole(generation: f64) -> u32 {
+    crate::wire::whole_number(generation)
+        .and_then(|whole| whole.try_into().ok())
+        .unwrap_or(u32::MAX)
+}

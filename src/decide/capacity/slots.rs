@@ -1,0 +1,181 @@
+//! How much room one paced group has, as operations start.
+//!
+//! Take a cap of 2, with one member in flight and one that is unhealthy at its old revision. A
+//! healthy member must wait, since both count against it. A repair may start, since only the first
+//! counts against that.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    assess::{Assessment, Health, PacedGroup},
+    common::id::{GroupId, ResourceId},
+    decide::{
+        Decision, Gate, Reason,
+        rollout::{Rollout, State},
+    },
+    fault::Fault,
+    limits::Budget,
+};
+
+pub struct Operation<'a> {
+    pub id: ResourceId,
+    pub state: State,
+    pub is_repair: bool,
+    /// A missing or down resource, of any group, waits for it.
+    pub is_awaited: bool,
+    pub location: Option<&'a str>,
+}
+
+pub struct Slots<'a> {
+    assessment: &'a Assessment<'a>,
+    group: GroupId,
+    cap: usize,
+    tolerated: Option<usize>,
+    /// How many more members the stage takes.
+    stage_room: usize,
+    /// The members that count toward the cap against every operation.
+    in_flight: Vec<ResourceId>,
+    /// Those that are in flight to an earlier revision. Each may use its own slot for the new one.
+    superseded: BTreeSet<ResourceId>,
+    /// Those that count toward it only against a change to a healthy member.
+    out_of_service: BTreeSet<ResourceId>,
+    /// The members that count toward the error budget against every operation.
+    failed: Vec<ResourceId>,
+    /// Those that count toward it only against a change to a healthy member.
+    unhealthy: Vec<ResourceId>,
+    /// Where updates are in flight.
+    locations: BTreeSet<&'a str>,
+}
+
+impl<'a> Slots<'a> {
+    pub fn new(
+        assessment: &'a Assessment,
+        group: &'a PacedGroup,
+        rollout: &Rollout,
+        decisions: &[Decision],
+    ) -> Self {
+        let mut slots = Self {
+            assessment,
+            group: group.id,
+            cap: group.allowance.as_ref().map_or(0, |allowance| allowance.cap(group.members.len())),
+            tolerated: rollout.tolerated,
+            stage_room: match rollout.gate {
+                Gate::Open(room) => room,
+                Gate::Passed => usize::MAX,
+                Gate::Settling | Gate::Soaking(_) | Gate::AwaitingApproval(_) => 0,
+            },
+            in_flight: Vec::new(),
+            superseded: BTreeSet::new(),
+            out_of_service: BTreeSet::new(),
+            failed: Vec::new(),
+            unhealthy: Vec::new(),
+            locations: BTreeSet::new(),
+        };
+        let tracked = |id: ResourceId| assessment.resources[id].tracked.as_ref();
+        // An earlier release left no records. Its operations are told by status alone, which must
+        // not keep a repair out, unless all there is to do is to go on with its creations.
+        let is_unrecorded =
+            group.members.iter().all(|it| tracked(it.id).is_some_and(|it| it.record.is_none()));
+        let has_state = |is_in: fn(State) -> bool| rollout.members.iter().any(|it| is_in(it.state));
+        let trusts_status = is_unrecorded && !has_state(|state| state == State::Down);
+        let is_updating = has_state(State::is_outdated);
+        for (member, it) in group.members.iter().zip(&rollout.members) {
+            let id = member.id;
+            let Some(tracked) = tracked(id).filter(|it| !it.is_reconcile_paused) else {
+                continue;
+            };
+            let state = match it.state {
+                State::Failed if tracked.record.is_none() && !(trusts_status && is_updating) => {
+                    State::Failing
+                }
+                State::InFlight if tracked.record.is_none() && !trusts_status => State::Unready,
+                state => state,
+            };
+            if state == State::InFlight || state == State::Failed && slots.tolerated.is_none() {
+                slots.in_flight.push(id);
+                let is_update = tracked.record.is_none()
+                    || rollout.updated_by_change.binary_search(&id).is_ok();
+                slots.locations.extend(member.location.as_deref().filter(|_| is_update));
+            }
+            // A member that can't be sent takes no slot.
+            let can_be_sent = decisions[id].reason().is_none();
+            if matches!(state, State::Failing | State::Unready | State::Down | State::Busy)
+                && can_be_sent
+            {
+                let is_in_flight = state.is_outdated()
+                    && tracked.record.is_some()
+                    && matches!(tracked.health, Health::InFlight { .. });
+                if is_in_flight { &mut slots.superseded } else { &mut slots.out_of_service }
+                    .insert(id);
+            }
+            match state {
+                State::Failed => slots.failed.push(id),
+                State::Failing | State::Unready | State::Down => slots.unhealthy.push(id),
+                State::InFlight if !tracked.failures.is_empty() => slots.unhealthy.push(id),
+                _ => {}
+            }
+        }
+        slots
+    }
+
+    /// Why the operation can't start now, if it can't.
+    pub fn refusal(&self, operation: &Operation, budget: &Budget) -> Result<Option<Reason>, Fault> {
+        let disturbs_health = !operation.is_repair && !operation.is_awaited;
+        let unhealthy = if disturbs_health { &self.unhealthy[..] } else { &[] };
+        // A busy member is out of service already, so updating it takes no other one out.
+        let has_own_slot =
+            self.superseded.contains(&operation.id) || operation.state == State::Busy;
+        let superseded = Some(&self.superseded).filter(|_| !has_own_slot);
+        let out_of_service =
+            Some(&self.out_of_service).filter(|_| disturbs_health && !has_own_slot);
+        let others = || superseded.into_iter().chain(out_of_service);
+        let is_paused =
+            self.tolerated.is_some_and(|most| self.failed.len() + unhealthy.len() > most);
+        let is_full = self.in_flight.len() + others().map(BTreeSet::len).sum::<usize>() >= self.cap;
+        if is_paused || is_full {
+            let failed = self.failed.iter().chain(unhealthy).filter(|_| is_paused);
+            let in_the_way = self.in_flight.iter().chain(failed).chain(others().flatten());
+            if !self.all_come_after(operation.id, in_the_way, budget)? {
+                return Ok(Some(if is_paused {
+                    Reason::Paused(self.group)
+                } else {
+                    Reason::Capacity(self.group)
+                }));
+            }
+        }
+        let is_elsewhere = |here| self.locations.iter().any(|there| *there != here);
+        Ok(if !operation.is_repair && self.stage_room == 0 {
+            Some(Reason::Stage(self.group))
+        } else if operation.state > State::Down && operation.location.is_some_and(is_elsewhere) {
+            Some(Reason::Location(self.group))
+        } else {
+            None
+        })
+    }
+
+    /// Members that come after `first` may need its operation to recover. If only such members are
+    /// in its way, it must start all the same, or they would wait for each other.
+    fn all_come_after<'m>(
+        &self,
+        first: ResourceId,
+        members: impl Iterator<Item = &'m ResourceId>,
+        budget: &Budget,
+    ) -> Result<bool, Fault> {
+        let mut members = members.peekable();
+        let has_any = members.peek().is_some();
+        for member in members {
+            if !self.assessment.order.of_updates().precedes(first, *member, budget)? {
+                return Ok(false);
+            }
+        }
+        Ok(has_any)
+    }
+
+    pub fn take(&mut self, operation: &Operation<'a>) {
+        self.in_flight.push(operation.id);
+        self.superseded.remove(&operation.id);
+        self.out_of_service.remove(&operation.id);
+        self.locations.extend(operation.location);
+        self.stage_room = self.stage_room.saturating_sub(usize::from(!operation.is_repair));
+    }
+}

@@ -1,0 +1,161 @@
+//! Tells from `status.atProvider` whether a change has reached the cloud.
+//!
+//! Upjet's providers report Ready and Synced while an update still runs. But most fields of
+//! `spec.forProvider` have a twin in `status.atProvider`, and that keeps its old value meanwhile.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    limits,
+    wire::{Document, FieldPath, Segment, Text, Value, digest, hex},
+};
+
+/// One that lags is enough to tell, and the record must stay small.
+const MOST_FIELDS: usize = 8;
+const MOST_PATH_BYTES: usize = 200;
+
+const SPEC: [&str; 2] = ["spec", "forProvider"];
+const STATUS: [&str; 2] = ["status", "atProvider"];
+
+/// A field that must still leave its old value.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Mirrored {
+    /// Under `status.atProvider`.
+    pub path: String,
+    /// A fingerprint, since the value may be secret.
+    pub old: String,
+}
+
+impl Mirrored {
+    pub fn lags(&self, live: &Document) -> bool {
+        self.is_at_old_value(live.at(&STATUS)) == Some(true)
+    }
+
+    /// `None` if the field is absent.
+    fn is_at_old_value(&self, root: Option<Value>) -> Option<bool> {
+        let path: FieldPath = self.path.parse().ok()?;
+        let value =
+            path.segments().iter().try_fold(root?, |value, segment| child(&value, segment))?;
+        Some(fingerprint(&value) == self.old)
+    }
+}
+
+/// The fields that `wanted` changes, and that the provider mirrors exactly. Those of `earlier`, the
+/// last update, stay while the cloud has yet to follow it.
+pub fn changed_fields(live: &Document, wanted: &Document, earlier: &[Mirrored]) -> Vec<Mirrored> {
+    let still_differs = |field: &&Mirrored| field.is_at_old_value(wanted.at(&SPEC)) == Some(false);
+    let mut search = Search {
+        path: Vec::new(),
+        found: earlier
+            .iter()
+            .filter(|field| field.lags(live))
+            .filter(still_differs)
+            .cloned()
+            .collect(),
+    };
+    if let (Some(wanted), Some(spec), Some(status), true) =
+        (wanted.at(&SPEC), live.at(&SPEC), live.at(&STATUS), is_updated_by_provider(wanted))
+    {
+        search.compare(&wanted, &spec, &status);
+    }
+    search.found.truncate(MOST_FIELDS);
+    search.found
+}
+
+fn is_updated_by_provider(body: &Document) -> bool {
+    let policies = body.list(&["spec", "managementPolicies"]).items().unwrap_or_default();
+    policies.is_empty()
+        || policies.iter().any(|policy| matches!(policy.as_str(), Some("*" | "Update")))
+}
+
+struct Search {
+    path: Vec<Segment>,
+    found: Vec<Mirrored>,
+}
+
+impl Search {
+    fn compare(&mut self, wanted: &Value, spec: &Value, status: &Value) {
+        if self.found.len() >= MOST_FIELDS || self.path.len() >= limits::NESTING || wanted.is_null()
+        {
+            return;
+        }
+        let (old, before) = (fingerprint(spec), self.found.len());
+        if old == fingerprint(wanted) {
+            return;
+        }
+        let [spec_opened, status_opened] = [spec, status].map(opened);
+        for (segment, wanted) in children(wanted) {
+            if let Some((spec, status)) =
+                child(&spec_opened, &segment).zip(child(&status_opened, &segment))
+            {
+                self.path.push(segment);
+                self.compare(&wanted, &spec, &status);
+                self.path.pop();
+            }
+        }
+        // A field that leaves a map may well stay in the cloud, and a new order is no change there.
+        let is_awaited = match (wanted, spec) {
+            (Value::List(_), Value::List(_)) => {
+                scalars(wanted).is_some_and(|new| Some(new) != scalars(spec))
+            }
+            (Value::Map(_), _) => false,
+            _ => true,
+        };
+        if is_awaited && self.found.len() == before && fingerprint(status) == old {
+            let path = FieldPath::from(self.path.clone()).to_string();
+            let is_new = self.found.iter().all(|field| field.path != path);
+            self.found.extend(
+                (is_new && path.len() <= MOST_PATH_BYTES).then_some(Mirrored { path, old }),
+            );
+        }
+    }
+}
+
+/// The same value, in which each child is quick to find.
+fn opened(value: &Value) -> Value {
+    match value {
+        Value::Map(map) => Document::Open(map.entries().unwrap_or_default()).into(),
+        Value::List(list) => list.items().unwrap_or_default().to_vec().into(),
+        scalar => scalar.clone(),
+    }
+}
+
+/// The fields of a map, or the blocks of a list. A provider may sort a list of scalars.
+fn children(value: &Value) -> Vec<(Segment, Value)> {
+    match value {
+        Value::Map(map) => {
+            let entries = map.entries().unwrap_or_default();
+            entries
+                .iter()
+                .map(|(key, value)| (Segment::Field(key.clone()), value.clone()))
+                .collect()
+        }
+        Value::List(list) => {
+            let items = list.items().unwrap_or_default();
+            let blocks = items.iter().enumerate().filter(|(_, item)| item.as_map().is_some());
+            blocks.map(|(at, item)| (Segment::Index(at), item.clone())).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The items of a list of scalars, in any order. An empty list is as good as a removed field.
+fn scalars(list: &Value) -> Option<BTreeSet<Text>> {
+    let Value::List(list) = list else { return None };
+    let items = list.items().ok().filter(|items| !items.is_empty())?;
+    items.iter().map(Value::scalar_text).collect()
+}
+
+fn child(value: &Value, segment: &Segment) -> Option<Value> {
+    match (value, segment) {
+        (Value::Map(map), Segment::Field(key)) => map.get(key),
+        (Value::List(list), Segment::Index(at)) => list.items().ok()?.get(*at).cloned(),
+        _ => None,
+    }
+}
+
+pub fn fingerprint(value: &Value) -> String {
+    digest(&Document::of([("", value.clone())])).map(|digest| hex(&digest, 8)).unwrap_or_default()
+}

@@ -1,0 +1,94 @@
+//! What an object's controller says of its last update.
+
+use super::{
+    health::{self, Verdict},
+    mirror::fingerprint,
+};
+use crate::wire::{Document, Value};
+
+/// Steps to read one condition.
+pub const CONDITION_COST: usize = 10;
+
+pub struct Reports {
+    pub generation: f64,
+    /// The lowest generation that `status.observedGeneration` and `Synced` speak of.
+    pub synced_generation: f64,
+    /// The same for `Ready`. Other conditions may stay behind for good, as Flux's `Released` does.
+    pub ready_generation: f64,
+    /// A fingerprint of each report of a failure. It changes when that is reported anew.
+    pub failures: Vec<String>,
+    /// Why it is still at work, in words that complete "which …".
+    pub activity: Verdict,
+    /// Whether the object that it wraps is ready, if it is provider-kubernetes's.
+    pub wrapped: Verdict,
+    pub is_reconcile_paused: bool,
+}
+
+impl Reports {
+    pub fn read(live: &Document) -> Self {
+        let stamp = |of: &Document| of.number(&["observedGeneration"]).unwrap_or(f64::INFINITY);
+        let status = live.map(&["status"]).unwrap_or_default();
+        let mut reports = Self {
+            generation: live.number(&["metadata", "generation"]).unwrap_or(0.0),
+            synced_generation: stamp(&status),
+            ready_generation: f64::INFINITY,
+            failures: Vec::new(),
+            activity: Ok(()),
+            wrapped: Ok(()),
+            is_reconcile_paused: false,
+        };
+        let kind = live.group_kind();
+        for condition in status.list(&["conditions"]).maps() {
+            let [name, state, reason] = condition
+                .pick(["type", "status", "reason"])
+                .map(|field| field.and_then(|field| field.scalar_text()).unwrap_or_default());
+            match &*name {
+                "Ready" => reports.ready_generation = stamp(&condition),
+                "Synced" => {
+                    reports.synced_generation = reports.synced_generation.min(stamp(&condition));
+                }
+                "AsyncOperation" | "LastAsyncOperation" if state == "False" => {
+                    reports.activity = Err("has an operation that has not succeeded");
+                }
+                _ if name.ends_with("Sequenced") && state == "False" => {
+                    reports.activity = Err("has not finished a rollout of its own");
+                }
+                _ => {}
+            }
+            let has_failed = match (&*name, &*state, &*reason) {
+                ("Synced", "False", "ReconcilePaused") => {
+                    reports.is_reconcile_paused = true;
+                    false
+                }
+                ("Synced" | "LastAsyncOperation", "False", _) | ("Stalled", "True", _) => true,
+                (_, "False", "Paused") => name.ends_with("Sequenced"),
+                ("Progressing", "False", "ProgressDeadlineExceeded")
+                | ("ReplicaFailure", "True", _) => kind.is("apps", "Deployment"),
+                ("Failed", "True", _) => kind.is("batch", "Job"),
+                _ => false,
+            };
+            reports.failures.extend(has_failed.then(|| fingerprint(&Value::Map(condition))));
+        }
+        if kind.is("kubernetes.crossplane.io", "Object")
+            || kind.is("kubernetes.m.crossplane.io", "Object")
+        {
+            reports.add_wrapped(status.map(&["atProvider", "manifest"]));
+        }
+        reports
+    }
+
+    /// By default an Object is Ready as soon as it has been created.
+    fn add_wrapped(&mut self, manifest: Option<Document>) {
+        let Some(manifest) = manifest else {
+            self.activity = Err("has not reported its manifest");
+            return;
+        };
+        if let Some(Err(why)) = health::judge(&manifest) {
+            self.wrapped = Err(why);
+            let inner = Self::read(&manifest);
+            if inner.synced_generation >= inner.generation {
+                self.failures.extend(inner.failures);
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Writes on each tracked resource what later calls need to know of its update.
+//!
+//! After the write that brings its revision, a resource gets at most two more. They note that the
+//! revision has landed, and that it has settled. A member that a soak or an approval follows needs
+//! one to note that those are over, so its landing is noted in advance.
+
+use std::collections::BTreeMap;
+
+use super::Outcome;
+use crate::{
+    assess::{Tracked, whole},
+    call::Call,
+    common::id::ResourceId,
+    decide::{Decision, Gate},
+    fault::Fault,
+    kube::{
+        mirror, names,
+        record::{Admission, Progress, Record},
+    },
+    render::{Composed, Tracker},
+    wire::{Document, Text},
+};
+
+#[derive(Default)]
+struct Marks {
+    record: Option<Text>,
+    progress: Option<Progress>,
+}
+
+pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
+    let Outcome { roster, assessment, decisions, .. } = outcome;
+    let mut admissions: BTreeMap<ResourceId, BTreeMap<String, Admission>> = BTreeMap::new();
+    // For each member that waits at a gate, whether every such gate is passed.
+    let mut passed: BTreeMap<ResourceId, bool> = BTreeMap::new();
+    for (group, rollout) in assessment.groups.iter().zip(&decisions.rollouts) {
+        for (id, admission) in &rollout.sent {
+            admissions.entry(*id).or_default().insert(group.name.to_string(), admission.clone());
+        }
+        for &id in &rollout.updated_by_change {
+            let record =
+                assessment.resources[id].tracked.as_ref().and_then(|it| it.record.as_ref());
+            if record.and_then(|it| it.groups.get(&*group.name)).is_some_and(|it| it.gated) {
+                *passed.entry(id).or_insert(true) &= rollout.gate == Gate::Passed;
+            }
+        }
+    }
+    for (id, facts) in ResourceId::each(&assessment.resources) {
+        let resource = &mut roster.resources[id];
+        let (Some(tracked), Some(revision)) = (&facts.tracked, resource.revision.clone()) else {
+            continue;
+        };
+        let marks = match decisions.resources[id] {
+            Decision::Wait(..) => continue,
+            Decision::InSync => {
+                at_revision(resource, tracked, &revision, passed.get(&id) == Some(&true))
+            }
+            Decision::Go(_) => admitted(
+                call,
+                resource,
+                tracked,
+                &revision,
+                admissions.remove(&id).unwrap_or_default(),
+            ),
+        };
+        let marks = marks.map_err(|message| resource.fault(message))?;
+        let label = marks.progress.map(|progress| progress.to_label(&revision).into());
+        for (map, name, value) in
+            [("annotations", names::RECORD, marks.record), ("labels", names::PROGRESS, label)]
+        {
+            let (Some(value), Some(wanted)) = (value, &mut resource.wanted) else { continue };
+            call.budget.emit(name.len() + value.len())?;
+            let body = wanted.body_mut();
+            body.set(&["metadata", map, name], value)
+                .map_err(|error| Fault::resource(&facts.key, error))?;
+            call.bound_memory(body);
+        }
+    }
+    Ok(())
+}
+
+/// The body, if an earlier step has marked it.
+fn marked_earlier<'r>(resource: &'r Composed) -> Option<&'r Document> {
+    resource.wanted_body().filter(|_| resource.tracker == Tracker::EarlierStep)
+}
+
+fn at_revision(
+    resource: &Composed,
+    tracked: &Tracked,
+    revision: &str,
+    has_passed: bool,
+) -> Result<Marks, String> {
+    let progress = match marked_earlier(resource) {
+        Some(body) => Progress::read(body, revision)?,
+        None => tracked.progress,
+    };
+    Ok(Marks {
+        record: resource
+            .live
+            .filter(|_| tracked.record.is_some())
+            .and_then(|live| live.annotation(names::RECORD)),
+        progress: progress.map(|it| Progress { passed: it.passed || has_passed, ..it }),
+    })
+}
+
+fn admitted(
+    call: &Call,
+    resource: &Composed,
+    tracked: &Tracked,
+    revision: &str,
+    groups: BTreeMap<String, Admission>,
+) -> Result<Marks, String> {
+    let earlier = marked_earlier(resource).map(|body| Record::read(body, revision)).transpose()?;
+    let mut record = earlier.flatten().unwrap_or_else(|| Record::new(revision));
+    let mut marks = Marks::default();
+    if let Some((live, wanted)) = resource.live.zip(resource.wanted_body()) {
+        call.budget.spend(wanted.wire_len() / 2).map_err(crate::fault::text)?;
+        let pending = tracked
+            .record
+            .as_ref()
+            .filter(|_| tracked.progress.is_some_and(|it| it.settled.is_none()));
+        record.mirrored =
+            mirror::changed_fields(live, wanted, pending.map_or(&[], |it| &it.mirrored));
+        record.failures.extend(tracked.failures.iter().cloned());
+        record.failures.sort();
+        record.failures.dedup();
+        if groups.values().any(|admission| admission.gated) {
+            let generation = whole(live.number(&["metadata", "generation"]).unwrap_or(0.0) + 1.0);
+            marks.progress =
+                Some(Progress { generation, landed: call.now, settled: None, passed: false });
+        }
+    }
+    record.groups.extend(groups);
+    Ok(Marks { record: Some(record.to_annotation().into()), ..marks })
+}
