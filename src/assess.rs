@@ -5,6 +5,7 @@ mod facts;
 mod groups;
 pub mod order;
 mod readiness;
+pub mod removal;
 mod tracking;
 mod usages;
 
@@ -13,7 +14,7 @@ pub use facts::{Facts, Obstacle, Want};
 pub use groups::PacedGroup;
 pub use tracking::{Health, Standing, Tracked, whole};
 
-use self::order::Order;
+use self::{order::Order, removal::Removal};
 use crate::{
     call::Call,
     fault::Fault,
@@ -28,6 +29,8 @@ pub struct Assessment<'a> {
     pub groups: Vec<PacedGroup>,
     pub controls: Controls,
     pub order: Order<'a>,
+    /// Only with `orderRemovals`.
+    pub removal: Option<Removal>,
     /// The Usages that the live resources need, sorted by key.
     pub usages: Vec<(Text, Resource)>,
 }
@@ -42,7 +45,12 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let controls = if is_tracking { Controls::read(call) } else { Controls::default() };
     let order = Order::resolve(call, &rendered.roster, &rendered.reads)?;
     let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
-    Ok(Assessment { resources, groups, controls, order, usages })
+    let removal = call
+        .input
+        .order_removals
+        .then(|| removal::assess(call, rendered, &order.chains, &resources))
+        .transpose()?;
+    Ok(Assessment { resources, groups, controls, order, removal, usages })
 }
 
 /// A replaced resource is no longer wanted once its successor is ready.

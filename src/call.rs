@@ -6,11 +6,11 @@ use crate::{
     expr::Evaluator,
     fault::Fault,
     input::{Dialect, Input},
-    kube::handover::Handover,
+    kube::{handover::Handover, query::Query},
     limits::Budget,
     wire::{
         Document, Request, Text,
-        proto::{Capability, Requirements, ResourceSelector},
+        proto::{Capability, Requirements},
         short_hash,
     },
 };
@@ -64,18 +64,27 @@ impl<'a> Call<'a> {
         short_hash(&parts, 16).into()
     }
 
+    /// Crossplane's answer, if it has given one.
+    pub fn answer(&self, query: &Query) -> Option<&'a [Document]> {
+        self.request.required_resources.get(query.name.as_str()).map(Vec::as_slice)
+    }
+
     /// Asks for objects, on this call as on every other. `None` until Crossplane has answered.
-    ///
-    /// Crossplane may answer with what an earlier reconcile asked for under the same name, so
-    /// `name` must follow the selector.
-    pub fn require(&mut self, name: String, selector: ResourceSelector) -> Option<&'a [Document]> {
-        let answer = self.request.required_resources.get(name.as_str());
+    pub fn require(&mut self, query: Query) -> Option<&'a [Document]> {
+        let answer = self.answer(&query);
+        let Query { name, selector } = query;
         // 1.x reads only the old field, and can't be told from 2.0 and 2.1.
         if !self.request.advertises(Capability::RequiredResources) {
             self.requirements.extra_resources.insert(name.clone(), selector.clone());
         }
         self.requirements.resources.insert(name, selector);
-        answer.map(Vec::as_slice)
+        answer
+    }
+
+    /// Whether the last reconcile left this step's `Sequenced` False.
+    pub fn was_waiting(&self) -> bool {
+        let sequenced = self.xr.condition(&format!("{}Sequenced", self.input.condition_prefix));
+        sequenced.is_some_and(|sequenced| sequenced.is_false())
     }
 
     /// The answer of a test over live state. If it has none, it counts as `fallback`, with a warning.

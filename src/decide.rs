@@ -7,6 +7,7 @@ mod change;
 mod decision;
 mod order;
 mod protection;
+mod removal;
 mod rollout;
 mod stages;
 
@@ -17,6 +18,7 @@ pub use stages::Gate;
 use crate::{
     assess::{Assessment, Facts, Standing, Want},
     fault::Fault,
+    kube::query::Query,
     limits::Budget,
 };
 
@@ -24,6 +26,8 @@ pub struct Decisions {
     /// For each resource of the roster.
     pub resources: Vec<Decision>,
     pub rollouts: Vec<Rollout>,
+    /// The look-ups that creations wait for, or have waited for.
+    pub queries: Vec<Query>,
 }
 
 pub fn run(assessment: &Assessment, now: i64, budget: &Budget) -> Result<Decisions, Fault> {
@@ -33,8 +37,13 @@ pub fn run(assessment: &Assessment, now: i64, budget: &Budget) -> Result<Decisio
     let mut rollouts = rollout::survey(assessment, now, budget)?;
     let is_awaited = order::awaited(assessment);
     order::gate(assessment, &rollouts, &is_awaited, &mut resources, budget)?;
+    let mut queries = Vec::new();
+    if let Some(removal) = &assessment.removal {
+        removal::gate(removal, &mut resources, budget)?;
+        queries = removal::gate_creations(removal, &mut resources);
+    }
     capacity::gate(assessment, &mut rollouts, &is_awaited, &mut resources, budget)?;
-    Ok(Decisions { resources, rollouts })
+    Ok(Decisions { resources, rollouts, queries })
 }
 
 /// What would happen to the resource if there were no other.
@@ -45,6 +54,7 @@ fn propose(facts: &Facts, is_suspended: bool) -> Decision {
         Want::Body if facts.is_live => {
             match facts.tracked.as_ref().filter(|it| it.standing == Standing::Outdated) {
                 None => Decision::InSync,
+                Some(outdated) if !outdated.waits_its_turn => Decision::Go(change),
                 Some(outdated) if outdated.is_reconcile_paused => {
                     Decision::Wait(change, Reason::ReconcilePaused)
                 }

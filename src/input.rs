@@ -81,6 +81,7 @@ pub struct Input {
     pub waiting_ttl: Option<Duration>,
     pub rules: Vec<Rule>,
     pub order_updates: bool,
+    pub order_removals: bool,
     /// `None` unless deletion is sequenced.
     pub usages: Option<Usages>,
     pub reset_composite_readiness: bool,

@@ -6,6 +6,8 @@ pub mod hold;
 pub mod managed_fields;
 pub mod mirror;
 pub mod names;
+pub mod order_marks;
+pub mod query;
 pub mod recognize;
 pub mod record;
 pub mod reports;

@@ -22,7 +22,7 @@ pub struct Rendered<'a> {
     pub roster: Roster<'a>,
     /// The limits of each paced group; `None` if an expression in them failed.
     pub allowances: Vec<(GroupId, Option<Allowance>)>,
-    /// Empty unless reads order updates.
+    /// Empty unless reads order updates or removals.
     pub reads: Vec<Read>,
     pub summary: Summary,
 }
@@ -44,16 +44,15 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
             if let (Err(fault), true) = (&allowance, resource.stays()) {
                 resource.fail(fault.clone(), false, call.budget)?;
             }
+            resource.waits_its_turn = true;
             revision::track(resource, call)?;
         }
         allowances.push((group, allowance.ok()));
     }
     let mut reads = Vec::new();
-    if call.input.order_updates {
+    if call.input.order_updates || call.input.order_removals {
         reads = ordered::reads(call, &roster)?;
-        for id in ordered::resources(call, &roster, &reads)? {
-            revision::track(&mut roster.resources[id], call)?;
-        }
+        ordered::track(call, &mut roster, &reads)?;
     }
     Ok(Rendered { roster, allowances, reads, summary })
 }

@@ -3,6 +3,7 @@
 mod conditions;
 mod insight;
 mod marks;
+mod removals;
 mod rollouts;
 mod send;
 mod sequencer;
@@ -44,7 +45,7 @@ impl Outcome<'_> {
         }
         let unpaced =
             ResourceId::each(&self.assessment.resources).filter(move |(id, _)| !is_paced[*id]);
-        unpaced.filter_map(|(id, facts)| Some((id, facts.tracked.as_deref()?)))
+        unpaced.filter_map(|(id, facts)| Some((id, facts.in_turn()?)))
     }
 }
 
@@ -68,7 +69,11 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
         None
     };
 
+    for query in std::mem::take(&mut outcome.decisions.queries) {
+        call.require(query);
+    }
     marks::write(call, &mut outcome)?;
+    marks::write_order(call, &mut outcome)?;
     send::resources(call, outcome, &mut response)?;
     response.desired.composite.iter_mut().for_each(Resource::seal);
     if response.wire_len() > limits::RESPONSE_WARNING_BYTES {

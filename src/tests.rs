@@ -10,6 +10,8 @@ mod pacing;
 mod random_rules;
 mod readiness;
 mod records;
+mod removal_marks;
+mod removals;
 mod repairs;
 mod reporting;
 mod sequencer_dialect;

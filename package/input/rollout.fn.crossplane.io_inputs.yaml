@@ -208,6 +208,12 @@ spec:
             type: object
           metadata:
             type: object
+          orderRemovals:
+            description: >-
+              Hold a resource that is no longer wanted until those after it are gone, or have
+              settled without it, and let members leave a paced group within its cap. Default
+              false.
+            type: boolean
           orderUpdates:
             description: >-
               Rules, waves and reads of other resources order every update, and not only

@@ -21,7 +21,7 @@ pub struct Facts {
     pub is_unsynced: bool,
     /// `preventRemoval` covers it, and sending what is wanted would lose the live object.
     pub is_endangered: bool,
-    /// Only where its updates are paced or ordered.
+    /// Only where it has a revision.
     pub tracked: Option<Box<Tracked>>,
 }
 
@@ -53,6 +53,11 @@ pub enum Obstacle {
 impl Facts {
     pub fn is_wanted(&self) -> bool {
         !matches!(self.want, Want::Nothing | Want::NothingYet(_))
+    }
+
+    /// What is tracked of it, if its updates are paced or ordered.
+    pub fn in_turn(&self) -> Option<&Tracked> {
+        self.tracked.as_deref().filter(|tracked| tracked.waits_its_turn)
     }
 
     pub fn is_ready(&self) -> bool {

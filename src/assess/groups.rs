@@ -38,7 +38,7 @@ pub fn assess(
 ) -> Result<Vec<PacedGroup>, Fault> {
     let (input, roster) = (call.input, &rendered.roster);
     let is_tracked = |resource: &Composed| resource.tracker != Tracker::Nobody;
-    if rendered.allowances.is_empty() && !input.order_updates {
+    if rendered.allowances.is_empty() && !input.order_updates && !input.order_removals {
         return Ok(Vec::new());
     }
     let mut tests = vec![Tests::default(); facts.len()];

@@ -25,6 +25,7 @@ pub struct Order<'a> {
 impl<'a> Order<'a> {
     pub fn resolve(call: &mut Call<'a>, roster: &Roster, reads: &[Read]) -> Result<Self, Fault> {
         let mut chains = Chains::resolve(call, roster)?;
+        let reads = if call.input.order_updates { reads } else { &[] };
         chains.add_reads(reads);
         let creation = checked(call, roster, &chains, |chain| chain.orders_creation, NO_CREATION)?;
         let includes = |chain: &Chain| chain.orders_creation || chain.is_read;

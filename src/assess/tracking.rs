@@ -16,6 +16,8 @@ use crate::{
 };
 
 pub struct Tracked {
+    /// Its updates are paced or ordered. Otherwise only removals wait for them.
+    pub waits_its_turn: bool,
     pub standing: Standing,
     /// At the revision that it has, which may not be the wanted one.
     pub health: Health,
@@ -57,6 +59,12 @@ pub enum Health {
 }
 
 impl Tracked {
+    /// Whether it is at its wanted revision, and has settled there at some time.
+    pub fn has_arrived(&self) -> bool {
+        self.standing == Standing::Current
+            && matches!(self.health, Health::Settled | Health::Degraded)
+    }
+
     pub fn is_down(&self) -> bool {
         match self.health {
             Health::Settled => false,
@@ -81,6 +89,7 @@ pub fn judge(
     tests: &Tests,
 ) -> Result<Tracked, Fault> {
     let mut tracked = Tracked {
+        waits_its_turn: resource.waits_its_turn,
         standing: Standing::Missing,
         health: Health::Settled,
         wanted_revision: resource.revision.clone(),

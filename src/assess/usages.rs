@@ -6,6 +6,7 @@ mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(super) use self::usage::Ends;
 use self::usage::{End, Usage};
 use super::{
     Facts, Want,
@@ -40,7 +41,7 @@ pub fn run(
     for id in usages.iter().filter_map(|(key, _)| roster.find(key)) {
         facts[id].want = Want::Body;
     }
-    leaving::find_obstacles(call, roster, &order.chains, facts)?;
+    leaving::find_obstacles(call, roster, &order.chains, facts);
     Ok(usages)
 }
 

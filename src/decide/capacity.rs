@@ -1,4 +1,4 @@
-//! The gate of paced groups: creates and updates their members a few at a time.
+//! The gate of paced groups: creates, updates and removes their members a few at a time.
 //!
 //! The same facts always pick the same members.
 
@@ -12,8 +12,14 @@ use super::{
     rollout::{self, Rollout, State},
 };
 use crate::{
-    assess::{Assessment, PacedGroup},
-    common::{id::ResourceId, natural::natural_order},
+    assess::{
+        Assessment, PacedGroup,
+        removal::{Node, Role},
+    },
+    common::{
+        id::{GroupId, ResourceId},
+        natural::natural_order,
+    },
     fault::Fault,
     kube::record::Admission,
     limits::Budget,
@@ -35,7 +41,17 @@ impl Candidate<'_> {
         urgency(self)
             .cmp(&urgency(other))
             .then_with(|| natural_order(self.location(), other.location()))
-            .then_with(|| natural_order(self.key, other.key))
+            .then_with(|| {
+                if self.is_removal() {
+                    natural_order(other.key, self.key)
+                } else {
+                    natural_order(self.key, other.key)
+                }
+            })
+    }
+
+    fn is_removal(&self) -> bool {
+        self.operations.iter().any(|(_, operation)| operation.state == State::Leaving)
     }
 
     fn location(&self) -> &str {
@@ -70,6 +86,22 @@ pub fn gate(
             }
         }
     }
+    for (id, node) in
+        leaving(assessment).filter(|(id, _)| decisions[*id] == Decision::Go(Change::Remove))
+    {
+        let position =
+            |group: &GroupId| rollouts.binary_search_by_key(group, |rollout| rollout.group).ok();
+        let removal = || Operation {
+            id,
+            state: State::Leaving,
+            is_repair: true,
+            is_awaited: false,
+            location: None,
+        };
+        let operations =
+            node.groups.iter().filter_map(position).map(|at| (at, removal())).collect();
+        candidates.insert(id, Candidate { key: &assessment.resources[id].key, operations });
+    }
     let mut queue: Vec<(ResourceId, Candidate)> = candidates.into_iter().collect();
     queue.sort_by(|a, b| a.1.order(&b.1));
 
@@ -83,8 +115,9 @@ pub fn gate(
         }
         match refusal {
             Some(reason) => {
-                decisions[*id] =
-                    Decision::Wait(Change::toward_wanted(&assessment.resources[*id]), reason);
+                if let Decision::Go(change) = decisions[*id] {
+                    decisions[*id] = Decision::Wait(change, reason);
+                }
             }
             None => {
                 for (position, operation) in operations {
@@ -102,6 +135,12 @@ pub fn gate(
             && rollout.members.iter().any(|member| is_stopped(member.id));
     }
     Ok(())
+}
+
+/// The resources that are leaving a paced group, and can be held.
+fn leaving<'a>(assessment: &'a Assessment) -> impl Iterator<Item = (ResourceId, &'a Node)> {
+    let nodes = assessment.removal.iter().flat_map(|removal| ResourceId::each(&removal.nodes));
+    nodes.filter(|(_, node)| node.role == Role::Leaving && !node.groups.is_empty())
 }
 
 fn record_admissions(

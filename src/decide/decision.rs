@@ -45,6 +45,14 @@ impl Decision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     After(Blocker),
+    /// It is leaving, and this node of the order of removal, which follows it, is not done with it.
+    UsedBy(usize),
+    /// An old object under its key, this node, still terminates.
+    OldObject(usize),
+    /// Crossplane has yet to say what is still terminating.
+    Unanswered,
+    /// A resource before it has yet to be marked with its kind.
+    Unnoted,
     /// Its body can't be computed from the live state as it is.
     Uncomputed,
     /// An earlier step of ours withholds or holds it.

@@ -3,7 +3,7 @@
 
 use super::{Blocker, Change, Decision, Reason, Rollout, State};
 use crate::{
-    assess::{Assessment, Facts, Health, Standing, Want, order::Precedence},
+    assess::{Assessment, Facts, Standing, Want, order::Precedence},
     common::{
         id::{ResourceId, SetId},
         natural::natural_order,
@@ -44,7 +44,7 @@ pub fn gate(
 /// there is no such resource.
 pub fn awaited(assessment: &Assessment) -> Vec<bool> {
     let needs_repair = |facts: &Facts| {
-        facts.tracked.as_ref().is_some_and(|it| {
+        facts.in_turn().is_some_and(|it| {
             it.standing == Standing::Missing || it.standing == Standing::Outdated && it.is_down()
         })
     };
@@ -57,13 +57,9 @@ pub fn awaited(assessment: &Assessment) -> Vec<bool> {
     assessment.order.of_updates().graph.reversed().reach(waiting)
 }
 
-/// Whether it is tracked, and has yet to settle at its wanted revision.
+/// Whether others wait for its updates, and it has yet to settle at its wanted revision.
 fn is_unsettled(facts: &Facts) -> bool {
-    facts.tracked.as_ref().is_some_and(|tracked| {
-        tracked.standing != Standing::Current
-            || matches!(tracked.health, Health::InFlight { .. } | Health::Failed)
-            || tracked.is_terminating
-    })
+    facts.in_turn().is_some_and(|tracked| !tracked.has_arrived() || tracked.is_terminating)
 }
 
 fn hold_creations(
@@ -118,9 +114,11 @@ fn hold_updates(assessment: &Assessment, is_unsettled: &[bool], decisions: &mut 
     let mut blockers: Vec<Blocker> = unsettled.map(|(id, _)| Blocker::Resource(id)).collect();
     let reached_by = spread(resources, order, &blockers, |_| true);
     sort_by_blame(&mut blockers, resources, &reached_by);
-    for (decision, root) in decisions.iter_mut().zip(spread(resources, order, &blockers, |_| true))
-    {
-        if let (Decision::Go(Change::Update), Some(root)) = (*decision, root) {
+    let roots = spread(resources, order, &blockers, |_| true);
+    for ((decision, facts), root) in decisions.iter_mut().zip(resources).zip(roots) {
+        if let (Decision::Go(Change::Update), Some(_), Some(root)) =
+            (*decision, facts.in_turn(), root)
+        {
             *decision = Decision::Wait(Change::Update, Reason::After(root));
         }
     }
@@ -146,7 +144,8 @@ fn hold_after_group(
     let is_bad = rollout.is_bad();
     for (at, decision) in decisions.iter_mut().enumerate().filter(|(at, _)| is_after[*at]) {
         // Members that are merely unhealthy never block a repair.
-        let stops_update = is_gated || is_bad || is_awaited.get(at) != Some(&true);
+        let stops_update = assessment.resources[at].in_turn().is_some()
+            && (is_gated || is_bad || is_awaited.get(at) != Some(&true));
         let change = match *decision {
             Decision::Go(Change::Create) if is_gated => Change::Create,
             Decision::Go(Change::Update) if stops_update => Change::Update,

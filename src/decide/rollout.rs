@@ -15,7 +15,7 @@ use crate::{
     limits::Budget,
 };
 
-/// What a member needs, or how it is doing at its revision. The first four are admitted in this order.
+/// What a member needs, or how it is doing at its revision. The first five are admitted in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     Missing,
@@ -23,6 +23,8 @@ pub enum State {
     Down,
     /// Outdated and ready, but still on its way to an earlier revision.
     Busy,
+    /// No longer wanted. Only an operation has this, and no member.
+    Leaving,
     /// Outdated and healthy.
     Due,
     /// Its wanted body is not known.

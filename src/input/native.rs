@@ -24,6 +24,7 @@ const DEFAULT_WAITING_TTL: Duration = Duration { seconds: 15, nanos: 0 };
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(title = "function-rollout input")]
+#[expect(clippy::struct_excessive_bools, reason = "switches that users write")]
 pub struct NativeSpec {
     /// `rollout.fn.crossplane.io/v1beta1`.
     api_version: String,
@@ -51,6 +52,9 @@ pub struct NativeSpec {
     /// Rules, waves and reads of other resources order every update, and not only those of paced
     /// members. Default false.
     order_updates: bool,
+    /// Hold a resource that is no longer wanted until those after it are gone, or have settled
+    /// without it, and let members leave a paced group within its cap. Default false.
+    order_removals: bool,
     /// Compose Usages, so that resources are deleted in the reverse of their order. Default false.
     enable_deletion_sequencing: bool,
     /// The Usages' `spec.replayDeletion`. Default false.
@@ -112,6 +116,7 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
             .duration(&spec.waiting_ttl, Place::top("waitingTTL"))
             .or(Some(DEFAULT_WAITING_TTL)),
         rules,
+        order_removals: spec.order_removals,
         order_updates: spec.order_updates,
         usages: spec.enable_deletion_sequencing.then_some(Usages {
             legacy: spec.usage_version == Some(UsageVersion::V1),

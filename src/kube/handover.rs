@@ -23,6 +23,8 @@ pub struct Handover {
     pub leaving: Vec<(Text, Value)>,
     /// The wave of each withheld resource that has one.
     pub waves: Vec<(Text, Value)>,
+    /// The `conditionPrefix` of each step so far that orders removals.
+    pub removers: Vec<Text>,
 }
 
 impl Handover {
@@ -42,6 +44,7 @@ impl Handover {
             withheld: keys("withheld"),
             held: keys("held"),
             unclaimed: keys("unclaimed"),
+            removers: keys("removers"),
             replaced: keys("replaced"),
             leaving: map("leaving"),
             waves: map("waves"),
@@ -61,6 +64,7 @@ impl Handover {
             ("given", given.map(Value::from)),
             ("held", keys(self.held)),
             ("leaving", map(self.leaving)),
+            ("removers", keys(self.removers)),
             ("replaced", keys(self.replaced)),
             ("unclaimed", keys(self.unclaimed)),
             ("waves", map(self.waves)),

@@ -9,9 +9,11 @@ pub const APPROVE: &str = "rollout.fn.crossplane.io/approve";
 pub const GROUP: &str = "rollout.fn.crossplane.io/group";
 pub const HANDOVER: &str = "rollout.fn.crossplane.io/handover";
 pub const INDEX: &str = "rollout.fn.crossplane.io/index";
+pub const ORDER_PREFIX: &str = "rollout.fn.crossplane.io/order.";
 pub const PINS: &str = "rollout.fn.crossplane.io/template.pins";
 pub const PROGRESS: &str = "rollout.fn.crossplane.io/progress";
 pub const RECORD: &str = "rollout.fn.crossplane.io/record";
+pub const REMOVE_NOW: &str = "rollout.fn.crossplane.io/remove-now";
 pub const REVISION: &str = "rollout.fn.crossplane.io/revision";
 pub const STEP: &str = "rollout.fn.crossplane.io/step";
 pub const SUSPEND: &str = "rollout.fn.crossplane.io/suspend";
@@ -19,7 +21,13 @@ pub const TEMPLATE_PREFIX: &str = "rollout.fn.crossplane.io/template.";
 pub const WAVE: &str = "rollout.fn.crossplane.io/wave";
 
 /// Crossplane's own.
+pub const COMPOSITE: &str = "crossplane.io/composite";
 pub const DELETION_ATTEMPT: &str = "usage.crossplane.io/deletion-attempt-with-policy";
 pub const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 pub const IN_USE: &str = "crossplane.io/in-use";
 pub const RESOURCE_KEY: &str = "crossplane.io/composition-resource-name";
+
+/// Whether the label is one that we write after a body is rendered, and read back later.
+pub fn is_mark(label: &str) -> bool {
+    label == PROGRESS || label.starts_with(ORDER_PREFIX)
+}

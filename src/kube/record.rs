@@ -126,14 +126,13 @@ impl Progress {
     }
 }
 
-fn unreadable(what: &str, name: &str, version: Option<u32>) -> String {
+/// The message for a mark of ours that is not of version 1.
+pub(super) fn unreadable(what: &str, name: &str, version: Option<u32>) -> String {
     let (why, fix) = match version {
         Some(newer) if newer > VERSION => {
             (format!("has version {newer}, from a newer release"), "upgrade the function")
         }
         _ => ("is corrupt".to_owned(), "restore it"),
     };
-    format!(
-        "the live {what} {name} {why}; {fix}, or remove it to judge the resource by its present status"
-    )
+    format!("the live {what} {name} {why}; {fix}, or remove it and lose what it holds")
 }

@@ -1,9 +1,16 @@
-//! The resources whose updates `orderUpdates` orders.
+//! The resources that `orderUpdates` and `orderRemovals` give revisions to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Roster;
-use crate::{call::Call, common::id::ResourceId, fault::Fault, input::Form, wire::Text};
+use super::{Roster, revision};
+use crate::{
+    call::Call,
+    common::id::ResourceId,
+    fault::Fault,
+    input::{Form, Rule},
+    kube::order_marks,
+    wire::Text,
+};
 
 /// Resources whose bodies can't be computed without another.
 pub struct Read {
@@ -38,18 +45,38 @@ pub fn reads(call: &Call, roster: &Roster) -> Result<Vec<Read>, Fault> {
     Ok(readers.into_iter().map(|(source, readers)| Read { source, readers }).collect())
 }
 
+pub fn track(call: &Call, roster: &mut Roster, reads: &[Read]) -> Result<(), Fault> {
+    let mut tracked = BTreeSet::new();
+    if call.input.order_updates {
+        tracked = ordered(call, roster, reads, |rule| rule.orders_creation)?;
+        for id in &tracked {
+            roster.resources[*id].waits_its_turn = true;
+        }
+    }
+    if call.input.order_removals {
+        tracked.append(&mut ordered(call, roster, reads, |rule| rule.orders_deletion)?);
+        // One that has lost its place must still settle before what it followed can go.
+        let (label, _) = order_marks::selector(&call.step_id());
+        let marked =
+            roster.iter().filter(|(_, it)| it.live.is_some_and(|it| it.label(&label).is_some()));
+        tracked.extend(marked.map(|(id, _)| id));
+    }
+    tracked.into_iter().try_for_each(|id| revision::track(&mut roster.resources[id], call))
+}
+
 /// A rule's condition plays no part, or marks would come and go with it.
-pub fn resources(
+fn ordered(
     call: &Call,
     roster: &Roster,
     reads: &[Read],
+    includes: fn(&Rule) -> bool,
 ) -> Result<BTreeSet<ResourceId>, Fault> {
     let in_waves = roster.iter().filter(|(_, resource)| resource.wave.is_some());
     let mut ordered: BTreeSet<ResourceId> = in_waves.map(|(id, _)| id).collect();
     for read in reads {
         ordered.extend(read.readers.iter().chain([&read.source]));
     }
-    for rule in call.input.rules.iter().filter(|rule| rule.orders_creation) {
+    for rule in call.input.rules.iter().filter(|rule| includes(rule)) {
         for step in &rule.steps {
             ordered.extend(roster.select_step(step, call.budget)?);
         }

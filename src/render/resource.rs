@@ -14,6 +14,8 @@ pub struct Composed<'a> {
     pub wanted: Option<Resource>,
     pub body: Body,
     pub tracker: Tracker,
+    /// Its updates are paced or ordered, and not only tracked for the sake of removals.
+    pub waits_its_turn: bool,
     /// The hash of a whole body, where its updates are tracked.
     pub revision: Option<Text>,
     pub wave: Option<i64>,
@@ -78,6 +80,7 @@ impl<'a> Composed<'a> {
             wanted,
             body: Body::Whole,
             tracker: Tracker::Nobody,
+            waits_its_turn: false,
             revision: None,
             wave: None,
             destroys_live: false,

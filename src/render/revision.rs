@@ -6,7 +6,7 @@ use crate::{
     fault::Fault,
     kube::names,
     render::{Body, Composed, Tracker},
-    wire::{Document, Malformed, Resource, Text, Unreadable, digest, hex},
+    wire::{Document, Malformed, Resource, Text, Unreadable, WriteError, digest, hex},
 };
 
 const DIGITS: usize = 16;
@@ -30,7 +30,9 @@ pub fn track(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
 fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
     let key = resource.key.clone();
     let Some(body) = resource.whole_body() else { return Ok(()) };
-    strip_marks(body).map_err(|error| Fault::resource(&key, error))?;
+    // A body may have copied these from its XR, and once live they would be trusted.
+    strip_marks(body, |label| label == names::PROGRESS)
+        .map_err(|error| Fault::resource(&key, error))?;
     let revision = of(body).map_err(|error| Fault::resource(&key, format!("it is {error}")))?;
     body.set(&["metadata", "annotations", names::REVISION], &revision)
         .map_err(|error| Fault::resource(&key, error))?;
@@ -40,13 +42,16 @@ fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Removes the marks that a body may have copied from its XR. Once live, they would be trusted.
-pub fn strip_marks(body: &mut Document) -> Result<(), Malformed> {
+/// Removes the record, and the labels that `is_removed` picks.
+fn strip_marks(body: &mut Document, is_removed: fn(&str) -> bool) -> Result<(), WriteError> {
     body.remove(&["metadata", "annotations", names::RECORD])?;
-    if body.label(names::PROGRESS).is_some() {
-        body.remove(&["metadata", "labels", names::PROGRESS])?;
-        if body.map(&["metadata", "labels"]).is_some_and(|labels| labels.is_empty()) {
+    let labels = body.map(&["metadata", "labels"]).unwrap_or_default().entries()?;
+    if labels.iter().any(|(key, _)| is_removed(key)) {
+        let others: Document = labels.iter().filter(|(key, _)| !is_removed(key)).cloned().collect();
+        if others.is_empty() {
             body.remove(&["metadata", "labels"])?;
+        } else {
+            body.set(&["metadata", "labels"], others)?;
         }
     }
     Ok(())
@@ -55,7 +60,7 @@ pub fn strip_marks(body: &mut Document) -> Result<(), Malformed> {
 /// Pins are left out: what they hold is in the body already, and their UIDs change in a restore.
 pub fn of(body: &Document) -> Result<Text, Unreadable> {
     let mut body = body.clone();
-    strip_marks(&mut body)?;
+    strip_marks(&mut body, names::is_mark).map_err(|_| Malformed)?;
     for annotation in [names::REVISION, names::PINS] {
         body.remove(&["metadata", "annotations", annotation])?;
     }

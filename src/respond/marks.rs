@@ -1,4 +1,4 @@
-//! Writes on each tracked resource what later calls need to know of its update.
+//! Writes on each tracked resource what later calls need to know of it.
 //!
 //! After the write that brings its revision, a resource gets at most two more. They note that the
 //! revision has landed, and that it has settled. A member that a soak or an approval follows needs
@@ -17,9 +17,12 @@ use crate::{
         mirror, names,
         record::{Admission, Progress, Record},
     },
-    render::{Composed, Tracker},
+    render::{Body, Composed, Tracker},
     wire::{Document, Text},
 };
+
+/// About what one of our labels takes.
+const LABEL_BYTES: usize = 80;
 
 #[derive(Default)]
 struct Marks {
@@ -74,6 +77,31 @@ pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
                 .map_err(|error| Fault::resource(&facts.key, error))?;
             call.bound_memory(body);
         }
+    }
+    Ok(())
+}
+
+/// Gives each resource its place in the order of removal. A held one gets it too, from this body.
+pub fn write_order(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
+    let Some(removal) = &outcome.assessment.removal else { return Ok(()) };
+    let step = call.step_id();
+    let resources = outcome.roster.resources.iter_mut().zip(&outcome.decisions.resources);
+    for ((resource, decision), node) in resources.zip(&removal.nodes) {
+        if !decision.is_sent() || node.marks.places.is_empty() {
+            continue;
+        }
+        let body = match &mut resource.body {
+            Body::KeptByEarlierStep(kept) => kept.body_mut(),
+            _ => resource.wanted.get_or_insert_default().body_mut(),
+        };
+        // A body that has no room for labels is one that is held, and keeps those that it has.
+        let written = node.marks.write(body, &step);
+        call.bound_memory(body);
+        if decision.reason().is_none() {
+            written.map_err(|error| resource.fault(error))?;
+        }
+        call.budget
+            .emit(LABEL_BYTES * (1 + node.marks.places.len() + 2 * node.marks.kinds.len()))?;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::{
     fault::Fault,
     kube::{
         handover::{Handover, fingerprint},
-        hold,
+        hold, order_marks,
     },
     render::{Body, Composed},
     wire::{Document, Resource, Response, proto::Ready},
@@ -20,7 +20,9 @@ use crate::{
 /// Fills the desired state, and tells our later steps what is in it for the time being.
 pub fn resources(call: &Call, outcome: Outcome, response: &mut Response) -> Result<(), Fault> {
     let Outcome { roster, assessment, decisions, .. } = outcome;
-    let mut handover = Handover::default();
+    let own = call.input.order_removals.then(|| call.input.condition_prefix.as_str().into());
+    let removers = call.handover.removers.iter().cloned().chain(own).collect();
+    let mut handover = Handover { removers, ..Handover::default() };
     let mut sent = assessment.usages;
     let has_usages = !sent.is_empty();
     sent.reserve(roster.resources.len());
@@ -82,6 +84,7 @@ fn held(
     let mut held = resource.wanted.take().unwrap_or_default();
     let mut body =
         hold::body(live, held.body(), &call.xr).map_err(|error| resource.fault(error))?;
+    order_marks::carry_over(held.body(), &mut body).map_err(|error| resource.fault(error))?;
     if reason == Reason::Obstructed(Obstacle::Replay) {
         body.set(&["spec", "replayDeletion"], false).map_err(|error| resource.fault(error))?;
     }

@@ -1,6 +1,6 @@
 //! What the XR's status, and its events, say about groups, templates and RolloutKinds.
 
-use super::Outcome;
+use super::{Outcome, removals};
 use crate::{
     call::Call,
     common::{
@@ -35,7 +35,9 @@ pub fn write(call: &Call, outcome: &Outcome, response: &mut Response) -> Result<
         ("rolloutKinds", map(&outcome.summary.rollout_kinds)),
     ];
     let xr = response.desired.composite.get_or_insert_default().body_mut();
-    for (name, value) in parts {
+    for (name, value) in
+        parts.into_iter().chain(removals::removing(outcome).map(|keys| ("removing", keys)))
+    {
         call.budget.emit(value.wire_len())?;
         let path = [&["status"][..], &field, &[name]].concat();
         xr.set(&path, value)

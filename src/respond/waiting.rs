@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Outcome, rollouts,
+    Outcome, removals, rollouts,
     words::{keys, keys_with, reasons},
 };
 use crate::{
@@ -50,6 +50,7 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
         });
     }
     causes.extend(uncomputed(outcome));
+    causes.extend(removals::causes(call, outcome));
     let suspended = format!("suspended by the XR's annotation {}", names::SUSPEND);
     for (reason, state) in [
         (Reason::Suspended, &*suspended),
@@ -161,6 +162,10 @@ fn describe(blocker: Blocker, outcome: &Outcome) -> String {
             );
         }
     };
+    describe_resource(id, outcome)
+}
+
+pub fn describe_resource(id: ResourceId, outcome: &Outcome) -> String {
     let resource = &outcome.roster[id];
     format!("{}, which {}{}", clip(&resource.key, 80), state(id, outcome), reasons(resource, None))
 }
@@ -177,6 +182,8 @@ fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
             Some(Reason::EarlierStep) => "an earlier step withholds",
             Some(Reason::Unfetched) => "waits for Crossplane to fetch a template or a schema",
             Some(Reason::Uncomputed) => "can't be computed yet",
+            Some(Reason::OldObject(_)) => "waits for its old object to be gone",
+            Some(Reason::Unanswered) => "waits for a look-up",
             Some(_) => "waits for its turn",
             None => "does not exist yet",
         };

@@ -1,6 +1,10 @@
 //! Paced groups of Upjet's resources, for the tests of updates.
 
-use crate::{kube::names, simulate::Act, testing::World};
+use crate::{
+    kube::names,
+    simulate::Act,
+    testing::{World, join},
+};
 
 pub const VM: &str = "{apiVersion: compute.gcp.m.upbound.io/v1beta1, kind: Instance,
     spec: {forProvider: {image: '${xr.spec.image}'}}}";
@@ -76,5 +80,27 @@ impl World {
     pub fn wait(&mut self, seconds: i64) -> String {
         self.cluster.now += seconds;
         self.started()
+    }
+}
+
+impl World {
+    /// Reconciles a few times while no controller acts, and returns the keys that were collected.
+    pub fn removed(&mut self) -> String {
+        let rounds = (0..4).map(|_| self.reconcile()).inspect(|it| assert!(!it.is_aborted()));
+        join(&rounds.flat_map(|round| round.deleted).collect::<Vec<_>>())
+    }
+
+    /// Lets each wave of removals finish, and returns them.
+    pub fn removal_waves(&mut self) -> Vec<String> {
+        let mut waves = Vec::new();
+        loop {
+            let wave = self.removed();
+            let has_finished =
+                self.cluster.run_usage_controller() | self.cluster.finish_deletions();
+            if wave.is_empty() && !has_finished {
+                return waves;
+            }
+            waves.extend((!wave.is_empty()).then_some(wave));
+        }
     }
 }

@@ -119,24 +119,22 @@ fn it_shows_the_batches_of_an_update() {
     );
 }
 
-#[test]
-fn it_shows_the_stages_with_their_soaks_and_approvals() {
-    let folder = tempfile::tempdir().unwrap();
+/// Plans an edit to an example's XR, from that example at rest, in any form of output.
+fn plan_change(example: &str, old: &str, new: &str) -> impl Fn(&str) -> String {
+    let (folder, example) = (tempfile::tempdir().unwrap(), format!("examples/{example}"));
     let [xr, observed] =
         ["xr.yaml", "live.yaml"].map(|name| folder.path().join(name).display().to_string());
-    fs::write(&observed, output(&["plan", "examples/canary", "--output", "yaml"])).unwrap();
-    fs::write(&xr, crate::read("examples/canary/xr.yaml").replace("1.4.0", "1.5.0")).unwrap();
-    let plan = |form| {
-        output(&[
-            "plan",
-            &xr,
-            "examples/canary/composition.yaml",
-            "-o",
-            &observed,
-            "--output",
-            form,
-        ])
-    };
+    fs::write(&observed, output(&["plan", &example, "--output", "yaml"])).unwrap();
+    fs::write(&xr, crate::read(&format!("{example}/xr.yaml")).replace(old, new)).unwrap();
+    move |form| {
+        let (_keep, composition) = (&folder, format!("{example}/composition.yaml"));
+        output(&["plan", &xr, &composition, "-o", &observed, "--output", form])
+    }
+}
+
+#[test]
+fn it_shows_the_stages_with_their_soaks_and_approvals() {
+    let plan = plan_change("canary", "1.4.0", "1.5.0");
     let text = plan("text");
     let updates = text.split("\n\n").find(|section| section.starts_with("Updates")).unwrap();
     assert_has(&crate::read("docs/pacing.md"), &[updates]);
@@ -152,6 +150,16 @@ fn it_shows_the_stages_with_their_soaks_and_approvals() {
     ]);
     assert_eq!((&json["pauses"], &json["unfinished"]), (&pauses, &json!([])));
     assert!(!plan("yaml").contains("/approve"));
+}
+
+#[test]
+fn it_shows_the_waves_of_removal() {
+    let plan = plan_change("removals", "enabled: true", "enabled: false");
+    let text = plan("text");
+    assert_has(&crate::read("docs/removals.md"), &[text.split_once("\n\n").unwrap().1]);
+    let json: Json = plan("json").parse().unwrap();
+    let waves = json!([["worker-2", "worker-3"], ["worker-1"], ["subnet"], ["network"]]);
+    assert_eq!((&json["removalWaves"], &json["unfinished"]), (&waves, &json!([])));
 }
 
 #[test]

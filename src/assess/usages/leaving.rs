@@ -7,27 +7,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::usage::End;
+use super::usage::{End, Ends};
 use crate::{
     assess::{Facts, Obstacle, Want, order::Chains},
     call::Call,
     common::id::ResourceId,
-    fault::Fault,
     input::Usages,
-    kube::names,
+    kube::{names, query::Query},
     render::Roster,
-    wire::{
-        Document, Text, Value,
-        proto::{Capability, MatchLabels, ResourceSelector, resource_selector::Match},
-    },
+    wire::{Document, Value, proto::Capability},
 };
 
-pub fn find_obstacles(
-    call: &mut Call,
-    roster: &Roster,
-    chains: &Chains,
-    facts: &mut [Facts],
-) -> Result<(), Fault> {
+pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: &mut [Facts]) {
     let unwanted = roster.iter().filter(|(id, _)| matches!(facts[*id].want, Want::Nothing));
     let (usages, mut leaving): (Vec<_>, Vec<_>) = unwanted
         .filter_map(|(id, resource)| Some((id, resource.live?)))
@@ -39,9 +30,10 @@ pub fn find_obstacles(
     let former = is_second.then_some(Usages { legacy: false, replay_deletion: false });
     let settings = call.input.usages.or(former).filter(|_| call.is_native());
     if usages.is_empty() && (leaving.is_empty() || settings.is_none()) {
-        return Ok(());
+        return;
     }
-    let objects = Objects::new(call, roster)?;
+    let ends = Ends::new(roster.resources.iter().map(|it| it.live.filter(|_| !it.is_own_usage)));
+    let protected_by = |usage: &Document| ends.find(usage, "of").map(ResourceId);
     let (step, has_usages) = (call.step_id(), call.input.usages.is_some());
     // A resource that a later step composes looks unwanted here, and so do that step's Usages.
     let ordering = chains.chains.iter().filter(|chain| chain.orders_deletion);
@@ -51,7 +43,7 @@ pub fn find_obstacles(
 
     let mut in_use = BTreeSet::new();
     for (id, usage) in usages {
-        let Some(of) = objects.protected_by(usage) else { continue };
+        let Some(of) = protected_by(usage) else { continue };
         let replays = matches!(usage.at(&["spec", "replayDeletion"]), Some(Value::Bool(true)));
         if replays && was_refused_deletion(roster, of) {
             facts[id].want = Want::NothingYet(Obstacle::Replay);
@@ -65,8 +57,7 @@ pub fn find_obstacles(
     }
 
     // A dropped Usage leaves the observed state at once, but protects until it is really gone.
-    let sequenced = call.xr.condition(&format!("{}Sequenced", call.input.condition_prefix));
-    let was_waiting = sequenced.is_some_and(|sequenced| sequenced.is_false());
+    let was_waiting = call.was_waiting();
     let mut answers = BTreeMap::new();
     for (id, live) in leaving {
         let is_labelled = live.label(names::IN_USE).is_some();
@@ -77,13 +68,12 @@ pub fn find_obstacles(
         if let Some(settings) = settings.filter(|_| may_have_usages) {
             let usage_type = End::of_object(live).usage_type(settings);
             let used = answers.entry(usage_type).or_insert_with(|| {
-                let usages = require(call, usage_type, &step)?;
-                Some(
-                    usages
-                        .iter()
-                        .filter_map(|usage| objects.protected_by(usage))
-                        .collect::<BTreeSet<_>>(),
-                )
+                let usages = call.require(Query::labelled(
+                    &call.xr,
+                    usage_type,
+                    (names::STEP.to_owned(), step.to_string()),
+                ))?;
+                Some(usages.iter().filter_map(protected_by).collect::<BTreeSet<_>>())
             });
             is_used |= used.as_ref().is_none_or(|used| used.contains(&id));
         }
@@ -91,7 +81,6 @@ pub fn find_obstacles(
             facts[id].want = Want::NothingYet(Obstacle::Usages);
         }
     }
-    Ok(())
 }
 
 /// Whether applying the Usage with `replayDeletion` on could delete what it protects. It may land
@@ -103,42 +92,4 @@ pub fn could_replay_now(roster: &Roster, usage_key: &str, of: ResourceId) -> boo
 
 fn was_refused_deletion(roster: &Roster, id: ResourceId) -> bool {
     roster[id].live.is_some_and(|live| live.annotation(names::DELETION_ATTEMPT).is_some())
-}
-
-/// This step's Usages of one kind, terminating ones included.
-fn require<'a>(
-    call: &mut Call<'a>,
-    (api_version, kind): (&str, &str),
-    step: &str,
-) -> Option<&'a [Document]> {
-    let labels = [(names::STEP.to_owned(), step.to_owned())].into();
-    let selector = ResourceSelector {
-        api_version: api_version.to_owned(),
-        kind: kind.to_owned(),
-        namespace: Some(call.xr.meta("namespace").to_string()).filter(|name| !name.is_empty()),
-        r#match: Some(Match::MatchLabels(MatchLabels { labels })),
-    };
-    call.require(format!("rollout-usages-{step}-{kind}.{api_version}"), selector)
-}
-
-/// The live resources, by name.
-struct Objects(BTreeMap<Text, Vec<(ResourceId, End)>>);
-
-impl Objects {
-    fn new(call: &Call, roster: &Roster) -> Result<Self, Fault> {
-        let mut by_name: BTreeMap<Text, Vec<_>> = BTreeMap::new();
-        for (id, resource) in roster.iter().filter(|(_, resource)| !resource.is_own_usage) {
-            if let Some(end) = resource.live.map(End::of_object) {
-                let namesakes = by_name.entry(end.name.clone()).or_default();
-                call.budget.spend(10 + namesakes.len())?;
-                namesakes.push((id, end));
-            }
-        }
-        Ok(Self(by_name))
-    }
-
-    fn protected_by(&self, usage: &Document) -> Option<ResourceId> {
-        let of = End::of_reference(usage, "of")?;
-        self.0.get(&of.name)?.iter().find(|(_, end)| end.is(&of)).map(|(id, _)| *id)
-    }
 }

@@ -1,5 +1,7 @@
 //! One Usage, and the objects at its ends.
 
+use std::collections::BTreeMap;
+
 use super::Pair;
 use crate::{
     input::Usages,
@@ -25,7 +27,7 @@ impl End {
     }
 
     /// The end that a Usage's `spec.by` or `spec.of` refers to.
-    pub fn of_reference(usage: &Document, field: &str) -> Option<Self> {
+    fn of_reference(usage: &Document, field: &str) -> Option<Self> {
         let reference = usage.map(&["spec", field])?;
         let (api_version, kind) = reference.type_meta();
         let [namespace, name] =
@@ -53,7 +55,7 @@ impl End {
     }
 
     /// A reference doesn't tell a cluster-scoped object from one in the Usage's namespace.
-    pub fn is(&self, referred: &Self) -> bool {
+    fn is(&self, referred: &Self) -> bool {
         (&self.kind, &self.name) == (&referred.kind, &referred.name)
             && (self.namespace.is_empty() || self.namespace == referred.namespace)
     }
@@ -70,6 +72,25 @@ impl End {
             ("resourceRef", Document::of_present(reference).into()),
         ])
         .into()
+    }
+}
+
+/// Finds the objects that Usages refer to, in a list.
+pub struct Ends(BTreeMap<(Text, Text, GroupKind), usize>);
+
+impl Ends {
+    pub fn new<'d>(objects: impl Iterator<Item = Option<&'d Document>>) -> Self {
+        let ends =
+            objects.enumerate().filter_map(|(at, object)| Some((End::of_object(object?), at)));
+        Self(ends.map(|(end, at)| ((end.name, end.namespace, end.kind), at)).collect())
+    }
+
+    /// The position of the object that is the Usage's `of` or `by`.
+    pub fn find(&self, usage: &Document, field: &str) -> Option<usize> {
+        let End { name, namespace, kind, .. } = End::of_reference(usage, field)?;
+        let in_namespace =
+            |namespace| self.0.get(&(name.clone(), namespace, kind.clone())).copied();
+        in_namespace(namespace).or_else(|| in_namespace(Text::new()))
     }
 }
 

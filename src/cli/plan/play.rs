@@ -21,7 +21,7 @@ use crate::{
     wire::{Document, Request, Resource, Response, State, Text, proto::Ready},
 };
 
-/// Reconciles in a row that may create nothing and update no paced member.
+/// Reconciles in a row that may create and remove nothing, and update no paced member.
 const PATIENCE: usize = 50;
 const MOST_PAUSES: usize = 1_000;
 
@@ -43,6 +43,9 @@ pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
     }
     for key in cluster.keys() {
         rollout.resources.entry(key.to_string()).or_default().exists = true;
+        rollout
+            .usages
+            .extend(cluster.get(key).is_some_and(is_generated_usage).then(|| key.to_string()));
     }
     // A plan's own output has no status. Its members would look down, and skip every stage.
     let is_bare = |live: &Document| {
@@ -80,7 +83,7 @@ pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
         is_finished &= !has_paused;
         now.set(cluster.now);
         let known = seen_progress.len();
-        seen_progress.extend(reconciled.created.iter().cloned());
+        seen_progress.extend(reconciled.created.iter().chain(&reconciled.deleted).cloned());
         seen_progress.extend(
             insights
                 .values()
@@ -190,6 +193,9 @@ fn record(
         rollout.resources.entry(key.clone()).or_default().wave = Some(rollout.waves.len() + 1);
     }
     rollout.waves.extend((!wave.is_empty()).then_some(wave));
+    let mut wave = names(&reconciled.deleted);
+    wave.retain(|key| !rollout.usages.contains(key));
+    rollout.removal_waves.extend((!wave.is_empty()).then_some(wave));
     rollout.usages = names(cluster.keys().filter(is_usage));
     rollout.removed.extend(names(&reconciled.deleted));
 

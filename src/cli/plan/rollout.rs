@@ -17,6 +17,8 @@ pub struct Rollout {
     pub updates: Vec<Batch>,
     pub pauses: Vec<PlannedPause>,
     pub removed: BTreeSet<String>,
+    /// The keys that are removed together, in order, without Usages.
+    pub removal_waves: Vec<BTreeSet<String>>,
     /// Each key with the reason.
     pub never_created: BTreeMap<String, String>,
     pub usages: BTreeSet<String>,

@@ -59,10 +59,15 @@ pub fn render(rollout: &Rollout) -> String {
         section(&format!("Wave {}", number + 1), rows.collect());
     }
     section("Updates", updates(rollout));
-    section(
-        "Removed",
-        in_natural_order(&rollout.removed).into_iter().map(|key| row(LOST, '-', key, "")).collect(),
-    );
+    let removed =
+        |keys| in_natural_order(keys).into_iter().map(|key| row(LOST, '-', key, "")).collect();
+    if rollout.removal_waves.len() > 1 {
+        for (number, wave) in rollout.removal_waves.iter().enumerate() {
+            section(&format!("Removed, wave {}", number + 1), removed(wave));
+        }
+    } else {
+        section("Removed", removed(&rollout.removed));
+    }
     let never = in_natural_order(rollout.never_created.keys()).into_iter();
     section(
         "Never created",

@@ -21,6 +21,8 @@ pub struct Earlier {
     is_bare: bool,
     pub may_mark_ready: bool,
     pub paces: bool,
+    /// The `conditionPrefix` of each step that orders removals.
+    pub removers: Vec<String>,
 }
 
 impl Earlier {
@@ -31,6 +33,7 @@ impl Earlier {
             is_bare: false,
             may_mark_ready: false,
             paces: false,
+            removers: Vec::new(),
         }
     }
 
@@ -58,6 +61,7 @@ impl Earlier {
     pub fn add_ours(&mut self, input: &Input, is_whole: bool) {
         self.may_mark_ready |= input.dialect == Dialect::Native;
         self.paces |= input.groups.iter().any(|group| group.pacing.is_some());
+        self.removers.extend(input.order_removals.then(|| input.condition_prefix.clone()));
         self.has_unknown_keys |= !is_whole;
         self.keys.extend(input.resources.iter().map(|entry| entry.name.clone()));
         self.keys.extend(input.rollout_kinds.iter().map(|entry| entry.name.clone()));

@@ -21,7 +21,13 @@ pub fn all(json: &Json, input: Input, earlier: &Earlier) -> Vec<(Severity, Fault
         );
         warnings.push(Fault::new("rules", message));
     }
-    let errors = sections::errors(json, &input).into_iter().map(|fault| (Severity::Error, fault));
+    let mut errors = sections::errors(json, &input);
+    if input.order_removals
+        && earlier.removers.iter().filter(|it| **it == input.condition_prefix).count() > 1
+    {
+        errors.push(crate::assess::removal::shared_prefix(&input.condition_prefix));
+    }
+    let errors = errors.into_iter().map(|fault| (Severity::Error, fault));
     let warnings = warnings.into_iter().map(|fault| (Severity::Warning, fault));
     errors.chain(warnings).chain(order::all(input, earlier)).collect()
 }

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    assess::{Assessment, Health, PacedGroup},
+    assess::{Assessment, Health, PacedGroup, removal::Role},
     common::id::{GroupId, ResourceId},
     decide::{
         Decision, Gate, Reason,
@@ -30,6 +30,10 @@ pub struct Slots<'a> {
     assessment: &'a Assessment<'a>,
     group: GroupId,
     cap: usize,
+    /// The cap on removals. A percentage is of the members that are leaving too.
+    removal_cap: usize,
+    /// The members that are on their way out. They count toward the cap against every operation.
+    terminating: usize,
     tolerated: Option<usize>,
     /// How many more members the stage takes.
     stage_room: usize,
@@ -54,10 +58,15 @@ impl<'a> Slots<'a> {
         rollout: &Rollout,
         decisions: &[Decision],
     ) -> Self {
+        let nodes = || assessment.removal.iter().flat_map(|removal| &removal.nodes);
+        let leaving = || nodes().filter(|node| node.groups.contains(&group.id));
+        let cap = |members| group.allowance.as_ref().map_or(0, |allowance| allowance.cap(members));
         let mut slots = Self {
             assessment,
             group: group.id,
-            cap: group.allowance.as_ref().map_or(0, |allowance| allowance.cap(group.members.len())),
+            cap: cap(group.members.len()),
+            removal_cap: cap(group.members.len() + leaving().count()),
+            terminating: leaving().filter(|node| node.role != Role::Leaving).count(),
             tolerated: rollout.tolerated,
             stage_room: match rollout.gate {
                 Gate::Open(room) => room,
@@ -120,6 +129,12 @@ impl<'a> Slots<'a> {
 
     /// Why the operation can't start now, if it can't.
     pub fn refusal(&self, operation: &Operation, budget: &Budget) -> Result<Option<Reason>, Fault> {
+        if operation.state == State::Leaving {
+            // A failed member stops no removal, which may be the very cure.
+            let failed = if self.tolerated.is_none() { self.failed.len() } else { 0 };
+            let busy = self.in_flight.len() - failed + self.superseded.len() + self.terminating;
+            return Ok((busy >= self.removal_cap).then_some(Reason::Capacity(self.group)));
+        }
         let disturbs_health = !operation.is_repair && !operation.is_awaited;
         let unhealthy = if disturbs_health { &self.unhealthy[..] } else { &[] };
         // A busy member is out of service already, so updating it takes no other one out.
@@ -131,11 +146,15 @@ impl<'a> Slots<'a> {
         let others = || superseded.into_iter().chain(out_of_service);
         let is_paused =
             self.tolerated.is_some_and(|most| self.failed.len() + unhealthy.len() > most);
-        let is_full = self.in_flight.len() + others().map(BTreeSet::len).sum::<usize>() >= self.cap;
+        let is_full =
+            self.in_flight.len() + self.terminating + others().map(BTreeSet::len).sum::<usize>()
+                >= self.cap;
         if is_paused || is_full {
             let failed = self.failed.iter().chain(unhealthy).filter(|_| is_paused);
             let in_the_way = self.in_flight.iter().chain(failed).chain(others().flatten());
-            if !self.all_come_after(operation.id, in_the_way, budget)? {
+            if self.terminating > 0 && is_full
+                || !self.all_come_after(operation.id, in_the_way, budget)?
+            {
                 return Ok(Some(if is_paused {
                     Reason::Paused(self.group)
                 } else {
@@ -172,6 +191,10 @@ impl<'a> Slots<'a> {
     }
 
     pub fn take(&mut self, operation: &Operation<'a>) {
+        if operation.state == State::Leaving {
+            self.terminating += 1;
+            return;
+        }
         self.in_flight.push(operation.id);
         self.superseded.remove(&operation.id);
         self.out_of_service.remove(&operation.id);

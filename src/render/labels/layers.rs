@@ -70,8 +70,8 @@ impl Layers {
             .map_err(|e| Fault::new("the XR's labels", e))?
             .iter()
         {
-            // An XR that is a member itself has a progress label, which is no business of its resources.
-            if entry.0 != names::PROGRESS && any_matches(&inherit, &entry.0, budget)? {
+            // An XR that is a member itself has our marks, which are no business of its resources.
+            if !names::is_mark(&entry.0) && any_matches(&inherit, &entry.0, budget)? {
                 inherited.push(entry.clone());
             }
         }

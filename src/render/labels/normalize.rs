@@ -19,7 +19,7 @@ pub enum Part {
 
 /// Google's own keys, which follow other rules.
 pub fn is_reserved(key: &str) -> bool {
-    key == crate::kube::names::PROGRESS
+    crate::kube::names::is_mark(key)
         || key.starts_with("goog-")
         || key.contains('/') && key.contains(".googleapis.com/")
 }

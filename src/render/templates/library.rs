@@ -11,7 +11,7 @@ use crate::{
     call::Call,
     fault::text,
     input::{ApplyStrategy, Source, Strategies, Templates, UpdateStrategy},
-    kube::names,
+    kube::{names, query::Query},
     wire::{
         Document, Malformed, Text, Value,
         proto::{ResourceSelector, resource_selector::Match},
@@ -228,7 +228,9 @@ fn fetch(source: &Source, choice: &Choice, call: &mut Call) -> Result<Found, Str
         namespace: source.namespace.clone(),
         r#match: Some(Match::MatchName(name.to_owned())),
     };
-    let Some(answer) = call.require(requirement, selector) else { return Ok(Found::Unfetched) };
+    let Some(answer) = call.require(Query { name: requirement, selector }) else {
+        return Ok(Found::Unfetched);
+    };
     let is_open = |object: &&Document| {
         source
             .match_labels

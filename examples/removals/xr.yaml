@@ -1,0 +1,8 @@
+apiVersion: example.org/v1
+kind: BatchFarm
+metadata:
+  name: nightly
+  namespace: default
+spec:
+  enabled: true
+  workers: 3

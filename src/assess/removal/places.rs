@@ -1,0 +1,77 @@
+//! The places in the order that the input gives each wanted resource.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Node;
+use crate::{
+    assess::order::Chains,
+    call::Call,
+    common::id::{GroupId, ResourceId},
+    fault::Fault,
+    kube::order_marks::{Place, chain, lane},
+    render::{Read, Rendered},
+    wire::Text,
+};
+
+/// For each resource of the roster.
+pub fn current(
+    call: &Call,
+    rendered: &Rendered,
+    chains: &Chains,
+) -> Result<Vec<BTreeSet<Place>>, Fault> {
+    let roster = &rendered.roster;
+    let mut places = vec![BTreeSet::new(); roster.resources.len()];
+    let mut give = |members: &[ResourceId], chain: &Text, lane: Option<Text>, position| {
+        for member in members {
+            places[*member].insert(Place { chain: chain.clone(), lane: lane.clone(), position });
+        }
+        call.budget.spend(20 * members.len())
+    };
+    // The applications of one rule share some of their sets.
+    let mut seen = BTreeSet::new();
+    for application in chains.chains.iter().filter(|chain| chain.orders_deletion) {
+        let Some(rule) = application.rule else { continue };
+        let steps = rule.steps.iter().map(|step| &*step.label);
+        let name = chain(
+            &["rule", rule.per.as_deref().unwrap_or_default()]
+                .into_iter()
+                .chain(steps)
+                .collect::<Vec<_>>(),
+        );
+        for (position, set) in (0..).zip(&application.sets).filter(|(_, set)| seen.insert(**set)) {
+            let set = &chains.sets[*set];
+            give(&set.members, &name, set.value.as_deref().map(lane), position)?;
+        }
+    }
+    let waves = chain(&["wave"]);
+    for (id, wave) in roster.iter().filter_map(|(id, resource)| Some((id, resource.wave?))) {
+        give(&[id], &waves, None, wave)?;
+    }
+    for Read { source, readers } in &rendered.reads {
+        let name = chain(&["read", &roster[*source].key]);
+        give(&[*source], &name, None, 0)?;
+        give(readers, &name, None, 1)?;
+    }
+    for (group, _) in &rendered.allowances {
+        give(&roster.groups[*group], &of_group(call, *group), None, 0)?;
+    }
+    Ok(places)
+}
+
+fn of_group(call: &Call, group: GroupId) -> Text {
+    Place::of_group(&call.input.groups[group].name).chain
+}
+
+/// Notes the paced groups that each resource is leaving.
+pub fn find_groups(call: &Call, rendered: &Rendered, nodes: &mut [Node]) {
+    let groups: BTreeMap<Text, GroupId> =
+        rendered.allowances.iter().map(|(id, _)| (of_group(call, *id), *id)).collect();
+    for node in nodes.iter_mut().filter(|node| node.role.leaves()) {
+        node.groups = node
+            .live_marks
+            .places
+            .iter()
+            .filter_map(|place| groups.get(&place.chain).copied())
+            .collect();
+    }
+}
