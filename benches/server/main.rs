@@ -33,6 +33,9 @@ struct Args {
     /// The same for a function that is running already, without TLS. With =PID, its CPU and memory too.
     #[arg(long, value_name = "HOST:PORT[=PID]")]
     address: Vec<String>,
+    /// Another build of function-rollout, to measure on every scenario.
+    #[arg(long, value_name = "BINARY")]
+    baseline: Option<PathBuf>,
     /// Default: all.
     #[arg(long, value_enum, value_delimiter = ',')]
     scenario: Vec<Scenario>,
@@ -76,6 +79,7 @@ fn main() {
     for scenario in if args.scenario.is_empty() { all } else { &args.scenario } {
         for &size in if args.resources.is_empty() { scenario.sizes() } else { &args.resources } {
             let mut targets = vec![Target::echo(), Target::binary(support::BINARY.as_ref())];
+            targets.extend(args.baseline.as_deref().map(Target::binary));
             if scenario.suits_peers(size) {
                 targets.extend(args.peer.iter().map(|binary| Target::binary(binary)));
                 targets.extend(args.address.iter().map(|address| Target::running(address)));
