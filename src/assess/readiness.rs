@@ -35,28 +35,25 @@ fn judge(call: &mut Call, live: &Document, check: Option<&Expression>) -> Result
     if live.is_being_deleted() {
         return Ok(Err("is being deleted"));
     }
-    // A preview's stand-in for a provider writes this one condition, whatever the kind.
-    let assumed = call.evaluator.is_preview() && live.condition_is_true("Ready");
     if let Some(check) = check {
         let holds =
             call.or_warn(check.holds_yet(&call.evaluator, &Bindings::object(live)), false)?;
-        let assumed = assumed && check.source().contains("status");
+        // A preview's stand-in for a provider writes `Ready`, but can't know the rest of a status.
+        let assumed = call.evaluator.is_preview()
+            && live.condition_is_true("Ready")
+            && check.source().contains("status");
         if assumed && !holds {
             check.assume(&call.evaluator);
         }
         return Ok(require(holds || assumed, "does not pass its readiness check"));
     }
-    Ok(match settings.auto {
-        false => Err("nothing marks ready, since readiness.auto is false"),
-        true if assumed => Ok(()),
-        true => health::judge(live).unwrap_or_else(|| by_conditions(live, settings.require_synced)),
-    })
+    if !settings.auto {
+        return Ok(Err("nothing marks ready, since readiness.auto is false"));
+    }
+    Ok(health::judge(live).unwrap_or_else(|| by_conditions(live, settings.require_synced)))
 }
 
 fn by_conditions(live: &Document, require_synced: bool) -> Verdict {
-    let ready = live
-        .condition("Ready")
-        .ok_or("reports no Ready condition; if it never will, add a readiness check")?;
-    require(ready.is_true(), "is not ready")?;
+    health::by_ready_condition(live)?;
     require(!require_synced || live.condition_is_true("Synced"), "is not synced")
 }

@@ -1,5 +1,7 @@
 //! A provider that succeeds at once.
 
+mod healthy;
+
 use serde_json::{Value as Json, json};
 
 use super::{
@@ -7,7 +9,7 @@ use super::{
     object::{ApplyError, Object, timestamp},
     usages::FINALIZER,
 };
-use crate::wire::{Document, Value};
+use crate::wire::Value;
 
 impl Cluster {
     /// The object turns ready, or is gone if it was being deleted. Returns whether there was
@@ -101,62 +103,6 @@ impl Object {
             let mut wrapped = Self::new(manifest);
             wrapped.become_healthy(now)?;
             self.live.set(&["status", "atProvider", "manifest"], wrapped.live)?;
-        }
-        Ok(())
-    }
-
-    /// Writes the status that a healthy object of one of Kubernetes' own kinds has.
-    pub(super) fn become_healthy(&mut self, now: i64) -> Result<(), ApplyError> {
-        let generation = self.generation();
-        let count = |path: &[&str]| self.live.number(path).unwrap_or(1.0);
-        // An address is there, but only a real controller could say which.
-        let has_address = json!({"loadBalancer": {"ingress": [{}]}});
-        let lacks_address = || self.live.list(&["status", "loadBalancer", "ingress"]).len() == 0;
-        let is_balanced = self.live.text(&["spec", "type"]).is_some_and(|it| it == "LoadBalancer");
-        let kind = self.identity.kind.clone();
-        let (status, conditions): (Json, &[&str]) = match (&*kind.group, &*kind.kind) {
-            ("apps", "DaemonSet") => {
-                let nodes = count(&["status", "desiredNumberScheduled"]);
-                let status = json!({
-                    "observedGeneration": generation, "desiredNumberScheduled": nodes,
-                    "updatedNumberScheduled": nodes, "numberAvailable": nodes,
-                });
-                (status, &[])
-            }
-            ("apps", "Deployment" | "ReplicaSet" | "StatefulSet") => {
-                let pods = count(&["spec", "replicas"]);
-                let status = json!({
-                    "observedGeneration": generation, "replicas": pods, "updatedReplicas": pods,
-                    "readyReplicas": pods, "availableReplicas": pods,
-                });
-                (
-                    status,
-                    if kind.kind == "Deployment" { &["Available", "Progressing"] } else { &[] },
-                )
-            }
-            ("batch", "Job") => (json!({}), &["Complete"]),
-            ("", "Pod") => (json!({"phase": "Running"}), &["Ready"]),
-            ("", "PersistentVolumeClaim") => (json!({"phase": "Bound"}), &[]),
-            ("", "Service") if is_balanced && lacks_address() => (has_address, &[]),
-            ("networking.k8s.io", "Ingress") if lacks_address() => (has_address, &[]),
-            ("autoscaling", "HorizontalPodAutoscaler") => {
-                (json!({}), &["AbleToScale", "ScalingActive"])
-            }
-            ("apiextensions.k8s.io", "CustomResourceDefinition") => (json!({}), &["Established"]),
-            _ => return Ok(()),
-        };
-        for (field, value) in Document::from(&status).entries()?.iter() {
-            self.live.set(&["status", field], value.clone())?;
-        }
-        if let Some(revision) = self.live.at(&["status", "updateRevision"]) {
-            self.live.set(&["status", "currentRevision"], revision)?;
-        }
-        let failures = ["Failed", "ReplicaFailure"];
-        let kept = self.live.conditions().filter(|it| !failures.contains(&&*it.field("type")));
-        let kept: Vec<Value> = kept.map(|condition| condition.0.into()).collect();
-        self.live.set(&["status", "conditions"], kept)?;
-        for kind in conditions {
-            self.report(json!({"type": kind, "status": "True"}), now)?;
         }
         Ok(())
     }

@@ -1,8 +1,10 @@
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::{
-    testing::{Case, assert_has, yaml},
-    wire::proto::Ready,
+    kube::health::{ANY, RULES},
+    simulate::Cluster,
+    testing::{Case, World, assert_has, xr, yaml},
+    wire::{Document, proto::Ready},
 };
 
 fn judge(settings: &str, object: &str) -> Ready {
@@ -13,17 +15,101 @@ fn judge(settings: &str, object: &str) -> Ready {
         .ready("a")
 }
 
-#[test]
-fn each_kind_is_judged_by_its_own_rule() {
+/// One object of `tests/fixtures/readiness.yaml`.
+struct Sample {
+    name: String,
+    object: Json,
+    is_ready: bool,
+}
+
+fn samples() -> Vec<Sample> {
+    let mut samples = Vec::new();
     for row in yaml(include_str!("../../tests/fixtures/readiness.yaml")).as_array().unwrap() {
-        for (verdict, expected) in [("ready", Ready::True), ("unready", Ready::Unspecified)] {
-            for object in row[verdict].as_array().into_iter().flatten() {
-                let mut object = object.clone();
-                (object["apiVersion"], object["kind"]) =
-                    (row["apiVersion"].clone(), row["kind"].clone());
-                assert_eq!(judge("{}", &object.to_string()), expected, "{object}");
+        for kind in row["kinds"].as_array().unwrap() {
+            for (verdict, is_ready) in [("ready", true), ("unready", false)] {
+                for (name, object) in row.get(verdict).iter().flat_map(|it| it.as_object().unwrap())
+                {
+                    let mut object = object.clone();
+                    (object["apiVersion"], object["kind"]) =
+                        (row["apiVersion"].clone(), kind.clone());
+                    samples.push(Sample { name: format!("{kind}, {name}"), object, is_ready });
+                }
             }
         }
+    }
+    samples
+}
+
+fn is_ready(object: &Json) -> bool {
+    judge("{}", &object.to_string()) == Ready::True
+}
+
+#[test]
+fn each_kind_is_judged_by_its_own_rule() {
+    let misjudged = samples().into_iter().filter(|it| is_ready(&it.object) != it.is_ready);
+    assert_eq!(misjudged.map(|it| it.name).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn each_kind_with_a_rule_has_a_sample_and_is_documented() {
+    let sampled: Vec<_> =
+        samples().iter().map(|sample| Document::from(&sample.object).group_kind()).collect();
+    let words: Vec<_> =
+        include_str!("../../docs/readiness.md").split([' ', ',', '`', '\n']).collect();
+    for &(group, kinds, _) in RULES {
+        for &kind in kinds {
+            let has_sample = sampled
+                .iter()
+                .any(|it| [ANY, &it.group].contains(&group) && [ANY, &it.kind].contains(&kind));
+            assert!(has_sample, "{kind}.{group} has no sample");
+            let name = if kind == ANY { group } else { kind };
+            assert!(words.contains(&name), "{name} is not documented");
+        }
+    }
+}
+
+/// `plan` rests on this: it judges readiness as the server does.
+#[test]
+fn each_sample_is_ready_once_the_simulator_has_settled_it() {
+    for Sample { name, object, .. } in samples() {
+        let mut bare = object.clone();
+        bare.as_object_mut().unwrap().remove("status");
+        for start in [object, bare] {
+            let mut cluster = Cluster::new((&xr("{}")).into());
+            cluster.put("a".into(), (&start).into());
+            cluster.settle("a").unwrap();
+            match cluster.get("a") {
+                Some(settled) => assert!(is_ready(&settled.to_json().unwrap()), "{name}"),
+                None => assert!(Document::from(&start).is_being_deleted(), "{name}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_successor_waits_for_a_report_on_the_current_spec() {
+    let run = |seen: u32| {
+        let ready = json!({"type": "Ready", "status": "True", "observedGeneration": seen});
+        let live = json!({"metadata": {"generation": 2}, "status": {"conditions": [ready]}});
+        Case::native("rules: [{sequence: [a, b]}]").desired("a b").live("a", live).run()
+    };
+    assert_eq!(run(1).keys(), "a");
+    assert_has(&run(1).condition("Sequenced"), &["its controller has not seen yet"]);
+    assert_eq!(run(2).keys(), "a b");
+}
+
+#[test]
+fn the_xr_stays_ready_while_the_reference_resolver_keeps_raising_the_generation() {
+    let mut world = World::new("{}", "{}");
+    let vm = "{apiVersion: x/v1, kind: Vm, spec: {forProvider: {nic: [{networkSelector: {matchControllerRef: true}}]}}}";
+    world.earlier.insert("vm".into(), yaml(vm));
+    world.converge();
+    for _ in 0..4 {
+        let stamped = world.get("vm")["metadata"]["generation"].as_f64();
+        world.cluster.resolve_references("vm");
+        world.reconcile();
+        assert!(world.get("vm")["metadata"]["generation"].as_f64() > stamped);
+        assert!(world.is_ready());
     }
 }
 
