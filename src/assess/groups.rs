@@ -54,7 +54,7 @@ pub fn assess(
         }
     }
     for (id, resource) in roster.iter().filter(|(_, resource)| is_tracked(resource)) {
-        let tracked = tracking::judge(call, resource, facts[id].is_ready(), &tests[id])?;
+        let tracked = tracking::judge(call, resource, facts[id].readiness, &tests[id])?;
         facts[id].is_unsynced |= tracked.health == Health::Failed;
         facts[id].tracked = Some(Box::new(tracked));
     }

@@ -6,10 +6,11 @@ use crate::{
     fault::Fault,
     input::Pacing,
     kube::{
+        health::{Verdict, is_catching_up},
         mirror::fingerprint,
         names,
         record::{Progress, Record},
-        reports::{CONDITION_COST, Reports},
+        reports::{CONDITION_COST, MANIFEST, Reports},
     },
     render::Composed,
     wire::{Document, Text, Value},
@@ -33,6 +34,8 @@ pub struct Tracked {
     pub is_reconcile_paused: bool,
     /// Someone has deleted it, so it is about to be created again.
     pub is_terminating: bool,
+    /// It is not ready, but nothing says that it is out of service.
+    is_catching_up: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +71,10 @@ impl Tracked {
     pub fn is_down(&self) -> bool {
         match self.health {
             Health::Settled => false,
+            // A repair skips the stages, which a late report or a scale-up does not justify.
+            Health::InFlight { .. } | Health::Degraded if self.is_catching_up => {
+                !self.failures.is_empty()
+            }
             Health::InFlight { is_ready, .. } => !is_ready || !self.failures.is_empty(),
             Health::Failed | Health::Degraded => true,
         }
@@ -85,7 +92,7 @@ pub struct Tests<'a> {
 pub fn judge(
     call: &mut Call,
     resource: &Composed,
-    is_ready: bool,
+    readiness: Verdict,
     tests: &Tests,
 ) -> Result<Tracked, Fault> {
     let mut tracked = Tracked {
@@ -100,6 +107,7 @@ pub fn judge(
         deadline: None,
         is_reconcile_paused: false,
         is_terminating: false,
+        is_catching_up: false,
     };
     let Some(live) = resource.live else { return Ok(tracked) };
     let conditions = live.list(&["status", "conditions"]).len();
@@ -128,7 +136,12 @@ pub fn judge(
     tracked.is_reconcile_paused = reports.is_reconcile_paused;
     tracked.failures = failures(call, live, &reports, tests)?;
     tracked.is_terminating = live.is_being_deleted();
-    let is_ready = is_ready && !tracked.is_terminating;
+    let is_ready = readiness.is_ok() && !tracked.is_terminating;
+    tracked.is_catching_up = !tracked.is_terminating
+        && match readiness {
+            Ok(()) => is_catching_up(&live.map(&MANIFEST).unwrap_or_default(), reports.wrapped),
+            Err(_) => is_catching_up(live, readiness),
+        };
     tracked.health = health(call, live, is_ready, &tracked, &reports, tests)?;
 
     match (&mut tracked.progress, &tracked.health) {

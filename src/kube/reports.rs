@@ -9,6 +9,9 @@ use crate::wire::{Document, Value};
 /// Steps to read one condition.
 pub const CONDITION_COST: usize = 10;
 
+/// Where provider-kubernetes shows the object that it wraps.
+pub const MANIFEST: [&str; 3] = ["status", "atProvider", "manifest"];
+
 pub struct Reports {
     pub generation: f64,
     /// The lowest generation that `status.observedGeneration` and `Synced` speak of.
@@ -72,7 +75,7 @@ impl Reports {
         if kind.is("kubernetes.crossplane.io", "Object")
             || kind.is("kubernetes.m.crossplane.io", "Object")
         {
-            reports.add_wrapped(status.map(&["atProvider", "manifest"]));
+            reports.add_wrapped(live.map(&MANIFEST));
         }
         reports
     }

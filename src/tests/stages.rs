@@ -282,3 +282,31 @@ fn a_bad_stage_or_duration_is_fatal_and_names_its_place() {
         assert_has(&case.desired("a").fatal(), &[&format!("groups[0].pacing.{place}: "), why]);
     }
 }
+
+#[test]
+fn a_member_whose_report_is_late_does_not_skip_the_stages_as_a_repair() {
+    let mut world = awaiting();
+    let seen = &world.get("web-3")["metadata"]["generation"];
+    world.set_conditions(
+        "web-3",
+        &format!("[{{type: Ready, status: 'True', observedGeneration: {seen}}}]"),
+    );
+    world.cluster.late_initialize("web-3", &["spec", "forProvider", "zone"], &json!("a"));
+    assert_eq!(world.started(), "");
+    assert_eq!(world.after(Act::Degrade, "web-3"), "web-3");
+}
+
+#[test]
+fn a_deployment_that_is_scaling_up_does_not_skip_the_stages_as_a_repair() {
+    let template = "{apiVersion: apps/v1, kind: Deployment, spec: {image: '${xr.spec.image}'}}";
+    let pacing = "{stages: [{count: 1, approval: true}]}";
+    let mut world = settled(&format!(
+        "groups: [{{name: web, replicas: 2, template: {template}, pacing: {pacing}}}]"
+    ));
+    world.release("v2");
+    world.roll();
+    world.cluster.update_as("autoscaler", "web-2", &["spec", "replicas"], &json!(2));
+    assert_eq!(world.started(), "");
+    assert_eq!(world.after(Act::Start, "web-2"), "");
+    assert_eq!(world.after(Act::Degrade, "web-2"), "web-2");
+}
