@@ -75,7 +75,8 @@ impl Staging<'_> {
         let begun = admissions().filter_map(|admission| admission.stage).max().unwrap_or(0);
         for (at, stage) in stages.iter().enumerate().skip(begun) {
             let room = stage.target(self.change.size).saturating_sub(started);
-            let soaked = last_settled.saturating_add(stage.soak);
+            // Times are rounded down, and a soak must never be short.
+            let soaked = last_settled.saturating_add(stage.soak).saturating_add(1);
             tokens.extend(stage.approval.then(|| self.token(at)));
             let gate = if room > 0 && waiting > 0 {
                 Gate::Open(room)

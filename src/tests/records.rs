@@ -27,7 +27,7 @@ fn the_format_is_frozen() {
     world.release("v2");
     world.cluster.now += 5;
     world.after(Act::Finish, "web-1");
-    world.wait(600);
+    world.wait(601);
     let written =
         [mark(&world, "web-1", RECORD), mark(&world, "web-1", PROGRESS), world.token().into()];
     assert_eq!(written, ["record", "progress", "token"].map(|field| frozen[field].clone()));

@@ -63,9 +63,9 @@ fn a_soak_runs_from_the_last_settling_and_its_message_stays_the_same() {
     world.after(Act::Finish, "web-2");
     assert_has(
         &world.sequenced(),
-        &["Waiting", "stage 1 of 1 is soaking until 2026-01-01T00:11:00Z"],
+        &["Waiting", "stage 1 of 1 is soaking until 2026-01-01T00:11:01Z"],
     );
-    world.cluster.now += 599;
+    world.cluster.now += 600;
     assert!(world.reconcile().changed_nothing());
     assert_eq!(world.wait(1), "web-3 web-4");
 }
@@ -157,7 +157,7 @@ fn a_further_change_to_a_waiting_member_alone_starts_the_stages_again() {
 fn a_soak_and_an_approval_hold_the_next_group_when_no_member_remains() {
     let mut world = last_gate("{count: 1, soak: 10m, approval: true}");
     assert_has(&world.sequenced(), &["prod-1 waits for group canary, which is soaking"]);
-    assert_eq!(world.wait(600), "");
+    assert_eq!(world.wait(601), "");
     assert_eq!(world.approve(), "prod-1");
     world.annotate(names::APPROVE, "");
     world.roll();
