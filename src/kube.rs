@@ -11,3 +11,4 @@ pub mod query;
 pub mod recognize;
 pub mod record;
 pub mod reports;
+pub mod request;

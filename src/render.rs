@@ -32,7 +32,7 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
     let mut roster = Roster::new(call, composed)?;
     summary.templates = templates::run(call, &mut roster)?;
     labels::run(call, &mut roster)?;
-
+    compose::encode_payloads(call, &mut roster)?;
     waves::read(call, &mut roster)?;
 
     let mut allowances = Vec::new();

@@ -1,4 +1,5 @@
-# A GCP RolloutKind, through a Workspace of provider-opentofu.
+# Two GCP RolloutKinds: one through a Workspace of provider-opentofu, and a paced one through a
+# Request of provider-http.
 apiVersion: apiextensions.crossplane.io/v1
 kind: Composition
 metadata:
@@ -25,4 +26,12 @@ spec:
         labels: {Team: Retail}
         annotations: {runbook: "https://example.com/runbooks/stores"}
         providerConfigRef: {name: gcp}
+      - name: kiosks
+        project: ${xr.spec.project}
+        location: europe-west1
+        unitKind: kiosk
+        rolloutOrchestrationStrategy: Google.Cloud.Progressive.Gradual.v1
+        unitUpdatePacing: {maxConcurrentOperationsCount: 5}
+        providerConfigRef: {name: gcp}
+        target: {kind: Request}
       statusField: rollout

@@ -4,7 +4,10 @@ use crate::{
     call::Call,
     expr::{Bindings, Expression},
     fault::Fault,
-    kube::health::{self, Verdict, require},
+    kube::{
+        health::{self, Verdict, require},
+        request,
+    },
     render::{Composed, Roster},
     wire::{Document, Resource, proto::Ready},
 };
@@ -54,6 +57,7 @@ fn judge(call: &mut Call, live: &Document, check: Option<&Expression>) -> Result
 }
 
 fn by_conditions(live: &Document, require_synced: bool) -> Verdict {
+    request::judge(live).transpose()?;
     health::by_ready_condition(live)?;
     require(!require_synced || live.condition_is_true("Synced"), "is not synced")
 }

@@ -1,13 +1,15 @@
 //! `rolloutKinds`.
 
 mod fields;
+mod target;
 
 use std::collections::BTreeSet;
 
-pub use fields::UnitKind;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::target::TargetSpec;
+pub use self::{fields::UnitKind, target::Target};
 use super::{
     Setting,
     compiler::Compiler,
@@ -34,7 +36,8 @@ pub struct RolloutKindSpec {
     rollout_kind_id: Dynamic<String>,
     /// A region, or `global`. Default: the live resource's, else `us-central1`.
     location: Dynamic<String>,
-    /// `Google.Cloud.Simple.OneLocationAtATime` (default) or `Google.Cloud.Simple.AllAtOnce`. Any
+    /// `Google.Cloud.Simple.OneLocationAtATime` (default), `Google.Cloud.Simple.AllAtOnce`,
+    /// `Google.Cloud.Progressive.Gradual.v1` or `Google.Cloud.Progressive.SingleLocation.v1`. Any
     /// other is sent with a warning.
     rollout_orchestration_strategy: Dynamic<String>,
     /// `UPDATE_UNIT_KIND_STRATEGY_ON_START` (GCP's default) or `UPDATE_UNIT_KIND_STRATEGY_NEVER`.
@@ -85,42 +88,11 @@ struct ProviderConfigRefSpec {
     kind: Option<String>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-struct TargetSpec {
-    /// Such as `tf.m.upbound.io/v1beta1`, for provider-terraform.
-    api_version: String,
-    /// `Workspace` (default), or a provider's own kind, such as `RolloutKind`.
-    kind: String,
-    /// For a Workspace: `google-beta` (default) or `google`.
-    terraform_provider: Option<TerraformProvider>,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum TerraformProvider {
-    GoogleBeta,
-    Google,
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
 pub enum DeletionPolicy {
     #[default]
     Delete,
     Orphan,
-}
-
-#[derive(Debug)]
-pub enum Target {
-    /// Without an `api_version`, provider-opentofu's in the XR's scope.
-    Workspace {
-        api_version: Option<Text>,
-        terraform_provider: &'static str,
-    },
-    Native {
-        api_version: Text,
-        kind: Text,
-    },
 }
 
 #[derive(Debug)]
@@ -138,7 +110,7 @@ pub struct RolloutKind {
     pub unit_filter: Option<Setting<Option<Text>>>,
     pub unit_update_pacing: Option<Setting<Document>>,
     pub labels: Setting<Document>,
-    pub annotations: Setting<Document>,
+    pub annotations: Option<Setting<Document>>,
     /// The name and the kind.
     pub provider_config: Option<Setting<(Text, Option<Text>)>>,
     pub deletion_policy: Setting<DeletionPolicy>,
@@ -146,21 +118,25 @@ pub struct RolloutKind {
 }
 
 impl RolloutKind {
-    /// Whether live state has a part in which RolloutKind this is, or in its labels.
+    /// Whether live state has a part in which RolloutKind this is, or in its text.
     pub fn reads_live_state(&self) -> bool {
         self.project.reads_live_state()
             || self.unit_kind.reads_live_state()
             || self.id.iter().chain(&self.location).any(Setting::reads_live_state)
             || self.deletion_policy.reads_live_state()
-            || self.labels.reads_live_state()
+            || self.annotations.iter().chain([&self.labels]).any(Setting::reads_live_state)
+            || self.orchestration_strategy.iter().any(Setting::reads_live_state)
+            || self.unit_filter.iter().any(Setting::reads_live_state)
     }
 
     /// The keys of the observed resources that it can't be computed without.
     pub fn required_resources(&self) -> BTreeSet<Text> {
         let texts = [&self.project].into_iter().chain(&self.id).chain(&self.location);
-        let maps = [&self.labels, &self.annotations].into_iter().chain(&self.error_budget);
+        let maps = [&self.labels].into_iter().chain(&self.annotations).chain(&self.error_budget);
         let mut keys = self.unit_kind.required_resources();
-        keys.extend(texts.flat_map(Setting::required_resources));
+        keys.extend(
+            texts.chain(&self.orchestration_strategy).flat_map(Setting::required_resources),
+        );
         keys.extend(maps.chain(&self.unit_update_pacing).flat_map(Setting::required_resources));
         keys.extend(self.unit_filter.iter().flat_map(Setting::required_resources));
         keys
@@ -178,8 +154,7 @@ impl Compiler {
         let name = self.name(&spec.name, place, keys);
         let target = self.target(&spec.target, at("target"));
         if matches!(target, Target::Workspace { .. }) && !spec.unit_update_pacing.0.is_null() {
-            let message =
-                "Terraform can't set it, so a Workspace can't; remove it, or use a native target";
+            let message = "Terraform can't set it, so a Workspace can't; remove it, or use a Request as the target";
             self.faults.add(at("unitUpdatePacing"), message);
         }
         let project = self.setting(&spec.project.0, at("project"), fields::project);
@@ -209,9 +184,7 @@ impl Compiler {
                 fields::pacing,
             ),
             labels: self.label_map(&spec.labels.0, at("labels")),
-            annotations: self
-                .setting(&spec.annotations.0, at("annotations"), setting::string_map)
-                .unwrap_or_default(),
+            annotations: self.setting(&spec.annotations.0, at("annotations"), setting::string_map),
             provider_config: self.setting(
                 &spec.provider_config_ref.0,
                 at("providerConfigRef"),
@@ -226,32 +199,5 @@ impl Compiler {
             unit_kind: unit_kind?,
             target,
         })
-    }
-
-    fn target(&mut self, spec: &TargetSpec, place: Place) -> Target {
-        self.plain(&spec.api_version, place.field("apiVersion"));
-        self.plain(&spec.kind, place.field("kind"));
-        let api_version =
-            Some(Text::from(spec.api_version.as_str())).filter(|text| !text.is_empty());
-        if spec.kind.is_empty() || spec.kind == "Workspace" {
-            let terraform_provider = match spec.terraform_provider {
-                Some(TerraformProvider::Google) => "google",
-                Some(TerraformProvider::GoogleBeta) | None => "google-beta",
-            };
-            return Target::Workspace { api_version, terraform_provider };
-        }
-        if api_version.is_none() {
-            self.faults.add(
-                place.field("apiVersion"),
-                "is required for a kind other than Workspace; add it",
-            );
-        }
-        if spec.terraform_provider.is_some() {
-            self.faults.add(place.field("terraformProvider"), "is for a Workspace only; remove it");
-        }
-        Target::Native {
-            api_version: api_version.unwrap_or_default(),
-            kind: spec.kind.as_str().into(),
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! Tells what this function composed in an earlier call, by the object alone.
 
+use super::request;
 use crate::{input::Usages, wire::Document};
 
 /// The digits of the hash that ends a native RolloutKind's key.
@@ -12,10 +13,13 @@ pub fn is_generated_usage(body: &Document) -> bool {
         && body.text(&["spec", "reason"]).is_some_and(|reason| reason == "dependency")
 }
 
-/// The name of the entry that a native RolloutKind comes from.
+/// The name of the entry that a native RolloutKind, or a Request, comes from.
 pub fn native_rollout_kind<'k>(key: &'k str, body: &Document) -> Option<&'k str> {
     let (entry, hash) = key.rsplit_once('-')?;
     let is_hash =
         hash.len() == ROLLOUT_KIND_KEY_DIGITS && hash.bytes().all(|b| b.is_ascii_hexdigit());
-    (is_hash && body.at(&["spec", "forProvider", "unitKind"]).is_some()).then_some(entry)
+    let has_unit_kind = || {
+        body.at(&["spec", "forProvider", "unitKind"]).is_some() || request::payload(body).is_some()
+    };
+    (is_hash && has_unit_kind()).then_some(entry)
 }

@@ -3,6 +3,7 @@
 use super::{
     health::{self, Verdict},
     mirror::fingerprint,
+    request,
 };
 use crate::wire::{Document, Value};
 
@@ -71,6 +72,9 @@ impl Reports {
                 _ => false,
             };
             reports.failures.extend(has_failed.then(|| fingerprint(&Value::Map(condition))));
+        }
+        if kind.kind == "Request" {
+            reports.failures.extend(request::failed_requests(live).as_ref().map(fingerprint));
         }
         if kind.is("kubernetes.crossplane.io", "Object")
             || kind.is("kubernetes.m.crossplane.io", "Object")

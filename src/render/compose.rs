@@ -5,6 +5,8 @@ mod rollout_kind;
 
 use std::collections::BTreeMap;
 
+pub use rollout_kind::encode_payloads;
+
 use crate::{
     call::Call,
     common::id::GroupId,

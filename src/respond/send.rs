@@ -11,7 +11,7 @@ use crate::{
     fault::Fault,
     kube::{
         handover::{Handover, fingerprint},
-        hold, order_marks,
+        hold, order_marks, request,
     },
     render::{Body, Composed},
     wire::{Document, Resource, Response, proto::Ready},
@@ -71,8 +71,19 @@ fn to_send(
     // What is leaving has no say in the XR's readiness.
     if let Some(sending) = sending.as_mut().filter(|_| facts.is_ready() || !facts.is_wanted()) {
         sending.set_ready(Ready::True);
+    } else if let Some(sending) = sending.as_mut().filter(|_| is_falsely_ready(resource)) {
+        sending.set_ready(Ready::False);
     }
     Ok(sending)
+}
+
+/// A later step that goes by the Request's `Ready` condition must not mark it.
+fn is_falsely_ready(resource: &Composed) -> bool {
+    resource
+        .rollout_kind()
+        .and(resource.live)
+        .and_then(request::judge)
+        .is_some_and(|it| it.is_err())
 }
 
 fn held(

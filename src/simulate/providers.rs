@@ -115,6 +115,7 @@ impl Object {
         if act == Act::Finish {
             self.live.set(&["status", "atProvider"], &self.outcome()).unwrap();
             self.report_manifest(now).unwrap();
+            self.report_read().unwrap();
         }
     }
 

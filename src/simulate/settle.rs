@@ -9,7 +9,7 @@ use super::{
     object::{ApplyError, Object, timestamp},
     usages::FINALIZER,
 };
-use crate::wire::Value;
+use crate::{kube::request, wire::Value};
 
 impl Cluster {
     /// The object turns ready, or is gone if it was being deleted. Returns whether there was
@@ -50,6 +50,7 @@ impl Cluster {
             object.live.set(&status, mirror(&wanted, &reported)?)?;
         }
         object.report_manifest(self.now)?;
+        object.report_read()?;
         object.live.seal();
         object.is_settled = true;
         Ok(true)
@@ -92,6 +93,16 @@ impl Object {
         let others = self.live.conditions().filter(|other| other.field("type") != kind);
         let all = others.map(|other| other.0.into()).chain([(&condition).into()]);
         Ok(self.live.set(&["status", "conditions"], all.collect::<Vec<Value>>())?)
+    }
+
+    /// provider-http shows its last request, which has read what was asked for.
+    pub(super) fn report_read(&mut self) -> Result<(), ApplyError> {
+        if let Some(payload) = request::payload(&self.live) {
+            self.live.set(&["status", "requestDetails", "method"], "GET")?;
+            let response = json!({"statusCode": 200, "body": payload.to_string()});
+            self.live.set(&["status", "response"], &response)?;
+        }
+        Ok(())
     }
 
     /// provider-kubernetes shows the object that it has applied.

@@ -16,7 +16,7 @@ FIRST_WAVES = {
     "ordering": {"config"},
     "pacing": {"edge-1", "edge-2"},
     "platform": {"network", "database"},
-    "rollout-kind": {"stores"},
+    "rollout-kind": {"stores", "KIOSKS"},
     "templates": {"assets", "backups"},
 }
 

@@ -1,7 +1,10 @@
-//! Composes GCP RolloutKinds, as a Workspace or as a provider's own kind.
+//! Composes GCP RolloutKinds, as a Workspace, a Request or a provider's own kind.
 
 mod identity;
+mod request;
 mod target;
+
+pub use request::encode_payloads;
 
 use self::{
     identity::{Identity, Live},
@@ -11,15 +14,23 @@ use super::Composer;
 use crate::{
     fault::{Fault, quote},
     input::{DeletionPolicy, RolloutKind, Setting, Target},
+    kube::request::{CLUSTER_SCOPED, NAMESPACED, reported},
     render::{Body, Origin, resource::RolloutKindOrigin},
     wire::{Document, Text, Value},
 };
 
+const STRATEGY: &str = "rolloutOrchestrationStrategy";
 const DEFAULT_STRATEGY: &str = "Google.Cloud.Simple.OneLocationAtATime";
-const KNOWN_STRATEGIES: [&str; 2] = [DEFAULT_STRATEGY, "Google.Cloud.Simple.AllAtOnce"];
+const KNOWN_STRATEGIES: [&str; 4] = [
+    DEFAULT_STRATEGY,
+    "Google.Cloud.Simple.AllAtOnce",
+    "Google.Cloud.Progressive.Gradual.v1",
+    "Google.Cloud.Progressive.SingleLocation.v1",
+];
 
 impl<'a> Composer<'_, 'a> {
     pub(super) fn rollout_kind(&mut self, entry: &'a RolloutKind) -> Result<(), Fault> {
+        check_scope(entry, &self.call.xr)?;
         let live = Live::find(entry, self.call)?;
         let reads_live_state = entry.reads_live_state();
         let origin = || Origin {
@@ -43,7 +54,7 @@ impl<'a> Composer<'_, 'a> {
         };
         let key = match entry.target {
             Target::Workspace { .. } => entry.name.clone(),
-            Target::Native { .. } => fields.identity.key(&entry.name),
+            Target::Request { .. } | Target::Native { .. } => fields.identity.key(&entry.name),
         };
         let current = live.iter().find(|old| *old.key == key);
         let body = target::body(entry, &fields, &self.call.xr, current.map(|current| current.body));
@@ -67,20 +78,19 @@ impl<'a> Composer<'_, 'a> {
 
     fn fields(&self, entry: &RolloutKind, live: &[Live]) -> Result<Fields, Fault> {
         let evaluator = &self.call.evaluator;
-        let strategy = Setting::get_optional(entry.orchestration_strategy.as_ref(), evaluator)?;
         Ok(Fields {
             identity: Identity::resolve(entry, live, self.call)?,
-            strategy: strategy.unwrap_or(Text::from_static(DEFAULT_STRATEGY)),
+            strategy: Setting::get_optional(entry.orchestration_strategy.as_ref(), evaluator)?,
             update_strategy: Setting::get_optional(
                 entry.update_unit_kind_strategy.as_ref(),
                 evaluator,
             )?
             .flatten(),
             error_budget: Setting::get_optional(entry.error_budget.as_ref(), evaluator)?,
-            unit_filter: Setting::get_optional(entry.unit_filter.as_ref(), evaluator)?.flatten(),
+            unit_filter: Setting::get_optional(entry.unit_filter.as_ref(), evaluator)?,
             pacing: Setting::get_optional(entry.unit_update_pacing.as_ref(), evaluator)?,
             labels: entry.labels.get(evaluator)?,
-            annotations: entry.annotations.get(evaluator)?,
+            annotations: Setting::get_optional(entry.annotations.as_ref(), evaluator)?,
             provider_config: Setting::get_optional(entry.provider_config.as_ref(), evaluator)?,
             deletion_policy: entry.deletion_policy.get(evaluator)?,
         })
@@ -88,10 +98,10 @@ impl<'a> Composer<'_, 'a> {
 
     fn warn(&mut self, entry: &RolloutKind, fields: &Fields) {
         let place = &entry.place;
-        if !KNOWN_STRATEGIES.contains(&&*fields.strategy) {
+        if !KNOWN_STRATEGIES.contains(&&*fields.strategy()) {
             self.call.warnings.insert(format!(
                 "{place}.rolloutOrchestrationStrategy: GCP may refuse it; the known ones are {}",
-                KNOWN_STRATEGIES.join(" and ")
+                KNOWN_STRATEGIES.join(", ")
             ));
         }
         let allows_none = |budget: &Document| {
@@ -108,6 +118,19 @@ impl<'a> Composer<'_, 'a> {
     }
 }
 
+fn check_scope(entry: &RolloutKind, xr: &Document) -> Result<(), Fault> {
+    match &entry.target {
+        Target::Request { api_version: Some(api_version), .. }
+            if *api_version == CLUSTER_SCOPED && !xr.meta("namespace").is_empty() =>
+        {
+            let message =
+                format!("a namespaced XR can't compose a cluster-scoped Request; use {NAMESPACED}");
+            Err(Fault::new(format!("{}.target.apiVersion", entry.place), message))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Refuses the changes that would delete something that the user means to keep.
 fn check_change(
     entry: &RolloutKind,
@@ -120,11 +143,13 @@ fn check_change(
         |field: &str, message: String| Err(Fault::new(format!("{}{field}", entry.place), message));
     let (old_kind, old_key) = (old.body.group_kind(), quote(old.key));
     if old_kind != body.group_kind() && (old.key == key || !old.is_orphaning()) {
+        let then =
+            if old.key == key { "rename the entry and set rolloutKindId" } else { "change it" };
         return refuse(
             ".target",
             format!(
                 "{old_key} is live as a {old_kind}, and removing that would delete the RolloutKind; with \
-             the old target set deletionPolicy: Orphan, then rename the entry and set rolloutKindId"
+             the old target set deletionPolicy: Orphan, then {then}"
             ),
         );
     }
@@ -152,14 +177,18 @@ fn check_change(
                 ),
             )
         }
-        Target::Native { .. } if identity.name() == fields.identity.name() => refuse(
-            ".unitKind",
-            format!(
-                "it can't change while {old_key} has the same ID, since the two would fight over one \
+        Target::Request { .. } | Target::Native { .. }
+            if identity.name() == fields.identity.name() =>
+        {
+            refuse(
+                ".unitKind",
+                format!(
+                    "it can't change while {old_key} has the same ID, since the two would fight over one \
                  GCP name; change rolloutKindId too, or leave that out"
-            ),
-        ),
-        Target::Native { .. }
+                ),
+            )
+        }
+        Target::Request { .. } | Target::Native { .. }
             if fields.deletion_policy == DeletionPolicy::Orphan && !old.is_orphaning() =>
         {
             refuse(
@@ -177,10 +206,16 @@ fn check_change(
 fn status(fields: &Fields, live: Option<&Document>) -> Document {
     let Identity { project, location, id, unit_kind } = &fields.identity;
     let unit_kind_id = unit_kind.slice_ref(unit_kind.rsplit('/').next().unwrap_or(unit_kind));
+    let read = live.and_then(reported);
+    let of_request = |field| read.as_ref()?.get(field).filter(|it| it.is_string()).map(Value::from);
     let output = |native, terraform| {
-        let reported = live?.map(&["status", "atProvider"])?;
+        let Some(reported) = live?.map(&["status", "atProvider"]) else {
+            return of_request(native);
+        };
         reported.text(&[native]).or_else(|| reported.text(&["outputs", terraform])).map(Value::from)
     };
+    // A Request adopts the strategy that it finds, unless the entry sets one.
+    let adopted = of_request(STRATEGY).filter(|_| fields.strategy.is_none());
     let identity = [
         ("name", Some(fields.identity.name().into())),
         ("project", Some(project.into())),
@@ -193,5 +228,5 @@ fn status(fields: &Fields, live: Option<&Document>) -> Document {
         ("createTime", output("createTime", "create_time")),
         ("updateTime", output("updateTime", "update_time")),
     ];
-    Document::of_present(identity.into_iter().chain(fields.policy()))
+    Document::of_present(identity.into_iter().chain(fields.policy()).chain([(STRATEGY, adopted)]))
 }

@@ -1,3 +1,4 @@
 mod groups;
+mod requests;
 mod resources;
 mod rollout_kinds;

@@ -15,6 +15,7 @@ PROGRAM_VARIABLES = {
     "crossplane-core": "CROSSPLANE_CORE",
 }
 FOLDERS = {
+    "PROVIDER_HTTP_CRDS": "provider-http's package/crds",
     "CROSSPLANE_SOURCE": "a checkout of Crossplane",
     "PROVIDER_CRDS": "a folder of provider CRDs",
 }

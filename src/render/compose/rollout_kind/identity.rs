@@ -9,6 +9,7 @@ use crate::{
     kube::{
         names,
         recognize::{ROLLOUT_KIND_KEY_DIGITS, native_rollout_kind},
+        request,
     },
     wire::{Document, Text, short_hash},
 };
@@ -45,6 +46,17 @@ impl Identity {
     }
 
     fn of(body: &Document) -> Option<Self> {
+        if let Some(payload) = request::payload(body) {
+            let name: Vec<&str> = payload["name"].as_str()?.split('/').collect();
+            let [_, project, _, location, _, id] = name[..] else { return None };
+            let unit_kind = payload["unitKind"].as_str()?.into();
+            return Some(Self {
+                project: project.into(),
+                location: location.into(),
+                id: id.into(),
+                unit_kind,
+            });
+        }
         let spec = body.map(&["spec", "forProvider"])?;
         let (fields, id, unit_kind) = match spec.map(&["varmap"]) {
             Some(varmap) => {
@@ -69,7 +81,7 @@ impl Identity {
         format!("projects/{}/locations/{}/rolloutKinds/{}", self.project, self.location, self.id)
     }
 
-    /// The key of a native resource. A new identity gives a new key, and so a new object.
+    /// The key of a native resource or a Request. A new identity gives a new key, and so a new object.
     pub fn key(&self, entry: &str) -> Text {
         let hash = short_hash(
             &[&self.project, &self.location, &self.id, &self.unit_kind],
@@ -100,7 +112,7 @@ pub struct Live<'a> {
 }
 
 impl<'a> Live<'a> {
-    /// The entry's live resources under either target, newest first.
+    /// The entry's live resources under any target, newest first.
     pub fn find(entry: &RolloutKind, call: &Call<'a>) -> Result<Vec<Self>, Fault> {
         let observed = &call.request.observed.resources;
         let start = observed.partition_point(|(key, _)| *key < entry.name);

@@ -1,9 +1,16 @@
 //! The managed resource that carries a RolloutKind.
 
-use super::identity::{self, Identity};
+use super::{
+    DEFAULT_STRATEGY,
+    identity::{self, Identity},
+    request,
+};
 use crate::{
     input::{DeletionPolicy, RolloutKind, Target},
-    kube::names,
+    kube::{
+        names,
+        request::{CLUSTER_SCOPED, NAMESPACED},
+    },
     wire::{Document, GroupKind, Text, Value},
 };
 
@@ -13,13 +20,14 @@ const MODULE: &str = include_str!("module.tf");
 /// An entry with its expressions evaluated.
 pub struct Fields {
     pub identity: Identity,
-    pub strategy: Text,
+    pub strategy: Option<Text>,
     pub update_strategy: Option<Text>,
     pub error_budget: Option<Document>,
-    pub unit_filter: Option<Text>,
+    /// `None` inside if it is set to no filter.
+    pub unit_filter: Option<Option<Text>>,
     pub pacing: Option<Document>,
     pub labels: Document,
-    pub annotations: Document,
+    pub annotations: Option<Document>,
     pub provider_config: Option<(Text, Option<Text>)>,
     pub deletion_policy: DeletionPolicy,
 }
@@ -27,13 +35,17 @@ pub struct Fields {
 type Optional = (&'static str, Option<Value>);
 
 impl Fields {
+    pub fn strategy(&self) -> Text {
+        self.strategy.clone().unwrap_or(Text::from_static(DEFAULT_STRATEGY))
+    }
+
     /// How rollouts run, under the API's names.
     pub fn policy(&self) -> [Optional; 5] {
         [
-            ("rolloutOrchestrationStrategy", Some((&self.strategy).into())),
+            ("rolloutOrchestrationStrategy", Some(self.strategy().into())),
             ("updateUnitKindStrategy", self.update_strategy.as_ref().map(Value::from)),
             ("errorBudget", self.error_budget.clone().map(Value::from)),
-            ("unitFilter", self.unit_filter.as_ref().map(Value::from)),
+            ("unitFilter", self.unit_filter.clone().flatten().map(Value::from)),
             ("unitUpdatePacing", self.pacing.clone().map(Value::from)),
         ]
     }
@@ -45,7 +57,7 @@ impl Fields {
             ("project", Some((&self.identity.project).into())),
             ("location", Some((&self.identity.location).into())),
             ("labels", unless_empty(&self.labels)),
-            ("annotations", unless_empty(&self.annotations)),
+            ("annotations", self.annotations.as_ref().and_then(unless_empty)),
         ]
     }
 
@@ -58,10 +70,10 @@ impl Fields {
         Document::of_present(self.shared().into_iter().chain([
             ("rollout_kind_id", Some((&self.identity.id).into())),
             ("unit_kind", Some((&self.identity.unit_kind).into())),
-            ("rollout_orchestration_strategy", Some((&self.strategy).into())),
+            ("rollout_orchestration_strategy", Some(self.strategy().into())),
             ("update_unit_kind_strategy", self.update_strategy.as_ref().map(Value::from)),
             ("error_budget", error_budget),
-            ("unit_filter", self.unit_filter.as_ref().map(Value::from)),
+            ("unit_filter", self.unit_filter.clone().flatten().map(Value::from)),
         ]))
     }
 }
@@ -69,6 +81,7 @@ impl Fields {
 pub fn labels_path(target: &Target) -> &'static str {
     match target {
         Target::Workspace { .. } => "spec.forProvider.varmap.labels",
+        Target::Request { .. } => request::LABELS_PATH,
         Target::Native { .. } => "spec.forProvider.labels",
     }
 }
@@ -99,6 +112,15 @@ pub fn body(
                 Text::from_static("Workspace"),
                 state.unwrap_or_else(|| identity::derive(xr, &entry.name, &xr.group_kind().group)),
                 for_provider,
+            )
+        }
+        Target::Request { api_version, endpoint } => {
+            let default = if xr_is_namespaced { NAMESPACED } else { CLUSTER_SCOPED };
+            (
+                api_version.clone().unwrap_or(Text::from_static(default)),
+                Text::from_static("Request"),
+                fields.identity.id.clone(),
+                request::for_provider(fields, endpoint),
             )
         }
         Target::Native { api_version, kind } => {

@@ -6,21 +6,22 @@ use crate::{
 };
 
 const NATIVE: &str = "target: {apiVersion: saas.gcp.example.org/v1, kind: RolloutKind}";
-const STORE: &str = "projects/acme/locations/us-central1/unitKinds/store";
+pub const REQUEST: &str = "target: {kind: Request, endpoint: 'http://127.0.0.1:1'}";
+pub const STORE: &str = "projects/acme/locations/us-central1/unitKinds/store";
 
-fn input(fields: &str) -> String {
+pub fn input(fields: &str) -> String {
     format!(
         "{{statusField: rollout, rolloutKinds: [{{name: wave, project: acme, unitKind: store, {fields}}}]}}"
     )
 }
 
-fn live_world(fields: &str) -> World {
+pub fn live_world(fields: &str) -> World {
     let mut world = World::new(&input(fields), "{}");
     world.converge();
     world
 }
 
-fn change(world: &mut World, field: &str, value: impl Into<Json>) {
+pub fn change(world: &mut World, field: &str, value: impl Into<Json>) {
     world.input["rolloutKinds"][0][field] = value.into();
 }
 
@@ -103,12 +104,13 @@ fn derived_names_are_frozen() {
             frozen["workspaceExternalName"]
         );
         assert_eq!(run(NATIVE).keys(), frozen["nativeKey"]);
+        assert_eq!(run(REQUEST).keys(), frozen["nativeKey"]);
     }
 }
 
 #[test]
 fn a_live_resource_keeps_its_id_and_location() {
-    for target in ["", NATIVE] {
+    for target in ["", NATIVE, REQUEST] {
         let mut world =
             live_world(&format!("location: europe-west1, rolloutKindId: mine, {target}"));
         change(&mut world, "location", Json::Null);
@@ -119,36 +121,40 @@ fn a_live_resource_keeps_its_id_and_location() {
 
 #[test]
 fn a_native_resource_is_updated_in_place_and_replaced_without_a_gap() {
-    let mut world = live_world(NATIVE);
-    world.input["rules"] = yaml("[{sequence: [wave, after]}]");
-    let old = world.keys();
-    change(&mut world, "errorBudget", json!({"allowedPercentage": 5}));
-    assert_eq!(join(&world.converge()[0].updated), old);
+    for target in [NATIVE, REQUEST] {
+        let mut world = live_world(target);
+        world.input["rules"] = yaml("[{sequence: [wave, after]}]");
+        let old = world.keys();
+        change(&mut world, "errorBudget", json!({"allowedPercentage": 5}));
+        assert_eq!(join(&world.converge()[0].updated), old);
 
-    change(&mut world, "unitKind", "kiosk");
-    world.earlier.insert("after".into(), crate::testing::thing("after"));
-    let round = world.reconcile();
-    assert_eq!((round.created.len(), round.updated.len(), round.deleted.len()), (1, 0, 0));
-    assert!(world.reconcile().deleted.is_empty());
-    assert_has(
-        &world.condition("Sequenced"),
-        &["after waits for wave-", &format!("replacement is ready: {old}")],
-    );
+        change(&mut world, "unitKind", "kiosk");
+        world.earlier.insert("after".into(), crate::testing::thing("after"));
+        let round = world.reconcile();
+        assert_eq!((round.created.len(), round.updated.len(), round.deleted.len()), (1, 0, 0));
+        assert!(world.reconcile().deleted.is_empty());
+        assert_has(
+            &world.condition("Sequenced"),
+            &["after waits for wave-", &format!("replacement is ready: {old}")],
+        );
 
-    world.settle_all();
-    let round = world.reconcile();
-    assert_eq!((join(&round.deleted), join(&round.created)), (old, "after".into()));
+        world.settle_all();
+        let round = world.reconcile();
+        assert_eq!((join(&round.deleted), join(&round.created)), (old, "after".into()));
+    }
 }
 
 #[test]
 fn a_replaced_resource_without_a_record_keeps_its_spec() {
-    let mut world = live_world(NATIVE);
-    let old = world.keys();
-    let spec = world.get(&old)["spec"].take();
-    world.edit(&old, &["metadata", "managedFields"], &json!([]));
-    change(&mut world, "location", "global");
-    world.reconcile();
-    assert_eq!(world.get(&old)["spec"], spec);
+    for target in [NATIVE, REQUEST] {
+        let mut world = live_world(target);
+        let old = world.keys();
+        let spec = world.get(&old)["spec"].take();
+        world.edit(&old, &["metadata", "managedFields"], &json!([]));
+        change(&mut world, "location", "global");
+        world.reconcile();
+        assert_eq!(world.get(&old)["spec"], spec);
+    }
 }
 
 #[test]
@@ -169,14 +175,16 @@ fn a_workspace_is_replaced_in_place_unless_that_is_forbidden() {
 
 #[test]
 fn changes_that_would_fight_over_the_cloud_resource_are_fatal() {
-    let mut world = live_world(&format!("rolloutKindId: mine, {NATIVE}"));
-    change(&mut world, "unitKind", "kiosk");
-    assert_has(
-        &world.try_reconcile().err().unwrap(),
-        &["rolloutKinds[0].unitKind", "rolloutKindId"],
-    );
+    for target in [NATIVE, REQUEST] {
+        let mut world = live_world(&format!("rolloutKindId: mine, {target}"));
+        change(&mut world, "unitKind", "kiosk");
+        assert_has(
+            &world.try_reconcile().err().unwrap(),
+            &["rolloutKinds[0].unitKind", "rolloutKindId"],
+        );
+    }
 
-    for target in [NATIVE, "target: {apiVersion: tf.upbound.io/v1beta1}"] {
+    for target in [NATIVE, REQUEST, "target: {apiVersion: tf.upbound.io/v1beta1}"] {
         let mut world = live_world("");
         change(&mut world, "target", yaml(target)["target"].take());
         assert_has(&world.try_reconcile().err().unwrap(), &["rolloutKinds[0].target", "Orphan"]);
@@ -220,25 +228,29 @@ fn the_status_has_the_settings_and_then_the_outputs() {
 
 #[test]
 fn prevent_removal_covers_a_native_resource_that_is_replaced_or_loses_its_entry() {
-    let mut world = live_world(NATIVE);
-    let key = world.keys();
-    world.input["preventRemoval"] = json!(["wave"]);
-    change(&mut world, "unitKind", "kiosk");
-    assert_has(&world.try_reconcile().err().unwrap(), &["preventRemoval", &key]);
-    world.input["rolloutKinds"] = json!([]);
-    assert_has(&world.try_reconcile().err().unwrap(), &["preventRemoval", &key]);
+    for target in [NATIVE, REQUEST] {
+        let mut world = live_world(target);
+        let key = world.keys();
+        world.input["preventRemoval"] = json!(["wave"]);
+        change(&mut world, "unitKind", "kiosk");
+        assert_has(&world.try_reconcile().err().unwrap(), &["preventRemoval", &key]);
+        world.input["rolloutKinds"] = json!([]);
+        assert_has(&world.try_reconcile().err().unwrap(), &["preventRemoval", &key]);
+    }
 }
 
 #[test]
 fn orphan_must_be_live_before_a_native_resource_is_replaced() {
-    let mut world = live_world(NATIVE);
-    change(&mut world, "deletionPolicy", "Orphan");
-    change(&mut world, "location", "global");
-    assert_has(&world.try_reconcile().err().unwrap(), &["rolloutKinds[0].deletionPolicy"]);
-    change(&mut world, "location", Json::Null);
-    world.converge();
-    change(&mut world, "location", "global");
-    assert_eq!(world.reconcile().created.len(), 1);
+    for target in [NATIVE, REQUEST] {
+        let mut world = live_world(target);
+        change(&mut world, "deletionPolicy", "Orphan");
+        change(&mut world, "location", "global");
+        assert_has(&world.try_reconcile().err().unwrap(), &["rolloutKinds[0].deletionPolicy"]);
+        change(&mut world, "location", Json::Null);
+        world.converge();
+        change(&mut world, "location", "global");
+        assert_eq!(world.reconcile().created.len(), 1);
+    }
 }
 
 #[test]
@@ -247,4 +259,36 @@ fn a_workspace_with_another_module_is_not_taken_over() {
         "{apiVersion: opentofu.upbound.io/v1beta1, kind: Workspace, spec: {forProvider: {module: mine}}}",
     );
     assert_has(&Case::native(&input("")).live("wave", live).fatal(), &["another module"]);
+}
+
+#[test]
+fn the_progressive_strategies_are_known() {
+    for strategy in ["Gradual", "SingleLocation"] {
+        let fields =
+            format!("rolloutOrchestrationStrategy: Google.Cloud.Progressive.{strategy}.v1");
+        assert_has(&Case::native(&input(&fields)).run().condition("Configured"), &["Valid"]);
+    }
+}
+
+#[test]
+fn a_target_that_cannot_work_is_refused() {
+    for (target, why) in [
+        (
+            "{apiVersion: saasservicemgmt.cnrm.cloud.google.com/v1alpha1, kind: SaaSServiceMgmtRolloutKind}",
+            "Config Connector",
+        ),
+        ("{apiVersion: http.crossplane.io/v1alpha1, kind: Request}", "v1alpha2 Request"),
+        (
+            "{apiVersion: http.m.crossplane.io/v1alpha2, kind: DisposableRequest}",
+            "v1alpha2 Request",
+        ),
+        ("{apiVersion: tf.m.upbound.io/v1beta1, kind: RolloutKind}", "only a Workspace"),
+        ("{apiVersion: kubernetes.m.crossplane.io/v1alpha1, kind: Object}", "can't call GCP"),
+        ("{apiVersion: v1, kind: ConfigMap}", "no managed resource"),
+        ("{endpoint: 'https://example.com'}", "for a Request only"),
+        ("{kind: Request, terraformProvider: google}", "for a Workspace only"),
+    ] {
+        let fatal = Case::native(&input(&format!("target: {target}"))).fatal();
+        assert_has(&fatal, &["rolloutKinds[0].target", why]);
+    }
 }
