@@ -329,16 +329,19 @@ spec:
                     derived one. A provider adopts whatever has this ID, so never take it from an XR.
                   type: string
                 rolloutOrchestrationStrategy:
-                  description: "`Google.Cloud.Simple.OneLocationAtATime` (default) or `Google.Cloud.Simple.AllAtOnce`. Any other is sent with a warning."
+                  description: "`Google.Cloud.Simple.OneLocationAtATime` (default), `Google.Cloud.Simple.AllAtOnce`, `Google.Cloud.Progressive.Gradual.v1` or `Google.Cloud.Progressive.SingleLocation.v1`. Any other is sent with a warning."
                   type: string
                 target:
                   description: "The managed resource to compose. Default: provider-opentofu's Workspace, in the XR's scope."
                   properties:
                     apiVersion:
-                      description: Such as `tf.m.upbound.io/v1beta1`, for provider-terraform.
+                      description: "Such as `tf.m.upbound.io/v1beta1`, for provider-terraform. Default: provider-opentofu's or provider-http's, in the XR's scope."
+                      type: string
+                    endpoint:
+                      description: "For a Request: where to send it, and so the token. Default `https://saasservicemgmt.googleapis.com`."
                       type: string
                     kind:
-                      description: "`Workspace` (default), or a provider's own kind, such as `RolloutKind`."
+                      description: "`Workspace` (default), provider-http's `Request`, or a provider's own kind, such as `RolloutKind`."
                       type: string
                     terraformProvider:
                       description: "For a Workspace: `google-beta` (default) or `google`."

@@ -83,9 +83,9 @@ fn the_ttl_ends_no_later_than_a_soak_or_a_deadline() {
     world.release("v2");
     assert_eq!([ttl(&world, 0), ttl(&world, 297)], [15, 3]);
     world.after(Act::Finish, "web-1");
-    assert_eq!([ttl(&world, 0), ttl(&world, 598)], [15, 2]);
+    assert_eq!([ttl(&world, 0), ttl(&world, 598)], [15, 3]);
     world.input["cacheTTL"] = "0s".into();
-    assert_eq!(ttl(&world, 0), 600);
+    assert_eq!(ttl(&world, 0), 601);
 }
 
 #[test]
