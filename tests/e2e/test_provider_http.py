@@ -67,6 +67,29 @@ def wait_for_reads(scenario, gcp, count=3):
     return [call for call in gcp.calls[start:] if call[0] != "GET"]
 
 
+def requests(scenario):
+    """Those that terminate, too."""
+    kind = ref("http.m.crossplane.io/v1alpha2", "Request", namespace=scenario.name)
+    return scenario.api.all(kind)
+
+
+def end_grace_periods(scenario):
+    """For half a minute after a creation, even a failed one, a provider only reads."""
+    marks = {f"crossplane.io/external-create-{each}": None for each in ["pending", "succeeded"]}
+    for request in requests(scenario):
+        scenario.api.patch_if_present(request, {"metadata": {"annotations": marks}})
+
+
+def remove_the_entry(scenario):
+    def are_gone():
+        end_grace_periods(scenario)
+        return not requests(scenario)
+
+    scenario.recompose(scenario.step({}))
+    scenario.settle()
+    scenario.wait("the Requests to go", are_gone)
+
+
 def wait_until_released(scenario):
     def is_released():
         scenario.reconcile()
@@ -110,13 +133,12 @@ def test_it_creates_updates_replaces_and_deletes_a_paced_rollout_kind(gcp, scena
     wait_for_reads(scenario, gcp)
     assert list(gcp.rollout_kinds) == [name], "the old one stays until the new one is ready"
     gcp.failing.clear()
+    end_grace_periods(scenario)
     scenario.wait("the replacement", lambda: name not in gcp.rollout_kinds)
     (replacement,) = gcp.rollout_kinds.values()
     assert replacement["unitKind"] == f"{PARENT}/unitKinds/kiosk"
 
-    requests = ref("http.m.crossplane.io/v1alpha2", "Request", namespace=scenario.name)
-    scenario.recompose(scenario.step({}))
-    scenario.wait("the deletion", lambda: not scenario.api.all(requests))
+    remove_the_entry(scenario)
     assert gcp.rollout_kinds == {}
     assert [code for method, code in gcp.calls if method == "DELETE"] == [200, 200]
 
@@ -159,9 +181,7 @@ def test_one_of_another_unit_kind_is_never_patched_or_deleted(gcp, scenario):
     scenario.reconcile()
     assert not scenario.is_ready()
 
-    (request,) = scenario.resources().values()
-    scenario.recompose(scenario.step({}))
-    scenario.wait("the Request to go", lambda: not scenario.api.get(request))
+    remove_the_entry(scenario)
     assert gcp.rollout_kinds == {NAME: theirs}
     assert set(gcp.writes()) == {("POST", 409)}
 
