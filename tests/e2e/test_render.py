@@ -11,12 +11,14 @@ from harness.processes import run
 SEQUENCER = ROOT / "examples/sequencer"
 # What each example creates while nothing exists.
 FIRST_WAVES = {
+    "canary": {"canary-1"},
     "groups": {"network"},
     "labels": {"network", "database", "events"},
     "ordering": {"config"},
     "pacing": {"edge-1", "edge-2"},
     "platform": {"network", "database"},
-    "rollout-kind": {"stores", "KIOSKS"},
+    "removals": {"network"},
+    "rollout-kind": {"stores", "kiosks-f45d1487"},
     "templates": {"assets", "backups"},
 }
 
