@@ -15,9 +15,10 @@ PROGRAM_VARIABLES = {
     "crossplane-core": "CROSSPLANE_CORE",
 }
 FOLDERS = {
-    "PROVIDER_HTTP_CRDS": "provider-http's package/crds",
     "CROSSPLANE_SOURCE": "a checkout of Crossplane",
     "PROVIDER_CRDS": "a folder of provider CRDs",
+    "PROVIDER_HTTP_CRDS": "provider-http's package/crds",
+    "PROVIDER_KUBERNETES_CRDS": "provider-kubernetes' package/crds",
 }
 ISOLATION = "a network namespace"
 
