@@ -12,6 +12,8 @@ from harness.manifests import read
 from harness.processes import Server, free_port, run
 
 NAMESPACE = "crossplane-system"
+# Tests cause in seconds the changes that take a provider minutes, and would be throttled.
+RAISED_BURST = "--circuit-breaker-burst=10000"
 
 
 @dataclass
@@ -20,6 +22,17 @@ class Crossplane:
     server_certificates: Path
     """Issued by Crossplane, for the name localhost."""
     client_certificates: Path
+    server: Server
+
+    @contextmanager
+    def default_circuit_breaker(self) -> Iterator[None]:
+        """Restarts the core without the raised burst, and afterwards with it."""
+        usual = self.server.arguments
+        try:
+            self.server.restart(*(each for each in usual if each != RAISED_BURST))
+            yield
+        finally:
+            self.server.restart(*usual)
 
     def register(self, name: str, function: Server) -> None:
         """Stands in for the package manager, which would need a node to run the function."""
@@ -94,8 +107,7 @@ def core(api: Api, folder: Path) -> Iterator[Crossplane]:
         f"--tls-server-certs-dir={server}",
         f"--tls-client-certs-dir={client}",
         f"--xpkg-cache-dir={folder}",
-        # Tests cause in seconds the changes that take a provider minutes, and would be throttled.
-        "--circuit-breaker-burst=10000",
+        RAISED_BURST,
         env={"KUBECONFIG": str(api.kubeconfig)},
-    ):
-        yield Crossplane(api, server, client)
+    ) as running:
+        yield Crossplane(api, server, client, running)

@@ -78,15 +78,17 @@ class Server:
     ) -> None:
         self.port = port
         self.address = f"127.0.0.1:{port}"
-        self._command = [program(name), *arguments]
+        self.arguments = arguments
+        self._program = program(name)
         self._env = _environment(env)
         self._log = Path(os.environ["E2E_LOGS"]) / f"{name}-{port}.log"
 
     def start(self) -> None:
+        command = [self._program, *self.arguments]
         with self._log.open("a") as log:
-            self._process = subprocess.Popen(self._command, env=self._env, stdout=log, stderr=log)
+            self._process = subprocess.Popen(command, env=self._env, stdout=log, stderr=log)
         try:
-            wait_for(f"{self._command[0]} to listen; see {self._log}", self._listens)
+            wait_for(f"{self._program} to listen; see {self._log}", self._listens)
         except BaseException:
             self.kill()
             raise
@@ -99,9 +101,14 @@ class Server:
         self._process.kill()
         self._process.wait()
 
+    def restart(self, *arguments: str) -> None:
+        self.kill()
+        self.arguments = arguments
+        self.start()
+
     def _listens(self) -> bool:
         if self._process.poll() is not None:
-            raise ChildProcessError(f"{self._command[0]} exited:\n{self._log.read_text()[-2000:]}")
+            raise ChildProcessError(f"{self._program} exited:\n{self._log.read_text()[-2000:]}")
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 

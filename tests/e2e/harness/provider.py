@@ -6,21 +6,46 @@ from harness.manifests import Object
 WIDGET = {"apiVersion": "e2e.example.org/v1", "kind": "Widget"}
 REFERENCE_RESOLVER = "managed.crossplane.io/api-simple-reference-resolver"
 TIME = "2026-01-01T00:00:00Z"
+HEALTHY = [("Ready", "True", "Available"), ("Synced", "True", "ReconcileSuccess")]
 
 
 def widget(**for_provider: object) -> Object:
     return WIDGET | {"spec": {"forProvider": for_provider}}
 
 
-def resolve_references(api: Api, of: Object, **difference: object) -> None:
+def deployment(image: str) -> Object:
+    labels = {"app": "web"}
+    pod = {
+        "metadata": {"labels": labels},
+        "spec": {"containers": [{"name": "web", "image": image}]},
+    }
+    spec = {"replicas": 3, "selector": {"matchLabels": labels}, "template": pod}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "spec": spec}
+
+
+def image_of(of: Object) -> str:
+    """Of a Widget or a Deployment."""
+    spec = of["spec"]
+    return str((spec.get("forProvider") or spec["template"]["spec"]["containers"][0])["image"])
+
+
+def resolve_references(api: Api, of: Object, **difference: object) -> Object:
     """As crossplane-runtime does it: a forced apply of only the latest difference."""
-    api.apply(ref_to(of) | {"spec": {"forProvider": difference}}, manager=REFERENCE_RESOLVER)
+    return api.apply(ref_to(of) | {"spec": {"forProvider": difference}}, manager=REFERENCE_RESOLVER)
 
 
 def _report(api: Api, of: Object, conditions: list[tuple[str, str, str]], more: Object) -> None:
     seen = {"observedGeneration": of["metadata"]["generation"], "lastTransitionTime": TIME}
     listed = [{"type": t, "status": s, "reason": r} | seen for t, s, r in conditions]
     api.set_status(of, {"conditions": listed} | more)
+
+
+def _read_of_what_was_sent(request: Object) -> Object:
+    payload = request["spec"]["forProvider"]["payload"]
+    return {
+        "requestDetails": {"method": "GET", "url": payload["baseUrl"]},
+        "response": {"statusCode": 200, "body": payload["body"]},
+    }
 
 
 def make_ready(api: Api, of: Object, **at_provider: str) -> None:
@@ -35,9 +60,10 @@ def make_ready(api: Api, of: Object, **at_provider: str) -> None:
     elif of["kind"] == "Job":
         done = [{"type": kind, "status": "True"} for kind in ["SuccessCriteriaMet", "Complete"]]
         api.set_status(of, {"conditions": done, "startTime": TIME, "completionTime": TIME})
+    elif of["kind"] == "Request":
+        _report(api, of, HEALTHY, _read_of_what_was_sent(of))
     elif "forProvider" in of.get("spec", {}):
-        conditions = [("Ready", "True", "Available"), ("Synced", "True", "ReconcileSuccess")]
-        _report(api, of, conditions, {"atProvider": at_provider})
+        _report(api, of, HEALTHY, {"atProvider": at_provider})
 
 
 def make_unavailable(api: Api, of: Object) -> None:
