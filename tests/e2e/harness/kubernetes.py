@@ -1,5 +1,6 @@
 """A Kubernetes control plane without nodes."""
 
+import base64
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +27,9 @@ def _etcd(folder: Path) -> Server:
 
 
 def _write_kubeconfig(path: Path, port: int, certificate: Path, token: str) -> Path:
-    cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority": str(certificate)}
+    # Inline, because provider-kubernetes reads no file that a kubeconfig names.
+    authority = base64.b64encode(certificate.read_bytes()).decode()
+    cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": authority}
     config = {
         "apiVersion": "v1",
         "kind": "Config",
