@@ -39,6 +39,16 @@ pub fn reported(live: &Document) -> Option<Json> {
     parse(&success.text(&["body"])?)
 }
 
+/// Whether GCP has refused to create it, and it has never read a RolloutKind of its own.
+pub fn owns_nothing(live: &Document) -> bool {
+    let code = live.map(&["status", "response"]).as_ref().and_then(status_code);
+    last_request_was(live, "POST") && matches!(code, Some(400..500)) && reported(live).is_none()
+}
+
+fn last_request_was(live: &Document, method: &str) -> bool {
+    live.text(&["status", "requestDetails", "method"]).is_some_and(|it| it == method)
+}
+
 fn status_code(response: &Document) -> Option<i64> {
     crate::wire::whole_number(response.number(&["statusCode"])?)
 }
@@ -47,9 +57,8 @@ fn status_code(response: &Document) -> Option<i64> {
 /// no Request of ours.
 pub fn judge(live: &Document) -> Option<Verdict> {
     let wanted = payload(live)?;
-    let has_read = live.text(&["status", "requestDetails", "method"]).is_some_and(|it| it == "GET");
     Some(match live.map(&["status", "response"]).as_ref().and_then(status_code) {
-        Some(200) if has_read => require(
+        Some(200) if last_request_was(live, "GET") => require(
             reported(live).is_some_and(|reported| matches(&wanted, &reported)),
             "has other fields in GCP than it should",
         ),

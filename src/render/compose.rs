@@ -12,7 +12,7 @@ use crate::{
     common::id::GroupId,
     expr::{Absent, Bindings, Interpolated},
     fault::{Fault, quote},
-    input::ResourceEntry,
+    input::{ResourceEntry, RolloutKind},
     kube::names,
     limits,
     render::{Body, Composed, Origin},
@@ -37,6 +37,7 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<(Vec<Composed<'a>>, Summary), Faul
         resources: Vec::new(),
         composed: 0,
         names: BTreeMap::new(),
+        rollout_kinds: BTreeMap::new(),
         report: Summary::default(),
     };
     for entry in &input.resources {
@@ -55,6 +56,8 @@ struct Composer<'c, 'a> {
     composed: usize,
     /// The position of the resource that has each `metadata.name`, by kind and namespace.
     names: BTreeMap<(Text, Text, GroupKind), usize>,
+    /// The entry that has each RolloutKind, by its name in GCP.
+    rollout_kinds: BTreeMap<String, &'a RolloutKind>,
     report: Summary,
 }
 

@@ -14,7 +14,7 @@ use super::Composer;
 use crate::{
     fault::{Fault, quote},
     input::{DeletionPolicy, RolloutKind, Setting, Target},
-    kube::request::{CLUSTER_SCOPED, NAMESPACED, reported},
+    kube::request::{CLUSTER_SCOPED, NAMESPACED, owns_nothing, reported},
     render::{Body, Origin, resource::RolloutKindOrigin},
     wire::{Document, Text, Value},
 };
@@ -58,12 +58,17 @@ impl<'a> Composer<'_, 'a> {
         };
         let current = live.iter().find(|old| *old.key == key);
         let body = target::body(entry, &fields, &self.call.xr, current.map(|current| current.body));
-        match live.iter().try_for_each(|old| check_change(entry, &fields, old, &key, &body)) {
+        // A Request with a mistaken unit kind must not stand in the way of its correction.
+        let is_void = |old: &Live| *old.key != key && owns_nothing(old.body);
+        let mut owners = live.iter().filter(|old| !is_void(old));
+        let checked = owners.try_for_each(|old| check_change(entry, &fields, old, &key, &body));
+        match checked.and_then(|()| self.claim_rollout_kind(entry, &fields.identity)) {
             Err(fault) if reads_live_state => return fail(self, fault.live_if(true)),
             checked => checked?,
         }
         for old in live.iter().filter(|old| *old.key != key) {
-            self.track(old.key, origin(), Some((Body::Retiring(key.clone()), body.clone())));
+            let kept = (!is_void(old)).then(|| (Body::Retiring(key.clone()), body.clone()));
+            self.track(old.key, origin(), kept);
         }
         let replaced = current.is_some_and(|current| current.differs_from(&fields.identity));
         self.warn(entry, &fields);
@@ -74,6 +79,26 @@ impl<'a> Composer<'_, 'a> {
             added.destroys_live = replaced;
         }
         Ok(())
+    }
+
+    /// A Request adopts what has its ID, so it would fight another entry over that.
+    fn claim_rollout_kind(
+        &mut self,
+        entry: &'a RolloutKind,
+        identity: &Identity,
+    ) -> Result<(), Fault> {
+        let is_request = |entry: &RolloutKind| matches!(entry.target, Target::Request { .. });
+        match self.rollout_kinds.insert(identity.name(), entry) {
+            Some(other) if is_request(other) || is_request(entry) => {
+                let message = format!(
+                    "{} has the same project, location and ID; give one of them another",
+                    other.place
+                );
+                Err(Fault::new(format!("{}.rolloutKindId", entry.place), message)
+                    .live_if(other.reads_live_state()))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn fields(&self, entry: &RolloutKind, live: &[Live]) -> Result<Fields, Fault> {
@@ -87,7 +112,8 @@ impl<'a> Composer<'_, 'a> {
             )?
             .flatten(),
             error_budget: Setting::get_optional(entry.error_budget.as_ref(), evaluator)?,
-            unit_filter: Setting::get_optional(entry.unit_filter.as_ref(), evaluator)?,
+            unit_filter: Setting::get_optional(entry.unit_filter.as_ref(), evaluator)?
+                .map(Option::unwrap_or_default),
             pacing: Setting::get_optional(entry.unit_update_pacing.as_ref(), evaluator)?,
             labels: entry.labels.get(evaluator)?,
             annotations: Setting::get_optional(entry.annotations.as_ref(), evaluator)?,

@@ -66,7 +66,7 @@ pub fn for_provider(fields: &Fields, endpoint: &str) -> Document {
         ("rolloutOrchestrationStrategy", fields.strategy.as_ref().map(Value::from)),
         ("updateUnitKindStrategy", fields.update_strategy.as_ref().map(Value::from)),
         ("errorBudget", fields.error_budget.clone().map(Value::from)),
-        ("unitFilter", fields.unit_filter.as_ref().map(|it| it.clone().unwrap_or_default().into())),
+        ("unitFilter", fields.unit_filter.as_ref().map(Value::from)),
         ("unitUpdatePacing", fields.pacing.clone().map(Value::from)),
     ]);
     let payload =

@@ -23,8 +23,8 @@ pub struct Fields {
     pub strategy: Option<Text>,
     pub update_strategy: Option<Text>,
     pub error_budget: Option<Document>,
-    /// `None` inside if it is set to no filter.
-    pub unit_filter: Option<Option<Text>>,
+    /// Empty if it is set to no filter.
+    pub unit_filter: Option<Text>,
     pub pacing: Option<Document>,
     pub labels: Document,
     pub annotations: Option<Document>,
@@ -45,7 +45,7 @@ impl Fields {
             ("rolloutOrchestrationStrategy", Some(self.strategy().into())),
             ("updateUnitKindStrategy", self.update_strategy.as_ref().map(Value::from)),
             ("errorBudget", self.error_budget.clone().map(Value::from)),
-            ("unitFilter", self.unit_filter.clone().flatten().map(Value::from)),
+            ("unitFilter", self.unit_filter.clone().filter(|it| !it.is_empty()).map(Value::from)),
             ("unitUpdatePacing", self.pacing.clone().map(Value::from)),
         ]
     }
@@ -73,7 +73,7 @@ impl Fields {
             ("rollout_orchestration_strategy", Some(self.strategy().into())),
             ("update_unit_kind_strategy", self.update_strategy.as_ref().map(Value::from)),
             ("error_budget", error_budget),
-            ("unit_filter", self.unit_filter.clone().flatten().map(Value::from)),
+            ("unit_filter", self.unit_filter.clone().filter(|it| !it.is_empty()).map(Value::from)),
         ]))
     }
 }

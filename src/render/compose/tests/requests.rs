@@ -235,3 +235,23 @@ fn an_orphaning_workspace_hands_its_rollout_kind_to_a_request() {
     world.converge();
     assert_eq!(world.keys(), created);
 }
+
+#[test]
+fn a_mistaken_unit_kind_can_be_corrected_while_the_request_owns_nothing() {
+    let mut world = World::new(&input(&format!("{REQUEST}, rolloutKindId: mine")), "{}");
+    world.reconcile();
+    let mistaken = world.keys();
+    answer(&mut world, "POST", 409, &json!({}));
+    change(&mut world, "unitKind", "kiosk");
+    let round = world.reconcile();
+    assert_eq!((join(&round.deleted), round.created.len()), (mistaken, 1));
+}
+
+#[test]
+fn two_entries_cannot_share_a_rollout_kind() {
+    let entry = |name| {
+        format!("{{name: {name}, project: acme, unitKind: store, rolloutKindId: mine, {REQUEST}}}")
+    };
+    let fatal = Case::native(&format!("rolloutKinds: [{}, {}]", entry("a"), entry("b"))).fatal();
+    assert_has(&fatal, &["rolloutKinds[1].rolloutKindId", "rolloutKinds[0] has the same"]);
+}
