@@ -11,7 +11,7 @@ mod usages;
 
 pub use controls::{Controls, TOKEN_DIGITS};
 pub use facts::{Facts, Obstacle, Want};
-pub use groups::PacedGroup;
+pub use groups::{Member, PacedGroup};
 pub use tracking::{Health, Standing, Tracked, whole};
 
 use self::{order::Order, removal::Removal};

@@ -2,6 +2,7 @@
 
 mod combined;
 mod fleet;
+mod gates;
 mod holding;
 mod live_state;
 mod ordered_updates;
@@ -13,6 +14,7 @@ mod records;
 mod removal_marks;
 mod removals;
 mod repairs;
+mod replacements;
 mod reporting;
 mod sequencer_dialect;
 mod settling;

@@ -21,6 +21,8 @@ pub struct Facts {
     pub is_unsynced: bool,
     /// `preventRemoval` covers it, and sending what is wanted would lose the live object.
     pub is_endangered: bool,
+    /// An earlier step paces it, and holds what follows for a soak or an approval.
+    pub is_gated_earlier: bool,
     /// Only where it has a revision.
     pub tracked: Option<Box<Tracked>>,
 }
@@ -46,6 +48,8 @@ pub enum Obstacle {
     Usages,
     /// It is a Usage that would replay an old attempt to delete what it protects.
     Replay,
+    /// A restore has left it without an owner, so Crossplane would abandon it. A hold mends that.
+    Unadopted,
     /// An earlier step of ours still sends it.
     EarlierStep,
 }
@@ -113,6 +117,7 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
         is_available,
         is_unsynced: synced.is_some_and(|synced| synced.is_false()),
         is_endangered: false,
+        is_gated_earlier: call.handover.gated.binary_search(&resource.key).is_ok(),
         tracked: None,
         want,
     }

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 pub use leftovers::Leftover;
 
 use self::{layout::Layout, leftovers::Finder};
-use super::{Facts, Standing, order::Chains};
+use super::{Facts, Standing, Tracked, order::Chains};
 use crate::{
     call::Call,
     common::{
@@ -21,10 +21,12 @@ use crate::{
     },
     fault::{Fault, quote},
     kube::{
+        health,
         managed_fields::Owners,
         names,
         order_marks::{OrderMarks, Place, TypeMeta},
         query::Query,
+        recognize::is_owned_by,
     },
     render::{Composed, Rendered, Roster},
     wire::Document,
@@ -45,14 +47,21 @@ pub struct Removal {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Node {
     pub role: Role,
     /// What it is to be marked with.
     pub marks: OrderMarks,
     /// The paced groups that it is leaving.
     pub groups: Vec<GroupId>,
-    /// A resource before it has yet to be marked with its kind, and would not see it terminate.
+    /// A resource has yet to note its kind, and would not see it terminate; or to forget another.
     pub is_unnoted: bool,
+    /// It stays, and is missing, on its way to its revision, or only just there.
+    pub is_arriving: bool,
+    /// It is leaving, and is ready.
+    pub still_serves: bool,
+    /// It is leaving, and has no owner reference to the XR.
+    pub is_unadopted: bool,
     /// Empty if it is missing.
     kind: TypeMeta,
     live_marks: OrderMarks,
@@ -60,6 +69,12 @@ pub struct Node {
     places: BTreeSet<Place>,
     /// Crossplane doesn't own its labels, as after a restore, so none could be removed yet.
     is_unowned: bool,
+}
+
+impl Node {
+    pub fn exists(&self) -> bool {
+        !self.kind.1.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -71,6 +86,8 @@ pub enum Role {
     AtRest,
     /// It stays, and has yet to settle at its revision.
     Moving,
+    /// It stays, and its body can't be computed without a resource that does not.
+    Reading,
     Leaving,
     /// It is leaving, and is annotated not to wait.
     Forced,
@@ -80,7 +97,7 @@ pub enum Role {
 
 impl Role {
     pub fn stays(self) -> bool {
-        matches!(self, Self::AtRest | Self::Moving)
+        matches!(self, Self::AtRest | Self::Moving | Self::Reading)
     }
 
     pub fn leaves(self) -> bool {
@@ -113,6 +130,12 @@ pub fn assess(
         roster.resources.iter().zip(facts).zip(places::current(call, rendered, chains)?)
     {
         nodes.push(node(call, resource, facts, places, &step)?);
+    }
+    for read in &rendered.reads {
+        if nodes[read.source].role == Role::Leaving {
+            let live = read.readers.iter().filter(|reader| facts[**reader].is_live);
+            live.for_each(|reader| nodes[*reader].role = Role::Reading);
+        }
     }
     let is_own = |live: &Document| live.label(names::STEP).as_ref() == Some(&step);
     let unwanted = roster.iter().filter(|(id, it)| it.is_own_usage && !facts[*id].is_wanted());
@@ -180,8 +203,17 @@ fn node(
     let may_lose_marks = !live_marks.kinds.is_empty() || !live_marks.places.is_subset(&places);
     let is_unowned =
         |live| Owners::of(live, &call.xr).is_ok_and(|owners| owners.crossplane.is_empty());
+    let is_arriving =
+        |it: &Tracked| it.has_just_settled || it.standing == Standing::Current && !it.has_arrived();
+    let leaving = resource.live.filter(|_| matches!(role, Role::Leaving | Role::Forced));
+    let is_ready =
+        |live| health::judge(live).unwrap_or_else(|| health::by_ready_condition(live)).is_ok();
     Ok(Node {
         role,
+        is_arriving: role.stays()
+            && (!facts.is_live || facts.tracked.as_deref().is_some_and(is_arriving)),
+        still_serves: leaving.is_some_and(is_ready),
+        is_unadopted: leaving.is_some_and(|live| !is_owned_by(live, &call.xr)),
         kind: resource.live.map(Document::type_meta).unwrap_or_default(),
         is_unowned: may_lose_marks && resource.live.is_some_and(is_unowned),
         live_marks,

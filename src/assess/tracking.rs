@@ -10,12 +10,13 @@ use crate::{
         mirror::fingerprint,
         names,
         record::{Progress, Record},
-        reports::{CONDITION_COST, MANIFEST, Reports},
+        reports::{CONDITION_COST, MANIFEST, Reports, ready_since},
     },
     render::Composed,
     wire::{Document, Text, Value},
 };
 
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Tracked {
     /// Its updates are paced or ordered. Otherwise only removals wait for them.
     pub waits_its_turn: bool,
@@ -36,6 +37,12 @@ pub struct Tracked {
     pub is_terminating: bool,
     /// It is not ready, but nothing says that it is out of service.
     is_catching_up: bool,
+    /// It is ready, and so is what it wraps.
+    is_up: bool,
+    /// When it last turned ready. Known only while a soak may follow.
+    ready_since: Option<i64>,
+    /// It has settled, and its label does not say so yet.
+    pub has_just_settled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +73,21 @@ impl Tracked {
     pub fn has_arrived(&self) -> bool {
         self.standing == Standing::Current
             && matches!(self.health, Health::Settled | Health::Degraded)
+    }
+
+    /// It had settled, and is ready still, whatever failure it reports.
+    pub fn still_serves(&self) -> bool {
+        self.health == Health::Degraded && (self.is_up || self.is_catching_up)
+    }
+
+    /// It is not ready, and has not been at the revision that it has.
+    pub fn has_never_served(&self) -> bool {
+        matches!(self.health, Health::InFlight { .. } | Health::Failed) && !self.is_up
+    }
+
+    /// The time from which a soak counts. A member that has turned ready again starts anew.
+    pub fn steady_since(&self) -> Option<i64> {
+        self.progress.map(|it| it.settled.unwrap_or(it.landed)).max(self.ready_since)
     }
 
     pub fn is_down(&self) -> bool {
@@ -108,6 +130,9 @@ pub fn judge(
         is_reconcile_paused: false,
         is_terminating: false,
         is_catching_up: false,
+        is_up: false,
+        ready_since: None,
+        has_just_settled: false,
     };
     let Some(live) = resource.live else { return Ok(tracked) };
     let conditions = live.list(&["status", "conditions"]).len();
@@ -137,15 +162,26 @@ pub fn judge(
     tracked.failures = failures(call, live, &reports, tests)?;
     tracked.is_terminating = live.is_being_deleted();
     let is_ready = readiness.is_ok() && !tracked.is_terminating;
+    tracked.is_up = is_ready && reports.wrapped.is_ok();
+    let had_settled = tracked.progress.is_some_and(|progress| progress.settled.is_some());
+    let mut admissions = tracked.record.iter().flat_map(|record| record.groups.values());
+    if admissions.any(|it| it.gated) && tracked.progress.is_some_and(|it| !it.passed) {
+        tracked.ready_since = ready_since(live);
+    }
     tracked.is_catching_up = !tracked.is_terminating
         && match readiness {
+            // A restore drops the status.
+            Err(_) if had_settled && live.get("status").is_none() => true,
             Ok(()) => is_catching_up(&live.map(&MANIFEST).unwrap_or_default(), reports.wrapped),
             Err(_) => is_catching_up(live, readiness),
         };
     tracked.health = health(call, live, is_ready, &tracked, &reports, tests)?;
 
     match (&mut tracked.progress, &tracked.health) {
-        (Some(progress), Health::Settled) => progress.settled = progress.settled.or(Some(call.now)),
+        (Some(progress), Health::Settled) if !had_settled => {
+            progress.settled = Some(call.now);
+            tracked.has_just_settled = true;
+        }
         (Some(progress), Health::InFlight { .. }) if !reports.is_reconcile_paused => {
             tracked.deadline =
                 tests.deadline.map(|seconds| progress.landed.saturating_add(seconds));
@@ -183,7 +219,7 @@ fn health(
     reports: &Reports,
     tests: &Tests,
 ) -> Result<Health, Fault> {
-    let is_up = is_ready && reports.wrapped.is_ok();
+    let is_up = tracked.is_up;
     if tracked.progress.is_some_and(|progress| progress.settled.is_some()) {
         return Ok(if is_up && tracked.failures.is_empty() {
             Health::Settled

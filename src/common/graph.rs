@@ -89,6 +89,40 @@ impl Graph {
         Ok(order)
     }
 
+    /// For each node, whether it lies on a cycle. This is Kosaraju's algorithm.
+    pub fn cyclic(&self) -> Vec<bool> {
+        let (mut is_seen, mut finished) = (vec![false; self.len()], Vec::new());
+        let mut pending: Vec<(usize, bool)> = (0..self.len()).map(|node| (node, false)).collect();
+        while let Some((node, is_finished)) = pending.pop() {
+            if is_finished {
+                finished.push(node);
+            } else if !std::mem::replace(&mut is_seen[node], true) {
+                pending.push((node, true));
+                pending.extend(self.successors(node).map(|next| (next, false)));
+            }
+        }
+        let (backward, mut is_cyclic) = (self.reversed(), vec![false; self.len()]);
+        let mut is_placed = vec![false; self.len()];
+        for root in finished.into_iter().rev() {
+            if !is_placed[root] {
+                backward.flood(root, |node| {
+                    let is_new = !std::mem::replace(&mut is_placed[node], true);
+                    is_cyclic[node] |= is_new;
+                    is_new
+                });
+                is_placed[root] = true;
+            }
+        }
+        is_cyclic
+    }
+
+    /// The same, without the edges that leave some nodes.
+    pub fn ending_at(&self, is_end: impl Fn(usize) -> bool) -> Self {
+        let kept = |(node, edge): (usize, &usize)| if is_end(node) { NONE } else { *edge };
+        let last_edge = self.last_edge.iter().enumerate().map(kept).collect();
+        Self { last_edge, edges: self.edges.clone() }
+    }
+
     /// Walks out from `start`, and goes on from each node for which `enter` is true.
     pub fn flood(&self, start: usize, mut enter: impl FnMut(usize) -> bool) {
         let mut pending = Vec::new();

@@ -158,14 +158,11 @@ fn record_admissions(
     let scope = rollout
         .change
         .scope(members().filter(|(it, _)| !goes(it.id)).map(|(_, recorded)| recorded));
-    let mut coming =
-        group.allowance.iter().flat_map(|allowance| &allowance.stages).skip(rollout.stage);
-    let is_gated = coming.any(|stage| stage.is_gated());
     let admit = |(member, recorded): (&rollout::MemberState, _)| {
         let stage = (!member.is_repair).then_some(rollout.stage);
         let admission = Admission {
             stage,
-            gated: is_gated && stage.is_some(),
+            gated: rollout.is_gated && !member.is_rollback,
             ..rollout.change.admit(recorded, &scope)
         };
         (member.id, admission)

@@ -15,16 +15,27 @@ pub struct Recorded<'a> {
     pub key: &'a str,
     pub tracked: &'a Tracked,
     pub admission: Option<&'a Admission>,
+    /// Its revision has yet to pass a soak or an approval, whichever change brought it.
+    pub is_on_trial: bool,
 }
 
 impl Recorded<'_> {
-    fn is_outdated(&self) -> bool {
+    pub fn is_outdated(&self) -> bool {
         self.tracked.standing == Standing::Outdated
     }
 
     /// Whether that change has sent it an update.
     pub fn was_updated_by(&self, change: u32) -> bool {
         self.admission.is_some_and(|it| it.change == change && it.scope.is_some())
+    }
+
+    /// The stage that admitted it. A repair has none.
+    pub fn stage(&self) -> Option<usize> {
+        self.admission?.stage
+    }
+
+    pub fn was_created(&self) -> bool {
+        self.admission.is_some_and(|it| it.scope.is_none())
     }
 
     pub fn has_passed(&self) -> bool {
@@ -177,5 +188,5 @@ fn has_finished(members: &[Recorded], number: u32, tolerated: usize) -> bool {
     has_reached_all
         && !updated().any(|member| matches!(member.tracked.health, Health::InFlight { .. }))
         && updated().filter(|member| member.tracked.health == Health::Failed).count() <= tolerated
-        && (!admissions().any(|admission| admission.gated) || updated().any(Recorded::has_passed))
+        && !members.iter().any(|member| member.is_on_trial)
 }

@@ -51,7 +51,7 @@ pub enum Reason {
     OldObject(usize),
     /// Crossplane has yet to say what is still terminating.
     Unanswered,
-    /// A resource before it has yet to be marked with its kind.
+    /// The kinds that the other resources are marked with are not up to date yet.
     Unnoted,
     /// Its body can't be computed from the live state as it is.
     Uncomputed,

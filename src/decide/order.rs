@@ -1,6 +1,8 @@
 //! The gate of the rules. Waiting spreads from each incomplete resource to all that come after
 //! it, so the order of the rules plays no part.
 
+use std::collections::BTreeSet;
+
 use super::{Blocker, Change, Decision, Reason, Rollout, State};
 use crate::{
     assess::{Assessment, Facts, Standing, Want, order::Precedence},
@@ -31,12 +33,18 @@ pub fn gate(
             is_unsettled[member.id] |= matches!(member.state, State::InFlight | State::Failed);
         }
     }
+    for (at, _) in assessment.resources.iter().enumerate().filter(|(_, it)| it.is_gated_earlier) {
+        (holds_creations[at], is_unsettled[at]) = (true, true);
+    }
     hold_creations(assessment, &holds_creations, decisions)?;
     if decisions.contains(&Decision::Go(Change::Update)) {
         hold_updates(assessment, &is_unsettled, decisions);
     }
+    let members = rollouts.iter().flat_map(|rollout| &rollout.members);
+    let rollbacks: BTreeSet<usize> =
+        members.filter(|it| it.is_rollback).map(|it| it.id.0).collect();
     rollouts.iter().try_for_each(|rollout| {
-        hold_after_group(assessment, rollout, is_awaited, decisions, budget)
+        hold_after_group(assessment, rollout, is_awaited, &rollbacks, decisions, budget)
     })
 }
 
@@ -129,6 +137,7 @@ fn hold_after_group(
     assessment: &Assessment,
     rollout: &Rollout,
     is_awaited: &[bool],
+    rollbacks: &BTreeSet<usize>,
     decisions: &mut [Decision],
     budget: &Budget,
 ) -> Result<(), Fault> {
@@ -143,9 +152,10 @@ fn hold_after_group(
     rollout.members.iter().for_each(|member| is_after[member.id] = false);
     let is_bad = rollout.is_bad();
     for (at, decision) in decisions.iter_mut().enumerate().filter(|(at, _)| is_after[*at]) {
-        // Members that are merely unhealthy never block a repair.
+        // A rollback has nothing to try, and members that are merely unhealthy never block a repair.
         let stops_update = assessment.resources[at].in_turn().is_some()
-            && (is_gated || is_bad || is_awaited.get(at) != Some(&true));
+            && (is_gated && !rollbacks.contains(&at)
+                || is_stopped && (is_bad || is_awaited.get(at) != Some(&true)));
         let change = match *decision {
             Decision::Go(Change::Create) if is_gated => Change::Create,
             Decision::Go(Change::Update) if stops_update => Change::Update,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, Decision, Reason};
+use super::{Blocker, Change, Decision, Reason};
 use crate::{
     assess::{
         Obstacle,
@@ -19,7 +19,8 @@ pub fn gate(removal: &Removal, decisions: &mut [Decision], budget: &Budget) -> R
     if removal.usages.is_empty() && nodes.iter().all(|node| node.role != Role::Leaving) {
         return Ok(());
     }
-    let users = users(removal, budget)?;
+    budget.spend(4 * order.len())?;
+    let users = users(removal, decisions);
     let mut hold = |at: usize, reason: Option<Reason>| {
         // These reasons tell more than that a Usage is in the way.
         let is_free = matches!(
@@ -40,6 +41,9 @@ pub fn gate(removal: &Removal, decisions: &mut [Decision], budget: &Budget) -> R
                 .or(unanswered)
                 .or(node.is_unnoted.then_some(Reason::Unnoted)),
         );
+    }
+    for (at, _) in nodes.iter().enumerate().filter(|(_, node)| node.is_unadopted) {
+        hold(at, Some(Reason::Obstructed(Obstacle::Unadopted)));
     }
     let mut after = BTreeMap::new();
     for &(usage, of, by) in &removal.usages {
@@ -64,26 +68,42 @@ pub fn gate(removal: &Removal, decisions: &mut [Decision], budget: &Budget) -> R
 
 /// Whether a resource in this role may still need those before it.
 fn is_user(role: Role) -> bool {
-    role == Role::Moving || role.leaves()
+    matches!(role, Role::Moving | Role::Reading) || role.leaves()
 }
 
 /// For each node, the user at the root of its wait: one that terminates, before any other.
-fn users(removal: &Removal, budget: &Budget) -> Result<Vec<Option<usize>>, Fault> {
+fn users(removal: &Removal, decisions: &[Decision]) -> Vec<Option<usize>> {
     let Removal { nodes, order, .. } = removal;
     let backward = order.reversed();
-    let mut users: Vec<usize> = (0..nodes.len()).filter(|at| is_user(nodes[*at].role)).collect();
+    let users = (0..nodes.len()).filter(|at| is_user(nodes[*at].role));
     // Places from before and after an edit can form a cycle, in which none could go first.
-    if order.postorder().is_err() {
-        budget.spend(users.len().saturating_mul(order.len()) / 4)?;
-        users.retain(|at| nodes[*at].role != Role::Leaving || !order.reach([*at])[*at]);
-    }
+    let is_cyclic = order.cyclic();
+    let (in_cycles, mut users): (Vec<usize>, Vec<usize>) =
+        users.partition(|at| nodes[*at].role == Role::Leaving && is_cyclic[*at]);
     let is_held = backward.reach(users.iter().copied());
     users.sort_by_key(|at| match nodes[*at].role {
         Role::Terminating => 0,
-        Role::Moving => 1,
+        Role::Moving | Role::Reading => 1,
         _ => 2 + u8::from(is_held[*at]),
     });
-    Ok(first_to_reach(&backward, &users))
+    let mut roots = first_to_reach(&backward, &users);
+    for (at, user) in first_to_reach(&backward, &in_cycles).into_iter().enumerate() {
+        roots[at] = roots[at].or(user.filter(|_| !is_cyclic[at]));
+    }
+
+    // A user may move only once a replacement has a status, so it looks at rest until then.
+    let is_coming = |at: &usize| {
+        nodes[*at].is_arriving
+            && !matches!(decisions[*at].reason(), Some(Reason::After(Blocker::EmptySet(_))))
+    };
+    let follows = first_to_reach(order, &(0..nodes.len()).filter(is_coming).collect::<Vec<_>>());
+    let may_move =
+        |at: &usize| follows[*at].is_some() && nodes[*at].role.stays() && nodes[*at].exists();
+    let movers: Vec<usize> = (0..nodes.len()).filter(may_move).collect();
+    for (root, mover) in roots.iter_mut().zip(first_to_reach(&backward, &movers)) {
+        *root = root.or_else(|| follows[mover?]);
+    }
+    roots
 }
 
 fn first_to_reach(graph: &Graph, starts: &[usize]) -> Vec<Option<usize>> {

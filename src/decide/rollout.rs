@@ -1,11 +1,13 @@
 //! Where each paced group stands, before anything is admitted.
 
+use std::collections::BTreeSet;
+
 use super::{
     change::{GroupChange, Recorded},
-    stages::{Gate, Staging},
+    stages::{Gate, Position, Staging},
 };
 use crate::{
-    assess::{Assessment, Health, PacedGroup, Standing},
+    assess::{Assessment, Health, Member, PacedGroup, Standing},
     common::{
         graph::Graph,
         id::{GroupId, ResourceId},
@@ -21,7 +23,7 @@ pub enum State {
     Missing,
     /// Outdated, and unready or failing.
     Down,
-    /// Outdated and ready, but still on its way to an earlier revision.
+    /// Outdated and not down, but still on its way to an earlier revision, or catching up.
     Busy,
     /// No longer wanted. Only an operation has this, and no member.
     Leaving,
@@ -46,11 +48,18 @@ impl State {
 }
 
 #[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct MemberState {
     pub id: ResourceId,
     pub state: State,
     /// Its operation needs no stage.
     pub is_repair: bool,
+    /// Its update returns it to its base.
+    pub is_rollback: bool,
+    /// The present change has updated it.
+    pub is_of_change: bool,
+    /// It is missing, or has not come into service at its revision.
+    pub is_new: bool,
 }
 
 pub struct Rollout {
@@ -60,12 +69,14 @@ pub struct Rollout {
     /// From 0. The members that no stage covers come last, as if in one more.
     pub stage: usize,
     pub gate: Gate,
+    /// The XR's tokens that it rests on.
+    pub approvals: Vec<String>,
     /// Failures exceed the error budget.
     pub is_paused: bool,
     /// The members whose revision goes out in this response, and has not been observed yet.
     pub sent: Vec<(ResourceId, Admission)>,
-    /// The members that the present change has updated.
-    pub updated_by_change: Vec<ResourceId>,
+    /// A soak or an approval is still to come.
+    pub(super) is_gated: bool,
     /// The most failures before it pauses; `None` without an error budget.
     pub(super) tolerated: Option<usize>,
     pub(super) change: GroupChange,
@@ -110,79 +121,113 @@ pub fn recorded<'a>(assessment: &'a Assessment, group: &PacedGroup) -> Vec<Recor
         let facts = &assessment.resources[id];
         let tracked = facts.tracked.as_deref()?;
         let admission = tracked.record.as_ref().and_then(|record| record.groups.get(&*group.name));
-        Some(Recorded { key: &facts.key, tracked, admission })
+        Some(Recorded { key: &facts.key, tracked, admission, is_on_trial: false })
     };
-    group.members.iter().filter_map(|member| of(member.id)).collect()
+    let mut members: Vec<_> = group.members.iter().filter_map(|member| of(member.id)).collect();
+    // One member's word will do, since a held one can't be told.
+    let passed = members.iter().filter(|member| member.has_passed() && !member.was_created());
+    let passed: BTreeSet<u32> = passed.filter_map(|it| Some(it.admission?.change)).collect();
+    for member in &mut members {
+        member.is_on_trial = !member.has_passed()
+            && member.admission.is_some_and(|it| it.gated && !passed.contains(&it.change));
+    }
+    members
 }
 
 pub fn survey(assessment: &Assessment, now: i64, budget: &Budget) -> Result<Vec<Rollout>, Fault> {
+    let groups = &assessment.groups;
+    budget.spend(groups.iter().map(|group| 20 * group.members.len()).sum())?;
+    let recorded: Vec<_> = groups.iter().map(|group| recorded(assessment, group)).collect();
+    let mut rollouts: Vec<_> =
+        groups.iter().zip(&recorded).map(|(group, members)| sort_out(group, members)).collect();
+    let members = || rollouts.iter().flat_map(|rollout| &rollout.members);
+    let restoring: Vec<usize> = members()
+        .filter(|it| it.state == State::Down && it.is_rollback)
+        .map(|it| it.id.0)
+        .collect();
+
+    let graph = &assessment.order.of_updates().graph;
     let mut backward: Option<Graph> = None;
-    let mut rollouts = Vec::new();
-    for group in &assessment.groups {
-        budget.spend(20 * group.members.len())?;
-        let recorded = recorded(assessment, group);
-        let tolerated = group.allowance.as_ref().and_then(|it| it.failures(recorded.len()));
-        let change = GroupChange::of(&recorded, tolerated.unwrap_or(0));
-        let updated = || {
-            group.members.iter().zip(&recorded).filter(|(_, it)| it.was_updated_by(change.number))
-        };
-        let has_passed = updated().any(|(_, member)| member.has_passed());
-        let mut members = Vec::with_capacity(recorded.len());
-        for (member, recorded) in group.members.iter().zip(&recorded) {
-            let state = state(recorded, change.number, has_passed);
-            let is_repair =
-                state <= State::Down || state.is_outdated() && change.rolls_back(recorded);
-            members.push(MemberState { id: member.id, state, is_repair });
+    for ((group, recorded), rollout) in groups.iter().zip(&recorded).zip(&mut rollouts) {
+        let Some(allowance) = &group.allowance else { continue };
+        let members = &mut rollout.members;
+        let down = members.iter().filter(|it| it.state == State::Down && it.is_repair);
+        let down: Vec<usize> = down.map(|it| it.id.0).chain(restoring.iter().copied()).collect();
+        if !allowance.stages.is_empty() && !down.is_empty() {
+            budget.spend(graph.len())?;
+            let is_awaited = backward.get_or_insert_with(|| graph.reversed()).reach(down);
+            members.iter_mut().for_each(|member| member.is_repair |= is_awaited[member.id]);
         }
-
-        let stages = group.allowance.as_ref().map_or(&[][..], |allowance| &allowance.stages);
-        let down: Vec<usize> =
-            members.iter().filter(|it| it.state == State::Down).map(|it| it.id.0).collect();
-        if !stages.is_empty() && !down.is_empty() {
-            let backward =
-                backward.get_or_insert_with(|| assessment.order.of_updates().graph.reversed());
-            budget.spend(backward.len())?;
-            let is_awaited = backward.reach(down);
-            for member in &mut members {
-                member.is_repair |= is_awaited[member.id];
-            }
+        let outdated = || members.iter().filter(|member| member.state.is_outdated());
+        let mut has_untried_repair = outdated().any(|it| it.is_repair && !it.is_rollback);
+        // A group that is created whole in the middle of a change still guards what follows it.
+        if !allowance.stages.is_empty() && members.iter().all(|it| it.state == State::Missing) {
+            budget.spend(graph.len())?;
+            let is_after = graph.reach(members.iter().map(|member| member.id.0));
+            has_untried_repair = ResourceId::each(&assessment.resources).any(|(id, facts)| {
+                is_after[id] && facts.in_turn().is_some_and(|it| it.standing == Standing::Outdated)
+            });
         }
-
-        let failures =
-            members.iter().filter(|it| matches!(it.state, State::Failed | State::Failing)).count();
-        let is_paused = tolerated.is_some_and(|tolerated| failures > tolerated);
-        let waiting = members.iter().filter(|it| it.state.is_outdated() && !it.is_repair).count();
-        let staging =
-            Staging { group, members: &recorded, change: &change, controls: &assessment.controls };
-        let (stage, gate) = match group.allowance {
-            Some(_) => staging.position(stages, waiting, is_paused, now),
-            None => (0, Gate::Settling),
+        let staging = Staging {
+            group,
+            members: recorded,
+            change: &rollout.change,
+            controls: &assessment.controls,
+            waiting: outdated().filter(|member| !member.is_repair).count(),
+            has_untried_repair,
+            is_paused: rollout.is_paused,
+            now,
         };
-        let updated_by_change = updated().map(|(member, _)| member.id).collect();
-        rollouts.push(Rollout {
-            group: group.id,
-            members,
-            stage,
-            gate,
-            is_paused,
-            sent: Vec::new(),
-            updated_by_change,
-            tolerated,
-            change,
-        });
+        let Position { stage, gate, approvals } = staging.position(&allowance.stages);
+        (rollout.stage, rollout.gate, rollout.approvals) = (stage, gate, approvals);
+        rollout.is_gated = allowance.stages.iter().skip(stage).any(|it| it.is_gated());
     }
     Ok(rollouts)
 }
 
-fn state(member: &Recorded, change: u32, has_passed: bool) -> State {
-    let tracked = member.tracked;
-    let is_of_change = member.was_updated_by(change);
-    let is_on_trial = is_of_change && !has_passed && member.admission.is_some_and(|it| it.gated);
+/// What the group's own members tell. Its gate is closed, until its stages have been looked at.
+fn sort_out(group: &PacedGroup, recorded: &[Recorded]) -> Rollout {
+    let tolerated = group.allowance.as_ref().and_then(|it| it.failures(recorded.len()));
+    let change = GroupChange::of(recorded, tolerated.unwrap_or(0));
+    let of = |(member, recorded): (&Member, &Recorded)| {
+        let (state, tracked) = (state(recorded, change.number), recorded.tracked);
+        let is_rollback = state.is_outdated() && change.rolls_back(recorded);
+        // One failed poll of a member that still serves must not take it past an approval.
+        let is_out = state == State::Missing || state == State::Down && !tracked.still_serves();
+        MemberState {
+            id: member.id,
+            state,
+            is_repair: is_out || is_rollback,
+            is_rollback,
+            is_new: state == State::Missing || tracked.has_never_served(),
+            is_of_change: recorded.was_updated_by(change.number),
+        }
+    };
+    let members: Vec<MemberState> = group.members.iter().zip(recorded).map(of).collect();
+    let failures =
+        members.iter().filter(|it| matches!(it.state, State::Failed | State::Failing)).count();
+    Rollout {
+        group: group.id,
+        members,
+        stage: 0,
+        gate: Gate::Settling,
+        approvals: Vec::new(),
+        is_paused: tolerated.is_some_and(|tolerated| failures > tolerated),
+        sent: Vec::new(),
+        is_gated: false,
+        tolerated,
+        change,
+    }
+}
+
+fn state(member: &Recorded, change: u32) -> State {
+    let (tracked, is_on_trial) = (member.tracked, member.is_on_trial);
+    let is_of_change = member.was_updated_by(change) || is_on_trial;
     let is_failing = !tracked.failures.is_empty();
     match (tracked.standing, &tracked.health) {
         (Standing::Missing, _) => State::Missing,
         (Standing::Outdated, _) if tracked.is_down() => State::Down,
-        (Standing::Outdated, Health::InFlight { .. }) => State::Busy,
+        (Standing::Outdated, Health::InFlight { .. } | Health::Degraded) => State::Busy,
         (Standing::Outdated, _) => State::Due,
         // A failure counts until the member recovers, or gets another revision.
         (Standing::Unknown, Health::Failed) if is_of_change => State::Failed,

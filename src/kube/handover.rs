@@ -19,12 +19,16 @@ pub struct Handover {
     pub unclaimed: Vec<Text>,
     /// Wanted with a body that makes the provider delete the cloud resource first.
     pub replaced: Vec<Text>,
+    /// In a group that is soaking, or awaits approval.
+    pub gated: Vec<Text>,
     /// Not wanted, and in the desired state for now. Each has the [`fingerprint`] of that body.
     pub leaving: Vec<(Text, Value)>,
     /// The wave of each withheld resource that has one.
     pub waves: Vec<(Text, Value)>,
     /// The `conditionPrefix` of each step so far that orders removals.
     pub removers: Vec<Text>,
+    /// Some step so far has given a resource its revision.
+    pub has_revisions: bool,
 }
 
 impl Handover {
@@ -43,6 +47,8 @@ impl Handover {
         Self {
             withheld: keys("withheld"),
             held: keys("held"),
+            gated: keys("gated"),
+            has_revisions: own.get("revisions").is_some(),
             unclaimed: keys("unclaimed"),
             removers: keys("removers"),
             replaced: keys("replaced"),
@@ -61,11 +67,13 @@ impl Handover {
         let map =
             |entries: Vec<_>| (!entries.is_empty()).then(|| Document::from_iter(entries).into());
         let mut own = Document::of_present([
+            ("gated", keys(self.gated)),
             ("given", given.map(Value::from)),
             ("held", keys(self.held)),
             ("leaving", map(self.leaving)),
             ("removers", keys(self.removers)),
             ("replaced", keys(self.replaced)),
+            ("revisions", self.has_revisions.then(|| true.into())),
             ("unclaimed", keys(self.unclaimed)),
             ("waves", map(self.waves)),
             ("withheld", keys(self.withheld)),
@@ -88,6 +96,13 @@ impl Handover {
     /// Whether a later step may compose the key, although the desired state has it.
     pub fn is_open(&self, key: &Text, body: &Document) -> bool {
         self.unclaimed.binary_search(key).is_ok() || self.is_leaving(key, body)
+    }
+
+    /// Whether a revision on the resource is an earlier step's, and not a copy of the live one.
+    pub fn has_stamped(&self, key: &Text) -> bool {
+        self.has_revisions
+            && self.held.binary_search(key).is_err()
+            && find(&self.leaving, key).is_none()
     }
 
     pub fn wave(&self, key: &str) -> Option<i64> {

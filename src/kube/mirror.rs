@@ -30,7 +30,9 @@ pub struct Mirrored {
 
 impl Mirrored {
     pub fn lags(&self, live: &Document) -> bool {
+        // A later step or a webhook may have put the old value back, and then nothing will change.
         self.is_at_old_value(live.at(&STATUS)) == Some(true)
+            && self.is_at_old_value(live.at(&SPEC)) != Some(true)
     }
 
     /// `None` if the field is absent.

@@ -23,3 +23,9 @@ pub fn native_rollout_kind<'k>(key: &'k str, body: &Document) -> Option<&'k str>
     };
     (is_hash && has_unit_kind()).then_some(entry)
 }
+
+/// Crossplane deletes no other object, even if the XR refers to it.
+pub fn is_owned_by(object: &Document, xr: &Document) -> bool {
+    let mut owners = object.list(&["metadata", "ownerReferences"]).maps();
+    owners.any(|owner| owner.text(&["uid"]).unwrap_or_default() == xr.meta("uid"))
+}

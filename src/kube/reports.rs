@@ -99,3 +99,13 @@ impl Reports {
         }
     }
 }
+
+/// When the object, or the one that it wraps, last turned ready or available, in Unix seconds.
+pub fn ready_since(live: &Document) -> Option<i64> {
+    let wrapped = live.map(&MANIFEST);
+    let conditions = wrapped.iter().chain([live]);
+    let conditions =
+        conditions.flat_map(|it| ["Ready", "Available"].map(|name| it.condition(name)));
+    let times = conditions.flatten().filter_map(|it| it.0.text(&["lastTransitionTime"]));
+    times.filter_map(|time| Some(time.parse::<prost_types::Timestamp>().ok()?.seconds)).max()
+}

@@ -5,8 +5,8 @@ use crate::{
     call::Call,
     fault::Fault,
     kube::names,
-    render::{Body, Composed, Tracker},
-    wire::{Document, Malformed, Resource, Text, Unreadable, WriteError, digest, hex},
+    render::{Composed, Tracker},
+    wire::{Document, Malformed, Text, Unreadable, Value, WriteError, digest, hex},
 };
 
 const DIGITS: usize = 16;
@@ -16,15 +16,39 @@ pub fn track(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
     if resource.tracker != Tracker::Nobody || !resource.stays() {
         return Ok(());
     }
-    let earlier = call.request.desired.get(&resource.key).map(Resource::body);
-    let stamped = earlier
-        .and_then(|body| body.annotation(names::REVISION).filter(|it| of(body).as_ref() == Ok(it)));
-    if stamped.is_some() && matches!(resource.body, Body::Whole) {
-        (resource.tracker, resource.revision) = (Tracker::EarlierStep, stamped);
-        return Ok(());
+    let stamped = call.request.desired.get(&resource.key);
+    let stamped = stamped.and_then(|earlier| earlier.body().annotation(names::REVISION));
+    if let Some((stamped, body)) = stamped.zip(resource.whole_body()) {
+        if has_revision(body, &stamped) {
+            (resource.tracker, resource.revision) = (Tracker::EarlierStep, Some(stamped));
+            return Ok(());
+        }
+        // A body may also have copied it from an XR that is a member itself.
+        let is_own = body.annotation(names::REVISION).as_ref() == Some(&stamped)
+            && call.xr.annotation(names::REVISION).as_ref() != Some(&stamped);
+        if is_own && call.handover.has_stamped(&resource.key) {
+            return Err(resource.fault(
+                "an earlier step paces or orders it too, and it has changed since, so the two would \
+                 never agree on its revision; keep pacing, orderUpdates and orderRemovals for it in \
+                 the last step that changes it",
+            ));
+        }
     }
     resource.tracker = Tracker::ThisStep;
     stamp(resource, call).or_else(|fault| resource.refuse(fault, call.budget))
+}
+
+/// Our labels may have taken the place of empty ones, which the hash had seen.
+fn has_revision(body: &Document, revision: &Text) -> bool {
+    let with_labels = |labels: Value| {
+        let mut body = body.clone();
+        body.set(&["metadata", "labels"], labels).is_ok() && of(&body).as_ref() == Ok(revision)
+    };
+    let labels =
+        body.map(&["metadata", "labels"]).unwrap_or_default().entries().unwrap_or_default();
+    of(body).as_ref() == Ok(revision)
+        || labels.iter().all(|(key, _)| names::is_mark(key))
+            && [Document::default().into(), Value::Null].into_iter().any(with_labels)
 }
 
 fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {

@@ -114,7 +114,9 @@ impl Insight {
         self.updates.extend(by_stage.into_iter().map(update));
         let (soak, tokens) = match (&rollout.gate, stages.get(rollout.stage)) {
             (Gate::Soaking(until), Some(stage)) => (Some((stage.soak, *until)), Vec::new()),
-            (Gate::AwaitingApproval(tokens), _) => (None, tokens.clone()),
+            (Gate::AwaitingApproval(token), _) => {
+                (None, super::rollouts::tokens_with(token, outcome))
+            }
             _ => return,
         };
         self.pauses.push(Pause {

@@ -33,17 +33,18 @@ struct Marks {
 pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
     let Outcome { roster, assessment, decisions, .. } = outcome;
     let mut admissions: BTreeMap<ResourceId, BTreeMap<String, Admission>> = BTreeMap::new();
-    // For each member that waits at a gate, whether every such gate is passed.
-    let mut passed: BTreeMap<ResourceId, bool> = BTreeMap::new();
+    // For each member that waits at a gate, whether each such gate of this step is passed.
+    let mut gates: BTreeMap<ResourceId, Vec<bool>> = BTreeMap::new();
     for (group, rollout) in assessment.groups.iter().zip(&decisions.rollouts) {
         for (id, admission) in &rollout.sent {
             admissions.entry(*id).or_default().insert(group.name.to_string(), admission.clone());
         }
-        for &id in &rollout.updated_by_change {
-            let record =
-                assessment.resources[id].tracked.as_ref().and_then(|it| it.record.as_ref());
-            if record.and_then(|it| it.groups.get(&*group.name)).is_some_and(|it| it.gated) {
-                *passed.entry(id).or_insert(true) &= rollout.gate == Gate::Passed;
+        for member in &rollout.members {
+            let record = assessment.resources[member.id].tracked.as_ref();
+            let admission = record.and_then(|it| it.record.as_ref()?.groups.get(&*group.name));
+            if admission.is_some_and(|admission| admission.gated) {
+                let gates = gates.entry(member.id).or_default();
+                gates.push(rollout.gate == Gate::Passed);
             }
         }
     }
@@ -55,7 +56,7 @@ pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
         let marks = match decisions.resources[id] {
             Decision::Wait(..) => continue,
             Decision::InSync => {
-                at_revision(resource, tracked, &revision, passed.get(&id) == Some(&true))
+                at_revision(resource, tracked, &revision, &gates.remove(&id).unwrap_or_default())
             }
             Decision::Go(_) => admitted(
                 call,
@@ -115,12 +116,22 @@ fn at_revision(
     resource: &Composed,
     tracked: &Tracked,
     revision: &str,
-    has_passed: bool,
+    gates: &[bool],
 ) -> Result<Marks, String> {
-    let progress = match marked_earlier(resource) {
-        Some(body) => Progress::read(body, revision)?,
-        None => tracked.progress,
-    };
+    let mut progress = tracked.progress;
+    let mut has_passed = !gates.is_empty() && !gates.contains(&false);
+    if let Some(body) = marked_earlier(resource) {
+        // Two steps share the label, so it says only what both agree on.
+        let earlier = Progress::read(body, revision)?;
+        let admissions = tracked.record.iter().flat_map(|record| record.groups.values());
+        if admissions.filter(|admission| admission.gated).count() > gates.len() {
+            has_passed = !gates.contains(&false) && earlier.is_some_and(|it| it.passed);
+        }
+        progress = progress.map(|own| Progress {
+            settled: earlier.and_then(|it| it.settled).and(own.settled),
+            ..own
+        });
+    }
     Ok(Marks {
         record: resource
             .live
@@ -151,12 +162,13 @@ fn admitted(
         record.failures.extend(tracked.failures.iter().cloned());
         record.failures.sort();
         record.failures.dedup();
-        if groups.values().any(|admission| admission.gated) {
-            let generation = whole(live.number(&["metadata", "generation"]).unwrap_or(0.0) + 1.0);
-            marks.progress =
-                Some(Progress { generation, landed: call.now, settled: None, passed: false });
-        }
     }
     record.groups.extend(groups);
+    if record.groups.values().any(|admission| admission.gated) {
+        let generation = resource.live.and_then(|live| live.number(&["metadata", "generation"]));
+        let generation = whole(generation.unwrap_or(0.0) + 1.0);
+        marks.progress =
+            Some(Progress { generation, landed: call.now, settled: None, passed: false });
+    }
     Ok(Marks { record: Some(record.to_annotation().into()), ..marks })
 }

@@ -1,6 +1,6 @@
 //! Says what is leaving, and what it waits for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Outcome, waiting, words::keys};
 use crate::{
@@ -31,6 +31,8 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
             _ => {}
         }
     }
+    let told: BTreeSet<Reason> = by_reason.keys().filter(|it| !it.0).map(|it| it.1).collect();
+    by_reason.retain(|(is_usage, reason), _| !is_usage || !told.contains(reason));
     let describe = |((_, reason), ids): ((bool, Reason), Vec<ResourceId>)| {
         let keys = keys(roster, &ids);
         Some(match reason {
@@ -49,7 +51,7 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
                 format!("waiting for Crossplane to look up what still terminates: {keys}")
             }
             Reason::Unnoted => {
-                format!("keeping {keys} until our labels have reached the resources before them")
+                format!("keeping {keys} until our labels on the other resources are up to date")
             }
             _ => return None,
         })
@@ -71,10 +73,12 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
 }
 
 fn describe(node: usize, removal: &Removal, outcome: &Outcome) -> String {
+    let key = || clip(&outcome.roster.resources[node].key, 80);
     match removal.nodes[node].role {
         Role::Terminating => describe_leftover(node, removal, outcome),
-        Role::Moving => waiting::describe_resource(ResourceId(node), outcome),
-        _ => format!("{}, which is leaving too", clip(&outcome.roster.resources[node].key, 80)),
+        Role::Moving | Role::AtRest => waiting::describe_resource(ResourceId(node), outcome),
+        Role::Reading => format!("{}, which still reads what is leaving", key()),
+        _ => format!("{}, which is leaving too", key()),
     }
 }
 

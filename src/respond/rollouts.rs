@@ -78,14 +78,21 @@ fn stage(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) 
         Gate::Passed => return None,
         Gate::Open(_) | Gate::Settling => String::new(),
         Gate::Soaking(until) => format!(" is soaking until {}", time(*until)),
-        Gate::AwaitingApproval(tokens) => {
+        Gate::AwaitingApproval(token) => {
+            let tokens = tokens_with(token, outcome);
             let given = &outcome.assessment.controls.approvals;
             let is_mistaken = given.iter().any(|given| !tokens.iter().any(|token| given == token));
             let remark = if is_mistaken { ", and the XR has no token for it" } else { "" };
-            format!(" awaits approval{remark}; run: {} ", approval_command(call, tokens))
+            format!(" awaits approval{remark}; run: {} ", approval_command(call, &tokens))
         }
     };
     Some(format!("stage {} of {stages}{state}", rollout.stage + 1))
+}
+
+/// What the annotation must hold to give an approval, and take none back from any group.
+pub fn tokens_with(token: &str, outcome: &Outcome) -> Vec<String> {
+    let given = outcome.decisions.rollouts.iter().flat_map(|rollout| &rollout.approvals);
+    given.cloned().chain([token.to_owned()]).collect()
 }
 
 fn approval_command(call: &Call, tokens: &[String]) -> String {

@@ -22,7 +22,15 @@ pub fn resources(call: &Call, outcome: Outcome, response: &mut Response) -> Resu
     let Outcome { roster, assessment, decisions, .. } = outcome;
     let own = call.input.order_removals.then(|| call.input.condition_prefix.as_str().into());
     let removers = call.handover.removers.iter().cloned().chain(own).collect();
-    let mut handover = Handover { removers, ..Handover::default() };
+    let gates = decisions.rollouts.iter().filter(|rollout| rollout.gate.holds_successors());
+    let gated = gates.flat_map(|rollout| &rollout.members).map(|it| &roster[it.id].key);
+    let mut handover = Handover {
+        removers,
+        gated: gated.chain(&call.handover.gated).cloned().collect(),
+        has_revisions: call.handover.has_revisions
+            || roster.resources.iter().any(|resource| resource.revision.is_some()),
+        ..Handover::default()
+    };
     let mut sent = assessment.usages;
     let has_usages = !sent.is_empty();
     sent.reserve(roster.resources.len());

@@ -58,6 +58,7 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
         (Reason::Unfetched, "waiting for Crossplane to fetch templates or schemas"),
         (Reason::Replacement, "kept until a replacement is ready"),
         (Reason::Obstructed(Obstacle::Usages), "kept until their Usages are gone"),
+        (Reason::Obstructed(Obstacle::Unadopted), "kept until the XR owns them again"),
     ] {
         let waiting = ResourceId::each(&decisions.resources)
             .filter(|(_, each)| each.reason() == Some(reason));
@@ -192,6 +193,8 @@ fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
         _ if live.is_being_deleted() => "is being deleted",
         (Some((Standing::Current, Health::Failed)), ..) => "has failed",
         (_, Err(why), _) => why,
+        _ if facts.is_gated_earlier => "is soaking or awaits approval in an earlier step",
+        (Some((Standing::Current, Health::Settled)), ..) => "has only just settled",
         (Some((Standing::Current, Health::InFlight { why, .. })), ..) => why,
         (Some((Standing::Current, _)), ..) => "is unhealthy",
         (.., Want::Unfetched) => "waits for Crossplane to fetch a template or a schema",

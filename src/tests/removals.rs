@@ -193,6 +193,8 @@ fn that_holds_when_the_rule_is_rewritten_for_the_new_key() {
     world.input["rules"] = yaml("[{sequence: [config-2, app]}]");
     world.earlier.get_mut("app").unwrap()["spec"]["config"] = "config-2".into();
     assert_eq!(world.removed(), "");
+    world.after(Act::Finish, "config-2");
+    assert_eq!(world.removed(), "");
     world.cluster.act("app", Act::Finish);
     assert_eq!(world.removed(), "config-1");
 }

@@ -9,14 +9,14 @@ use crate::{
     testing::{Case, World, assert_has, yaml},
 };
 
-const NONE: [&str; 0] = [];
+pub const NONE: [&str; 0] = [];
 
-fn staged(stages: &str) -> World {
+pub fn staged(stages: &str) -> World {
     web(&format!("pacing: {{stages: {stages}}}, errorBudget: {{}}"))
 }
 
 /// `web-1` has the image `v2`, and the others wait for an approval.
-fn awaiting() -> World {
+pub fn awaiting() -> World {
     let mut world = staged("[{count: 1, approval: true}]");
     world.set_spec("image", "v2");
     assert_eq!(world.roll(), ["web-1"]);
@@ -24,7 +24,7 @@ fn awaiting() -> World {
 }
 
 /// A canary group of one member, before `prod-1`. The canary has just settled at `v2`.
-fn last_gate(stage: &str) -> World {
+pub fn last_gate(stage: &str) -> World {
     let (canary, prod) = (
         group("canary", 1, &format!("pacing: {{stages: [{stage}]}}")),
         group("prod", 1, "pacing: {}"),
@@ -150,7 +150,10 @@ fn a_further_change_to_a_waiting_member_alone_starts_the_stages_again() {
     world.annotate(names::APPROVE, &world.token());
     world.input["groups"][0]["template"]["spec"]["big"] =
         "${index == 4 ? optional.of(true) : optional.none()}".into();
-    assert_eq!(world.roll(), ["web-2"]);
+    assert_eq!(world.roll(), NONE, "web-1 has yet to pass its gate");
+    assert_eq!(world.approve(), "web-2");
+    assert_eq!(world.roll(), NONE);
+    assert_eq!(world.approve(), "web-3 web-4");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::fleet::group;
 use crate::{
     kube::names,
     testing::{Case, World, assert_has, from_struct, join, thing, yaml},
@@ -108,4 +109,67 @@ fn a_leaving_key_that_another_function_has_composed_is_wanted() {
 fn with_nothing_to_tell_the_context_is_as_it_came() {
     let outcome = Case::native("{}").desired("a").set(&["context"], yaml("k: 1")).run();
     assert_eq!(from_struct(&outcome.0.context.unwrap()), yaml("k: 1"));
+}
+
+const PACED: &str = "groups: [{name: all, members: [web-.*], pacing: {maxConcurrent: 1,
+    updatedWhen: 'object.status.serving == object.spec.image'}}]";
+
+/// The first step orders the removal of what `later` may pace.
+fn tracked_twice(metadata: &str, later: &str) -> World {
+    let web = format!(
+        "{{name: web, replicas: 2, template: {{apiVersion: x/v1, kind: Vm, metadata: {metadata},
+          spec: {{image: '${{xr.spec.image}}'}}}}}}"
+    );
+    let first =
+        format!("{{orderRemovals: true, groups: [{web}], rules: [{{sequence: [web-.*]}}]}}");
+    World::new(&first, "image: v1").then(&format!("{{conditionPrefix: Later, {later}}}"))
+}
+
+#[test]
+fn a_member_settles_only_once_both_steps_agree() {
+    for metadata in ["{}", "{labels: {}}", "{labels: null}"] {
+        let mut world = tracked_twice(metadata, PACED);
+        assert_eq!(world.roll(), ["web-1"], "{metadata}");
+        assert!(world.roll().is_empty());
+        world.edit("web-1", &["status", "serving"], &json!("v1"));
+        assert_eq!(world.roll(), ["web-2"]);
+    }
+}
+
+#[test]
+fn two_steps_that_would_give_a_resource_two_revisions_are_fatal() {
+    let templates =
+        "templates: {inline: {t: {spec: {big: true}}}, apply: [{match: [web-.*], names: [t]}]}";
+    let mut world = tracked_twice("{}", &format!("{PACED}, {templates}"));
+    let fatal = (0..2).find_map(|_| world.try_reconcile().err()).unwrap();
+    assert_has(&fatal, &["web-1", "an earlier step paces or orders it too"]);
+}
+
+#[test]
+fn an_earlier_steps_soak_holds_what_a_later_step_puts_after_it() {
+    let canary = group("canary", 1, "pacing: {stages: [{count: 1, soak: 10m}]}");
+    let later = format!(
+        "{{conditionPrefix: Later, groups: [{}], orderUpdates: true, rules: [{{sequence: [canary-1, prod-1]}}]}}",
+        group("prod", 1, "")
+    );
+    let mut world = World::new(&format!("groups: [{canary}]"), "image: v1").then(&later);
+    world.roll();
+    world.set_spec("image", "v2");
+    assert_eq!(world.roll(), ["canary-1"]);
+    assert_has(
+        &world.condition("LaterSequenced"),
+        &["prod-1 waits for canary-1, which is soaking"],
+    );
+    assert_eq!(world.wait(601), "prod-1");
+}
+
+#[test]
+fn a_value_that_a_later_step_puts_back_is_not_waited_for() {
+    let mut world = World::new(&format!("groups: [{}]", group("web", 2, "pacing: {maxConcurrent: 1}")), "image: v1")
+        .then("{conditionPrefix: Later, templates: {inline: {t: {spec: {forProvider: {args: [extra]}}}},
+                apply: [{match: [web-.*], names: [t]}], lists: [{path: spec.forProvider.args, strategy: append}]}}");
+    world.input["groups"][0]["template"]["spec"]["forProvider"]["args"] = json!(["own"]);
+    world.roll();
+    world.set_spec("image", "v2");
+    assert_eq!(world.roll(), ["web-1", "web-2"]);
 }

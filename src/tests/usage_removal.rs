@@ -121,3 +121,15 @@ fn a_scale_down_cures_too_many_usages() {
     assert_has(&case.clone().desired(&keys("b", side)).fatal(), &["limit"]);
     assert_eq!(case.desired(&keys("b", 2)).keys().matches("-usage").count(), 2 * side);
 }
+
+#[test]
+fn a_usage_that_a_restore_has_left_without_an_owner_is_adopted_before_it_goes() {
+    let mut world = world("[db, app]", &["db", "app"]);
+    let keys = world.keys();
+    let usage = keys.split(' ').find(|key| key.contains("usage")).unwrap();
+    world.cluster.update_as("restore", usage, &["metadata", "ownerReferences"], &json!([]));
+    world.earlier.clear();
+    assert_eq!(join(&world.reconcile().deleted), "app");
+    world.converge();
+    assert_eq!(world.keys(), "");
+}

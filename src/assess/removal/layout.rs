@@ -41,15 +41,30 @@ impl Layout {
                 ..OrderMarks::default()
             });
         }
-        let order = graph(&marks, budget)?;
+        let mut order = graph(&marks, budget)?;
+        // A resource that has moved is in its old place and its new one, which says nothing of the
+        // order of those between.
+        if has_stale_marks && order.postorder().is_err() {
+            let is_cyclic = order.cyclic();
+            let stays = |at: usize| nodes.get(at).is_some_and(|node| node.role.stays());
+            order = order.ending_at(|at| is_cyclic[at] && stays(at));
+        }
         let mut layout =
             Self { marks, is_unnoted: vec![false; nodes.len()], order, has_stale_marks };
         layout.note_kinds(nodes, budget)?;
+        let mut must_forget = false;
         for (node, marks) in nodes.iter().zip(&mut layout.marks) {
-            layout.has_stale_marks |= !node.live_marks.kinds.is_subset(&marks.kinds);
+            let has_stale_kind = !node.live_marks.kinds.is_subset(&marks.kinds);
+            layout.has_stale_marks |= has_stale_kind;
+            must_forget |=
+                has_stale_kind && node.role != Role::Terminating && !marks.places.is_empty();
             if keeps_all(node) {
                 marks.kinds.extend(node.live_marks.kinds.iter().cloned());
             }
+        }
+        // What goes next may take the kind's CRD along, and a look-up would then block Crossplane.
+        if must_forget {
+            layout.is_unnoted.fill(true);
         }
         Ok(layout)
     }
@@ -58,7 +73,7 @@ impl Layout {
     /// noted, since asking for one whose CRD is missing would fail the reconcile.
     fn note_kinds(&mut self, nodes: &[Node], budget: &Budget) -> Result<(), Exhausted> {
         let mut by_kind: BTreeMap<&TypeMeta, Vec<usize>> = BTreeMap::new();
-        for (at, node) in nodes.iter().enumerate().filter(|(_, node)| !node.kind.1.is_empty()) {
+        for (at, node) in nodes.iter().enumerate().filter(|(_, node)| node.exists()) {
             by_kind.entry(&node.kind).or_default().push(at);
         }
         let backward = self.order.reversed();
@@ -76,7 +91,7 @@ impl Layout {
                 if is_before[at] || is_beside(node) {
                     self.marks[at].kinds.insert(kind.clone());
                 }
-                let can_note = !node.kind.1.is_empty() && node.role != Role::Terminating;
+                let can_note = node.exists() && node.role != Role::Terminating;
                 lacking.extend(
                     (is_before[at] && can_note && !node.live_marks.kinds.contains(kind))
                         .then_some(at),

@@ -10,6 +10,7 @@ use crate::{
         names,
         order_marks::{self, OrderMarks, TypeMeta},
         query::Query,
+        recognize::is_owned_by,
     },
     render::{Body, Composed, Roster},
     wire::{Document, GroupKind, Text},
@@ -24,20 +25,14 @@ pub struct Leftover {
 pub struct Finder<'r> {
     roster: &'r Roster<'r>,
     step: &'r str,
-    xr_uid: Text,
+    xr: Document,
     searched: BTreeSet<GroupKind>,
     found: Vec<(Leftover, OrderMarks)>,
 }
 
 impl<'r> Finder<'r> {
     pub fn new(call: &Call, roster: &'r Roster, step: &'r str) -> Self {
-        Self {
-            roster,
-            step,
-            xr_uid: call.xr.meta("uid"),
-            searched: BTreeSet::new(),
-            found: Vec::new(),
-        }
+        Self { roster, step, xr: call.xr.clone(), searched: BTreeSet::new(), found: Vec::new() }
     }
 
     /// Asks for every kind that a marked resource has, or has noted. Returns whether all are answered.
@@ -140,9 +135,8 @@ impl<'r> Finder<'r> {
         // An intact object under a wanted key is one that the XR's references have yet to show, or
         // one that a new kind has made Crossplane abandon. Neither will go by itself.
         let is_collected = object.is_being_deleted() || object.label(names::COMPOSITE).is_none();
-        let mut owners = object.list(&["metadata", "ownerReferences"]).maps();
         (is_collected || !resource.is_some_and(Composed::is_wanted))
-            && owners.any(|owner| owner.text(&["uid"]).as_ref() == Some(&self.xr_uid))
+            && is_owned_by(object, &self.xr)
     }
 }
 

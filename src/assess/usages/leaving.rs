@@ -13,7 +13,7 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     input::Usages,
-    kube::{names, query::Query},
+    kube::{names, query::Query, recognize::is_owned_by},
     render::Roster,
     wire::{Document, Value, proto::Capability},
 };
@@ -47,6 +47,8 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
         let replays = matches!(usage.at(&["spec", "replayDeletion"]), Some(Value::Bool(true)));
         if replays && was_refused_deletion(roster, of) {
             facts[id].want = Want::NothingYet(Obstacle::Replay);
+        } else if usage.label(names::STEP) == Some(step.clone()) && !is_owned_by(usage, &call.xr) {
+            facts[id].want = Want::NothingYet(Obstacle::Unadopted);
         }
         if usage
             .label(names::STEP)

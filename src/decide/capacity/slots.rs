@@ -34,9 +34,13 @@ pub struct Slots<'a> {
     removal_cap: usize,
     /// The members that are on their way out. They count toward the cap against every operation.
     terminating: usize,
+    /// How many more ready members may leave. One stays for each new member that does not serve yet.
+    spare: usize,
     tolerated: Option<usize>,
     /// How many more members the stage takes.
     stage_room: usize,
+    /// The first stage has yet to start, and a soak or an approval is to come.
+    wants_canary: bool,
     /// The members that count toward the cap against every operation.
     in_flight: Vec<ResourceId>,
     /// Those that are in flight to an earlier revision. Each may use its own slot for the new one.
@@ -61,18 +65,23 @@ impl<'a> Slots<'a> {
         let nodes = || assessment.removal.iter().flat_map(|removal| &removal.nodes);
         let leaving = || nodes().filter(|node| node.groups.contains(&group.id));
         let cap = |members| group.allowance.as_ref().map_or(0, |allowance| allowance.cap(members));
+        let serving = leaving().filter(|node| node.role == Role::Leaving && node.still_serves);
         let mut slots = Self {
             assessment,
             group: group.id,
             cap: cap(group.members.len()),
             removal_cap: cap(group.members.len() + leaving().count()),
             terminating: leaving().filter(|node| node.role != Role::Leaving).count(),
+            spare: serving
+                .count()
+                .saturating_sub(rollout.members.iter().filter(|it| it.is_new).count()),
             tolerated: rollout.tolerated,
             stage_room: match rollout.gate {
                 Gate::Open(room) => room,
                 Gate::Passed => usize::MAX,
                 Gate::Settling | Gate::Soaking(_) | Gate::AwaitingApproval(_) => 0,
             },
+            wants_canary: rollout.is_gated && !rollout.members.iter().any(|it| it.is_of_change),
             in_flight: Vec::new(),
             superseded: BTreeSet::new(),
             out_of_service: BTreeSet::new(),
@@ -102,8 +111,7 @@ impl<'a> Slots<'a> {
             };
             if state == State::InFlight || state == State::Failed && slots.tolerated.is_none() {
                 slots.in_flight.push(id);
-                let is_update = tracked.record.is_none()
-                    || rollout.updated_by_change.binary_search(&id).is_ok();
+                let is_update = tracked.record.is_none() || it.is_of_change;
                 slots.locations.extend(member.location.as_deref().filter(|_| is_update));
             }
             // A member that can't be sent takes no slot.
@@ -130,12 +138,20 @@ impl<'a> Slots<'a> {
     /// Why the operation can't start now, if it can't.
     pub fn refusal(&self, operation: &Operation, budget: &Budget) -> Result<Option<Reason>, Fault> {
         if operation.state == State::Leaving {
+            if self.spare == 0 && self.still_serves(operation) {
+                return Ok(Some(Reason::Replacement));
+            }
             // A failed member stops no removal, which may be the very cure.
             let failed = if self.tolerated.is_none() { self.failed.len() } else { 0 };
             let busy = self.in_flight.len() - failed + self.superseded.len() + self.terminating;
             return Ok((busy >= self.removal_cap).then_some(Reason::Capacity(self.group)));
         }
-        let disturbs_health = !operation.is_repair && !operation.is_awaited;
+        // Members that still terminate take slots, and only a look-up shows them.
+        if self.assessment.removal.as_ref().is_some_and(|removal| !removal.is_answered) {
+            return Ok(Some(Reason::Unanswered));
+        }
+        let disturbs_health =
+            !operation.is_repair && !operation.is_awaited && operation.state != State::Down;
         let unhealthy = if disturbs_health { &self.unhealthy[..] } else { &[] };
         // A busy member is out of service already, so updating it takes no other one out.
         let has_own_slot =
@@ -172,6 +188,10 @@ impl<'a> Slots<'a> {
         })
     }
 
+    fn still_serves(&self, leaving: &Operation) -> bool {
+        self.assessment.removal.as_ref().is_some_and(|it| it.nodes[leaving.id].still_serves)
+    }
+
     /// Members that come after `first` may need its operation to recover. If only such members are
     /// in its way, it must start all the same, or they would wait for each other.
     fn all_come_after<'m>(
@@ -193,6 +213,7 @@ impl<'a> Slots<'a> {
     pub fn take(&mut self, operation: &Operation<'a>) {
         if operation.state == State::Leaving {
             self.terminating += 1;
+            self.spare = self.spare.saturating_sub(usize::from(self.still_serves(operation)));
             return;
         }
         self.in_flight.push(operation.id);
@@ -200,5 +221,8 @@ impl<'a> Slots<'a> {
         self.out_of_service.remove(&operation.id);
         self.locations.extend(operation.location);
         self.stage_room = self.stage_room.saturating_sub(usize::from(!operation.is_repair));
+        if operation.state == State::Missing && self.wants_canary {
+            self.stage_room = 0;
+        }
     }
 }

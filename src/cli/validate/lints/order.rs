@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Earlier, keys};
 use crate::{
-    assess::order::{self, Chains},
+    assess::order::{self, Chain, Chains},
     call::Call,
     cli::manifests::Severity,
     common::id::GroupId,
@@ -18,11 +18,12 @@ use crate::{
 pub fn all(mut input: Input, earlier: &Earlier) -> Vec<(Severity, Fault)> {
     let mut found: Vec<_> =
         shadowed_steps(&input).into_iter().map(|fault| (Severity::Warning, fault)).collect();
+    let creates = |chain: &Chain| chain.orders_creation;
     let orders_creation: Vec<bool> = input.rules.iter().map(|rule| rule.orders_creation).collect();
     for rule in &mut input.rules {
         rule.orders_creation &= rule.condition.take().is_none();
     }
-    if let Some(cycle) = cycle(&input, earlier) {
+    if let Some(cycle) = cycle(&input, earlier, creates, order::NO_CREATION) {
         let is_fatal = input.dialect == Dialect::Native;
         found.push((if is_fatal { Severity::Error } else { Severity::Warning }, cycle));
         return found;
@@ -30,20 +31,28 @@ pub fn all(mut input: Input, earlier: &Earlier) -> Vec<(Severity, Fault)> {
     for (rule, orders) in input.rules.iter_mut().zip(orders_creation) {
         rule.orders_creation = orders;
     }
-    if let Some(cycle) = cycle(&input, earlier) {
+    if let Some(cycle) = cycle(&input, earlier, creates, order::NO_CREATION) {
         let message = format!("if their conditions hold at once, {}", cycle.message);
         found.push((Severity::Warning, Fault::new(cycle.place, message)));
+    } else if input.order_removals {
+        let cycle = cycle(&input, earlier, |chain| chain.orders_deletion, "they order no removal");
+        found.extend(cycle.map(|cycle| (Severity::Warning, cycle)));
     }
     found
 }
 
 /// Runs the function's own ordering over a sketch of the resources.
-fn cycle(input: &Input, earlier: &Earlier) -> Option<Fault> {
+fn cycle(
+    input: &Input,
+    earlier: &Earlier,
+    includes: fn(&Chain) -> bool,
+    effect: &str,
+) -> Option<Fault> {
     let (request, budget) = (Request::default(), Budget::default());
     let mut call = Call::new(input, &request, 0, &budget);
     let roster = Roster::new(&call, sketch(input, earlier)).ok()?;
     let chains = Chains::resolve(&mut call, &roster).ok()?;
-    order::cycle(&roster, &chains, |chain| chain.orders_creation, order::NO_CREATION)
+    order::cycle(&roster, &chains, includes, effect)
 }
 
 /// Steps whose resources all belong to an earlier step of their rule.

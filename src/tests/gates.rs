@@ -1,0 +1,133 @@
+//! Whatever happens to a canary, nothing gets past its soak and its approval.
+
+use serde_json::json;
+
+use super::{
+    fleet::{group, settled},
+    stages::{NONE, awaiting, last_gate, staged},
+};
+use crate::{
+    simulate::Act,
+    testing::{assert_has, yaml},
+};
+
+const GATE: &str = "{count: 1, soak: 10m, approval: true}";
+
+#[test]
+fn a_fix_for_a_canary_that_is_down_is_tried_like_any_change() {
+    let mut world = last_gate(GATE);
+    world.after(Act::Degrade, "canary-1");
+    world.set_spec("image", "v3");
+    assert_eq!(world.roll(), ["canary-1"]);
+    assert_has(&world.sequenced(), &["soaking"]);
+    assert_eq!(world.wait(601), "");
+    assert_eq!(world.approve(), "prod-1");
+}
+
+#[test]
+fn a_canary_that_is_deleted_is_tried_again() {
+    let mut world = last_gate(GATE);
+    world.cluster.now += 500;
+    world.cluster.remove("canary-1");
+    assert_eq!(world.roll(), ["canary-1"]);
+    assert_eq!(world.wait(500), "");
+    assert_has(&world.sequenced(), &["soaking"]);
+    assert_eq!(world.wait(101), "");
+    assert_eq!(world.approve(), "prod-1");
+}
+
+#[test]
+fn deleting_a_failed_canary_costs_no_healthy_member() {
+    let mut world = staged(&format!("[{GATE}]"));
+    world.release("bad");
+    world.after(Act::Fail, "web-1");
+    world.cluster.remove("web-1");
+    assert_eq!(world.started(), "web-1");
+    assert_eq!(world.started(), "");
+    assert_eq!(world.after(Act::Fail, "web-1"), "");
+    assert_has(&world.sequenced(), &["Paused"]);
+    assert_eq!(world.after(Act::Finish, "web-1"), "web-2");
+}
+
+#[test]
+fn undoing_one_member_leaves_another_on_trial() {
+    let canary = group("canary", 2, "pacing: {stages: [{percent: 100, approval: true}]}");
+    let mut world = settled(&format!(
+        "groups: [{canary}, {}], rules: [{{sequence: [group/canary, group/prod]}}]",
+        group("prod", 1, "pacing: {}")
+    ));
+    world.set_spec("image", "v2");
+    assert_eq!(world.roll(), ["canary-1 canary-2"]);
+    world.input["groups"][0]["template"]["spec"]["forProvider"]["image"] =
+        "${index == 2 ? 'v1' : xr.spec.image}".into();
+    assert_eq!(world.roll(), ["canary-2"]);
+    assert_eq!(world.approve(), "prod-1");
+}
+
+#[test]
+fn a_change_that_a_canary_causes_waits_for_that_canarys_gate() {
+    let db = "{name: db, resource: {apiVersion: x/v1, kind: Db, spec: {forProvider: {image: '${xr.spec.image}'}}}}";
+    let app = "{name: app, replicas: 2, template: {apiVersion: x/v1, kind: App,
+        spec: {db: '${observed.resources.db.resource.status.atProvider.image}'}}}";
+    let all = "{name: all, members: [db, app-.*], pacing: {stages: [{count: 1, soak: 10m}]}}";
+    let mut world =
+        settled(&format!("orderUpdates: true, resources: [{db}], groups: [{app}, {all}]"));
+    world.set_spec("image", "v2");
+    assert_eq!(world.roll(), ["db"]);
+    assert_eq!(world.wait(601), "app-1");
+    assert_eq!(world.roll(), NONE);
+    assert_eq!(world.wait(601), "app-2");
+}
+
+#[test]
+fn a_rollback_of_a_later_group_waits_for_no_gate() {
+    for act in [Act::Degrade, Act::Start] {
+        let mut world = last_gate(GATE);
+        world.wait(601);
+        assert_eq!(world.approve(), "prod-1");
+        world.after(act, "prod-1");
+        assert_eq!(world.release("v1"), "canary-1");
+        assert_eq!(world.after(Act::Finish, "canary-1"), "prod-1");
+    }
+}
+
+#[test]
+fn a_member_that_still_serves_keeps_to_the_stages() {
+    let mut world = awaiting();
+    assert_eq!(world.after(Act::LoseStamp, "web-3"), "");
+    world.cluster.restore("web-4");
+    assert_eq!(world.started(), "");
+    world.cluster.act("web-4", Act::Finish);
+    assert_eq!(world.approve(), "web-3", "its failure does not keep its own cure out");
+}
+
+#[test]
+fn dropping_a_stage_that_is_over_skips_no_gate() {
+    let mut world = staged("[{count: 1}, {count: 2, approval: true}, {count: 3}]");
+    world.set_spec("image", "v2");
+    assert_eq!(world.roll(), ["web-1", "web-2"]);
+    world.input["groups"][0]["pacing"]["stages"] = yaml("[{count: 2, approval: true}, {count: 3}]");
+    assert_eq!(world.roll(), NONE);
+    assert_eq!(world.approve(), "web-3");
+}
+
+#[test]
+fn a_soak_starts_again_when_a_member_turns_ready_again() {
+    let mut world = last_gate("{count: 1, soak: 10m}");
+    world.after(Act::Degrade, "canary-1");
+    assert_eq!(world.wait(3600), "");
+    assert_eq!(world.after(Act::Finish, "canary-1"), "");
+    assert_eq!(world.wait(601), "prod-1");
+}
+
+#[test]
+fn an_approval_takes_none_back_from_another_group() {
+    let pacing = json!({"stages": [{"count": 1, "approval": true}]});
+    let mut world = staged(&pacing["stages"].to_string());
+    let all = json!({"name": "all", "members": ["web-.*"], "pacing": pacing});
+    world.input["groups"].as_array_mut().unwrap().push(all);
+    world.set_spec("image", "v2");
+    assert_eq!(world.roll(), ["web-1"]);
+    assert_eq!(world.approve(), "");
+    assert_eq!(world.approve(), "web-2 web-3 web-4");
+}
