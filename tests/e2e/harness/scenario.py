@@ -3,12 +3,23 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from harness import provider
 from harness.api import ref
 from harness.crossplane import Crossplane
 from harness.functions import Rollout
-from harness.manifests import INPUT, KEY, Object, by_key, composition, condition, is_true, step
+from harness.manifests import (
+    INPUT,
+    KEY,
+    Object,
+    by_key,
+    composition,
+    condition,
+    is_true,
+    read,
+    step,
+)
 from harness.processes import TIMEOUT_SECONDS, wait_for
 
 PAUSED = "crossplane.io/paused"
@@ -53,6 +64,22 @@ class Scenario:
     def start(self, step_input: Object, **spec: object) -> None:
         self.compose(self.step(step_input))
         self.create(**spec)
+
+    def start_example(self, example: Path, **spec: object) -> None:
+        """Makes the example's XR this scenario's."""
+        xrd, composed, xr = read(
+            *(example / f"{name}.yaml" for name in ["xrd", "composition", "xr"])
+        )
+        schema = xrd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        schema["properties"]["spec"]["properties"]["poke"] = {"type": "integer"}
+        self.api.define(xrd)
+        for required in read(*example.glob("required-resources.yaml")):
+            self.api.apply(required)
+
+        xr["metadata"]["namespace"] = self.name
+        self.xr = xr
+        self.compose(*(self.step(each["input"]) for each in composed["spec"]["pipeline"]))
+        self.create(**xr["spec"] | spec)
 
     def change(self, **spec: object) -> None:
         self.api.patch(self.xr, {"spec": spec})
