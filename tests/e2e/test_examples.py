@@ -4,10 +4,20 @@ import shutil
 
 import pytest
 from harness.manifests import EXAMPLES, is_true, plan, write
+from harness.scenario import PAUSED
 
 # The one that needs another function has its own tests.
 ONE_STEP = [example for example in EXAMPLES if example.name != "sequencer"]
 BUILT_IN_KINDS_ONLY = {"canary", "ordering", "pacing"}
+
+
+@pytest.fixture(autouse=True)
+def pause_requests_afterwards(scenario):
+    """They name GCP's real address, and a later test starts the real provider-http."""
+    yield
+    for each in scenario.resources().values() if scenario.live() else []:
+        if each["kind"] == "Request":
+            scenario.api.patch(each, {"metadata": {"annotations": {PAUSED: "true"}}})
 
 
 @pytest.mark.parametrize("example", ONE_STEP, ids=lambda path: path.name)
