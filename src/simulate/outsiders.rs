@@ -3,6 +3,7 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::{Cluster, providers::PROVIDER};
+use crate::kube::names;
 
 pub const RESOLVER: &str = "managed.crossplane.io/api-simple-reference-resolver";
 
@@ -59,6 +60,13 @@ impl Cluster {
         if let Some(object) = self.objects.get_mut(key) {
             object.forget_managers(|_| true).unwrap();
         }
+    }
+
+    /// The object that Crossplane has collected under this key finishes terminating.
+    pub fn finish_deletion(&mut self, key: &str) {
+        self.unreferenced.retain(|object| {
+            object.live.annotation(names::RESOURCE_KEY).is_none_or(|other| other != key)
+        });
     }
 
     /// Crossplane's cache goes on showing the object as it is now, until [`Self::catch_up`].

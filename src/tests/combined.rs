@@ -8,9 +8,14 @@
 mod checks;
 mod composition;
 mod events;
+mod history;
 mod inputs;
 mod oracle;
+mod order;
+mod pacing;
+mod plot;
 mod run;
+mod status;
 mod story;
 
 use std::{collections::BTreeMap, ops::Range};

@@ -8,11 +8,18 @@ mod kept;
 mod order;
 mod pace;
 mod passthrough;
+mod removals;
+mod repairs;
 mod rest;
+mod stages;
+mod writes;
 
 use serde_json::Value as Json;
 
-use super::oracle::{Objects, Oracle};
+use super::{
+    history::{Group, History},
+    oracle::{Objects, Oracle},
+};
 use crate::simulate::{Cluster, Reconciled};
 
 pub struct Violation {
@@ -26,6 +33,12 @@ type Finding = Option<String>;
 /// One reconcile.
 pub struct Round<'a> {
     pub oracle: &'a Oracle<'a>,
+    /// Up to what this reconcile saw.
+    pub history: &'a History,
+    /// What had left the XR before, but not the cluster.
+    pub leftovers: &'a Objects,
+    /// The live resources that it gave another edition.
+    pub updated: &'a [String],
     /// What Crossplane's cache showed of `before`.
     pub seen: &'a Objects,
     pub before: &'a Objects,
@@ -36,8 +49,33 @@ pub struct Round<'a> {
 }
 
 impl Round<'_> {
-    fn is_stale(&self, key: &str) -> bool {
+    pub fn is_stale(&self, key: &str) -> bool {
         self.seen.get(key) != self.before.get(key)
+    }
+
+    /// Whether the reconcile ran to its end, and the API server took this key's body.
+    pub fn is_applied(&self, key: &str) -> bool {
+        let is_taken = |done: &Reconciled| !done.refused.iter().any(|it| it == key);
+        self.outcome.as_ref().is_ok_and(|done| !done.is_aborted() && is_taken(done))
+    }
+
+    /// The paced groups, but for those that a lagging cache has shown wrongly. The docs allow those
+    /// to pass their cap, and to undo an update.
+    fn groups(&self) -> impl Iterator<Item = Group<'_>> {
+        let groups = Group::all(self.oracle, self.history, self.before, self.cluster.now);
+        groups.filter(|group| !group.rollout.is_in_doubt)
+    }
+
+    /// The group's members that it updated.
+    fn updated_in(&self, group: &Group) -> Vec<&str> {
+        self.updated.iter().map(String::as_str).filter(|key| group.component.owns(key)).collect()
+    }
+
+    /// Those, and the members that it created.
+    fn started_in(&self, group: &Group) -> Vec<&str> {
+        let created = self.after.keys().filter(|key| !self.before.contains_key(*key));
+        let created = created.map(String::as_str).filter(|key| group.component.owns(key));
+        created.chain(self.updated_in(group)).collect()
     }
 
     /// The objects that were there before and after, with their keys.
@@ -59,9 +97,21 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
     verdict("no Usage of ours aborts a reconcile", aborts::check(done))?;
     verdict("nothing wanted loses a field", fields::check(round))?;
     verdict("a hold changes no value", hold::now(round))?;
-    verdict("a hold survives another manager's apply", hold::later(round, done))?;
+    verdict("a hold survives another manager's apply", hold::later(round))?;
     verdict("creations follow the rules", order::check(round, done))?;
-    verdict("a rollout keeps its cap", pace::check(round))?;
+    verdict("updates follow the order", order::updates(round))?;
+    verdict("a soak or an approval holds what follows", order::gates(round))?;
+    verdict("a rollout keeps its cap", pace::cap(round))?;
+    verdict("a rollout keeps its error budget", pace::budget(round))?;
+    verdict("a rollout keeps its stages", stages::check(round))?;
+    verdict("a rollout keeps to one location", stages::location(round))?;
+    verdict("a suspended XR starts no update", stages::suspension(round))?;
+    verdict("repairs get through", repairs::check(round, done))?;
+    verdict("a record costs two more writes at most", writes::check(round))?;
+    verdict("removals follow the order", removals::order(round, done))?;
+    verdict("a Usage outlasts its user", removals::usages(round, done))?;
+    verdict("a scale-down keeps its cap", removals::pace(round, done))?;
+    verdict("a key waits for its old object", removals::reuse(round))?;
     verdict("what is not ours passes through", passthrough::check(done))
 }
 
@@ -79,6 +129,12 @@ pub fn at_rest(oracle: &Oracle, cluster: &Cluster, last: &Reconciled) -> Result<
     verdict("it reaches the wanted state", rest::resources(oracle, &live, last))?;
     verdict("it has the wanted Usages", rest::usages(oracle, &live))?;
     verdict("it rests", rest::quiet(cluster, last))
+}
+
+/// `done` is the next reconcile, long after any soak or deadline, unless it was Fatal.
+pub fn much_later(done: Option<&Reconciled>) -> Result<(), Violation> {
+    let is_quiet = done.is_some_and(Reconciled::changed_nothing);
+    verdict("nothing is written at rest", (!is_quiet).then(|| "time alone woke it".to_owned()))
 }
 
 /// The keys of a Usage's `of` and `by`. Resources are named after their keys.

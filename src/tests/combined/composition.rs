@@ -2,13 +2,24 @@
 
 use fastrand::Rng;
 
+use super::pacing::{self, Pacing};
+
 /// The most members that a group gets.
-pub const MAX_COUNT: usize = 3;
+pub const MAX_COUNT: usize = 4;
+
+/// What a story dwells on. Each has some of the others too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Theme {
+    Mishaps,
+    Updates,
+    Removals,
+}
 
 /// Step 0 is another function's. Ours are 1 and, sometimes, 2.
 pub type StepNumber = usize;
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "independent settings")]
 pub struct Composition {
     /// Rules and expressions lead only from earlier ones to later ones.
     pub components: Vec<Component>,
@@ -21,6 +32,9 @@ pub struct Composition {
     pub has_usages: bool,
     pub replays_deletion: bool,
     pub labels_step: Option<StepNumber>,
+    /// In every step of ours.
+    pub orders_updates: bool,
+    pub orders_removals: bool,
 }
 
 /// One resource, or a group. The XR says how many there are of it, and at which version.
@@ -51,13 +65,6 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pacing {
-    pub cap: usize,
-    pub allowed_failures: Option<usize>,
-    pub has_updated_when: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Template {
     Inline,
     Pinned,
@@ -73,9 +80,17 @@ impl Kind {
 }
 
 impl Component {
-    pub fn keys(&self, count: usize) -> Vec<String> {
+    /// The members `a-11`, `a-12` and so on replace `a-1` and `a-2`.
+    pub fn keys(&self, count: usize, is_replaced: bool) -> Vec<String> {
+        let first = if is_replaced { 11 } else { 1 };
         let key = |n| if self.is_group { format!("{}-{n}", self.name) } else { self.name.clone() };
-        (1..=count.min(self.max_count())).map(key).collect()
+        (first..).take(count.min(self.max_count())).map(key).collect()
+    }
+
+    /// Whether it has this key, or could have.
+    pub fn owns(&self, key: &str) -> bool {
+        let (name, number) = key.split_once('-').unwrap_or((key, "1"));
+        name == self.name && number.parse::<u8>().is_ok()
     }
 
     pub fn max_count(&self) -> usize {
@@ -87,17 +102,22 @@ impl Component {
         self.step.max(1)
     }
 
-    fn generate(rng: &mut Rng, step: StepNumber, last: StepNumber, earlier: &[Self]) -> Self {
+    fn generate(
+        rng: &mut Rng,
+        theme: Theme,
+        step: StepNumber,
+        last: StepNumber,
+        earlier: &[Self],
+    ) -> Self {
         use Kind::{Bucket, ConfigMap, Deployment, Object, Release};
         use Template::{Composed, Followed, Inline, Pinned};
         let kind =
             rng.choice([Bucket, Bucket, Bucket, Release, Object, Deployment, ConfigMap]).unwrap();
-        let is_group = rng.u8(..5) < 2;
-        let pacing = Pacing {
-            cap: rng.usize(1..=2),
-            allowed_failures: rng.choice([None, Some(0), Some(1)]).unwrap(),
-            has_updated_when: kind.is_managed() && rng.bool(),
-        };
+        let (groups_in_five, templates_in_five, most) =
+            if theme == Theme::Mishaps { (2, 2, 3) } else { (3, 1, MAX_COUNT) };
+        let is_group =
+            rng.u8(..5) < groups_in_five || theme == Theme::Updates && earlier.len() == 1;
+        let pacing = Pacing::generate(rng, kind, theme);
         let singles: Vec<usize> = (0..earlier.len()).filter(|&at| !earlier[at].is_group).collect();
         let template = rng.choice([Inline, Pinned, Followed, Composed]).unwrap();
         Self {
@@ -105,28 +125,35 @@ impl Component {
             step,
             kind,
             is_group,
-            count: if is_group { rng.usize(2..=MAX_COUNT) } else { 1 },
+            count: if is_group { rng.usize(2..=most) } else { 1 },
             pacing: (is_group && rng.u8(..4) > 0).then_some(pacing),
             reads: rng.choice(singles).filter(|_| step > 0 && rng.bool()),
             count_reads: rng.u8(..3) == 0,
-            template: (kind.is_managed() && rng.u8(..5) < 2)
+            template: (kind.is_managed() && rng.u8(..5) < templates_in_five)
                 .then(|| (template, rng.usize(step.max(1)..=last))),
-            is_protected: rng.u8(..8) == 0,
+            is_protected: theme == Theme::Mishaps && rng.u8(..8) == 0,
         }
     }
 }
 
 impl Composition {
-    pub fn generate(rng: &mut Rng) -> Self {
-        let last_step = rng.usize(1..=2);
-        let mut steps: Vec<_> = (0..rng.usize(2..=4)).map(|_| rng.usize(0..=last_step)).collect();
+    pub fn generate(rng: &mut Rng, theme: Theme) -> Self {
+        let is_mixed = theme == Theme::Mishaps;
+        let last_step = if is_mixed || rng.bool() { rng.usize(1..=2) } else { 1 };
+        let mut steps: Vec<_> = (0..rng.usize(2..=if is_mixed { 4 } else { 3 }))
+            .map(|_| rng.usize(0..=last_step))
+            .collect();
         steps.sort_unstable();
         let mut components = Vec::new();
         for step in steps {
-            components.push(Component::generate(rng, step, last_step, &components));
+            components.push(Component::generate(rng, theme, step, last_step, &components));
         }
         let rules = (0..rng.usize(1..=2))
-            .map(|_| (0..components.len()).filter(|_| rng.u8(..3) > 0).collect::<Vec<_>>())
+            .map(|_| {
+                (0..components.len())
+                    .filter(|_| rng.u8(..if is_mixed { 3 } else { 5 }) > 0)
+                    .collect::<Vec<_>>()
+            })
             .filter(|rule| rule.len() > 1)
             .collect();
         let conditions_read = (!components[0].is_group && rng.u8(..3) == 0).then_some(0);
@@ -135,9 +162,11 @@ impl Composition {
             components,
             last_step,
             rules,
-            has_usages: rng.bool(),
+            has_usages: rng.u8(..if is_mixed { 2 } else { 6 }) == 0,
             replays_deletion: rng.bool(),
             labels_step: rng.bool().then(|| rng.usize(1..=last_step)),
+            orders_updates: rng.bool(),
+            orders_removals: theme == Theme::Removals || rng.u8(..3) == 0,
         }
     }
 
@@ -162,6 +191,8 @@ impl Composition {
         offer(&|it| it.has_usages = false);
         offer(&|it| it.replays_deletion = false);
         offer(&|it| it.labels_step = None);
+        offer(&|it| it.orders_updates = false);
+        offer(&|it| it.orders_removals = false);
         offer(&Self::join_steps);
         for rule in 0..self.rules.len() {
             offer(&|it| drop(it.rules.remove(rule)));
@@ -172,6 +203,9 @@ impl Composition {
         for at in 0..self.components.len() {
             offer(&|it| it.components[at].count = it.components[at].count.saturating_sub(1));
             offer(&|it| it.components[at].pacing = None);
+            for simplify in pacing::SIMPLER {
+                offer(&|it| it.components[at].pacing.iter_mut().for_each(simplify));
+            }
             offer(&|it| it.components[at].reads = None);
             offer(&|it| it.components[at].count_reads = false);
             offer(&|it| it.components[at].template = None);

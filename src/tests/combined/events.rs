@@ -1,11 +1,11 @@
 //! What can befall an XR.
 
-use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
 use super::{
-    composition::{Composition, Kind},
-    oracle::{Oracle, TEMPLATE_KEY, settings_path},
+    composition::Kind,
+    oracle::{BAD_VERSION, Oracle, settings_path},
+    status::asked_tokens,
 };
 use crate::{
     simulate::{Act, Cluster},
@@ -22,7 +22,17 @@ pub enum Event {
     SetVersion(String, u8),
     /// Zero switches a component off.
     SetCount(String, usize),
+    /// Gives a group's members other keys, or their first ones again.
+    SetReplaced(String, bool),
     SetTeam(u8),
+    /// Seconds pass.
+    Wait(i64),
+    Suspend(bool),
+    /// Adds the tokens that the XR asks for to those that it has.
+    Approve,
+    /// Deletes the rule at this position from the Composition, or puts it back.
+    SetRule(usize, bool),
+    AnswerLookUps(bool),
     /// Edits the Composition.
     SetUsages(bool),
     UsageControllerIsDown(bool),
@@ -30,6 +40,8 @@ pub enum Event {
     SetTemplate(Option<u8>),
     /// Collected objects finish terminating.
     FinishDeletions,
+    /// The one that had this key does.
+    FinishDeletion(String),
     CacheCatchesUp,
     /// To the object with this key.
     Befall(String, Mishap),
@@ -47,6 +59,8 @@ pub enum Mishap {
     DriftRemovesField,
     /// Late initialization, or a sidecar.
     GainField,
+    /// It will be slow to go, whatever its kind.
+    GainFinalizer,
     ResolveReferences,
     LoseManagedFields,
     Restore,
@@ -55,75 +69,7 @@ pub enum Mishap {
     CacheLags,
 }
 
-const MISHAPS: [Mishap; 20] = [
-    Mishap::Provider(Act::Start),
-    Mishap::Provider(Act::Finish),
-    Mishap::Provider(Act::Fail),
-    Mishap::Provider(Act::LoseStamp),
-    Mishap::Provider(Act::Degrade),
-    Mishap::Delete,
-    Mishap::Delete,
-    Mishap::Delete,
-    Mishap::Vanish,
-    Mishap::DriftValue,
-    Mishap::DriftRemovesField,
-    Mishap::GainField,
-    Mishap::GainField,
-    Mishap::ResolveReferences,
-    Mishap::ResolveReferences,
-    Mishap::LoseManagedFields,
-    Mishap::Restore,
-    Mishap::RefuseUpdates,
-    Mishap::AcceptUpdates,
-    Mishap::CacheLags,
-];
-
 impl Event {
-    /// Some mishaps do harm only in company, so a story may have one that keeps coming back.
-    pub fn generate_all(rng: &mut Rng, composition: &Composition) -> Vec<Self> {
-        use Mishap::{Delete, GainField, LoseManagedFields, ResolveReferences, Restore};
-        let habit = rng.choice([Delete, LoseManagedFields, ResolveReferences, Restore]).unwrap();
-        let mut events = vec![Self::BefallAll(GainField)];
-        for _ in 0..rng.usize(6..16) {
-            if rng.u8(..4) == 0 {
-                let keys = rng.choice(&composition.components).unwrap().keys(usize::MAX);
-                events.extend(keys.into_iter().map(|key| Self::Befall(key, habit)));
-            }
-            events.extend(Self::generate(rng, composition));
-        }
-        events
-    }
-
-    /// One disturbance, often followed by a reconcile and by the providers' work.
-    fn generate(rng: &mut Rng, composition: &Composition) -> Vec<Self> {
-        let component = rng.choice(&composition.components).unwrap();
-        let (name, keys) = (component.name.clone(), component.keys(usize::MAX));
-        let mishap = rng.choice(MISHAPS).unwrap();
-        let mut events = match rng.u8(..27) {
-            0..5 => vec![Self::SetVersion(name, rng.u8(1..=3))],
-            5..9 => vec![Self::SetCount(name, rng.usize(0..=component.max_count()))],
-            9 => vec![Self::SetTeam(rng.u8(1..=2))],
-            10 => vec![Self::SetTemplate(rng.choice([None, Some(1), Some(2), Some(2)]).unwrap())],
-            11 => vec![Self::BefallAll(mishap)],
-            12 => vec![Self::CacheCatchesUp],
-            13 => vec![Self::Befall(TEMPLATE_KEY.to_owned(), Mishap::Delete)],
-            24 => vec![Self::SetUsages(rng.bool())],
-            25 | 26 => vec![Self::UsageControllerIsDown(rng.u8(..3) > 0)],
-            14..19 => keys.into_iter().map(|key| Self::Befall(key, mishap)).collect(),
-            _ => vec![Self::Befall(rng.choice(keys).unwrap(), mishap)],
-        };
-        for _ in 0..rng.choice([0, 0, 1, 1, 2]).unwrap() {
-            events.push(Self::Reconcile);
-            events.extend(match rng.u8(..8) {
-                0..3 => Some(Self::BefallAll(Mishap::Provider(Act::Finish))),
-                3 => Some(Self::BefallAll(Mishap::Provider(Act::Start))),
-                4 => Some(Self::FinishDeletions),
-                _ => None,
-            });
-        }
-        events
-    }
-
     /// Everything but a reconcile, which the run does and checks itself.
     pub fn happen(&self, oracle: &mut Oracle, cluster: &mut Cluster) {
         let position = |name| oracle.composition.components.iter().position(|it| it.name == name);
@@ -139,6 +85,19 @@ impl Event {
                     oracle.counts[at] = *count;
                 }
             }
+            Self::SetReplaced(name, is_replaced) => {
+                let may_go = |at: &usize| !oracle.composition.components[*at].is_protected;
+                if let Some(at) = position(name.as_str()).filter(may_go) {
+                    oracle.is_replaced[at] = *is_replaced;
+                }
+            }
+            Self::Wait(seconds) => cluster.now += seconds,
+            Self::Suspend(is_suspended) => oracle.is_suspended = *is_suspended,
+            Self::Approve => oracle.approvals.extend(asked_tokens(&cluster.xr)),
+            Self::SetRule(at, true) => _ = oracle.deleted_rules.remove(at),
+            Self::SetRule(at, false) => _ = oracle.deleted_rules.insert(*at),
+            Self::AnswerLookUps(has_answers) => oracle.has_answers = *has_answers,
+            Self::FinishDeletion(key) => cluster.finish_deletion(key),
             Self::SetUsages(has_usages) => oracle.has_usages = *has_usages,
             Self::UsageControllerIsDown(is_down) => oracle.is_usage_controller_down = *is_down,
             Self::SetTeam(team) => oracle.team = *team,
@@ -154,14 +113,27 @@ impl Event {
             // what follows.
             Self::Befall(key, Mishap::Delete)
                 if key.ends_with("-usage") || oracle.is_usage_controller_down => {}
-            Self::Befall(key, Mishap::DriftValue | Mishap::DriftRemovesField)
-                if oracle.component(key).is_none() => {}
+            Self::Befall(
+                key,
+                Mishap::DriftValue | Mishap::DriftRemovesField | Mishap::GainFinalizer,
+            ) if oracle.component(key).is_none() => {}
+            Self::Befall(key, Mishap::Provider(Act::Finish)) => _ = work(oracle, cluster, key),
             Self::Befall(key, mishap) => {
                 let kind = oracle.component(key).map_or(Kind::ConfigMap, |(_, it)| it.kind);
                 mishap.happen(key, kind, cluster);
             }
         }
     }
+}
+
+/// The object's controller finishes its work, or fails at a bad version. Returns whether it had any.
+pub fn work(oracle: &Oracle, cluster: &mut Cluster, key: &str) -> bool {
+    let live = cluster.get(key).filter(|live| !live.is_being_deleted());
+    let version = oracle.component(key).zip(live).and_then(|((_, component), live)| {
+        live.text(&[settings_path(component.kind), &["version"]].concat())
+    });
+    let is_bad = version.is_some_and(|it| it == format!("v{BAD_VERSION}"));
+    cluster.act(key, if is_bad { Act::Fail } else { Act::Finish })
 }
 
 impl Mishap {
@@ -181,6 +153,9 @@ impl Mishap {
                 cluster.apply_as("mesh", key, json!({"spec": {"template": pod}}));
             }
             Self::GainField => {}
+            Self::GainFinalizer => {
+                cluster.apply_as("backup", key, json!({"metadata": {"finalizers": ["backup"]}}));
+            }
             Self::ResolveReferences => cluster.resolve_references(key),
             Self::LoseManagedFields => cluster.lose_managed_fields(key),
             Self::Restore => cluster.restore(key),

@@ -4,21 +4,29 @@ use serde_json::{Value as Json, json};
 
 use super::{
     composition::{Component, Composition, Kind, StepNumber, Template},
-    oracle::{TEMPLATE_KEY, body, template, template_object},
+    oracle::{Oracle, TEMPLATE_KEY, body, template, template_object},
+    pacing::{LOCATION, Pacing, Size},
 };
 use crate::kube::names;
 
 /// The inputs of our steps, in order.
-pub fn of(composition: &Composition, has_usages: bool) -> Vec<Json> {
-    (1..=composition.last_step).map(|step| input(composition, step, has_usages)).collect()
+pub fn of(oracle: &Oracle) -> Vec<Json> {
+    (1..=oracle.composition.last_step).map(|step| input(oracle, step)).collect()
 }
 
-fn input(composition: &Composition, step: StepNumber, has_usages: bool) -> Json {
+fn input(oracle: &Oracle, step: StepNumber) -> Json {
+    let composition = oracle.composition;
     let mut input = json!({"apiVersion": names::API_VERSION, "statusField": format!("step{step}")});
     if step > 1 {
         input["conditionPrefix"] = "Later".into();
     }
-    if has_usages {
+    if composition.orders_updates {
+        input["orderUpdates"] = true.into();
+    }
+    if composition.orders_removals {
+        input["orderRemovals"] = true.into();
+    }
+    if oracle.has_usages {
         input["enableDeletionSequencing"] = true.into();
         input["replayDeletion"] = composition.replays_deletion.into();
     }
@@ -40,7 +48,7 @@ fn input(composition: &Composition, step: StepNumber, has_usages: bool) -> Json 
             push(&mut input["preventRemoval"], pattern(component).into());
         }
     }
-    for rule in composition.rules.iter().filter(|rule| composition.step_of(rule) == step) {
+    for rule in oracle.rules().filter(|rule| composition.step_of(rule) == step) {
         let steps = rule.iter().map(|&at| {
             let component = &composition.components[at];
             if component.is_group && component.our_step() == step {
@@ -66,7 +74,7 @@ fn push(list: &mut Json, item: Json) {
 }
 
 fn pattern(component: &Component) -> String {
-    format!("{}{}", component.name, if component.is_group { r"-\d" } else { "" })
+    format!("{}{}", component.name, if component.is_group { r"-\d+" } else { "" })
 }
 
 fn compose(input: &mut Json, composition: &Composition, component: &Component) {
@@ -96,19 +104,44 @@ fn compose(input: &mut Json, composition: &Composition, component: &Component) {
     let mut group = if component.step == 0 {
         json!({"name": name, "members": [pattern(component)]})
     } else {
-        json!({"name": name, "replicas": format!("${{{count}}}"), "template": resource})
+        json!({
+            "name": name, "replicas": format!("${{{count}}}"), "template": resource,
+            "namePattern": format!("{name}-${{xr.spec.{name}.tens}}{{0}}"),
+        })
     };
     if let Some(pacing) = component.pacing {
-        group["pacing"] = json!({"maxConcurrent": pacing.cap});
-        if pacing.has_updated_when {
-            group["pacing"]["updatedWhen"] =
-                "object.status.atProvider.version == object.spec.forProvider.version".into();
-        }
+        group["pacing"] = pace(&pacing);
         if let Some(count) = pacing.allowed_failures {
             group["errorBudget"] = json!({"allowedCount": count});
         }
     }
     push(&mut input["groups"], group);
+}
+
+fn pace(pacing: &Pacing) -> Json {
+    let mut json = json!({"maxConcurrent": pacing.cap});
+    if pacing.has_updated_when {
+        json["updatedWhen"] =
+            "object.status.atProvider.version == object.spec.forProvider.version".into();
+    }
+    if pacing.has_locations {
+        json["oneLocationAtATime"] = LOCATION.into();
+    }
+    if let Some(seconds) = pacing.deadline {
+        json["deadline"] = format!("{seconds}s").into();
+    }
+    for stage in pacing.stages() {
+        let mut entry = match stage.size {
+            Size::Count(count) => json!({"count": count}),
+            Size::Percent(percent) => json!({"percent": percent}),
+        };
+        if stage.soak > 0 {
+            entry["soak"] = format!("{}s", stage.soak).into();
+        }
+        entry["approval"] = stage.needs_approval.into();
+        push(&mut json["stages"], entry);
+    }
+    json
 }
 
 /// Of a managed resource it reads the feature that the same edit turns on, once there is one.

@@ -1,10 +1,13 @@
 //! What is wanted, worked out from the docs and without the function.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
-use super::composition::{Component, Composition, Kind, Template};
+use super::{
+    composition::{Component, Composition, Kind, Template},
+    status::is_ready,
+};
 use crate::{kube::names, testing::SECRET};
 
 /// The key and name of the template that a predecessor composes.
@@ -12,20 +15,32 @@ pub const TEMPLATE_KEY: &str = "template";
 /// Another function's resource, which no step of ours names.
 pub const BYSTANDER: &str = "bystander";
 
+/// Every provider fails at this version.
+pub const BAD_VERSION: u8 = 4;
+
 /// Objects by key.
 pub type Objects = BTreeMap<String, Json>;
 
 /// What people have asked for so far.
 #[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "independent settings")]
 pub struct Oracle<'a> {
     pub composition: &'a Composition,
     /// By component.
     pub counts: Vec<usize>,
     pub versions: Vec<u8>,
+    pub is_replaced: Vec<bool>,
     pub team: u8,
+    /// By their positions in the Composition.
+    pub deleted_rules: BTreeSet<usize>,
+    pub is_suspended: bool,
+    /// The tokens in the XR's annotation.
+    pub approvals: BTreeSet<String>,
     pub has_usages: bool,
     /// Nobody wants this, but it is part of the story so far.
     pub is_usage_controller_down: bool,
+    /// Whether Crossplane answers look-ups by label.
+    pub has_answers: bool,
     /// The content of the template in the cluster, if it is there.
     pub fetched: Option<u8>,
 }
@@ -38,6 +53,11 @@ impl<'a> Oracle<'a> {
             has_usages: composition.has_usages,
             is_usage_controller_down: false,
             versions: vec![1; counts.len()],
+            is_replaced: vec![false; counts.len()],
+            deleted_rules: BTreeSet::new(),
+            is_suspended: false,
+            approvals: BTreeSet::new(),
+            has_answers: true,
             counts,
             team: 1,
             fetched: Some(1),
@@ -49,8 +69,20 @@ impl<'a> Oracle<'a> {
         for (at, component) in self.composition.components.iter().enumerate() {
             spec[&component.name] = self.settings(at);
             spec[&component.name]["count"] = self.counts[at].into();
+            spec[&component.name]["tens"] = if self.is_replaced[at] { "1" } else { "" }.into();
         }
         spec
+    }
+
+    pub fn xr_annotations(&self) -> Json {
+        let tokens: Vec<&str> = self.approvals.iter().map(String::as_str).collect();
+        json!({names::APPROVE: tokens.join(","), names::SUSPEND: self.is_suspended.to_string()})
+    }
+
+    /// Those that the Composition has now.
+    pub fn rules(&self) -> impl Iterator<Item = &'a Vec<usize>> {
+        let rules = self.composition.rules.iter().enumerate();
+        rules.filter(|(at, _)| !self.deleted_rules.contains(at)).map(|(_, rule)| rule)
     }
 
     /// Version 2 has a field that the others lack.
@@ -63,7 +95,7 @@ impl<'a> Oracle<'a> {
     }
 
     pub fn keys_of(&self, at: usize) -> Vec<String> {
-        self.composition.components[at].keys(self.counts[at])
+        self.composition.components[at].keys(self.counts[at], self.is_replaced[at])
     }
 
     /// Without Usages.
@@ -74,13 +106,16 @@ impl<'a> Oracle<'a> {
     }
 
     pub fn wants(&self, key: &str) -> bool {
-        self.keys().iter().any(|wanted| wanted == key)
+        match self.component(key) {
+            Some((at, _)) => self.keys_of(at).iter().any(|wanted| wanted == key),
+            None => key == BYSTANDER || key == TEMPLATE_KEY && self.composition.composes_template(),
+        }
     }
 
     /// Whether or not the key is wanted now.
     pub fn component(&self, key: &str) -> Option<(usize, &'a Component)> {
         let mut components = self.composition.components.iter().enumerate();
-        components.find(|(_, it)| it.keys(usize::MAX).iter().any(|other| other == key))
+        components.find(|(_, it)| it.owns(key))
     }
 
     /// The body that the pipeline should give the key, without our marks. Null stands for a value
@@ -131,28 +166,13 @@ impl<'a> Oracle<'a> {
     /// A wanted key that a rule puts before this one, and that is not ready.
     pub fn blocker(&self, key: &str, seen: &Objects) -> Option<String> {
         let (at, component) = self.component(key)?;
-        let rules = self.composition.rules.iter().filter(|rule| rule.contains(&at));
+        let rules = self.rules().filter(|rule| rule.contains(&at));
         let earlier = rules.flatten().filter(|&&other| other < at);
         let template = matches!(component.template, Some((Template::Composed, _)));
         (earlier.flat_map(|&other| self.keys_of(other)))
             .chain(template.then(|| TEMPLATE_KEY.to_owned()))
             .find(|before| !seen.get(before).is_some_and(is_ready))
     }
-}
-
-pub fn is_ready(live: &Json) -> bool {
-    let status = &live["status"];
-    let mut conditions = status["conditions"].as_array().into_iter().flatten();
-    live["metadata"]["deletionTimestamp"].is_null()
-        && match live["kind"].as_str().unwrap() {
-            "ConfigMap" | "EnvironmentConfig" => true,
-            "Deployment" => {
-                status["observedGeneration"] == live["metadata"]["generation"]
-                    && status["updatedReplicas"] == 1
-                    && status["availableReplicas"] == 1
-            }
-            _ => conditions.any(|it| it["type"] == "Ready" && it["status"] == "True"),
-        }
 }
 
 /// Where a kind keeps the settings that come from the XR.

@@ -9,20 +9,28 @@ use serde_json::{Value as Json, json};
 
 use super::{
     checks::{self, Round, Violation},
-    events::Event,
+    events::{self, Event},
+    history::History,
     inputs,
-    oracle::{self, BYSTANDER, Objects, Oracle},
+    oracle::{self, BAD_VERSION, BYSTANDER, Objects, Oracle},
+    status::is_sequenced,
     story::Story,
 };
 use crate::{
     input::DEFAULT_TTL,
-    simulate::{Act, Cluster, Reconciled, Step},
+    kube::names,
+    simulate::{Cluster, Reconciled, Step},
     testing::{FUNCTION, SECRET, checked_call, join, xr},
     wire::{Document, Request, Resource, Response, State, Text},
 };
 
 /// Far more reconciles than the largest Composition needs.
-const PATIENCE: usize = 60;
+const PATIENCE: usize = 120;
+/// The seconds from one reconcile to the next.
+const TICK: i64 = 10;
+/// More reconciles than the longest soak takes.
+const IDLE_PATIENCE: usize = 7;
+const DAY: i64 = 86_400;
 /// One reconcile in so many is also made through the wire, shuffled, and searched for secrets.
 const TWIN_EVERY: u64 = 5;
 
@@ -34,6 +42,7 @@ pub struct Played {
 struct Run<'a> {
     oracle: Oracle<'a>,
     cluster: Cluster,
+    history: History,
     reconciles: u64,
     log: Vec<String>,
 }
@@ -43,8 +52,13 @@ pub fn play(story: &Story) -> Played {
     cluster.xr.set(&["metadata", "uid"], "xr-uid").unwrap();
     cluster.context = Some((&json!({"token": SECRET})).into());
     cluster.has_admission = true;
-    let mut run =
-        Run { oracle: Oracle::new(&story.composition), cluster, reconciles: 0, log: Vec::new() };
+    let mut run = Run {
+        oracle: Oracle::new(&story.composition),
+        cluster,
+        history: History::new(&story.composition),
+        reconciles: 0,
+        log: Vec::new(),
+    };
     let verdict = catch_unwind(AssertUnwindSafe(|| run.play(story))).unwrap_or_else(|panic| {
         let detail = panic.downcast_ref::<String>().cloned().unwrap_or_default();
         Err(Violation { check: "each call is pure, discreet and does not panic", detail })
@@ -70,17 +84,21 @@ impl Run<'_> {
         self.converge()
     }
 
-    /// Makes the edits that cure a deliberate Fatal result, or an expression that can never work.
+    /// Makes the edits that cure a deliberate Fatal result, or an expression that can never work,
+    /// and rolls back a bad version.
     fn calm(&mut self) {
         self.cluster.catch_up();
         self.cluster.refusing.clear();
         self.oracle.fetched.get_or_insert(1);
         self.oracle.is_usage_controller_down = false;
+        self.oracle.is_suspended = false;
+        self.oracle.has_answers = true;
+        self.oracle.versions.iter_mut().filter(|it| **it == BAD_VERSION).for_each(|it| *it = 1);
         if let Some(read) = self.oracle.composition.conditions_read {
             self.oracle.counts[read] = 1;
         }
         for (at, component) in self.oracle.composition.components.iter().enumerate().rev() {
-            let keys = component.keys(usize::MAX);
+            let keys = component.keys(usize::MAX, false);
             let live = keys.iter().rposition(|key| self.cluster.get(key).is_some());
             if let Some(last) = live.filter(|_| component.is_protected) {
                 self.oracle.counts[at] = self.oracle.counts[at].max(last + 1);
@@ -94,41 +112,63 @@ impl Run<'_> {
 
     fn converge(&mut self) -> Result<(), Violation> {
         self.calm();
+        let mut idle = 0;
         for _ in 0..PATIENCE {
             let (outcome, usages_changed) = self.reconcile()?;
             let keys: Vec<Text> = self.cluster.keys().cloned().collect();
-            let busy = keys.iter().filter(|key| self.cluster.act(key, Act::Finish)).count();
+            let busy = keys
+                .iter()
+                .filter(|key| events::work(&self.oracle, &mut self.cluster, key))
+                .count();
             let is_quiet = !self.cluster.finish_deletions() && busy == 0 && !usages_changed;
-            if let Some(last) = outcome.filter(|it| is_quiet && it.changed_nothing()) {
-                return checks::at_rest(&self.oracle, &self.cluster, &last);
+            let Some(last) = outcome.filter(|it| is_quiet && it.changed_nothing()) else {
+                idle = 0;
+                continue;
+            };
+            idle += 1;
+            if is_sequenced(&self.cluster.xr) || idle > IDLE_PATIENCE {
+                checks::at_rest(&self.oracle, &self.cluster, &last)?;
+                self.cluster.now += DAY;
+                return checks::much_later(self.reconcile()?.0.as_ref());
             }
+            Event::Approve.happen(&mut self.oracle, &mut self.cluster);
         }
-        self.log.truncate(self.log.len() - PATIENCE + 8);
+        self.log.truncate(self.log.len() - PATIENCE + 20);
         Err(Violation { check: "it settles", detail: format!("not in {PATIENCE} reconciles") })
     }
 
     /// Returns what it did unless it was Fatal, and whether the Usage controller then had work.
     fn reconcile(&mut self) -> Result<(Option<Reconciled>, bool), Violation> {
         self.reconciles += 1;
-        self.cluster.now += 10;
+        self.cluster.now += TICK;
         self.cluster.xr.set(&["spec"], &self.oracle.xr_spec()).unwrap();
+        self.cluster.xr.set(&["metadata", "annotations"], &self.oracle.xr_annotations()).unwrap();
         let fetched = self.oracle.fetched.map(|content| format!("fetched{content}"));
         self.cluster.others =
             fetched.iter().map(|tier| (&oracle::template_object("fetched", tier)).into()).collect();
 
         let before = live(&self.cluster);
         let seen = self.cluster.is_lagging().then(|| bodies(&self.cluster.observe()));
+        let seen = seen.as_ref().unwrap_or(&before);
+        let leftovers = leftovers(&self.cluster);
+        self.history.look(&self.oracle, seen, &before, self.cluster.now);
         let outcome = self.run_pipeline();
-        self.log.push(describe(&outcome));
         let after = live(&self.cluster);
-        checks::each_round(&Round {
+        let updated = self.history.updates(&self.oracle, &after);
+        self.log.push(describe(&outcome, &updated, &self.cluster));
+        let round = Round {
             oracle: &self.oracle,
-            seen: seen.as_ref().unwrap_or(&before),
+            history: &self.history,
+            leftovers: &leftovers,
+            updated: &updated,
+            seen,
             before: &before,
             after: &after,
             cluster: &self.cluster,
             outcome: &outcome,
-        })?;
+        };
+        checks::each_round(&round)?;
+        self.history = History::after(&round);
 
         let usages_changed =
             !self.oracle.is_usage_controller_down && self.cluster.run_usage_controller();
@@ -143,10 +183,13 @@ impl Run<'_> {
     fn run_pipeline(&mut self) -> Result<Reconciled, String> {
         let (oracle, seed, now) = (&self.oracle, self.reconciles, self.cluster.now);
         let mut steps: Vec<Step> = vec![Box::new(|request| other_function(oracle, request))];
-        for json in inputs::of(oracle.composition, oracle.has_usages) {
+        for json in inputs::of(oracle) {
             let input = Document::from_wire(Document::from(&json).to_wire());
             steps.push(Box::new(move |request| {
-                let request = Request { input: Some(input.clone()), ..request.clone() };
+                let mut request = Request { input: Some(input.clone()), ..request.clone() };
+                let answers = &mut request.required_resources;
+                answers
+                    .retain(|name, _| oracle.has_answers || !name.starts_with("rollout-leaving-"));
                 if seed % TWIN_EVERY == 0 {
                     checked_call(&request, &json, now, seed)
                 } else {
@@ -185,18 +228,27 @@ pub fn live(cluster: &Cluster) -> Objects {
     cluster.keys().map(|key| (key.to_string(), values(cluster.get(key).unwrap()))).collect()
 }
 
+/// What has left the XR, but not the cluster.
+fn leftovers(cluster: &Cluster) -> Objects {
+    let key = |object: &Document| object.annotation(names::RESOURCE_KEY).unwrap().to_string();
+    cluster.unreferenced().map(|object| (key(object), values(object))).collect()
+}
+
 fn bodies(state: &State) -> Objects {
     state.resources.iter().map(|(key, it)| (key.to_string(), values(it.body()))).collect()
 }
 
-fn describe(outcome: &Result<Reconciled, String>) -> String {
+fn describe(outcome: &Result<Reconciled, String>, updated: &[String], cluster: &Cluster) -> String {
     let done = match outcome {
         Ok(done) => done,
         Err(fatal) => return format!("Reconcile: Fatal: {fatal}"),
     };
+    let (updated, touched): (Vec<_>, Vec<_>) =
+        done.updated.iter().cloned().partition(|key| updated.iter().any(|it| key == it.as_str()));
     let lists = [
         ("created", &done.created[..]),
-        ("updated", &done.updated),
+        ("updated", &updated),
+        ("touched", &touched),
         ("deleted", &done.deleted),
         ("was refused", &done.refused),
         ("was blocked deleting", done.blocked_by.as_slice()),
@@ -205,5 +257,9 @@ fn describe(outcome: &Result<Reconciled, String>) -> String {
     let mut parts: Vec<String> =
         lists.map(|(verb, keys)| format!("{verb} {}", join(*keys))).collect();
     parts.extend(done.conflicted.then(|| "met a conflict".to_owned()));
-    format!("Reconcile: {}", parts.join("; "))
+    let waits = cluster.xr.conditions().filter(|it| it.field("type").ends_with("Sequenced"));
+    parts.extend(
+        waits.filter(|it| !it.is_true()).map(|it| format!("says \"{}\"", it.field("message"))),
+    );
+    format!("Reconcile at {}: {}", cluster.now % DAY, parts.join("; "))
 }

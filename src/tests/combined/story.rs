@@ -2,7 +2,13 @@
 
 use fastrand::Rng;
 
-use super::{composition::Composition, events::Event, inputs, run};
+use super::{
+    composition::{Composition, Theme},
+    events::Event,
+    inputs,
+    oracle::Oracle,
+    plot, run,
+};
 
 #[derive(Clone)]
 pub struct Story {
@@ -15,9 +21,12 @@ pub struct Story {
 impl Story {
     pub fn generate(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
-        let composition = Composition::generate(rng);
-        let events = Event::generate_all(rng, &composition);
-        Self { composition, starts_settled: rng.u8(..4) > 0, events }
+        let theme =
+            [Theme::Mishaps, Theme::Updates, Theme::Removals][usize::try_from(seed % 3).unwrap()];
+        let composition = Composition::generate(rng, theme);
+        let events = plot::generate(rng, theme, &composition);
+        let starts_settled = rng.u8(..if theme == Theme::Mishaps { 4 } else { 10 }) > 0;
+        Self { composition, starts_settled, events }
     }
 
     /// Drops events and features for as long as the same check breaks.
@@ -54,9 +63,7 @@ impl Story {
         for component in &self.composition.components {
             lines.push(format!("{component:?}"));
         }
-        for (step, input) in
-            inputs::of(&self.composition, self.composition.has_usages).iter().enumerate()
-        {
+        for (step, input) in inputs::of(&Oracle::new(&self.composition)).iter().enumerate() {
             lines.push(format!("step {}: {input}", step + 1));
         }
         let played = run::play(self);

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Finding, Round, ends};
 use crate::{
-    simulate::{RESOLVER, Reconciled},
+    simulate::RESOLVER,
     tests::combined::{
         oracle::{covers, pointers, without_our_marks},
         run::values,
@@ -24,9 +24,9 @@ pub fn now(round: &Round) -> Finding {
 }
 
 /// When the reference resolver next applies, it lets go of all that it took.
-pub fn later(round: &Round, done: &Reconciled) -> Finding {
-    let is_applied = |key: &str| !done.is_aborted() && !done.refused.iter().any(|it| it == key);
-    let mut applied = round.survivors().filter(|(key, ..)| is_applied(key) && !round.is_stale(key));
+pub fn later(round: &Round) -> Finding {
+    let mut applied =
+        round.survivors().filter(|(key, ..)| round.is_applied(key) && !round.is_stale(key));
     applied.find_map(|(key, _, new)| {
         let mut entries = round.cluster.get(key)?.list(&["metadata", "managedFields"]).maps();
         entries.find(|entry| entry.text(&["manager"]).is_some_and(|it| it == RESOLVER))?;

@@ -13,6 +13,7 @@ pub fn by_crossplane(round: &Round, done: &Reconciled) -> Finding {
         oracle.wants(key)
             || oracle.component(key).is_some_and(|(_, component)| component.is_protected)
             || oracle.has_usages
+                && oracle.deleted_rules.is_empty()
                 && ends(&round.before[key]).is_some_and(|ends| ends.into_iter().all(stays))
     };
     let mut lost = done.deleted.iter().chain(&done.abandoned);

@@ -32,7 +32,7 @@ pub fn usages(oracle: &Oracle, live: &Objects) -> Finding {
     if let Some([of, by]) = joined.iter().find(|ends| !is_wanted(ends)) {
         return Some(format!("the Usage of {of} by {by} is still there"));
     }
-    for rule in oracle.composition.rules.iter().filter(|_| oracle.has_usages) {
+    for rule in oracle.rules().filter(|_| oracle.has_usages) {
         let steps = rule.iter().map(|&at| oracle.keys_of(at));
         let steps: Vec<_> = steps.filter(|keys| !keys.is_empty()).collect();
         for pair in steps.windows(2) {
