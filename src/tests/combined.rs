@@ -14,6 +14,7 @@ mod oracle;
 mod order;
 mod pacing;
 mod plot;
+mod rollout_kind;
 mod run;
 mod status;
 mod story;

@@ -94,6 +94,7 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
         Err(message) => return verdict("live state is never Fatal", fatal::check(round, message)),
     };
     verdict("nothing wanted is deleted", kept::by_crossplane(round, done))?;
+    verdict("a RolloutKind outlasts its replacement's creation", kept::requests(round, done))?;
     verdict("no Usage of ours aborts a reconcile", aborts::check(done))?;
     verdict("nothing wanted loses a field", fields::check(round))?;
     verdict("a hold changes no value", hold::now(round))?;
@@ -127,6 +128,7 @@ pub fn after_usage_controller(
 pub fn at_rest(oracle: &Oracle, cluster: &Cluster, last: &Reconciled) -> Result<(), Violation> {
     let live = super::run::live(cluster);
     verdict("it reaches the wanted state", rest::resources(oracle, &live, last))?;
+    verdict("it has the wanted RolloutKind", rest::requests(oracle, &live))?;
     verdict("it has the wanted Usages", rest::usages(oracle, &live))?;
     verdict("it rests", rest::quiet(cluster, last))
 }

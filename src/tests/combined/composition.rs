@@ -35,6 +35,8 @@ pub struct Composition {
     /// In every step of ours.
     pub orders_updates: bool,
     pub orders_removals: bool,
+    /// In the first step of ours.
+    pub has_rollout_kind: bool,
 }
 
 /// One resource, or a group. The XR says how many there are of it, and at which version.
@@ -167,6 +169,7 @@ impl Composition {
             labels_step: rng.bool().then(|| rng.usize(1..=last_step)),
             orders_updates: rng.bool(),
             orders_removals: theme == Theme::Removals || rng.u8(..3) == 0,
+            has_rollout_kind: is_mixed && rng.u8(..3) == 0,
         }
     }
 
@@ -193,6 +196,7 @@ impl Composition {
         offer(&|it| it.labels_step = None);
         offer(&|it| it.orders_updates = false);
         offer(&|it| it.orders_removals = false);
+        offer(&|it| it.has_rollout_kind = false);
         offer(&Self::join_steps);
         for rule in 0..self.rules.len() {
             offer(&|it| drop(it.rules.remove(rule)));

@@ -25,6 +25,8 @@ pub enum Event {
     /// Gives a group's members other keys, or their first ones again.
     SetReplaced(String, bool),
     SetTeam(u8),
+    /// Replaces the RolloutKind.
+    SetUnitKind(u8),
     /// Seconds pass.
     Wait(i64),
     Suspend(bool),
@@ -100,6 +102,7 @@ impl Event {
             Self::FinishDeletion(key) => cluster.finish_deletion(key),
             Self::SetUsages(has_usages) => oracle.has_usages = *has_usages,
             Self::UsageControllerIsDown(is_down) => oracle.is_usage_controller_down = *is_down,
+            Self::SetUnitKind(unit_kind) => oracle.unit_kind = *unit_kind,
             Self::SetTeam(team) => oracle.team = *team,
             Self::SetTemplate(content) => oracle.fetched = *content,
             Self::FinishDeletions => _ = cluster.finish_deletions(),

@@ -6,6 +6,7 @@ use super::{
     composition::{Component, Composition, Kind, StepNumber, Template},
     oracle::{Oracle, TEMPLATE_KEY, body, template, template_object},
     pacing::{LOCATION, Pacing, Size},
+    rollout_kind,
 };
 use crate::kube::names;
 
@@ -32,6 +33,9 @@ fn input(oracle: &Oracle, step: StepNumber) -> Json {
     }
     if composition.labels_step == Some(step) {
         input["labels"] = json!({"defaults": {"Team": "${xr.spec.team}"}});
+    }
+    if step == 1 && composition.has_rollout_kind {
+        push(&mut input["rolloutKinds"], rollout_kind::entry());
     }
     if step == 1 && composition.composes_template() {
         let resource = template_object(TEMPLATE_KEY, "composed");

@@ -31,6 +31,7 @@ pub struct Oracle<'a> {
     pub versions: Vec<u8>,
     pub is_replaced: Vec<bool>,
     pub team: u8,
+    pub unit_kind: u8,
     /// By their positions in the Composition.
     pub deleted_rules: BTreeSet<usize>,
     pub is_suspended: bool,
@@ -60,12 +61,14 @@ impl<'a> Oracle<'a> {
             has_answers: true,
             counts,
             team: 1,
+            unit_kind: 1,
             fetched: Some(1),
         }
     }
 
     pub fn xr_spec(&self) -> Json {
         let mut spec = json!({"team": format!("Team{}", self.team)});
+        spec["unitKind"] = format!("store{}", self.unit_kind).into();
         for (at, component) in self.composition.components.iter().enumerate() {
             spec[&component.name] = self.settings(at);
             spec[&component.name]["count"] = self.counts[at].into();
@@ -98,7 +101,7 @@ impl<'a> Oracle<'a> {
         self.composition.components[at].keys(self.counts[at], self.is_replaced[at])
     }
 
-    /// Without Usages.
+    /// Without Usages and Requests.
     pub fn keys(&self) -> Vec<String> {
         let template = self.composition.composes_template().then(|| TEMPLATE_KEY.to_owned());
         let components = (0..self.counts.len()).flat_map(|at| self.keys_of(at));
@@ -119,7 +122,7 @@ impl<'a> Oracle<'a> {
     }
 
     /// The body that the pipeline should give the key, without our marks. Null stands for a value
-    /// that can't be known yet. `None` for a Usage.
+    /// that can't be known yet. `None` for a Usage or a Request.
     pub fn body(&self, key: &str, seen: &Objects) -> Option<Json> {
         let Some((at, component)) = self.component(key) else {
             return match key {

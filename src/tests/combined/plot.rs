@@ -57,6 +57,10 @@ impl<'a> Plot<'a> {
             if self.one_in(4) {
                 self.befall_component(habit);
             }
+            if self.composition.has_rollout_kind && self.one_in(3) {
+                let edit = self.pick([Event::SetUnitKind, Event::SetTeam]);
+                self.events.push(edit(self.rng.u8(1..=3)));
+            }
             self.disturb();
             for _ in 0..self.pick([0, 0, 1, 1, 2]) {
                 self.events.push(Event::Reconcile);

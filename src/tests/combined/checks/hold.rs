@@ -7,6 +7,7 @@ use crate::{
     simulate::RESOLVER,
     tests::combined::{
         oracle::{covers, pointers, without_our_marks},
+        rollout_kind,
         run::values,
     },
 };
@@ -17,7 +18,8 @@ pub fn now(round: &Round) -> Finding {
         round.survivors().filter(|(key, old, new)| old != new && !round.is_stale(key));
     changed.find_map(|(key, old, new)| {
         let wanted = round.oracle.body(key, round.seen).filter(|_| round.oracle.wants(key));
-        let is_released = wanted.is_some_and(|wanted| covers(new, &wanted));
+        let is_released = wanted.is_some_and(|wanted| covers(new, &wanted))
+            || rollout_kind::is_as_wanted(round.oracle, new);
         let (old, new) = (content(old), content(new));
         (!is_released && old != new).then(|| format!("{key} went from\n  {old}\nto\n  {new}"))
     })

@@ -3,7 +3,11 @@
 use super::{Finding, Round, ends};
 use crate::{
     simulate::{Cluster, Reconciled},
-    tests::combined::oracle::{Objects, Oracle},
+    tests::combined::{
+        oracle::{Objects, Oracle},
+        rollout_kind::{has_wanted_identity, is_in_gcp, is_request},
+        status::is_terminating,
+    },
 };
 
 pub fn by_crossplane(round: &Round, done: &Reconciled) -> Finding {
@@ -18,6 +22,16 @@ pub fn by_crossplane(round: &Round, done: &Reconciled) -> Finding {
     };
     let mut lost = done.deleted.iter().chain(&done.abandoned);
     lost.find(|key| is_needed(key)).map(|key| format!("{key} was deleted"))
+}
+
+/// A replaced RolloutKind stays until the new one is in GCP.
+pub fn requests(round: &Round, done: &Reconciled) -> Finding {
+    let is_wanted = |object| has_wanted_identity(round.oracle, object);
+    let is_replaced = round.seen.values().any(|it| is_wanted(it) && is_in_gcp(it));
+    let mut deleted = done.deleted.iter().map(|key| (key, &round.before[&**key]));
+    let (key, _) = deleted
+        .find(|(_, it)| is_request(it) && (is_wanted(it) || !is_replaced && !is_terminating(it)))?;
+    Some(format!("{key} was deleted"))
 }
 
 pub fn by_replay(oracle: &Oracle, before: &Objects, cluster: &Cluster) -> Finding {

@@ -14,7 +14,8 @@ use crate::{
 };
 
 pub fn check(round: &Round, done: &Reconciled) -> Finding {
-    if done.is_aborted() || round.seen.keys().any(|key| round.is_stale(key)) {
+    let is_blind = round.oracle.composition.orders_removals && !round.oracle.has_answers;
+    if done.is_aborted() || is_blind || round.seen.keys().any(|key| round.is_stale(key)) {
         return None;
     }
     round.groups().find_map(|group| {
@@ -37,11 +38,8 @@ fn due_creation(round: &Round, group: &Group) -> Option<String> {
     let needs_template = matches!(group.component.template, Some((Template::Composed, _)));
     let can_be_sent =
         group.component.reads.is_none() && (!needs_template || is_complete(TEMPLATE_KEY));
-    (can_be_sent
-        && oracle.has_answers
-        && is_in_order(round, group, is_complete)
-        && has_room(round, group, |_| false))
-    .then_some(key)
+    (can_be_sent && is_in_order(round, group, is_complete) && has_room(round, group, |_| false))
+        .then_some(key)
 }
 
 fn due_update(round: &Round, group: &Group) -> Option<String> {

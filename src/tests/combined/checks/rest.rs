@@ -5,11 +5,15 @@ use std::collections::BTreeSet;
 use super::{Finding, ends};
 use crate::{
     simulate::{Cluster, Reconciled},
-    tests::combined::oracle::{Objects, Oracle, covers, without_our_marks},
+    tests::combined::{
+        oracle::{Objects, Oracle, covers, without_our_marks},
+        rollout_kind::{is_as_wanted, is_request},
+    },
 };
 
 pub fn resources(oracle: &Oracle, live: &Objects, last: &Reconciled) -> Finding {
-    if let Some((key, _)) = live.iter().find(|(key, it)| !oracle.wants(key) && ends(it).is_none()) {
+    let mut plain = live.iter().filter(|(_, it)| ends(it).is_none() && !is_request(it));
+    if let Some((key, _)) = plain.find(|(key, _)| !oracle.wants(key)) {
         return Some(format!("{key} is still there"));
     }
     oracle.keys().iter().find_map(|key| {
@@ -22,6 +26,13 @@ pub fn resources(oracle: &Oracle, live: &Objects, last: &Reconciled) -> Finding 
             format!("{key} should be\n  {wanted}\nbut is sent as\n  {sent}\nand is\n  {object}")
         })
     })
+}
+
+pub fn requests(oracle: &Oracle, live: &Objects) -> Finding {
+    let requests: Vec<_> = live.values().filter(|it| is_request(it)).collect();
+    let is_right = requests.len() == usize::from(oracle.composition.has_rollout_kind)
+        && requests.iter().all(|it| is_as_wanted(oracle, it));
+    (!is_right).then(|| format!("its Requests are {requests:?}"))
 }
 
 /// Neighbours in a rule are joined, across the steps that are switched off.
