@@ -195,19 +195,18 @@ pub fn checked_call(request: &Request, input: &Json, now: i64, seed: u64) -> Res
     let mut twin = Case(as_json(request, input)).run_at(now, seed).0;
     for (key, resource) in &mut twin.desired.as_mut().unwrap().resources {
         // A step may compose anew what an earlier one only keeps.
-        let is_open = request
-            .context
-            .as_ref()
-            .is_some_and(|context| context.at(&[HANDOVER, "leaving", key]).is_some());
+        let is_open = request.context.as_ref().is_some_and(|context| {
+            // When a step is called again, its own handover holds the one that it was given.
+            context.at(&[HANDOVER, "leaving", key]).is_some()
+                || context.at(&[HANDOVER, "given", "leaving", key]).is_some()
+        });
         // Two steps that order the same pair compose one Usage.
         let is_shared = request.desired.get(key).is_some_and(|it| is_generated_usage(it.body()));
         if is_open || is_shared {
             resource.connection_details.clear();
         } else if request.desired.get(key).is_some() {
-            assert_eq!(
-                std::mem::take(&mut resource.connection_details)["password"],
-                SECRET.as_bytes()
-            );
+            let password = std::mem::take(&mut resource.connection_details).remove("password");
+            assert_eq!(password.as_deref(), Some(SECRET.as_bytes()), "the details of {key}");
         }
     }
     if request.desired.composite.is_some() {

@@ -122,6 +122,9 @@ impl Event {
             ) if oracle.component(key).is_none() => {}
             Self::Befall(key, Mishap::Provider(Act::Finish)) => _ = work(oracle, cluster, key),
             Self::Befall(key, mishap) => {
+                if matches!(mishap, Mishap::LoseManagedFields | Mishap::Restore) {
+                    oracle.unowned.insert(key.clone());
+                }
                 let kind = oracle.component(key).map_or(Kind::ConfigMap, |(_, it)| it.kind);
                 mishap.happen(key, kind, cluster);
             }

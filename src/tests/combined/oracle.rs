@@ -40,6 +40,8 @@ pub struct Oracle<'a> {
     pub has_usages: bool,
     /// Nobody wants this, but it is part of the story so far.
     pub is_usage_controller_down: bool,
+    /// The keys whose objects have lost their `managedFields`.
+    pub unowned: BTreeSet<String>,
     /// Whether Crossplane answers look-ups by label.
     pub has_answers: bool,
     /// The content of the template in the cluster, if it is there.
@@ -58,6 +60,7 @@ impl<'a> Oracle<'a> {
             deleted_rules: BTreeSet::new(),
             is_suspended: false,
             approvals: BTreeSet::new(),
+            unowned: BTreeSet::new(),
             has_answers: true,
             counts,
             team: 1,

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::{
     checks::{self, Round, Violation},
-    events::{self, Event},
+    events::{self, DISK_SIZE, Event},
     history::History,
     inputs,
     oracle::{self, BAD_VERSION, BYSTANDER, Objects, Oracle},
@@ -170,6 +170,8 @@ impl Run<'_> {
         checks::each_round(&round)?;
         self.history = History::after(&round);
 
+        outcome.iter().for_each(|done| self.undo_copies(done));
+
         let usages_changed =
             !self.oracle.is_usage_controller_down && self.cluster.run_usage_controller();
         if usages_changed {
@@ -178,6 +180,16 @@ impl Run<'_> {
         }
         checks::after_usage_controller(&self.oracle, &after, &self.cluster)?;
         Ok((outcome.ok(), usages_changed))
+    }
+
+    /// The docs admit that holding a leaving resource copies a map that nobody owns. If the resource
+    /// is wanted again, its update is refused until someone removes the copied field, as here.
+    fn undo_copies(&mut self, done: &Reconciled) {
+        for key in self.oracle.unowned.iter().filter(|key| !self.oracle.wants(key)) {
+            if done.desired.get(key).is_some_and(|held| held.body().at(&DISK_SIZE).is_some()) {
+                self.cluster.update_as("kubectl", key, &DISK_SIZE, &Json::Null);
+            }
+        }
     }
 
     fn run_pipeline(&mut self) -> Result<Reconciled, String> {
