@@ -112,6 +112,7 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
     verdict("removals follow the order", removals::order(round, done))?;
     verdict("a Usage outlasts its user", removals::usages(round, done))?;
     verdict("a scale-down keeps its cap", removals::pace(round, done))?;
+    verdict("an old member serves until a new one does", removals::replacements(round, done))?;
     verdict("a key waits for its old object", removals::reuse(round))?;
     verdict("what is not ours passes through", passthrough::check(done))
 }

@@ -118,7 +118,7 @@ impl Component {
         let (groups_in_five, templates_in_five, most) =
             if theme == Theme::Mishaps { (2, 2, 3) } else { (3, 1, MAX_COUNT) };
         let is_group =
-            rng.u8(..5) < groups_in_five || theme == Theme::Updates && earlier.len() == 1;
+            rng.u8(..5) < groups_in_five || theme == Theme::Updates && earlier.is_empty();
         let pacing = Pacing::generate(rng, kind, theme);
         let singles: Vec<usize> = (0..earlier.len()).filter(|&at| !earlier[at].is_group).collect();
         let template = rng.choice([Inline, Pinned, Followed, Composed]).unwrap();
@@ -128,7 +128,7 @@ impl Component {
             kind,
             is_group,
             count: if is_group { rng.usize(2..=most) } else { 1 },
-            pacing: (is_group && rng.u8(..4) > 0).then_some(pacing),
+            pacing: (is_group && rng.u8(..5) > 0).then_some(pacing),
             reads: rng.choice(singles).filter(|_| step > 0 && rng.bool()),
             count_reads: rng.u8(..3) == 0,
             template: (kind.is_managed() && rng.u8(..5) < templates_in_five)
@@ -159,7 +159,7 @@ impl Composition {
             .filter(|rule| rule.len() > 1)
             .collect();
         let conditions_read = (!components[0].is_group && rng.u8(..3) == 0).then_some(0);
-        Self {
+        let mut composition = Self {
             conditions_read,
             components,
             last_step,
@@ -167,9 +167,23 @@ impl Composition {
             has_usages: rng.u8(..if is_mixed { 2 } else { 6 }) == 0,
             replays_deletion: rng.bool(),
             labels_step: rng.bool().then(|| rng.usize(1..=last_step)),
-            orders_updates: rng.bool(),
+            orders_updates: rng.bool() || theme == Theme::Updates && rng.bool(),
             orders_removals: theme == Theme::Removals || rng.u8(..3) == 0,
             has_rollout_kind: is_mixed && rng.u8(..3) == 0,
+        };
+        if composition.orders_updates || composition.orders_removals {
+            composition.finish_bodies_early();
+        }
+        composition
+    }
+
+    /// It is Fatal if a body changes between two steps that pace or order it.
+    fn finish_bodies_early(&mut self) {
+        for component in self.components.iter_mut().filter(|it| it.our_step() == 1) {
+            component.template = component.template.map(|(template, _)| (template, 1));
+            if component.kind == Kind::Bucket {
+                self.labels_step = self.labels_step.map(|_| 1);
+            }
         }
     }
 

@@ -68,7 +68,7 @@ impl Pacing {
             has_updated_when: kind.is_managed() && rng.bool(),
             stages,
             has_locations: rng.u8(..3) == 0,
-            deadline: (rng.u8(..3) == 0).then_some(35),
+            deadline: rng.bool().then_some(35),
         }
     }
 }

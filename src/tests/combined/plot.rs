@@ -79,10 +79,41 @@ impl<'a> Plot<'a> {
             let is_undone = change > 0 && self.one_in(3);
             let version = if is_undone { 1 } else { self.pick([2, 2, 3, BAD_VERSION]) };
             self.edit_most(|it| Event::SetVersion(it.name.clone(), version));
-            for _ in 0..self.rng.usize(2..8) {
+            if self.one_in(3) {
+                self.pass_first_stage();
+            }
+            for _ in 0..self.rng.usize(2..7) {
                 self.go_on();
             }
+            if self.one_in(3) {
+                self.stall();
+            }
         }
+    }
+
+    /// It leaves a token on the XR, which must approve nothing later.
+    fn pass_first_stage(&mut self) {
+        self.events.extend([
+            Event::Reconcile,
+            Event::BefallAll(Mishap::Provider(Act::Finish)),
+            Event::Reconcile,
+            Event::Wait(50),
+            Event::Reconcile,
+            Event::Approve,
+        ]);
+    }
+
+    /// No provider does anything until the deadline is over, and a member needs a repair meanwhile.
+    fn stall(&mut self) {
+        let key = self.key();
+        let mishap = self.pick([Mishap::Vanish, Mishap::Provider(Act::Degrade)]);
+        self.events.extend([
+            Event::Reconcile,
+            Event::Reconcile,
+            Event::Befall(key, mishap),
+            Event::Wait(40),
+            Event::Reconcile,
+        ]);
     }
 
     fn removals(&mut self) {

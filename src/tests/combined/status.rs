@@ -48,12 +48,13 @@ pub fn is_healthy(live: &Json) -> bool {
     is_ready(live) && failures(live).is_empty()
 }
 
-/// A Deployment is not down while it serves, or its controller has yet to see its spec.
+/// Nothing is down while its controller has yet to see it, nor is a Deployment that serves.
 pub fn is_down(live: &Json) -> bool {
-    let is_catching_up = live["kind"] == "Deployment"
-        && !is_terminating(live)
-        && (live["status"]["availableReplicas"] == 1
-            || reported_generation(live) < Some(generation(live)));
+    let is_catching_up = !is_terminating(live)
+        && (live["status"].is_null()
+            || live["kind"] == "Deployment"
+                && (live["status"]["availableReplicas"] == 1
+                    || reported_generation(live) < Some(generation(live))));
     !failures(live).is_empty() || !is_ready(live) && !is_catching_up
 }
 

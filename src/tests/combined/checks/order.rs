@@ -3,7 +3,7 @@
 use super::{Finding, Round};
 use crate::{
     simulate::Reconciled,
-    tests::combined::{oracle::covers, order::Order},
+    tests::combined::{history::Group, oracle::covers, order::Order},
 };
 
 /// Only what is wanted is created: whole, and once all that a rule puts before it is ready.
@@ -51,7 +51,12 @@ pub fn gates(round: &Round) -> Finding {
         };
         let is_known = |key: &str| round.history.members.get(key).is_none_or(|it| !it.is_in_doubt);
         let mut started = created().chain(round.updated).filter(|key| !round.is_stale(key));
-        let key = started.find(|key| follows(key) && is_known(key))?;
+        // A rollback skips the stages of the groups before it.
+        let may_roll_back = |key: &str| {
+            let mut all = Group::all(round.oracle, round.history, round.before, round.cluster.now);
+            all.any(|it| it.member(key).is_some() && it.may_roll_back())
+        };
+        let key = started.find(|key| follows(key) && is_known(key) && !may_roll_back(key))?;
         Some(format!("{key} went ahead of a soak or an approval of {}", group.component.name))
     })
 }

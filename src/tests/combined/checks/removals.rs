@@ -3,7 +3,10 @@
 use super::{Finding, Round, ends, pace::terminating};
 use crate::{
     simulate::Reconciled,
-    tests::combined::{order::is_placed, status::is_terminating},
+    tests::combined::{
+        order::is_placed,
+        status::{is_down, is_healthy, is_ready, is_terminating},
+    },
 };
 
 /// Nothing is deleted until all after it has really gone, or has settled at its wanted edition.
@@ -45,12 +48,27 @@ pub fn pace(round: &Round, done: &Reconciled) -> Finding {
         let is_plain = round.before.values().all(|it| ends(it).is_none())
             && round.leftovers.values().all(|it| ends(it).is_none())
             && round.oracle.deleted_rules.is_empty()
-            && !done.is_aborted();
+            && !done.is_aborted()
+            && going.iter().all(|key| is_ready(&round.before[*key]));
         let mut kept = round.after.iter().filter(|(key, it)| {
             group.component.owns(key) && !round.oracle.wants(key) && !is_terminating(it)
         });
         let (later, _) = kept.find(|(key, _)| is_plain && number(key) > first)?;
         Some(format!("{going:?} left before {later}"))
+    })
+}
+
+/// A ready member stays for each wanted one that is missing.
+pub fn replacements(round: &Round, done: &Reconciled) -> Finding {
+    round.groups().filter(|_| round.oracle.composition.orders_removals).find_map(|group| {
+        let is_old = |key: &str| group.component.owns(key) && !round.oracle.wants(key);
+        let key =
+            deleted(round, done).find(|key| is_old(key) && is_healthy(&round.before[*key]))?;
+        let kept =
+            round.after.keys().filter(|key| is_old(key) && !is_down(&round.before[*key])).count();
+        let missing = round.oracle.counts[group.at] - group.members.len();
+        (kept < missing)
+            .then(|| format!("{key} left {kept} to serve for {missing} that are missing"))
     })
 }
 

@@ -79,7 +79,10 @@ fn is_in_order(round: &Round, group: &Group, test: impl Fn(&str) -> bool) -> boo
 
 /// A member that is due for a repair can use the slot that it has.
 fn has_room(round: &Round, group: &Group, is_due: impl Fn(&Live) -> bool) -> bool {
-    let busy = group.keys(|it| group.may_be_on_its_way(it) && !is_due(it));
+    let has_budget = group.pacing.allowed_failures.is_some();
+    let has_freed_slot =
+        |it: &Live| has_budget && group.has_surely_failed(it) && it.past.noted_at.is_some();
+    let busy = group.keys(|it| group.may_be_on_its_way(it) && !is_due(it) && !has_freed_slot(it));
     let failed = group.keys(|it| !it.past.is_outdated() && group.may_have_failed(it));
     let leaving = super::pace::terminating(round, group);
     busy.len() + leaving.len() < group.pacing.cap

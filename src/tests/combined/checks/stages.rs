@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Finding, Round};
 use crate::tests::combined::{
-    order::is_in_turn,
-    pacing::location as location_of,
-    status::{is_down, is_healthy},
+    order::is_in_turn, pacing::location as location_of, status::is_healthy,
 };
 
 /// The history says which stages may be over: filled, settled, soaked and approved.
@@ -27,9 +25,7 @@ pub fn check(round: &Round) -> Finding {
 pub fn location(round: &Round) -> Finding {
     round.groups().filter(|group| group.pacing.has_locations).find_map(|group| {
         let updated = round.updated_in(&group);
-        let is_well = |key: &str| {
-            group.member(key).is_some_and(|it| !is_down(it.object) && !group.may_have_failed(it))
-        };
+        let is_well = |key: &str| group.member(key).is_some_and(|it| !group.may_be_down(it));
         let key = updated.iter().find(|key| is_well(key))?;
         let busy = group.keys(|it| {
             updated.contains(&it.key) && is_well(it.key)

@@ -6,8 +6,9 @@ use super::{Edition, History, Member, Rollout};
 use crate::tests::combined::{
     composition::Component,
     oracle::{Objects, Oracle},
+    order::Order,
     pacing::Pacing,
-    status::{failures, is_down, is_healthy},
+    status::{failures, is_down, is_healthy, is_ready},
 };
 
 pub struct Group<'a> {
@@ -19,6 +20,8 @@ pub struct Group<'a> {
     pub members: Vec<Live<'a>>,
     pub(super) oracle: &'a Oracle<'a>,
     pub(super) now: i64,
+    history: &'a History,
+    live: &'a Objects,
 }
 
 pub struct Live<'a> {
@@ -47,6 +50,8 @@ impl<'a> Group<'a> {
                 members,
                 oracle,
                 now,
+                history,
+                live,
             })
         })
     }
@@ -95,18 +100,43 @@ impl<'a> Group<'a> {
             && !self.may_have_freed_slot(member)
     }
 
-    /// Whether its update may count as a repair.
-    pub fn may_need_repair(&self, member: &Live) -> bool {
-        let is_late = !member.past.has_surely_settled && self.may_have_failed(member);
+    /// One that is past its deadline may count, and so may one that has never come up.
+    pub fn may_be_down(&self, member: &Live) -> bool {
         is_down(member.object)
-            || is_late
-            || self.wanted().is_some_and(|it| self.rollout.bases.contains(it))
+            || self.may_have_failed(member)
+            || member.object["status"].is_null() && !member.past.has_surely_settled
+    }
+
+    /// Whether its update may skip the stages. One that had settled, and fails while it is still
+    /// ready, keeps to them.
+    pub fn may_need_repair(&self, member: &Live) -> bool {
+        self.may_have_failed(member)
+            || self.may_be_down(member) && !is_ready(member.object)
+            || self.may_roll_back()
+            || self.may_hold_up_rollback()
     }
 
     pub fn surely_needs_repair(&self, member: &Live) -> bool {
-        member.past.is_outdated()
-            && (is_down(member.object)
-                || self.wanted().is_some_and(|it| self.rollout.bases == [it.clone()]))
+        let is_excepted = member.past.settled_at.is_some() && is_ready(member.object);
+        let rolls_back = self.wanted().is_some_and(|it| self.rollout.bases == [it.clone()]);
+        member.past.is_outdated() && (is_down(member.object) && !is_excepted || rolls_back)
+    }
+
+    pub fn may_roll_back(&self) -> bool {
+        self.rollout.is_in_doubt || self.wanted().is_some_and(|it| self.rollout.bases.contains(it))
+    }
+
+    /// Whether a later group may have a member that is down, and waits to roll back.
+    fn may_hold_up_rollback(&self) -> bool {
+        let order = Order::of_any_wait(self.oracle);
+        let is_stuck = |group: &Self| {
+            let is_stuck = |it: &Live| group.may_be_down(it);
+            group.rollout.is_in_doubt
+                || group.may_roll_back()
+                    && group.members.iter().any(|it| it.past.is_outdated() && is_stuck(it))
+        };
+        let mut groups = Self::all(self.oracle, self.history, self.live, self.now);
+        groups.any(|group| order.after(self.at).any(|at| at == group.at) && is_stuck(&group))
     }
 
     /// Whether the present change has a canary, and a soak or an approval that can't be over yet.
