@@ -13,6 +13,7 @@ PROGRAM_VARIABLES = {
     "function-rollout": "FUNCTION_ROLLOUT",
     OLDER_RELEASE: "FUNCTION_ROLLOUT_OLDER",
     "crossplane-core": "CROSSPLANE_CORE",
+    "kubectl": "KUBECTL",
 }
 FOLDERS = {
     "CROSSPLANE_SOURCE": "a checkout of Crossplane",
