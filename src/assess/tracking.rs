@@ -39,7 +39,7 @@ pub struct Tracked {
     is_catching_up: bool,
     /// It is ready, and so is what it wraps.
     is_up: bool,
-    /// When it last turned ready. Known only while a soak may follow.
+    /// When its readiness last changed. Known only while a soak may follow.
     ready_since: Option<i64>,
     /// It has settled, and its label does not say so yet.
     pub has_just_settled: bool,
@@ -165,31 +165,35 @@ pub fn judge(
     tracked.is_up = is_ready && reports.wrapped.is_ok();
     let had_settled = tracked.progress.is_some_and(|progress| progress.settled.is_some());
     let mut admissions = tracked.record.iter().flat_map(|record| record.groups.values());
-    if admissions.any(|it| it.gated) && tracked.progress.is_some_and(|it| !it.passed) {
+    let is_on_trial =
+        admissions.any(|it| it.gated) && tracked.progress.is_some_and(|it| !it.passed);
+    if is_on_trial {
         tracked.ready_since = ready_since(live);
     }
     tracked.is_catching_up = !tracked.is_terminating
         && match readiness {
             // A restore drops the status.
-            Err(_) if had_settled && live.get("status").is_none() => true,
+            Err(_) if had_settled && reports.is_silent => true,
             Ok(()) => is_catching_up(&live.map(&MANIFEST).unwrap_or_default(), reports.wrapped),
             Err(_) => is_catching_up(live, readiness),
         };
     tracked.health = health(call, live, is_ready, &tracked, &reports, tests)?;
 
-    match (&mut tracked.progress, &tracked.health) {
+    let unready_since = tracked.steady_since().filter(|_| is_on_trial && !tracked.still_serves());
+    let in_flight_since = match (&mut tracked.progress, &tracked.health) {
         (Some(progress), Health::Settled) if !had_settled => {
             progress.settled = Some(call.now);
             tracked.has_just_settled = true;
+            None
         }
-        (Some(progress), Health::InFlight { .. }) if !reports.is_reconcile_paused => {
-            tracked.deadline =
-                tests.deadline.map(|seconds| progress.landed.saturating_add(seconds));
-            if tracked.deadline.is_some_and(|deadline| deadline <= call.now) {
-                tracked.health = Health::Failed;
-            }
-        }
-        _ => {}
+        (Some(progress), Health::InFlight { .. }) => Some(progress.landed),
+        (Some(_), Health::Degraded) => unready_since,
+        _ => None,
+    };
+    let timed = in_flight_since.zip(tests.deadline).filter(|_| !reports.is_reconcile_paused);
+    tracked.deadline = timed.map(|(since, seconds)| since.saturating_add(seconds));
+    if tracked.deadline.is_some_and(|deadline| deadline <= call.now) {
+        tracked.health = Health::Failed;
     }
     Ok(tracked)
 }

@@ -156,7 +156,9 @@ pub fn survey(assessment: &Assessment, now: i64, budget: &Budget) -> Result<Vec<
         if !allowance.stages.is_empty() && !down.is_empty() {
             budget.spend(graph.len())?;
             let is_awaited = backward.get_or_insert_with(|| graph.reversed()).reach(down);
-            members.iter_mut().for_each(|member| member.is_repair |= is_awaited[member.id]);
+            for member in members.iter_mut() {
+                member.is_repair |= is_awaited[member.id];
+            }
         }
         let outdated = || members.iter().filter(|member| member.state.is_outdated());
         let mut has_untried_repair = outdated().any(|it| it.is_repair && !it.is_rollback);

@@ -31,39 +31,59 @@ pub struct Mirrored {
 impl Mirrored {
     pub fn lags(&self, live: &Document) -> bool {
         // A later step or a webhook may have put the old value back, and then nothing will change.
-        self.is_at_old_value(live.at(&STATUS)) == Some(true)
-            && self.is_at_old_value(live.at(&SPEC)) != Some(true)
+        self.is_at_old_value(live.at(&STATUS)) && !self.is_at_old_value(live.at(&SPEC))
     }
 
-    /// `None` if the field is absent.
-    fn is_at_old_value(&self, root: Option<Value>) -> Option<bool> {
-        let path: FieldPath = self.path.parse().ok()?;
-        let value =
-            path.segments().iter().try_fold(root?, |value, segment| child(&value, segment))?;
-        Some(fingerprint(&value) == self.old)
+    fn is_at_old_value(&self, root: Option<Value>) -> bool {
+        self.values(root, false).iter().any(|value| fingerprint(value) == self.old)
+    }
+
+    /// What is at its path, or with `in_any_block` at that path with any indices.
+    fn values(&self, root: Option<Value>, in_any_block: bool) -> Vec<Value> {
+        let Ok(path) = self.path.parse::<FieldPath>() else { return Vec::new() };
+        let step = |value: &Value, segment: &Segment| match (value, segment) {
+            (Value::List(list), Segment::Index(_)) if in_any_block => {
+                list.items().unwrap_or_default().to_vec()
+            }
+            _ => child(value, segment).into_iter().collect(),
+        };
+        path.segments().iter().fold(root.into_iter().collect(), |values: Vec<Value>, segment| {
+            values.iter().flat_map(|value| step(value, segment)).collect()
+        })
     }
 }
 
 /// The fields that `wanted` changes, and that the provider mirrors exactly. Those of `earlier`, the
 /// last update, stay while the cloud has yet to follow it.
 pub fn changed_fields(live: &Document, wanted: &Document, earlier: &[Mirrored]) -> Vec<Mirrored> {
-    let still_differs = |field: &&Mirrored| field.is_at_old_value(wanted.at(&SPEC)) == Some(false);
-    let mut search = Search {
-        path: Vec::new(),
-        found: earlier
-            .iter()
-            .filter(|field| field.lags(live))
-            .filter(still_differs)
-            .cloned()
-            .collect(),
-    };
+    let mut search = Search { path: Vec::new(), found: still_pending(live, earlier) };
     if let (Some(wanted), Some(spec), Some(status), true) =
         (wanted.at(&SPEC), live.at(&SPEC), live.at(&STATUS), is_updated_by_provider(wanted))
     {
         search.compare(&wanted, &spec, &status);
     }
+    // A provider may report blocks in its own order, so the old value must be in none of them.
+    search.found.retain(|field| {
+        let values = field.values(wanted.at(&SPEC), true);
+        !values.is_empty() && values.iter().all(|value| fingerprint(value) != field.old)
+    });
     search.found.truncate(MOST_FIELDS);
     search.found
+}
+
+/// The cloud will pass through the values of the last update, so those are old ones now, too.
+fn still_pending(live: &Document, earlier: &[Mirrored]) -> Vec<Mirrored> {
+    let lagging: BTreeSet<&str> =
+        earlier.iter().filter(|field| field.lags(live)).map(|field| &*field.path).collect();
+    let mut pending = Vec::new();
+    for field in earlier.iter().filter(|field| lagging.contains(&*field.path)) {
+        let superseded = field.values(live.at(&SPEC), false).first().map(fingerprint);
+        for old in [field.old.clone()].into_iter().chain(superseded) {
+            let field = Mirrored { path: field.path.clone(), old };
+            pending.extend((!pending.contains(&field)).then_some(field));
+        }
+    }
+    pending
 }
 
 fn is_updated_by_provider(body: &Document) -> bool {

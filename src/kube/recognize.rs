@@ -1,4 +1,4 @@
-//! Tells what this function composed in an earlier call, by the object alone.
+//! Tells what an object is, and whose, by the object alone.
 
 use super::request;
 use crate::{input::Usages, wire::Document};
@@ -28,4 +28,13 @@ pub fn native_rollout_kind<'k>(key: &'k str, body: &Document) -> Option<&'k str>
 pub fn is_owned_by(object: &Document, xr: &Document) -> bool {
     let mut owners = object.list(&["metadata", "ownerReferences"]).maps();
     owners.any(|owner| owner.text(&["uid"]).unwrap_or_default() == xr.meta("uid"))
+}
+
+/// Whether deleting the object may delete a CRD.
+pub fn defines_kinds(object: &Document) -> bool {
+    let kind = object.group_kind();
+    kind.is("apiextensions.k8s.io", "CustomResourceDefinition")
+        || kind.is("apiextensions.crossplane.io", "CompositeResourceDefinition")
+        || kind.is("pkg.crossplane.io", "Provider")
+        || kind.is("pkg.crossplane.io", "Configuration")
 }

@@ -26,6 +26,8 @@ pub struct Reports {
     /// Whether the object that it wraps is ready, if it is provider-kubernetes's.
     pub wrapped: Verdict,
     pub is_reconcile_paused: bool,
+    /// No controller has reported anything.
+    pub is_silent: bool,
 }
 
 impl Reports {
@@ -40,9 +42,11 @@ impl Reports {
             activity: Ok(()),
             wrapped: Ok(()),
             is_reconcile_paused: false,
+            is_silent: stamp(&status).is_infinite(),
         };
         let kind = live.group_kind();
         for condition in status.list(&["conditions"]).maps() {
+            reports.is_silent = false;
             let [name, state, reason] = condition
                 .pick(["type", "status", "reason"])
                 .map(|field| field.and_then(|field| field.scalar_text()).unwrap_or_default());
@@ -100,7 +104,7 @@ impl Reports {
     }
 }
 
-/// When the object, or the one that it wraps, last turned ready or available, in Unix seconds.
+/// When the object, or the one that it wraps, last changed its readiness, in Unix seconds.
 pub fn ready_since(live: &Document) -> Option<i64> {
     let wrapped = live.map(&MANIFEST);
     let conditions = wrapped.iter().chain([live]);

@@ -81,11 +81,12 @@ fn strip_marks(body: &mut Document, is_removed: fn(&str) -> bool) -> Result<(), 
     Ok(())
 }
 
-/// Pins are left out: what they hold is in the body already, and their UIDs change in a restore.
+/// Pins are left out: what they hold is in the body already, and their UIDs change in a restore. So
+/// are the controls, or approving a body that copies the XR's annotations would be a new change.
 pub fn of(body: &Document) -> Result<Text, Unreadable> {
     let mut body = body.clone();
     strip_marks(&mut body, names::is_mark).map_err(|_| Malformed)?;
-    for annotation in [names::REVISION, names::PINS] {
+    for annotation in [names::REVISION, names::PINS, names::APPROVE, names::SUSPEND] {
         body.remove(&["metadata", "annotations", annotation])?;
     }
     for path in [&["metadata", "annotations"][..], &["metadata"]] {

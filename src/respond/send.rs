@@ -22,8 +22,8 @@ pub fn resources(call: &Call, outcome: Outcome, response: &mut Response) -> Resu
     let Outcome { roster, assessment, decisions, .. } = outcome;
     let own = call.input.order_removals.then(|| call.input.condition_prefix.as_str().into());
     let removers = call.handover.removers.iter().cloned().chain(own).collect();
-    let gates = decisions.rollouts.iter().filter(|rollout| rollout.gate.holds_successors());
-    let gated = gates.flat_map(|rollout| &rollout.members).map(|it| &roster[it.id].key);
+    let holding = decisions.rollouts.iter().filter(|rollout| rollout.gate.holds_successors());
+    let gated = holding.flat_map(|rollout| &rollout.members).map(|it| &roster[it.id].key);
     let mut handover = Handover {
         removers,
         gated: gated.chain(&call.handover.gated).cloned().collect(),

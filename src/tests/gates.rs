@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use super::{
-    fleet::{group, settled},
+    fleet::{group, settled, web},
     stages::{NONE, awaiting, last_gate, staged},
 };
 use crate::{
+    kube::names,
     simulate::Act,
     testing::{assert_has, yaml},
 };
@@ -130,4 +131,45 @@ fn an_approval_takes_none_back_from_another_group() {
     assert_eq!(world.roll(), ["web-1"]);
     assert_eq!(world.approve(), "");
     assert_eq!(world.approve(), "web-2 web-3 web-4");
+}
+
+#[test]
+fn a_canary_that_turns_unready_in_its_soak_fails_at_its_deadline() {
+    let mut world = web("pacing: {deadline: 5m, stages: [{count: 1, soak: 1h}]}, errorBudget: {}");
+    world.set_spec("image", "v2");
+    world.roll();
+    world.cluster.now += 1000;
+    world.after(Act::Degrade, "web-1");
+    world.wait(299);
+    assert_has(&world.sequenced(), &["Waiting", "1 in flight"]);
+    world.wait(1);
+    assert_has(&world.sequenced(), &["Paused", "past its deadline"]);
+}
+
+#[test]
+fn a_member_that_copies_the_xrs_annotations_can_be_approved() {
+    let mut world = awaiting();
+    world.input["groups"][0]["template"]["metadata"] =
+        json!({"annotations": "${xr.metadata.?annotations.orValue({})}"});
+    assert_eq!(world.approve(), "web-2 web-3 web-4");
+    assert!(world.get("web-1")["metadata"]["annotations"][names::APPROVE].is_string());
+    world.roll();
+    assert_eq!(world.sequenced(), "Released: nothing waits");
+}
+
+#[test]
+fn a_member_that_a_restore_has_left_without_reports_keeps_to_the_stages() {
+    let mut world = awaiting();
+    world.edit("web-2", &["status"], &json!({}));
+    assert_eq!(world.started(), "");
+}
+
+#[test]
+fn a_member_that_is_catching_up_takes_a_slot() {
+    let template = "{apiVersion: apps/v1, kind: Deployment, spec: {image: '${xr.spec.image}'}}";
+    let mut world = settled(&format!(
+        "groups: [{{name: web, replicas: 2, template: {template}, pacing: {{maxConcurrent: 1}}}}]"
+    ));
+    world.cluster.update_as("autoscaler", "web-2", &["spec", "replicas"], &json!(2));
+    assert_eq!(world.release("v2"), "web-2");
 }

@@ -225,3 +225,30 @@ fn a_member_in_flight_past_its_deadline_has_failed_until_it_settles() {
     );
     assert_eq!(world.after(Act::Finish, "web-1"), "web-2");
 }
+
+#[test]
+fn a_second_edit_waits_for_the_cloud_to_get_past_the_first() {
+    let mut world = web("pacing: {maxConcurrent: 1}");
+    for image in ["v2", "v3", "v4"] {
+        assert_eq!(world.release(image), "web-1");
+        world.after(Act::Start, "web-1");
+    }
+    for (image, started) in [("v2", ""), ("v3", ""), ("v4", "web-2")] {
+        world.edit("web-1", &["status", "atProvider", "image"], &image.into());
+        assert_eq!(world.started(), started, "{image}");
+    }
+}
+
+#[test]
+fn blocks_may_be_reported_in_the_providers_own_order() {
+    let mut world = web("pacing: {maxConcurrent: 1}");
+    let set_flags = |world: &mut World, flags| {
+        world.input["groups"][0]["template"]["spec"]["forProvider"]["flags"] = yaml(flags);
+    };
+    set_flags(&mut world, "[{name: a}]");
+    world.roll();
+    set_flags(&mut world, "[{name: z}, {name: a}]");
+    assert_eq!(world.started(), "web-1");
+    world.edit("web-1", &["status", "atProvider", "flags"], &yaml("[{name: a}, {name: z}]"));
+    assert_eq!(world.after(Act::Start, "web-1"), "web-2");
+}

@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Node;
 use crate::{
-    assess::order::Chains,
+    assess::order::{Chain, Chains},
     call::Call,
     common::id::{GroupId, ResourceId},
     fault::Fault,
-    kube::order_marks::{Place, chain, lane},
+    kube::{
+        order_marks::{Place, chain, lane},
+        recognize::defines_kinds,
+    },
     render::{Read, Rendered},
     wire::Text,
 };
@@ -29,7 +32,13 @@ pub fn current(
     };
     // The applications of one rule share some of their sets.
     let mut seen = BTreeSet::new();
-    for application in chains.chains.iter().filter(|chain| chain.orders_deletion) {
+    // A kind must outlive our look-ups of it, so a rule that installs one orders removals too.
+    let installs = |chain: &Chain| {
+        let members = chain.sets.iter().flat_map(|set| &chains.sets[*set].members);
+        chain.orders_creation && members.filter_map(|id| roster[*id].live).any(defines_kinds)
+    };
+    for application in chains.chains.iter().filter(|chain| chain.orders_deletion || installs(chain))
+    {
         let Some(rule) = application.rule else { continue };
         let steps = rule.steps.iter().map(|step| &*step.label);
         let name = chain(

@@ -62,7 +62,12 @@ impl<'a> Composer<'_, 'a> {
         let is_void = |old: &Live| *old.key != key && owns_nothing(old.body);
         let mut owners = live.iter().filter(|old| !is_void(old));
         let checked = owners.try_for_each(|old| check_change(entry, &fields, old, &key, &body));
-        match checked.and_then(|()| self.claim_rollout_kind(entry, &fields.identity)) {
+        let checked = checked.and_then(|()| self.claim_rollout_kind(entry, &fields.identity));
+        // Only a new object adopts anything.
+        let adopts = current.is_none() && !matches!(entry.target, Target::Workspace { .. });
+        let rival =
+            if adopts { Live::find_rival(&live, &fields.identity, self.call)? } else { None };
+        match checked.and(rival.map_or(Ok(()), |rival| Err(rivalry(entry, &rival)))) {
             Err(fault) if reads_live_state => return fail(self, fault.live_if(true)),
             checked => checked?,
         }
@@ -142,6 +147,15 @@ impl<'a> Composer<'_, 'a> {
             ));
         }
     }
+}
+
+fn rivalry(entry: &RolloutKind, rival: &Live) -> Fault {
+    let message = format!(
+        "{} is live with the same ID, and removing that would delete the RolloutKind; apply \
+         deletionPolicy: Orphan to it first, under its old name",
+        quote(rival.key)
+    );
+    Fault::new(format!("{}.rolloutKindId", entry.place), message)
 }
 
 fn check_scope(entry: &RolloutKind, xr: &Document) -> Result<(), Fault> {

@@ -130,6 +130,27 @@ impl<'a> Live<'a> {
         Ok(found)
     }
 
+    /// A live resource under another entry's name, whose removal would delete this RolloutKind.
+    pub fn find_rival(
+        own: &[Self],
+        identity: &Identity,
+        call: &Call<'a>,
+    ) -> Result<Option<Self>, Fault> {
+        let (observed, name) = (&call.request.observed.resources, identity.name());
+        call.budget.spend(20 * observed.len())?;
+        let others = observed.iter().filter(|(key, _)| own.iter().all(|own| own.key != key));
+        let mut others = others.map(|(key, resource)| Self {
+            key,
+            body: resource.body(),
+            identity: Identity::of(resource.body()),
+        });
+        Ok(others.find(|other| {
+            other.identity.as_ref().is_some_and(|it| it.name() == name)
+                && !other.is_orphaning()
+                && !request::owns_nothing(other.body)
+        }))
+    }
+
     pub fn differs_from(&self, identity: &Identity) -> bool {
         self.identity.as_ref().is_some_and(|own| own != identity)
     }

@@ -255,3 +255,16 @@ fn two_entries_cannot_share_a_rollout_kind() {
     let fatal = Case::native(&format!("rolloutKinds: [{}, {}]", entry("a"), entry("b"))).fatal();
     assert_has(&fatal, &["rolloutKinds[1].rolloutKindId", "rolloutKinds[0] has the same"]);
 }
+
+#[test]
+fn an_entry_with_an_explicit_id_is_renamed_only_as_an_orphan() {
+    let mut world = live_world(&format!("{REQUEST}, rolloutKindId: mine"));
+    let old = world.keys();
+    change(&mut world, "name", "renamed");
+    assert_has(&world.try_reconcile().err().unwrap(), &[&old, "deletionPolicy: Orphan"]);
+    change(&mut world, "name", "wave");
+    change(&mut world, "deletionPolicy", "Orphan");
+    world.converge();
+    change(&mut world, "name", "renamed");
+    assert_eq!(join(&world.reconcile().deleted), old);
+}
