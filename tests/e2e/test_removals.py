@@ -5,7 +5,7 @@ import time
 import pytest
 from harness import provider
 from harness.api import ref
-from harness.manifests import OUR_PREFIX, by_key, switchable
+from harness.manifests import FIXTURES, OUR_PREFIX, by_key, read, switchable
 from harness.provider import widget
 
 FINALIZER = "e2e.example.org/slow"
@@ -189,3 +189,49 @@ def test_a_copy_of_our_labels_holds_nothing_and_remove_now_skips_the_order(scena
     scenario.api.patch(existing(scenario)["network"], now)
     scenario.settle()
     assert terminating(scenario) == ["network", "subnet", "vm-copy"]
+
+
+def cluster_scoped_xr(scenario):
+    (xrd,) = read(FIXTURES / "scenario-xrd.yaml")
+    xrd["metadata"]["name"] = "platforms.removals.example.org"
+    names = {"kind": "Platform", "plural": "platforms"}
+    xrd["spec"] |= {"group": "removals.example.org", "scope": "Cluster", "names": names}
+    scenario.api.define(xrd)
+    return ref("removals.example.org/v1", "Platform", scenario.name)
+
+
+@pytest.mark.parametrize(("kind", "create_only"), [("Gadget", False), ("Gizmo", True)])
+def test_a_crd_goes_only_once_its_kind_is_looked_up_no_more(scenario, kind, create_only):
+    """A look-up of a kind whose CRD has gone blocks Crossplane."""
+    plural, schema = f"{kind.lower()}s", {"openAPIV3Schema": {"type": "object"}}
+    crd = ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.e2e.example.org")
+    crd["spec"] = {
+        "group": "e2e.example.org",
+        "scope": "Namespaced",
+        "names": {"kind": kind, "plural": plural},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    bodies = {
+        "crd": crd,
+        "config": ref("v1", "ConfigMap", "config", scenario.name),
+        "custom": ref("e2e.example.org/v1", kind, "custom", scenario.name),
+    }
+    step_input = {
+        "orderRemovals": True,
+        "resources": [switchable(*each) for each in bodies.items()],
+        "readiness": {"checks": [{"match": ["custom"], "expression": "true"}]},
+        "rules": [
+            {"sequence": ["crd", "custom"], "createOnly": create_only},
+            {"sequence": ["config", "custom"]},
+        ],
+    }
+    scenario.xr = cluster_scoped_xr(scenario)
+    scenario.start(step_input)
+    scenario.wait("the XR to be ready", scenario.is_ready)
+    scenario.reconcile()
+
+    scenario.api.patch(scenario.xr, {"spec": {"without": ["crd", "custom"]}})
+    scenario.wait("the CRD to go", lambda: not scenario.api.get(crd))
+    scenario.reconcile()
+    scenario.reconcile()
+    assert scenario.sequenced() == ("Released", "nothing waits")
