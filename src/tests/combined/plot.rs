@@ -79,14 +79,13 @@ impl<'a> Plot<'a> {
             let is_undone = change > 0 && self.one_in(3);
             let version = if is_undone { 1 } else { self.pick([2, 2, 3, BAD_VERSION]) };
             self.edit_most(|it| Event::SetVersion(it.name.clone(), version));
-            if self.one_in(3) {
-                self.pass_first_stage();
+            match self.rng.u8(..3) {
+                0 => self.pass_first_stage(),
+                1 => self.stall(),
+                _ => {}
             }
             for _ in 0..self.rng.usize(2..7) {
                 self.go_on();
-            }
-            if self.one_in(3) {
-                self.stall();
             }
         }
     }
@@ -105,7 +104,8 @@ impl<'a> Plot<'a> {
 
     /// No provider does anything until the deadline is over, and a member needs a repair meanwhile.
     fn stall(&mut self) {
-        let key = self.key();
+        let first = &self.composition.components[0];
+        let key = self.rng.choice(first.keys(first.count, false)).unwrap();
         let mishap = self.pick([Mishap::Vanish, Mishap::Provider(Act::Degrade)]);
         self.events.extend([
             Event::Reconcile,

@@ -31,6 +31,7 @@ pub fn is_ready(live: &Json) -> bool {
                 status["observedGeneration"] == live["metadata"]["generation"]
                     && status["updatedReplicas"] == 1
                     && status["availableReplicas"] == 1
+                    && failures(live).is_empty()
             }
             _ => conditions(live).any(|it| it["type"] == "Ready" && it["status"] == "True"),
         }

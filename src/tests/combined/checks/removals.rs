@@ -4,6 +4,7 @@ use super::{Finding, Round, ends, pace::terminating};
 use crate::{
     simulate::Reconciled,
     tests::combined::{
+        history::Live,
         order::is_placed,
         status::{is_down, is_healthy, is_ready, is_terminating},
     },
@@ -58,7 +59,7 @@ pub fn pace(round: &Round, done: &Reconciled) -> Finding {
     })
 }
 
-/// A ready member stays for each wanted one that is missing.
+/// A ready member stays for each wanted one that is missing, or has yet to come up.
 pub fn replacements(round: &Round, done: &Reconciled) -> Finding {
     round.groups().filter(|_| round.oracle.composition.orders_removals).find_map(|group| {
         let is_old = |key: &str| group.component.owns(key) && !round.oracle.wants(key);
@@ -66,9 +67,14 @@ pub fn replacements(round: &Round, done: &Reconciled) -> Finding {
             deleted(round, done).find(|key| is_old(key) && is_healthy(&round.before[*key]))?;
         let kept =
             round.after.keys().filter(|key| is_old(key) && !is_down(&round.before[*key])).count();
-        let missing = round.oracle.counts[group.at] - group.members.len();
-        (kept < missing)
-            .then(|| format!("{key} left {kept} to serve for {missing} that are missing"))
+        let is_new = |it: &Live| {
+            it.past.is_current()
+                && !it.past.was_updated
+                && it.past.settled_at.is_none()
+                && !is_ready(it.object)
+        };
+        let missing = round.oracle.counts[group.at] - group.keys(|it| !is_new(it)).len();
+        (kept < missing).then(|| format!("{key} left {kept} to serve for {missing} that don't"))
     })
 }
 

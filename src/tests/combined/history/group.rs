@@ -83,8 +83,7 @@ impl<'a> Group<'a> {
 
     /// Whether it may count as in flight or as failed. One that goes down during a soak does.
     pub fn may_be_on_its_way(&self, member: &Live) -> bool {
-        let may_be_on_trial =
-            self.pacing.has_gates() && member.past.was_updated && !self.rollout.has_surely_finished;
+        let may_be_on_trial = self.pacing.has_gates() && !self.rollout.has_surely_finished;
         !member.past.has_surely_settled || may_be_on_trial && !is_healthy(member.object)
     }
 

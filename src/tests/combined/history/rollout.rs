@@ -96,6 +96,8 @@ impl Rollout {
             rollout.staged.extend((!group.may_need_repair(member)).then(key));
             rollout.maybe_staged.extend((!group.surely_needs_repair(member)).then(key));
         }
+        // A member that is created may have a soak or an approval ahead of it too.
+        rollout.has_surely_finished &= group.members.len() == round.oracle.counts[group.at];
         if group.wanted() == Some(&rollout.target) {
             rollout.tokens.extend(asked_tokens(&round.cluster.xr));
         }
