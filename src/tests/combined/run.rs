@@ -170,7 +170,9 @@ impl Run<'_> {
         checks::each_round(&round)?;
         self.history = History::after(&round);
 
-        outcome.iter().for_each(|done| self.undo_copies(done));
+        if let Ok(done) = &outcome {
+            self.undo_copies(done);
+        }
 
         let usages_changed =
             !self.oracle.is_usage_controller_down && self.cluster.run_usage_controller();

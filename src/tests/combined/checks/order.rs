@@ -42,7 +42,7 @@ pub fn updates(round: &Round) -> Finding {
 pub fn gates(round: &Round) -> Finding {
     let order = Order::of_updates(round.oracle);
     let created = || round.after.keys().filter(|key| !round.before.contains_key(*key));
-    round.groups().filter(|group| group.is_before_gate()).find_map(|group| {
+    round.groups().filter(Group::is_before_gate).find_map(|group| {
         let follows = |key: &str| {
             round
                 .oracle

@@ -7,7 +7,7 @@ use crate::tests::combined::{
     composition::Component,
     oracle::{Objects, Oracle},
     order::Order,
-    pacing::Pacing,
+    pacing::{Pacing, Stage},
     status::{failures, is_down, is_healthy, is_ready},
 };
 
@@ -143,7 +143,7 @@ impl<'a> Group<'a> {
         let rollout = self.rollout;
         self.wanted().is_some_and(|it| *it == rollout.target)
             && self.members.iter().any(|member| rollout.staged.contains(member.key))
-            && self.pacing.stages().skip(rollout.cleared).any(|stage| stage.is_gated())
+            && self.pacing.stages().skip(rollout.cleared).any(Stage::is_gated)
     }
 
     /// `None` while the members' bodies wait.
