@@ -6,6 +6,7 @@ mod encode;
 mod fields;
 mod json;
 mod object;
+mod outline;
 mod path;
 mod request;
 mod response;

@@ -139,6 +139,7 @@ impl Selection<'_> {
     ) -> Held<Option<Value>> {
         let owned = owned.as_map().ok_or(UnknownForm)?;
         Ok(match live {
+            Value::Map(map) if self.is_all_ours(map, owned) => Some(live.clone()),
             Value::Map(map) => {
                 let wanted = wanted();
                 let wanted = wanted.as_ref().and_then(Value::as_map);
@@ -152,6 +153,14 @@ impl Selection<'_> {
             Value::Opaque(_) => return Err(UnknownForm),
             _ => None,
         })
+    }
+
+    /// A shortcut, which spares opening the map. Each attempt reads all of it, so deep maps get none.
+    fn is_all_ours(&self, live: &Document, owned: &Document) -> bool {
+        const DEEPEST_ATTEMPT: usize = 3;
+        self.path.len() <= DEEPEST_ATTEMPT
+            && self.shape() == Shape::Unknown
+            && live.is_outlined_by(owned, limits::NESTING - DEEPEST_ATTEMPT)
     }
 
     /// The record reads the same for an atomic map and for one that was applied as `{}` and filled

@@ -1,8 +1,9 @@
+use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
 use crate::{
     kube::managed_fields::field_manager,
-    testing::{shuffled_wire, xr, yaml},
+    testing::{json_objects, seeded, shuffled_wire, xr, yaml},
     wire::Document,
 };
 
@@ -182,4 +183,43 @@ fn an_atomic_map_stays_whole_although_it_is_wanted_empty() {
     let owned = [entry("'f:spec': {'f:podSelector': {}}")];
     let held = hold("spec: {podSelector: {app: x}}", "spec: {podSelector: {}}", &owned);
     assert_eq!(held["spec"], yaml("podSelector: {app: x}"));
+}
+
+/// The record of owning `value`, now and then with a field left out or a map taken whole.
+fn some_fields_of(value: &Json, random: &mut fastrand::Rng) -> Json {
+    let mut fields = json!({});
+    for (key, child) in value.as_object().into_iter().flatten() {
+        match random.u8(..12) {
+            0 => {}
+            1 => fields[format!("f:{key}")] = json!({}),
+            2 => fields[format!("f:{key}")] = json!({"i:0": {}}),
+            3 => fields[format!("f:{key}")] = json!({".": {}}),
+            _ => fields[format!("f:{key}")] = some_fields_of(child, random),
+        }
+    }
+    fields
+}
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    /// Only encoded maps take the shortcut.
+    #[test]
+    fn the_shortcut_gives_what_the_walk_gives(
+        fields in json_objects(), wanted in json_objects(), is_shared: bool, seed: u64,
+    ) {
+        let object = |fields| json!({"apiVersion": "v1", "spec": {"forProvider": fields}});
+        let (mut live, wanted) = (object(fields), Document::from(&object(wanted)));
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut owner = |manager| json!({
+            "manager": manager, "operation": "Apply", "apiVersion": "v1",
+            "fieldsV1": some_fields_of(&live, &mut random),
+        });
+        let mut owners = vec![owner(CROSSPLANE)];
+        owners.extend(is_shared.then(|| owner("provider")));
+        live["metadata"]["managedFields"] = owners.into();
+        let [open, encoded] = [Document::from(&live), Document::from_wire(shuffled_wire(&live, seed))]
+            .map(|live| super::body(&live, &wanted, &(&xr("{}")).into()).unwrap().to_json().unwrap());
+        prop_assert_eq!(open, encoded);
+    }
 }
