@@ -42,13 +42,19 @@ impl<'a> Composer<'_, 'a> {
             reads_live_state,
             ..Origin::default()
         };
+        let identity = Identity::resolve(entry, &live, self.call);
+        let rivals = Live::find_rivals(entry, &live, identity.as_ref().ok(), self.call)?;
         let fail = |composer: &mut Self, fault: Fault| {
+            for rival in &rivals {
+                let failed = Body::Failed { fault: fault.clone().into(), undecided: true };
+                composer.track(rival.key, origin(), Some((failed, Document::default())));
+            }
             let keys = live.iter().map(|old| old.key).chain(live.is_empty().then_some(&entry.name));
             keys.cloned().try_for_each(|key| {
                 composer.add(key, Document::default(), origin(), Some(fault.clone()), false)
             })
         };
-        let fields = match self.fields(entry, &live) {
+        let fields = match identity.and_then(|identity| self.fields(entry, identity)) {
             Ok(fields) => fields,
             Err(fault) => return fail(self, fault),
         };
@@ -63,11 +69,7 @@ impl<'a> Composer<'_, 'a> {
         let mut owners = live.iter().filter(|old| !is_void(old));
         let checked = owners.try_for_each(|old| check_change(entry, &fields, old, &key, &body));
         let checked = checked.and_then(|()| self.claim_rollout_kind(entry, &fields.identity));
-        // Only a new object adopts anything.
-        let adopts = current.is_none() && !matches!(entry.target, Target::Workspace { .. });
-        let rival =
-            if adopts { Live::find_rival(&live, &fields.identity, self.call)? } else { None };
-        match checked.and(rival.map_or(Ok(()), |rival| Err(rivalry(entry, &rival)))) {
+        match checked.and(rivals.first().map_or(Ok(()), |rival| Err(rivalry(entry, rival)))) {
             Err(fault) if reads_live_state => return fail(self, fault.live_if(true)),
             checked => checked?,
         }
@@ -106,10 +108,10 @@ impl<'a> Composer<'_, 'a> {
         }
     }
 
-    fn fields(&self, entry: &RolloutKind, live: &[Live]) -> Result<Fields, Fault> {
+    fn fields(&self, entry: &RolloutKind, identity: Identity) -> Result<Fields, Fault> {
         let evaluator = &self.call.evaluator;
         Ok(Fields {
-            identity: Identity::resolve(entry, live, self.call)?,
+            identity,
             strategy: Setting::get_optional(entry.orchestration_strategy.as_ref(), evaluator)?,
             update_strategy: Setting::get_optional(
                 entry.update_unit_kind_strategy.as_ref(),

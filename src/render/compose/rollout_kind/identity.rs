@@ -5,7 +5,7 @@
 use crate::{
     call::Call,
     fault::Fault,
-    input::{RolloutKind, Setting, UnitKind},
+    input::{RolloutKind, Setting, Target, UnitKind},
     kube::{
         names,
         recognize::{ROLLOUT_KIND_KEY_DIGITS, native_rollout_kind},
@@ -130,25 +130,36 @@ impl<'a> Live<'a> {
         Ok(found)
     }
 
-    /// A live resource under another entry's name, whose removal would delete this RolloutKind.
-    pub fn find_rival(
+    /// The live resources under other names whose removal would delete the RolloutKind that the
+    /// entry is about to adopt. While its identity is not known, that may be any.
+    pub fn find_rivals(
+        entry: &RolloutKind,
         own: &[Self],
-        identity: &Identity,
+        identity: Option<&Identity>,
         call: &Call<'a>,
-    ) -> Result<Option<Self>, Fault> {
-        let (observed, name) = (&call.request.observed.resources, identity.name());
+    ) -> Result<Vec<Self>, Fault> {
+        let is_new = match identity.map(|identity| identity.key(&entry.name)) {
+            Some(key) => own.iter().all(|own| *own.key != key),
+            None => own.is_empty() && entry.id.is_some(),
+        };
+        if !is_new || matches!(entry.target, Target::Workspace { .. }) {
+            return Ok(Vec::new());
+        }
+        let (observed, name) = (&call.request.observed.resources, identity.map(Identity::name));
         call.budget.spend(20 * observed.len())?;
         let others = observed.iter().filter(|(key, _)| own.iter().all(|own| own.key != key));
-        let mut others = others.map(|(key, resource)| Self {
+        let others = others.map(|(key, resource)| Self {
             key,
             body: resource.body(),
             identity: Identity::of(resource.body()),
         });
-        Ok(others.find(|other| {
-            other.identity.as_ref().is_some_and(|it| it.name() == name)
+        let may_be_same = |other: &Identity| name.as_ref().is_none_or(|name| *name == other.name());
+        let rivals = others.filter(|other| {
+            other.identity.as_ref().is_some_and(may_be_same)
                 && !other.is_orphaning()
                 && !request::owns_nothing(other.body)
-        }))
+        });
+        Ok(rivals.collect())
     }
 
     pub fn differs_from(&self, identity: &Identity) -> bool {

@@ -268,3 +268,19 @@ fn an_entry_with_an_explicit_id_is_renamed_only_as_an_orphan() {
     change(&mut world, "name", "renamed");
     assert_eq!(join(&world.reconcile().deleted), old);
 }
+
+#[test]
+fn a_renamed_entry_that_reads_live_state_holds_the_old_request() {
+    for (field, value) in [
+        ("unitFilter", "${context.?filter.orValue('a')}"),
+        ("unitFilter", "${context.missing}"),
+        ("rolloutKindId", "${context.missing}"),
+    ] {
+        let mut world = live_world(&format!("{REQUEST}, rolloutKindId: mine"));
+        let old = world.keys();
+        change(&mut world, "name", "renamed");
+        change(&mut world, field, value);
+        assert_eq!(join(&world.reconcile().deleted), "", "{value}");
+        assert_eq!(world.keys(), old);
+    }
+}
