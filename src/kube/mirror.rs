@@ -30,12 +30,16 @@ pub struct Mirrored {
 
 impl Mirrored {
     pub fn lags(&self, live: &Document) -> bool {
+        let old_values = |root: &[&str], in_any_block| self.old_values(live.at(root), in_any_block);
         // A later step or a webhook may have put the old value back, and then nothing will change.
-        self.is_at_old_value(live.at(&STATUS)) && !self.is_at_old_value(live.at(&SPEC))
+        old_values(&STATUS, false) > old_values(&SPEC, false)
+            // A provider may report blocks in its own order, and others may keep that value.
+            && old_values(&STATUS, true) > old_values(&SPEC, true)
     }
 
-    fn is_at_old_value(&self, root: Option<Value>) -> bool {
-        self.values(root, false).iter().any(|value| fingerprint(value) == self.old)
+    fn old_values(&self, root: Option<Value>, in_any_block: bool) -> usize {
+        let values = self.values(root, in_any_block);
+        values.iter().filter(|value| fingerprint(value) == self.old).count()
     }
 
     /// What is at its path, or with `in_any_block` at that path with any indices.
@@ -62,10 +66,9 @@ pub fn changed_fields(live: &Document, wanted: &Document, earlier: &[Mirrored]) 
     {
         search.compare(&wanted, &spec, &status);
     }
-    // A provider may report blocks in its own order, so the old value must be in none of them.
     search.found.retain(|field| {
-        let values = field.values(wanted.at(&SPEC), true);
-        !values.is_empty() && values.iter().all(|value| fingerprint(value) != field.old)
+        !field.values(wanted.at(&SPEC), true).is_empty()
+            && field.old_values(wanted.at(&SPEC), false) == 0
     });
     search.found.truncate(MOST_FIELDS);
     search.found

@@ -252,3 +252,17 @@ fn blocks_may_be_reported_in_the_providers_own_order() {
     world.edit("web-1", &["status", "atProvider", "flags"], &yaml("[{name: a}, {name: z}]"));
     assert_eq!(world.after(Act::Start, "web-1"), "web-2");
 }
+
+#[test]
+fn a_block_is_awaited_although_another_keeps_its_old_value() {
+    let mut world = web("pacing: {maxConcurrent: 1}");
+    let disks = |first| yaml(&format!("[{{name: a, type: {first}}}, {{name: b, type: slow}}]"));
+    world.input["groups"][0]["template"]["spec"]["forProvider"]["disks"] = disks("slow");
+    world.roll();
+    world.input["groups"][0]["template"]["spec"]["forProvider"]["disks"] = disks("fast");
+    assert_eq!(world.started(), "web-1");
+    assert_eq!(world.after(Act::Start, "web-1"), "");
+    let reordered = yaml("[{name: b, type: slow}, {name: a, type: fast}]");
+    world.edit("web-1", &["status", "atProvider", "disks"], &reordered);
+    assert_eq!(world.started(), "web-2");
+}
