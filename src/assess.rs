@@ -42,7 +42,8 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let mut resources = facts::gather(call, roster, verdicts)?;
     let groups = groups::assess(call, rendered, &mut resources)?;
     let is_tracking = !groups.is_empty() || call.input.order_updates;
-    let controls = if is_tracking { Controls::read(call) } else { Controls::default() };
+    let controls =
+        if is_tracking { Controls::read(call, &rendered.roster) } else { Controls::default() };
     let order = Order::resolve(call, &rendered.roster, &rendered.reads)?;
     let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
     let removal = call

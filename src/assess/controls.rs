@@ -2,7 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::{call::Call, kube::names, wire::Text};
+use memchr::memmem;
+
+use crate::{
+    call::Call,
+    fault::quote,
+    kube::names,
+    render::Roster,
+    wire::{Document, Text},
+};
 
 /// The digits of the hash that ends an approval's token.
 pub const TOKEN_DIGITS: usize = 10;
@@ -16,7 +24,7 @@ pub struct Controls {
 }
 
 impl Controls {
-    pub fn read(call: &mut Call) -> Self {
+    pub fn read(call: &mut Call, roster: &Roster) -> Self {
         let suspend = call.xr.annotation(names::SUSPEND).unwrap_or_default();
         if !matches!(&*suspend, "" | "true" | "false") {
             call.warnings.insert(format!(
@@ -35,8 +43,24 @@ impl Controls {
                 call.input.condition_prefix
             ));
         }
+        if !approvals.is_empty() {
+            call.warnings.extend(copied_approval(roster));
+        }
         Self { is_suspended: !matches!(&*suspend, "" | "false"), approvals, salt: call.step_id() }
     }
+}
+
+fn copied_approval(roster: &Roster) -> Option<String> {
+    let has_copy = |spec: Document| memmem::find(&spec.to_wire(), names::APPROVE.as_bytes());
+    let copier = roster.resources.iter().filter(|it| it.revision.is_some()).find(|resource| {
+        resource.wanted_body().and_then(|body| has_copy(body.map(&["spec"])?)).is_some()
+    })?;
+    Some(format!(
+        "{} has the XR's annotation {} in its spec, so each approval is a new change; copy only the \
+         annotations that it needs",
+        quote(&copier.key),
+        names::APPROVE
+    ))
 }
 
 /// `<group>-<stage>-<hash>`.

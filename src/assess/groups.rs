@@ -1,5 +1,7 @@
 //! The paced groups, and the tracked resources in and beside them.
 
+use std::collections::BTreeSet;
+
 use super::{
     Facts, Health, Standing,
     tracking::{self, Tests, Tracked},
@@ -9,6 +11,7 @@ use crate::{
     common::id::{GroupId, ResourceId},
     expr::{Bindings, Expression},
     fault::Fault,
+    kube::record::Record,
     render::{Allowance, Composed, Rendered, Tracker},
     wire::Text,
 };
@@ -59,13 +62,18 @@ pub fn assess(
         facts[id].tracked = Some(Box::new(tracked));
     }
 
+    let paced = rendered.allowances.iter().map(|(id, _)| &*input.groups[*id].name).collect();
     let mut groups = Vec::new();
     for (id, allowance) in &rendered.allowances {
         let entry = &input.groups[*id];
         let Some(pacing) = &entry.pacing else { continue };
         let mut members = Vec::new();
+        let has_gates = allowance.iter().flat_map(|it| &it.stages).any(|it| it.is_gated());
         for &id in &roster.groups[*id] {
-            if let Some(tracked) = &facts[id].tracked {
+            if let Some(tracked) = &mut facts[id].tracked {
+                if has_gates && roster[id].tracker == Tracker::ThisStep {
+                    inherit_trial(tracked, &entry.name, &paced);
+                }
                 let location = locate(call, pacing.location.as_ref(), &roster[id], tracked)?;
                 members.push(Member { id, location });
             }
@@ -79,6 +87,18 @@ pub fn assess(
         });
     }
     Ok(groups)
+}
+
+/// A record names its groups, and renaming one must not end a soak or an approval.
+fn inherit_trial(tracked: &mut Tracked, group: &str, paced: &BTreeSet<&str>) {
+    let has_passed = tracked.progress.is_some_and(|progress| progress.passed);
+    let record = tracked.record.as_mut().filter(|it| !has_passed && !it.groups.contains_key(group));
+    let Some(Record { groups, .. }) = record else { return };
+    let former = groups.iter().find(|(name, it)| it.gated && !paced.contains(name.as_str()));
+    if let Some(admission) = former.map(|(name, _)| name.clone()).and_then(|it| groups.remove(&it))
+    {
+        groups.insert(group.to_owned(), admission);
+    }
 }
 
 fn locate(

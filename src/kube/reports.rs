@@ -5,7 +5,7 @@ use super::{
     mirror::fingerprint,
     request,
 };
-use crate::wire::{Document, Value};
+use crate::wire::{Document, Text, Value};
 
 /// Steps to read one condition.
 pub const CONDITION_COST: usize = 10;
@@ -107,9 +107,36 @@ impl Reports {
 /// When the object, or the one that it wraps, last changed its readiness, in Unix seconds.
 pub fn ready_since(live: &Document) -> Option<i64> {
     let wrapped = live.map(&MANIFEST);
-    let conditions = wrapped.iter().chain([live]);
-    let conditions =
-        conditions.flat_map(|it| ["Ready", "Available"].map(|name| it.condition(name)));
-    let times = conditions.flatten().filter_map(|it| it.0.text(&["lastTransitionTime"]));
+    let times = wrapped.iter().chain([live]).flat_map(changes_of_readiness);
     times.filter_map(|time| Some(time.parse::<prost_types::Timestamp>().ok()?.seconds)).max()
+}
+
+fn changes_of_readiness(object: &Document) -> Vec<Text> {
+    let kind = object.group_kind();
+    // These have no such condition, but their status changes only with their pods.
+    if ["StatefulSet", "DaemonSet", "ReplicaSet"].iter().any(|name| kind.is("apps", name)) {
+        let writes = object.list(&["metadata", "managedFields"]).maps();
+        let writes = writes.filter(|it| it.text(&["subresource"]).is_some_and(|it| it == "status"));
+        return writes.filter_map(|it| it.text(&["time"])).collect();
+    }
+    let conditions = ["Ready", "Available"].into_iter().filter_map(|name| object.condition(name));
+    conditions.filter_map(|it| it.0.text(&["lastTransitionTime"])).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ready_since;
+    use crate::testing::yaml;
+
+    #[test]
+    fn a_workload_without_conditions_goes_by_the_last_write_of_its_status() {
+        let writes =
+            "[{subresource: status, time: '1970-01-01T00:01:00Z'}, {time: '1970-01-01T00:02:00Z'}]";
+        for (kind, since) in [("StatefulSet", Some(60)), ("DaemonSet", Some(60)), ("Other", None)] {
+            let object = format!(
+                "{{apiVersion: apps/v1, kind: {kind}, metadata: {{managedFields: {writes}}}}}"
+            );
+            assert_eq!(ready_since(&(&yaml(&object)).into()), since, "{kind}");
+        }
+    }
 }

@@ -173,3 +173,33 @@ fn a_member_that_is_catching_up_takes_a_slot() {
     world.cluster.update_as("autoscaler", "web-2", &["spec", "replicas"], &json!(2));
     assert_eq!(world.release("v2"), "web-2");
 }
+
+#[test]
+fn renaming_a_group_keeps_its_gate() {
+    for (count, rest) in [(1, "canary-2"), (2, "prod-1")] {
+        let paced = format!(
+            "{{name: first, members: [canary-.*], pacing: {{stages: [{{count: {count}, approval: true}}]}}}}"
+        );
+        let (canary, prod) = (group("canary", 2, ""), group("prod", 1, "pacing: {}"));
+        let mut world = settled(&format!(
+            "groups: [{canary}, {prod}, {paced}], rules: [{{sequence: [canary-.*, prod-.*]}}]"
+        ));
+        world.set_spec("image", "v2");
+        world.roll();
+        world.input["groups"][2]["name"] = "renamed".into();
+        assert_eq!(world.roll(), NONE);
+        assert_eq!(world.approve(), rest);
+        world.roll();
+        assert_eq!(world.sequenced(), "Released: nothing waits");
+    }
+}
+
+#[test]
+fn an_approval_that_is_copied_into_a_spec_gets_a_warning() {
+    let mut world = awaiting();
+    world.input["groups"][0]["template"]["spec"]["notes"] =
+        "${xr.metadata.?annotations.orValue({})}".into();
+    world.roll();
+    world.approve();
+    assert_has(&world.condition("Configured"), &["web-1", "each approval is a new change"]);
+}

@@ -226,3 +226,27 @@ def test_a_rollout_finishes_under_the_default_circuit_breaker(kubectl, crossplan
         assert roll_out_in_stages(scenario, kubectl, "v3", 6) >= SOAK_SECONDS
         assert is_throttled()
     assert scenario.deleted() == []
+
+
+def test_a_soak_starts_anew_when_a_stateful_set_recovers(scenario):
+    def report(key, ready):
+        live = scenario.resources()[key]
+        status = {"observedGeneration": live["metadata"]["generation"], "replicas": 3}
+        status |= {"readyReplicas": ready, "currentReplicas": 3, "updatedReplicas": 3}
+        scenario.api.set_status(live, status | {"currentRevision": "a", "updateRevision": "a"})
+        scenario.settle()
+
+    soak = 10
+    template = deployment(IMAGE) | {"kind": "StatefulSet"}
+    scenario.start(web([{"count": 1, "soak": f"{soak}s"}], template), image="v1", replicas=2)
+    scenario.settle()
+    for key in members(1, 2):
+        report(key, ready=3)
+    scenario.change(image="v2")
+    report("web-1", ready=3)
+    report("web-1", ready=0)
+    time.sleep(soak + 1)
+    recovered = time.monotonic()
+    report("web-1", ready=3)
+    scenario.wait("the soak to end", lambda: running(scenario, "v2") == members(1, 2))
+    assert time.monotonic() - recovered >= soak
