@@ -185,8 +185,12 @@ fn has_finished(members: &[Recorded], number: u32, tolerated: usize) -> bool {
             member.tracked.standing == Standing::Missing
                 || member.admission.is_some_and(|it| it.change >= number)
         });
+    // A member that was made after this change had finished is on trial for the next one.
+    let keeps_it_open = |member: &Recorded| {
+        member.is_on_trial && member.admission.is_some_and(|it| it.since <= number)
+    };
     has_reached_all
         && !updated().any(|member| matches!(member.tracked.health, Health::InFlight { .. }))
         && updated().filter(|member| member.tracked.health == Health::Failed).count() <= tolerated
-        && !members.iter().any(|member| member.is_on_trial)
+        && !members.iter().any(keeps_it_open)
 }

@@ -38,6 +38,18 @@ fn a_canary_that_is_deleted_is_tried_again() {
 }
 
 #[test]
+fn a_member_that_is_made_again_does_not_turn_a_finished_change_into_one_to_roll_back() {
+    let mut world = awaiting();
+    world.approve();
+    world.roll();
+    assert_eq!(world.sequenced(), "Released: nothing waits");
+    world.set_spec("image", "v1");
+    world.cluster.remove("web-1");
+    assert_eq!(world.roll(), ["web-1", "web-2"]);
+    assert_has(&world.sequenced(), &["approv"]);
+}
+
+#[test]
 fn deleting_a_failed_canary_costs_no_healthy_member() {
     let mut world = staged(&format!("[{GATE}]"));
     world.release("bad");
