@@ -87,6 +87,16 @@ impl<'a> Call<'a> {
         sequenced.is_some_and(|sequenced| sequenced.is_false())
     }
 
+    /// Whether the XR's conditions may be older than its references. Crossplane writes the
+    /// references first, and a reconcile can fail or be read between the two writes.
+    pub fn has_stale_conditions(&self) -> bool {
+        self.xr.condition("Synced").is_some_and(|synced| {
+            let stamp = synced.0.number(&["observedGeneration"]);
+            let generations = stamp.zip(self.xr.number(&["metadata", "generation"]));
+            !synced.is_true() || generations.is_some_and(|(stamp, current)| stamp < current)
+        })
+    }
+
     /// The answer of a test over live state. If it has none, it counts as `fallback`, with a warning.
     pub fn or_warn(&mut self, answer: Result<bool, Fault>, fallback: bool) -> Result<bool, Fault> {
         match answer {

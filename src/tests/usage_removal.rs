@@ -79,6 +79,24 @@ fn a_resource_is_held_until_its_usages_are_really_gone_and_updates_go_on() {
 }
 
 #[test]
+fn that_holds_when_the_xrs_conditions_lag_behind_its_references() {
+    let (lagging, failed) = (("True", 1), ("False", 2));
+    for (synced, generation) in [lagging, failed] {
+        let mut world = world("[db, app]", &["db", "app"]);
+        world.earlier.remove("db");
+        assert_eq!(join(&world.reconcile().deleted), "app-db-usage");
+        world.cluster.update_as("usages", "db", &["metadata", "labels"], &json!({}));
+        let conditions = json!([
+            {"type": "Sequenced", "status": "True"},
+            {"type": "Synced", "status": synced, "observedGeneration": generation},
+        ]);
+        world.cluster.xr.set(&["status", "conditions"], &conditions).unwrap();
+        world.cluster.xr.set(&["metadata", "generation"], &json!(2)).unwrap();
+        assert_eq!(join(&world.reconcile().deleted), "", "Synced is {synced}");
+    }
+}
+
+#[test]
 fn that_holds_when_the_rule_goes_in_the_same_change() {
     let mut world = world("[db, app]", &["db", "app"]);
     world.earlier.clear();

@@ -111,7 +111,8 @@ def test_a_scale_down_under_many_users_has_no_deletion_refused(scenario):
 # Crossplane takes its in-use label off as it finalizes a lone Usage, and leaves it on for two.
 @pytest.mark.parametrize("users", [["app-1"], ["app-1", "app-2"]], ids=["one", "two"])
 def test_a_leaving_resource_is_held_until_its_usages_are_gone_while_updates_go_on(scenario, users):
-    scenario.start(resources("db", *users) | ordered("db", "app-.*"), image="v1")
+    step_input = resources("db", *users) | ordered("db", "app-.*")
+    scenario.start(step_input, image="v1")
     finish_with_usages(scenario, len(users))
     before = scenario.widgets()["db"]
     slow = [ref_to(each) for each in usages(scenario)]
@@ -122,6 +123,13 @@ def test_a_leaving_resource_is_held_until_its_usages_are_gone_while_updates_go_o
     for image in ["v2", "v3"]:
         scenario.change(without=["db"], image=image)
         assert scenario.settings("image") == {"db": "v1"} | dict.fromkeys(users, image)
+
+    # A failed reconcile turns Sequenced Unknown, so nothing on the XR tells of the wait.
+    scenario.recompose(scenario.step(step_input | {"rules": "misspelt"}))
+    scenario.wait("a Fatal result", lambda: "rules" in scenario.failure())
+    scenario.recompose(scenario.step(step_input))
+    scenario.settle()
+    assert scenario.deleted() == []
     assert all("deletionTimestamp" in scenario.api.get(each)["metadata"] for each in slow)
     assert scenario.uids()["db"] == before["metadata"]["uid"]
     reason, message = scenario.sequenced()

@@ -59,12 +59,12 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
     }
 
     // A dropped Usage leaves the observed state at once, but protects until it is really gone.
-    let was_waiting = call.was_waiting();
+    let may_have_waited = call.was_waiting() || call.has_stale_conditions();
     let mut answers = BTreeMap::new();
     for (id, live) in leaving {
         let is_labelled = live.label(names::IN_USE).is_some();
         let may_have_usages = in_use.contains(&id)
-            || was_waiting && (has_usages || is_labelled)
+            || may_have_waited && (has_usages || is_labelled)
             || is_labelled && ordered.contains(&id);
         let mut is_used = in_use.contains(&id);
         if let Some(settings) = settings.filter(|_| may_have_usages) {
