@@ -12,13 +12,14 @@ mod lower;
 mod operators;
 mod reads;
 mod scalars;
+mod scope;
 mod tree;
 mod value;
 mod variables;
 
 pub use error::EvalError;
 pub use interpolate::{Absent, Interpolated, holds_expression};
-pub use tree::Variable;
+pub use scope::Variable;
 pub use value::Numbers;
 pub use variables::{Bindings, Evaluator, UNKNOWN};
 

@@ -1,4 +1,7 @@
+use std::sync::Arc;
+
 use crate::{
+    fault::Fault,
     limits::Exhausted,
     wire::{Malformed, Text, Unreadable},
 };
@@ -25,6 +28,9 @@ pub enum EvalError {
     Failed { function: &'static str, why: &'static str },
     #[error("a value of type {0} has no JSON form")]
     NotJson(&'static str),
+    /// Why a variable, a group or a look-up has no value. It is shared by all that read it.
+    #[error("{0}")]
+    Named(Arc<Fault>),
     #[error("a value is {0}")]
     Unreadable(#[from] Unreadable),
     #[error(transparent)]

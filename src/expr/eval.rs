@@ -25,6 +25,7 @@ impl Walk<'_> {
         match node {
             Node::Constant(value) => Ok(value.clone()),
             Node::Variable(variable) => self.evaluator.read(*variable, self.bindings),
+            Node::Named { of, name, optional } => self.evaluator.read_named(*of, name, *optional),
             Node::Local(position) => self.locals.get(*position).cloned().ok_or(EvalError::Absent),
             Node::Select { of, key, optional } => self.select(of, key, *optional),
             Node::Has { of, key } => self.has(of, key).map(Val::Bool),

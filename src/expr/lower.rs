@@ -7,8 +7,9 @@ use cel::{
 };
 
 use super::{
+    Variable,
     functions::Function,
-    tree::{Element, Loop, Node, Variable},
+    tree::{Element, Loop, Node},
     value::Val,
 };
 use crate::{
@@ -87,12 +88,17 @@ impl<'a> Lowering<'a> {
                 if let Some(ready) = ready_constant(parsed) {
                     return Ok(Node::Constant(Val::Int(ready as i64)));
                 }
-                let of = self.boxed(&select.operand)?;
+                let of = self.node(&select.operand)?;
                 let key = Val::Text(select.field.as_str().into());
-                if select.test {
-                    Node::Has { of, key }
-                } else {
-                    Node::Select { of, key: Box::new(Node::Constant(key)), optional: false }
+                match of {
+                    Node::Variable(variable) if select.test && variable.is_namespace() => {
+                        Node::Call {
+                            function: Function::resolve("hasValue", true, 1)?,
+                            arguments: vec![selection(of, Node::Constant(key), true)],
+                        }
+                    }
+                    _ if select.test => Node::Has { of: Box::new(of), key },
+                    _ => selection(of, Node::Constant(key), false),
                 }
             }
             Expr::List(list) => {
@@ -191,8 +197,7 @@ impl<'a> Lowering<'a> {
                 self.node(no)?,
             ])),
             (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [of, key]) => {
-                let optional = name != operators::INDEX;
-                Node::Select { of: self.boxed(of)?, key: self.boxed(key)?, optional }
+                selection(self.node(of)?, self.node(key)?, name != operators::INDEX)
             }
             ("or" | "orValue", [optional, otherwise]) => Node::Fallback {
                 optional: self.boxed(optional)?,
@@ -220,6 +225,15 @@ impl<'a> Lowering<'a> {
                 arguments: self.nodes(operands)?,
             },
         })
+    }
+}
+
+fn selection(of: Node, key: Node, optional: bool) -> Node {
+    match (of, key) {
+        (Node::Variable(of), Node::Constant(Val::Text(name))) if of.is_namespace() => {
+            Node::Named { of, name, optional }
+        }
+        (of, key) => Node::Select { of: Box::new(of), key: Box::new(key), optional },
     }
 }
 

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    tree::{Node, Variable},
-    value::Val,
-};
+use super::{Variable, tree::Node, value::Val};
 use crate::wire::Text;
 
 /// Whether it reads anything but what the XR's author writes, and a member's index and key.

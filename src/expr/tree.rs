@@ -1,44 +1,18 @@
 //! An expression as we evaluate it, with its names resolved.
 
-use super::{functions::Function, value::Val};
-use crate::common::pattern::Pattern;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Variable {
-    Xr,
-    Observed,
-    Desired,
-    Context,
-    Object,
-    Index,
-    Key,
-}
-
-impl Variable {
-    pub const SEQUENCER: &[Self] = &[Self::Observed, Self::Desired, Self::Context];
-    pub const NATIVE: &[Self] = &[Self::Xr, Self::Observed, Self::Desired, Self::Context];
-    pub const MEMBER: &[Self] =
-        &[Self::Xr, Self::Observed, Self::Desired, Self::Context, Self::Index, Self::Key];
-    pub const OBJECT: &[Self] =
-        &[Self::Object, Self::Xr, Self::Observed, Self::Desired, Self::Context];
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Xr => "xr",
-            Self::Observed => "observed",
-            Self::Desired => "desired",
-            Self::Context => "context",
-            Self::Object => "object",
-            Self::Index => "index",
-            Self::Key => "key",
-        }
-    }
-}
+use super::{Variable, functions::Function, value::Val};
+use crate::{common::pattern::Pattern, wire::Text};
 
 #[derive(Debug)]
 pub enum Node {
     Constant(Val),
     Variable(Variable),
+    /// `vars.name`, `groups.name` or `lookups.name`, which is computed when it is read.
+    Named {
+        of: Variable,
+        name: Text,
+        optional: bool,
+    },
     /// A macro's variable, counted from the outermost.
     Local(usize),
     /// `of.key` and `of[key]`; `optional` for `of.?key` and `of[?key]`.
@@ -90,7 +64,9 @@ pub enum Node {
 impl Node {
     pub fn children(&self) -> Vec<&Self> {
         match self {
-            Self::Constant(_) | Self::Variable(_) | Self::Local(_) => Vec::new(),
+            Self::Constant(_) | Self::Variable(_) | Self::Named { .. } | Self::Local(_) => {
+                Vec::new()
+            }
             Self::Has { of: only, .. } | Self::Matches { text: only, .. } => vec![only],
             Self::Select { of: first, key: second, .. }
             | Self::Fallback { optional: first, otherwise: second, .. }

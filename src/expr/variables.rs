@@ -10,6 +10,7 @@ use super::{
     value::{Evaluated, Origin, Source, Val, Zone},
 };
 use crate::{
+    fault::Fault,
     limits::Budget,
     wire::{Document, Request, Resource, State, Text},
 };
@@ -117,7 +118,14 @@ impl<'a> Evaluator<'a> {
                 .and_then(|(index, _)| i64::try_from(*index).ok().map(Val::Int))
                 .ok_or(EvalError::Absent),
             Variable::Key => member.map(|(_, key)| Val::Text(key.clone())).ok_or(EvalError::Absent),
+            Variable::Vars | Variable::Groups | Variable::Lookups => Err(EvalError::Absent),
         }
+    }
+
+    #[expect(clippy::unused_self, reason = "no input declares the namespaces yet")]
+    pub(super) fn read_named(&self, of: Variable, name: &str, optional: bool) -> Evaluated {
+        let fault = Fault::new(format_args!("{}.{name}", of.name()), "it is not declared");
+        if optional { Ok(Val::Optional(None)) } else { Err(EvalError::Named(fault.into())) }
     }
 
     /// Before anything is composed, nobody can have written what the XR lacks.
