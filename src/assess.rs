@@ -3,6 +3,7 @@
 mod controls;
 mod facts;
 mod groups;
+mod lookups;
 pub mod order;
 mod readiness;
 pub mod removal;
@@ -44,7 +45,7 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let is_tracking = !groups.is_empty() || call.input.order_updates;
     let controls =
         if is_tracking { Controls::read(call, &rendered.roster) } else { Controls::default() };
-    let order = Order::resolve(call, &rendered.roster, &rendered.reads)?;
+    let order = Order::resolve(call, rendered)?;
     let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
     let removal = call
         .input

@@ -40,7 +40,8 @@ impl<'a> Call<'a> {
             xr: request.observed.xr(),
             handover: Handover::read(request.context.as_ref(), &input.digest),
             budget,
-            evaluator: Evaluator::new(request, input.dialect.numbers(), budget),
+            evaluator: Evaluator::new(request, input.dialect.numbers(), budget)
+                .with_variables(&input.variables),
             warnings: BTreeSet::new(),
             requirements: Requirements::default(),
         }

@@ -9,17 +9,22 @@ mod eval;
 mod functions;
 mod interpolate;
 mod lower;
+mod named;
 mod operators;
 mod reads;
 mod scalars;
 mod scope;
 mod tree;
+mod typed;
 mod value;
 mod variables;
 
 pub use error::EvalError;
 pub use interpolate::{Absent, Interpolated, holds_expression};
-pub use scope::Variable;
+pub use named::{Definition, Objects};
+pub use reads::Needs;
+pub use scope::{Path, Scope, Variable};
+pub use typed::Item;
 pub use value::Numbers;
 pub use variables::{Bindings, Evaluator, UNKNOWN};
 
@@ -50,12 +55,21 @@ impl Expression {
         let place = place.to_string();
         budget.spend_on_bytes(place.len())?;
         match lower::compile(source, variables, budget) {
-            Ok(root) => {
-                let reads_live_state = reads::reads_live_state(&root);
-                Ok(Self { place, source: source.to_owned(), root, reads_live_state })
-            }
-            Err(why) => Err(Fault::new(place, format!("cannot compile {}: {why}", quote(source)))),
+            Ok(root) => Ok(Self { place, source: source.to_owned(), root, reads_live_state: true }),
+            Err(why) => Err(uncompiled(&place, source, &why)),
         }
+    }
+
+    /// Checks the declared names that it uses, and learns whether it reads live state.
+    pub fn resolve(&mut self, scope: &Scope) -> Result<(), Fault> {
+        let paths = self.paths();
+        let checked = paths.iter().try_for_each(|path| scope.check(path));
+        self.reads_live_state = paths.iter().any(|path| scope.is_live(path));
+        checked.map_err(|why| uncompiled(&self.place, &self.source, &why))
+    }
+
+    pub fn place(&self) -> &str {
+        &self.place
     }
 
     pub fn source(&self) -> &str {
@@ -75,10 +89,8 @@ impl Expression {
 
     /// A string, a number or a boolean, as text.
     pub fn text(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<Text, Fault> {
-        let value =
-            self.evaluate(evaluator, bindings).and_then(|value| value.to_value(evaluator.budget));
-        let text = value
-            .and_then(|value| value.and_then(|it| it.scalar_text()).ok_or(EvalError::NotScalar));
+        let text =
+            self.evaluate(evaluator, bindings).and_then(|it| it.scalar_text(evaluator.budget));
         text.map_err(|error| self.fault(&error))
     }
 
@@ -118,6 +130,10 @@ impl Expression {
         Fault::new(&self.place, format!("cannot evaluate {}: {error}", quote(&self.source)))
             .live_if(self.reads_live_state && !matches!(error, EvalError::Exhausted(_)))
     }
+}
+
+fn uncompiled(place: &str, source: &str, why: &str) -> Fault {
+    Fault::new(place, format!("cannot compile {}: {why}", quote(source)))
 }
 
 /// Checks the syntax of CEL that someone else evaluates.

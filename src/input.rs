@@ -5,9 +5,13 @@
 
 mod cache;
 mod compiler;
+mod composite;
+mod definitions;
 mod duration;
 mod groups;
 mod labels;
+mod lookups;
+mod members;
 mod name_pattern;
 mod native;
 mod pacing;
@@ -22,8 +26,12 @@ mod shape;
 mod templates;
 
 pub use cache::InputCache;
+pub use composite::{Composite, CompositeCondition, ConnectionDetail, StatusField};
+pub use definitions::Preparation;
 pub use groups::{Form, Group, Replicated};
 pub use labels::{Labels, OnInvalid};
+pub use lookups::Lookup;
+pub use members::{Counted, ForEach, Members};
 pub use name_pattern::NamePattern;
 pub use pacing::{Pacing, StageSize};
 use prost_types::Duration;
@@ -39,7 +47,7 @@ pub use templates::{
 
 use self::compiler::Compiler;
 use crate::{
-    expr::Numbers,
+    expr::{Definition, Numbers},
     fault::Fault,
     kube::names,
     wire::{FieldPath, GroupKind, Text, short_hash},
@@ -75,6 +83,7 @@ impl Dialect {
 }
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "switches that users write")]
 pub struct Input {
     pub dialect: Dialect,
     pub cache_ttl: Option<Duration>,
@@ -87,8 +96,16 @@ pub struct Input {
     pub reset_composite_readiness: bool,
     pub prevent_removal: Vec<Selector>,
     pub condition_prefix: String,
+    /// Its conditions go to the claim too.
+    pub tells_claim: bool,
     pub status_field: Option<FieldPath>,
     pub readiness: Readiness,
+    /// Sorted by name.
+    pub variables: Vec<Definition>,
+    pub lookups: Vec<Lookup>,
+    /// Each comes after those that it reads.
+    pub preparations: Vec<Preparation>,
+    pub composite: Composite,
     pub resources: Vec<ResourceEntry>,
     /// Each comes after the groups that it contains. [`Selector::Group`] indexes this.
     pub groups: Vec<Group>,
@@ -119,6 +136,11 @@ impl Usages {
 }
 
 impl Input {
+    /// Whether a resource that reads another comes after it.
+    pub fn is_ordered_by_reads(&self) -> bool {
+        self.order_updates || self.order_removals
+    }
+
     /// Compiles an input, or returns every mistake in it.
     pub fn compile(json: Json) -> Result<Self, Vec<Fault>> {
         let (input, faults) = Self::compile_partly(json);

@@ -13,6 +13,12 @@ pub const INPUT_BYTES: usize = 4 * MIB;
 pub const COMPOSED_RESOURCES: usize = 5_000;
 pub const COMPOSED_BYTES: usize = 64 * MIB;
 pub const USAGES: usize = 10_000;
+pub const VARIABLES: usize = 256;
+pub const LOOKUPS: usize = 64;
+/// Of a resource's key, and of an entry's name.
+pub const KEY_BYTES: usize = 253;
+/// Of a condition's message.
+pub const MESSAGE_BYTES: usize = 4_000;
 pub const STAGES: usize = 20;
 pub const PATTERN_BYTES: usize = 4 * KIB;
 pub const EXPRESSION_BYTES: usize = 16 * KIB;
@@ -23,6 +29,14 @@ pub const PIN_BYTES: usize = 128 * KIB;
 pub const RESPONSE_WARNING_BYTES: usize = 3 * MIB;
 /// Steps in a call. A step is about what it takes to evaluate one node of an expression.
 pub const WORK: usize = 20_000_000;
+
+/// Checks how many resources a step would compose.
+pub fn check_composed(resources: usize) -> Result<(), String> {
+    if resources <= COMPOSED_RESOURCES {
+        return Ok(());
+    }
+    Err(format!("the step would compose more than the limit of {COMPOSED_RESOURCES} resources"))
+}
 
 /// A call has used up one of its allowances.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,8 +2,11 @@
 
 mod allowance;
 mod compose;
+mod composite;
 mod labels;
+mod lookups;
 mod ordered;
+mod prepare;
 mod resource;
 pub mod revision;
 mod roster;
@@ -12,11 +15,13 @@ mod waves;
 
 pub use allowance::{Allowance, Stage};
 pub use compose::Summary;
+pub use composite::XrValues;
 pub use ordered::Read;
 pub use resource::{Body, Composed, Origin, Tracker};
 pub use roster::Roster;
 
-use crate::{call::Call, common::id::GroupId, fault::Fault};
+use self::prepare::Prepared;
+use crate::{call::Call, common::id::GroupId, expr::Objects, fault::Fault};
 
 pub struct Rendered<'a> {
     pub roster: Roster<'a>,
@@ -24,11 +29,14 @@ pub struct Rendered<'a> {
     pub allowances: Vec<(GroupId, Option<Allowance>)>,
     /// Empty unless reads order updates or removals.
     pub reads: Vec<Read>,
-    pub summary: Summary,
+    /// For each look-up of the input.
+    pub lookups: Vec<Objects>,
+    pub summary: Summary<'a>,
 }
 
 pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
-    let (composed, mut summary) = compose::run(call)?;
+    let Prepared { memberships, lookups } = prepare::run(call)?;
+    let (composed, mut summary) = compose::run(call, &memberships)?;
     let mut roster = Roster::new(call, composed)?;
     summary.templates = templates::run(call, &mut roster)?;
     labels::run(call, &mut roster)?;
@@ -50,9 +58,10 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
         allowances.push((group, allowance.ok()));
     }
     let mut reads = Vec::new();
-    if call.input.order_updates || call.input.order_removals {
+    if call.input.is_ordered_by_reads() {
         reads = ordered::reads(call, &roster)?;
         ordered::track(call, &mut roster, &reads)?;
     }
-    Ok(Rendered { roster, allowances, reads, summary })
+    summary.xr = composite::run(call)?;
+    Ok(Rendered { roster, allowances, reads, lookups, summary })
 }

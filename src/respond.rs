@@ -1,5 +1,6 @@
 //! The last stage: builds the response from the decisions, and says in it what they are.
 
+mod composite;
 mod conditions;
 mod insight;
 mod marks;
@@ -31,7 +32,7 @@ use crate::{
 /// What the stages before this one gave.
 pub struct Outcome<'a> {
     pub roster: Roster<'a>,
-    pub summary: Summary,
+    pub summary: Summary<'a>,
     pub assessment: Assessment<'a>,
     pub decisions: Decisions,
 }
@@ -61,6 +62,7 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
         response.desired.composite.get_or_insert_default().set_ready(Ready::False);
     }
     let sequenced = if call.is_native() {
+        composite::write(call, &outcome.summary.xr, &mut response)?;
         status::write(call, &outcome, &mut response)?;
         status::announce_scaling(call, &outcome, &mut response);
         Some(waiting::summarize(call, &outcome))
@@ -74,6 +76,7 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     }
     marks::write(call, &mut outcome)?;
     marks::write_order(call, &mut outcome)?;
+    let own_conditions = std::mem::take(&mut outcome.summary.xr.conditions);
     send::resources(call, outcome, &mut response)?;
     response.desired.composite.iter_mut().for_each(Resource::seal);
     if response.wire_len() > limits::RESPONSE_WARNING_BYTES {
@@ -83,7 +86,7 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
         ));
     }
     match sequenced {
-        Some(sequenced) => conditions::set(call, &sequenced, &mut response),
+        Some(sequenced) => conditions::set(call, &sequenced, own_conditions, &mut response),
         None => sequencer::warn(call, &mut response),
     }
     // Even an empty message would cost Crossplane a second call.

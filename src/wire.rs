@@ -17,7 +17,7 @@ pub use digest::{digest, hex, short_hash};
 pub use document::{Document, Entry, WriteError, key_order};
 pub use fields::Malformed;
 pub use json::{Unreadable, parse_json};
-pub use object::GroupKind;
+pub use object::{GroupKind, ObjectCondition};
 pub use path::{FieldPath, Segment};
 pub use request::Request;
 pub use response::Response;

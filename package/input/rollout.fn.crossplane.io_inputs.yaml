@@ -28,10 +28,56 @@ spec:
               How long the response holds, which also schedules the next reconcile. A Go
               duration. Default `1m`.
             type: string
+          composite:
+            description: What to write on the XR.
+            properties:
+              conditions:
+                description: Conditions of the XR.
+                items:
+                  properties:
+                    message:
+                      description: It goes with the reason, and may hold `${CEL}`.
+                      type: string
+                    reason:
+                      description: >-
+                        Why it is True, such as `Created`; False then has `NotCreated`, and no message.
+                        A reason that holds `${CEL}` serves both.
+                      type: string
+                    type:
+                      description: The condition's type, such as `NetworkReady`.
+                      type: string
+                    when:
+                      description: >-
+                        CEL that gives its status, which is Unknown while this can't be computed.
+                        Default true.
+                      type: string
+                  required:
+                  - type
+                  - reason
+                  type: object
+                type: array
+              connectionDetails:
+                additionalProperties:
+                  type: string
+                description: Connection details, which only a legacy XR publishes. They may hold `${CEL}`.
+                type: object
+              status:
+                description: >-
+                  Fields of the XR's status, which the XRD must declare. They may hold `${CEL}`.
+                  One that can't be computed yet keeps its observed value.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
           conditionPrefix:
             description: >-
               Goes before the condition types `Sequenced` and `Configured`, to tell two steps
               apart.
+            type: string
+          conditionTarget:
+            description: "`Composite` (default), or `CompositeAndClaim` to send the step's conditions to the claim too."
+            enum:
+            - Composite
+            - CompositeAndClaim
             type: string
           enableDeletionSequencing:
             description: >-
@@ -60,13 +106,21 @@ spec:
                 failedWhen:
                   description: "With `pacing`: CEL over `object` that says a member has failed. Default: `Synced` or `LastAsyncOperation` is False, `Stalled` is True, or a workload reports its own failure."
                   type: string
+                forEach:
+                  description: >-
+                    A list or a map, in place of `replicas`. Each element gives a member, and is
+                    its `item`. For a map, that has `key` and `value`.
+                  x-kubernetes-preserve-unknown-fields: true
+                key:
+                  description: "With `forEach`: a member's key, computed from `item`. Changing it replaces the member. Default `<name>-<item>` for strings and numbers, and `<name>-<item.key>` for a map."
+                  type: string
                 members:
                   description: Selectors for the members, which may name other groups. Give this or `template`.
                   items:
                     type: string
                   type: array
                 name:
-                  description: The group's name, as in `group/NAME`.
+                  description: The group's name, as in `group/NAME` and `groups.NAME`.
                   type: string
                 namePattern:
                   description: "The members' keys: `{0}` or `{}` is the number, and `{0:03d}` pads it. Changing it replaces every member. Default `<name>-{0}`."
@@ -127,8 +181,8 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 template:
                   description: >-
-                    The resource to stamp out. Its values may hold `${CEL}`, with `index` (from 1)
-                    and `key`.
+                    The resource to stamp out. Its values may hold `${CEL}`, with `key`, `index`
+                    (from 1) and, under `forEach`, `item`.
                   x-kubernetes-preserve-unknown-fields: true
               required:
               - name
@@ -206,6 +260,38 @@ spec:
                 description: Old key to new key, in every layer but ownership.
                 x-kubernetes-preserve-unknown-fields: true
             type: object
+          lookups:
+            description: Objects to fetch from the cluster, which expressions read as `lookups.NAME`.
+            items:
+              properties:
+                apiVersion:
+                  description: The objects' `apiVersion`.
+                  type: string
+                kind:
+                  description: The objects' `kind`. Crossplane must be allowed to get, list and watch it.
+                  type: string
+                matchLabels:
+                  additionalProperties:
+                    type: string
+                  description: "Alone: fetch the list of objects with these labels. With `matchName`: an object without them counts as missing. A value may hold `${CEL}`, if another is written out."
+                  type: object
+                matchName:
+                  description: >-
+                    Fetch the one object with this name. A computed name needs `matchLabels`, if
+                    only `{}`.
+                  type: string
+                name:
+                  description: The look-up's name, as in `lookups.NAME` and `lookup/NAME`.
+                  type: string
+                namespace:
+                  description: "The objects' namespace. A computed one must be the XR's own. Default: none for a name, and all for labels."
+                  type: string
+              required:
+              - name
+              - apiVersion
+              - kind
+              type: object
+            type: array
           metadata:
             type: object
           orderRemovals:
@@ -400,7 +486,8 @@ spec:
                 sequence:
                   description: >-
                     Steps, in order. A step is a selector, which is a pattern over resource keys in
-                    Go's regex syntax or `group/NAME`, or else a map with the fields below.
+                    Go's regex syntax, `group/NAME` or `lookup/NAME`, or else a map with the fields
+                    below.
                   items:
                     properties:
                       except:
@@ -525,6 +612,12 @@ spec:
             - v1
             - v2
             type: string
+          variables:
+            description: >-
+              Values that every expression can read as `vars.NAME`. They may hold `${CEL}`,
+              and use each other.
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
           waitingTTL:
             description: Replaces a longer `cacheTTL` while anything waits. Default `15s`.
             type: string

@@ -10,7 +10,7 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     fault::{Fault, clip, join_some},
-    render::{Read, Roster},
+    render::{Rendered, Roster},
 };
 
 pub const NO_CREATION: &str = "none can be created first";
@@ -23,9 +23,11 @@ pub struct Order<'a> {
 }
 
 impl<'a> Order<'a> {
-    pub fn resolve(call: &mut Call<'a>, roster: &Roster, reads: &[Read]) -> Result<Self, Fault> {
-        let mut chains = Chains::resolve(call, roster)?;
-        let reads = if call.input.order_updates { reads } else { &[] };
+    pub fn resolve(call: &mut Call<'a>, rendered: &Rendered) -> Result<Self, Fault> {
+        let Rendered { roster, reads, .. } = rendered;
+        let lookups = super::lookups::judge_all(call, &rendered.lookups)?;
+        let mut chains = Chains::with_lookups(call, roster, &lookups)?;
+        let reads = if call.input.order_updates { &reads[..] } else { &[] };
         chains.add_reads(reads);
         let creation = checked(call, roster, &chains, |chain| chain.orders_creation, NO_CREATION)?;
         let includes = |chain: &Chain| chain.orders_creation || chain.is_read;

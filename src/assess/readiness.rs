@@ -33,7 +33,11 @@ pub fn judge_all(call: &mut Call, roster: &Roster) -> Result<Vec<Verdict>, Fault
     roster.resources.iter().zip(checks).map(verdict).collect()
 }
 
-fn judge(call: &mut Call, live: &Document, check: Option<&Expression>) -> Result<Verdict, Fault> {
+pub fn judge(
+    call: &mut Call,
+    live: &Document,
+    check: Option<&Expression>,
+) -> Result<Verdict, Fault> {
     let settings = &call.input.readiness;
     if live.is_being_deleted() {
         return Ok(Err("is being deleted"));

@@ -132,7 +132,7 @@ pub fn assess(
         nodes.push(node(call, resource, facts, places, &step)?);
     }
     for read in &rendered.reads {
-        if nodes[read.source].role == Role::Leaving {
+        if read.sources.iter().any(|source| nodes[*source].role == Role::Leaving) {
             let live = read.readers.iter().filter(|reader| facts[**reader].is_live);
             live.for_each(|reader| nodes[*reader].role = Role::Reading);
         }

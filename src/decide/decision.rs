@@ -81,6 +81,8 @@ pub enum Reason {
 pub enum Blocker {
     /// A step that matches nothing.
     EmptySet(SetId),
+    /// A step with a look-up whose objects are missing, or not ready.
+    Lookup(SetId),
     /// A resource that is not complete, and does not wait for its turn itself.
     Resource(ResourceId),
     /// A paced group that is soaking, awaits approval, or is paused.

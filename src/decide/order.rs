@@ -76,14 +76,16 @@ fn hold_creations(
     decisions: &mut [Decision],
 ) -> Result<(), Fault> {
     let Assessment { resources, order, .. } = assessment;
-    let empty_sets = SetId::each(&order.chains.sets).filter(|(_, set)| set.members.is_empty());
+    let of_steps =
+        SetId::each(&order.chains.sets).filter_map(|(id, set)| match set.awaited_lookup {
+            Some(_) => Some(Blocker::Lookup(id)),
+            None => set.members.is_empty().then_some(Blocker::EmptySet(id)),
+        });
     let incomplete = ResourceId::each(resources).filter(|(id, facts)| {
         (!facts.is_available || is_rolling[*id]) && order.creation.leads_on(*id)
     });
-    let mut blockers: Vec<Blocker> = empty_sets
-        .map(|(id, _)| Blocker::EmptySet(id))
-        .chain(incomplete.map(|(id, _)| Blocker::Resource(id)))
-        .collect();
+    let mut blockers: Vec<Blocker> =
+        of_steps.chain(incomplete.map(|(id, _)| Blocker::Resource(id))).collect();
 
     // A live resource is never withheld, and so passes no wait on.
     let is_new = |facts: &Facts| !facts.is_live;
@@ -176,7 +178,7 @@ fn spread(
     let mut reached = vec![None; order.graph.len()];
     for &blocker in blockers {
         let start = match blocker {
-            Blocker::EmptySet(set) => order.exit(set),
+            Blocker::EmptySet(set) | Blocker::Lookup(set) => order.exit(set),
             Blocker::Resource(ResourceId(node)) => node,
             Blocker::Group(_) => continue,
         };

@@ -1,11 +1,10 @@
 //! A JSON value of the input with `${CEL}` in its strings.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value as Json;
 
 use super::{
-    Bindings, EvalError, Evaluator, Expression, Variable, reads, value::ITEM_COST,
+    Bindings, EvalError, Evaluator, Expression, Path, Variable,
+    value::{ITEM_COST, Val},
     variables::UNKNOWN,
 };
 use crate::{
@@ -150,16 +149,42 @@ impl Interpolated {
         self.expressions().into_iter().any(Expression::reads_live_state)
     }
 
-    /// The keys of the observed resources that it can't be computed without.
-    pub fn required_resources(&self) -> BTreeSet<Text> {
-        let mut keys = BTreeSet::new();
-        for expression in self.expressions() {
-            reads::add_required_resources(&expression.root, &mut keys);
-        }
-        keys
+    /// Each use of a variable, as far as it is spelled out.
+    pub fn paths(&self) -> Vec<Path<'_>> {
+        self.expressions().into_iter().flat_map(Expression::paths).collect()
     }
 
-    fn expressions(&self) -> Vec<&Expression> {
+    /// The text before its first expression.
+    pub fn prefix(&self) -> &str {
+        match self {
+            Self::Fixed(value) => value.as_str().unwrap_or_default(),
+            Self::Text(pieces) => match pieces.first() {
+                Some(Piece::Literal(text)) => text,
+                _ => "",
+            },
+            _ => "",
+        }
+    }
+
+    pub fn expressions_mut(&mut self) -> Vec<&mut Expression> {
+        match self {
+            Self::Fixed(_) => Vec::new(),
+            Self::Whole(expression) => vec![expression],
+            Self::Text(pieces) => pieces
+                .iter_mut()
+                .filter_map(|piece| match piece {
+                    Piece::Literal(_) => None,
+                    Piece::Expression(expression) => Some(&mut **expression),
+                })
+                .collect(),
+            Self::Map(entries) => {
+                entries.iter_mut().flat_map(|(_, v)| v.expressions_mut()).collect()
+            }
+            Self::List(items) => items.iter_mut().flat_map(Self::expressions_mut).collect(),
+        }
+    }
+
+    pub fn expressions(&self) -> Vec<&Expression> {
         match self {
             Self::Fixed(_) => Vec::new(),
             Self::Whole(expression) => vec![expression],
@@ -216,7 +241,7 @@ impl Rendering<'_> {
         match node {
             Interpolated::Fixed(value) => Some(value.clone()),
             Interpolated::Whole(expression) => {
-                let result = self.evaluate(expression, self.absent);
+                let result = self.whole(expression);
                 self.recorded(expression, result)?
             }
             Interpolated::Text(pieces) => self.text(pieces).map(Value::from),
@@ -244,7 +269,8 @@ impl Rendering<'_> {
                     text.push_str(literal);
                 }
                 Piece::Expression(expression) => {
-                    let result = self.formatted(expression);
+                    let result =
+                        self.evaluate(expression).and_then(|it| it.to_text(self.evaluator.budget));
                     text.push_str(&self.recorded(expression, result)?);
                 }
             }
@@ -252,33 +278,21 @@ impl Rendering<'_> {
         Some(text)
     }
 
-    fn evaluate(
-        &self,
-        expression: &Expression,
-        absent: Absent,
-    ) -> Result<Option<Value>, EvalError> {
-        let value = match expression.evaluate(self.evaluator, self.bindings) {
+    fn evaluate(&self, expression: &Expression) -> Result<Val, EvalError> {
+        match expression.evaluate(self.evaluator, self.bindings) {
             Err(error) if expression.assume_reported(&error, self.evaluator) => {
-                Some(UNKNOWN.into())
+                Ok(Val::Text(UNKNOWN.into()))
             }
-            result => result?.to_value(self.evaluator.budget)?,
-        };
-        if absent == Absent::Fail && value.as_ref().is_none_or(Value::is_null) {
+            result => result,
+        }
+    }
+
+    fn whole(&self, expression: &Expression) -> Result<Option<Value>, EvalError> {
+        let value = self.evaluate(expression)?.to_value(self.evaluator.budget)?;
+        if self.absent == Absent::Fail && value.as_ref().is_none_or(Value::is_null) {
             return Err(EvalError::Absent);
         }
         Ok(value)
-    }
-
-    /// A scalar as it is, and a map or a list as JSON with sorted keys.
-    fn formatted(&self, expression: &Expression) -> Result<Text, EvalError> {
-        let value = self.evaluate(expression, Absent::Fail)?.ok_or(EvalError::Absent)?;
-        let budget = self.evaluator.budget;
-        if let Some(text) = value.scalar_text() {
-            budget.spend_on_bytes(text.len())?;
-            return Ok(text);
-        }
-        budget.spend(2 * value.wire_len())?;
-        Ok(value.to_json()?.to_string().into())
     }
 
     fn recorded<T>(&mut self, expression: &Expression, result: Result<T, EvalError>) -> Option<T> {

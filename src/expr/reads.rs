@@ -2,54 +2,117 @@
 
 use std::collections::BTreeSet;
 
-use super::{Variable, tree::Node, value::Val};
+use super::{
+    Bindings, Evaluator, Expression, Interpolated, Path, Variable, eval, tree::Node, value::Val,
+};
 use crate::wire::Text;
 
-/// Whether it reads anything but what the XR's author writes, and a member's index and key.
-///
-/// The context and the desired state count, since earlier steps make them from live objects.
-pub fn reads_live_state(node: &Node) -> bool {
-    let Some((variable, fields)) = path(node) else {
-        return node.children().into_iter().any(reads_live_state);
-    };
-    match (variable, &fields[..]) {
-        (Variable::Index | Variable::Key, _) => false,
-        (Variable::Xr, [field, ..])
-        | (Variable::Observed, ["composite", "resource", field, ..]) => {
-            !matches!(*field, "apiVersion" | "kind" | "metadata" | "spec")
-        }
-        _ => true,
-    }
+/// The live resources that a value can't be computed without.
+#[derive(Default)]
+pub struct Needs {
+    pub keys: BTreeSet<Text>,
+    pub groups: BTreeSet<Text>,
+    /// The variables whose own needs are among these.
+    vars: BTreeSet<Text>,
 }
 
-/// Adds the keys that it spells out under `observed.resources`, and can have no value without.
-pub fn add_required_resources(node: &Node, keys: &mut BTreeSet<Text>) {
-    let always_evaluated = match node {
-        Node::Select { of, key, optional: false } => {
-            if let (Some((Variable::Observed, fields)), Node::Constant(Val::Text(key))) =
-                (path(of), &**key)
-                && fields == ["resources"]
-            {
-                keys.insert(key.clone());
+impl Needs {
+    /// Adds the groups and the keys that the value spells out, also through variables.
+    pub fn add(&mut self, value: &Interpolated, evaluator: &Evaluator) {
+        let mut pending = vec![value];
+        while let Some(value) = pending.pop() {
+            each_always_evaluated(value, evaluator, |node| match (node, observed_key(node)) {
+                (_, Some(Node::Constant(Val::Text(key)))) => drop(self.keys.insert(key.clone())),
+                (Node::Named { of: Variable::Groups, name, .. }, _) => {
+                    self.groups.insert(name.clone());
+                }
+                (Node::Named { of: Variable::Vars, name, .. }, _)
+                    if self.vars.insert(name.clone()) =>
+                {
+                    pending.extend(evaluator.definition(name).map(|definition| &definition.value));
+                }
+                _ => {}
+            });
+        }
+    }
+
+    /// Adds the keys that it computes for one member, as in `observed.resources['db-' + item]`.
+    pub fn add_computed(&mut self, value: &Interpolated, evaluator: &Evaluator, member: &Bindings) {
+        each_always_evaluated(value, evaluator, |node| {
+            let key = observed_key(node).map(|key| eval::evaluate(key, evaluator, member));
+            if let Some(Ok(Val::Text(key))) = key {
+                self.keys.insert(key);
             }
-            node.children()
-        }
-        Node::Logic { .. } => Vec::new(),
-        Node::Conditional(parts) => vec![&parts[0]],
-        Node::Loop { over: first, .. }
-        | Node::Fallback { optional: first, .. }
-        | Node::MapOptional { optional: first, .. } => vec![&**first],
-        _ => node.children(),
-    };
-    for child in always_evaluated {
-        add_required_resources(child, keys);
+        });
     }
 }
 
-/// The variable and the fields, if the node is no more than `variable.a.b`.
-fn path(node: &Node) -> Option<(Variable, Vec<&str>)> {
+/// `KEY`, if the node is `observed.resources[KEY]`.
+fn observed_key(node: &Node) -> Option<&Node> {
+    let Node::Select { of, key, optional: false } = node else { return None };
+    let is_resources = |of: Path| of.variable == Variable::Observed && of.fields == ["resources"];
+    path(of).is_some_and(is_resources).then_some(key)
+}
+
+fn each_always_evaluated(
+    value: &Interpolated,
+    evaluator: &Evaluator,
+    mut visit: impl FnMut(&Node),
+) {
+    let mut pending: Vec<&Node> = value.expressions().into_iter().map(|it| &it.root).collect();
+    // Overspending shows at the next step.
+    while let Some(node) = pending.pop().filter(|_| evaluator.budget.spend(2).is_ok()) {
+        visit(node);
+        match node {
+            Node::Logic { .. } => {}
+            Node::Conditional(parts) => pending.push(&parts[0]),
+            Node::Loop { over: first, .. }
+            | Node::Fallback { optional: first, .. }
+            | Node::MapOptional { optional: first, .. } => pending.push(first),
+            _ => pending.extend(node.children()),
+        }
+    }
+}
+
+impl Expression {
+    /// Each use of a variable, as far as it is spelled out.
+    pub fn paths(&self) -> Vec<Path<'_>> {
+        paths(&self.root)
+    }
+
+    /// Whether it selects a field of this name from anything.
+    pub fn selects(&self, field: &str) -> bool {
+        nodes(&self.root).any(|node| {
+            matches!(node, Node::Select { key, .. }
+                if matches!(&**key, Node::Constant(Val::Text(name)) if name == field))
+        })
+    }
+
+    /// What it selects from by a member's number, such as `list` in `list[index - 1]`.
+    pub fn selected_by_index(&self) -> Vec<Path<'_>> {
+        let reads_index = |key| paths(key).iter().any(|path| path.variable == Variable::Index);
+        let selected = nodes(&self.root).filter_map(|node| match node {
+            Node::Select { of, key, .. } if reads_index(key) => path(of),
+            _ => None,
+        });
+        selected.collect()
+    }
+}
+
+fn nodes(root: &Node) -> impl Iterator<Item = &Node> {
+    let mut pending = vec![root];
+    std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(node.children())))
+}
+
+fn paths(node: &Node) -> Vec<Path<'_>> {
+    path(node).map_or_else(|| node.children().into_iter().flat_map(paths).collect(), |it| vec![it])
+}
+
+/// The node, if it is no more than `variable.a.b`.
+fn path(node: &Node) -> Option<Path<'_>> {
     let (of, field) = match node {
-        Node::Variable(variable) => return Some((*variable, Vec::new())),
+        Node::Variable(variable) => return Some(Path { variable: *variable, fields: Vec::new() }),
+        Node::Named { of, name, .. } => return Some(Path { variable: *of, fields: vec![name] }),
         Node::Has { of, key: Val::Text(field) } => (of, field),
         Node::Select { of, key, .. } => match &**key {
             Node::Constant(Val::Text(field)) => (of, field),
@@ -57,7 +120,7 @@ fn path(node: &Node) -> Option<(Variable, Vec<&str>)> {
         },
         _ => return None,
     };
-    let (variable, mut fields) = path(of)?;
-    fields.push(field);
-    Some((variable, fields))
+    let mut path = path(of)?;
+    path.fields.push(field);
+    Some(path)
 }

@@ -6,11 +6,11 @@ use std::{
 };
 
 use super::{
-    EvalError, Numbers, Variable,
+    EvalError, Item, Numbers, Variable,
+    named::Named,
     value::{Evaluated, Origin, Source, Val, Zone},
 };
 use crate::{
-    fault::Fault,
     limits::Budget,
     wire::{Document, Request, Resource, State, Text},
 };
@@ -27,6 +27,7 @@ pub struct Evaluator<'a> {
     observed: OnceCell<Val>,
     desired: OnceCell<Val>,
     context: OnceCell<Val>,
+    pub(super) named: Named<'a>,
     /// In a preview, the place and source of each expression that needed a provider's status.
     assumptions: Option<RefCell<Vec<(String, String)>>>,
 }
@@ -34,20 +35,23 @@ pub struct Evaluator<'a> {
 /// The variables that differ between evaluations of one expression.
 #[derive(Default)]
 pub struct Bindings {
-    member: Option<(usize, Text)>,
-    object: Option<Val>,
+    index: Option<usize>,
+    key: Option<Text>,
+    /// `object`, or a member's `item`.
+    subject: Option<Val>,
 }
 
 impl Bindings {
-    pub const NONE: &'static Self = &Self { member: None, object: None };
+    pub const NONE: &'static Self = &Self { index: None, key: None, subject: None };
 
-    pub fn member(index: usize, key: Text) -> Self {
-        Self { member: Some((index, key)), object: None }
+    pub fn member(index: usize, key: Option<Text>, item: Option<&Item>) -> Self {
+        Self { index: Some(index), key, subject: item.map(|item| item.value.clone()) }
     }
 
     pub fn object(object: &Document) -> Self {
         let origin = Origin::root(Numbers::WholeAreInts, Zone::Object);
-        Self { member: None, object: Some(Val::lazy_map(Source::Document(object.clone()), origin)) }
+        let object = Val::lazy_map(Source::Document(object.clone()), origin);
+        Self { subject: Some(object), ..Self::default() }
     }
 }
 
@@ -61,6 +65,7 @@ impl<'a> Evaluator<'a> {
             observed: OnceCell::new(),
             desired: OnceCell::new(),
             context: OnceCell::new(),
+            named: Named::default(),
             assumptions: None,
         }
     }
@@ -99,7 +104,6 @@ impl<'a> Evaluator<'a> {
         let document = |document, zone| {
             Ok(Val::lazy_map(Source::Document(document), Origin::root(self.numbers, zone)))
         };
-        let member = bindings.member.as_ref();
         match variable {
             Variable::Xr => {
                 cached(&self.xr, || document(request.observed.xr(), self.observed_zone()))
@@ -113,19 +117,15 @@ impl<'a> Evaluator<'a> {
             Variable::Desired => {
                 cached(&self.desired, || self.state(&request.desired, Zone::Plain))
             }
-            Variable::Object => bindings.object.clone().ok_or(EvalError::Absent),
-            Variable::Index => member
-                .and_then(|(index, _)| i64::try_from(*index).ok().map(Val::Int))
+            Variable::Object | Variable::Item => bindings.subject.clone().ok_or(EvalError::Absent),
+            Variable::Index => bindings
+                .index
+                .and_then(|index| index.try_into().ok())
+                .map(Val::Int)
                 .ok_or(EvalError::Absent),
-            Variable::Key => member.map(|(_, key)| Val::Text(key.clone())).ok_or(EvalError::Absent),
+            Variable::Key => bindings.key.clone().map(Val::Text).ok_or(EvalError::Absent),
             Variable::Vars | Variable::Groups | Variable::Lookups => Err(EvalError::Absent),
         }
-    }
-
-    #[expect(clippy::unused_self, reason = "no input declares the namespaces yet")]
-    pub(super) fn read_named(&self, of: Variable, name: &str, optional: bool) -> Evaluated {
-        let fault = Fault::new(format_args!("{}.{name}", of.name()), "it is not declared");
-        if optional { Ok(Val::Optional(None)) } else { Err(EvalError::Named(fault.into())) }
     }
 
     /// Before anything is composed, nobody can have written what the XR lacks.

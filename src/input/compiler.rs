@@ -9,13 +9,11 @@ use serde_json::Value as Json;
 use super::{Dialect, Selector, duration};
 use crate::{
     common::pattern::{Anchoring, Pattern},
-    expr::{Expression, Interpolated, Variable, holds_expression},
+    expr::{Expression, Interpolated, Scope, Variable, holds_expression},
     fault::{Fault, Faults, Place, quote, suggest},
-    limits::Budget,
+    limits::{Budget, KEY_BYTES},
     wire::{FieldPath, Text},
 };
-
-const MAX_NAME_BYTES: usize = 253;
 
 pub struct Compiler {
     pub dialect: Dialect,
@@ -23,6 +21,11 @@ pub struct Compiler {
     pub budget: Budget,
     /// Each group's position in [`super::Input::groups`].
     pub groups: BTreeMap<String, usize>,
+    /// The same for [`super::Input::lookups`].
+    pub lookups: BTreeMap<String, usize>,
+    pub scope: Scope,
+    /// The groups that an expression so far reads.
+    pub read_groups: BTreeSet<Text>,
 }
 
 impl Compiler {
@@ -32,6 +35,9 @@ impl Compiler {
             faults: Faults::default(),
             budget: Budget::default(),
             groups: BTreeMap::new(),
+            lookups: BTreeMap::new(),
+            scope: Scope::default(),
+            read_groups: BTreeSet::new(),
         }
     }
 
@@ -65,23 +71,66 @@ impl Compiler {
         Some(text)
     }
 
+    /// Notes a fault if a section has more entries than its limit.
+    pub fn is_within(&mut self, entries: usize, limit: usize, place: Place) -> bool {
+        if entries > limit {
+            let message =
+                format!("has {entries} entries, over the limit of {limit}; split the step");
+            self.faults.add(place, message);
+        }
+        entries <= limit
+    }
+
+    /// Notes a fault for each of the fields that is set.
+    pub fn refuse_fields<'j>(
+        &mut self,
+        fields: impl IntoIterator<Item = (&'j str, &'j Json)>,
+        entry: Place,
+        why: &str,
+    ) {
+        for (field, _) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
+            self.faults.add(entry.field(field), why);
+        }
+    }
+
     /// The `name` of an entry, which none in `taken` may have.
     pub fn name(&mut self, name: &str, entry: Place, taken: &mut BTreeSet<String>) -> Text {
         let place = entry.field("name");
         self.plain(name, place);
-        if name.is_empty() || name.len() > MAX_NAME_BYTES {
-            self.faults
-                .add(place, format!("{} must have 1 to {MAX_NAME_BYTES} bytes", quote(name)));
+        if name.is_empty() || name.len() > KEY_BYTES {
+            self.faults.add(place, format!("{} must have 1 to {KEY_BYTES} bytes", quote(name)));
         } else if !taken.insert(name.to_owned()) {
             self.faults.add(place, format!("{} is used twice; rename one", quote(name)));
         }
         name.into()
     }
 
+    /// A selector of composed resources.
     pub fn selector(&mut self, source: &str, place: Place) -> Option<Selector> {
+        let selector = self.selector_or_lookup(source, place)?;
+        if let Selector::Lookup(_) = selector {
+            self.faults.add(place, "only a rule's step and a readiness check can name a look-up");
+            return None;
+        }
+        Some(selector)
+    }
+
+    pub fn selector_or_lookup(&mut self, source: &str, place: Place) -> Option<Selector> {
         self.plain(source, place)?;
+        // In an input without look-ups it is a pattern, as it always was.
+        if let Some(name) = source.strip_prefix("lookup/").filter(|_| !self.lookups.is_empty()) {
+            return self
+                .faults
+                .note(position(&self.lookups, "look-up", name, place))
+                .map(Selector::Lookup);
+        }
         let anchoring = match (self.dialect, source.strip_prefix("group/")) {
-            (Dialect::Native, Some(name)) => return self.group(name, place),
+            (Dialect::Native, Some(name)) => {
+                return self
+                    .faults
+                    .note(position(&self.groups, "group", name, place))
+                    .map(Selector::Group);
+            }
             (Dialect::Native, None) => Anchoring::Grouped,
             (Dialect::Sequencer, _) => Anchoring::Pasted,
         };
@@ -89,15 +138,6 @@ impl Compiler {
             Fault::new(place, format!("cannot compile regex {}: {error}", quote(source)))
         });
         self.faults.note(pattern).map(Selector::Pattern)
-    }
-
-    fn group(&mut self, name: &str, place: Place) -> Option<Selector> {
-        let index = self.groups.get(name).copied();
-        if index.is_none() {
-            let mend = suggest(name, self.groups.keys().map(String::as_str));
-            self.faults.add(place, format!("no group is named {}; {mend}", quote(name)));
-        }
-        index.map(Selector::Group)
     }
 
     pub fn selectors(&mut self, sources: &[String], place: Place) -> Vec<Selector> {
@@ -114,7 +154,10 @@ impl Compiler {
         if source.is_empty() {
             return None;
         }
-        self.faults.note(Expression::compile(source, variables, place, &self.budget))
+        let mut expression =
+            self.faults.note(Expression::compile(source, variables, place, &self.budget))?;
+        self.resolve(vec![&mut expression]);
+        Some(expression)
     }
 
     pub fn interpolated(
@@ -123,7 +166,19 @@ impl Compiler {
         variables: &[Variable],
         place: Place,
     ) -> Interpolated {
-        Interpolated::compile(json, variables, place, &self.budget, &mut self.faults)
+        let mut value =
+            Interpolated::compile(json, variables, place, &self.budget, &mut self.faults);
+        self.resolve(value.expressions_mut());
+        value
+    }
+
+    pub(super) fn resolve(&mut self, expressions: Vec<&mut Expression>) {
+        for expression in expressions {
+            self.faults.note(expression.resolve(&self.scope));
+            let paths = expression.paths();
+            let groups = paths.iter().filter_map(|path| path.name_in(Variable::Groups));
+            self.read_groups.extend(groups.map(Text::from));
+        }
     }
 
     /// A Go duration. Empty means unset.
@@ -153,4 +208,16 @@ impl Compiler {
         }
         Some(path)
     }
+}
+
+fn position(
+    known: &BTreeMap<String, usize>,
+    what: &str,
+    name: &str,
+    place: Place,
+) -> Result<usize, Fault> {
+    known.get(name).copied().ok_or_else(|| {
+        let fix = suggest(name, known.keys().map(String::as_str));
+        Fault::new(place, format!("no {what} is named {}; {fix}", quote(name)))
+    })
 }

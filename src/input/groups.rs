@@ -4,17 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value as Json;
 
 use super::{
-    NamePattern, Selector, Setting,
+    ForEach, Members, Selector,
     compiler::Compiler,
     pacing::{ErrorBudgetSpec, Pacing, PacingSpec},
-    setting::{self, Count, Dynamic, Object},
+    setting::{Collection, Count, Dynamic, Object},
 };
 use crate::{
     common::graph::Graph,
     expr::{Interpolated, Variable},
     fault::{Place, join_some, quote},
+    kube::query::is_label_value,
     wire::Text,
 };
 
@@ -22,19 +24,26 @@ use crate::{
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(extend("required" = ["name"]))]
 pub struct GroupSpec {
-    /// The group's name, as in `group/NAME`.
-    name: String,
+    /// The group's name, as in `group/NAME` and `groups.NAME`.
+    pub(super) name: String,
     /// Selectors for the members, which may name other groups. Give this or `template`.
     members: Option<Vec<String>>,
-    /// The resource to stamp out. Its values may hold `${CEL}`, with `index` (from 1) and `key`.
+    /// The resource to stamp out. Its values may hold `${CEL}`, with `key`, `index` (from 1) and,
+    /// under `forEach`, `item`.
     template: Dynamic<Object>,
+    /// A list or a map, in place of `replicas`. Each element gives a member, and is its `item`. For a
+    /// map, that has `key` and `value`.
+    pub(super) for_each: Dynamic<Collection>,
+    /// With `forEach`: a member's key, computed from `item`. Changing it replaces the member.
+    /// Default `<name>-<item>` for strings and numbers, and `<name>-<item.key>` for a map.
+    pub(super) key: Dynamic<String>,
     /// How many members the template gives. Scaling down removes the highest numbers. Default 1.
-    replicas: Count,
+    pub(super) replicas: Count,
     /// The members' keys: `{0}` or `{}` is the number, and `{0:03d}` pads it. Changing it replaces
     /// every member. Default `<name>-{0}`.
-    name_pattern: Dynamic<String>,
+    pub(super) name_pattern: Dynamic<String>,
     /// No member with a number above this is created. A live one stays.
-    capacity: Count,
+    pub(super) capacity: Count,
     /// Create and update the members a few at a time.
     pub(super) pacing: Option<PacingSpec>,
     /// With `pacing`: a failed member frees its slot, and the rollout pauses once failures exceed
@@ -62,9 +71,24 @@ pub enum Form {
 #[derive(Debug)]
 pub struct Replicated {
     pub template: Interpolated,
-    pub replicas: Setting<usize>,
-    pub name_pattern: Setting<NamePattern>,
-    pub capacity: Option<Setting<usize>>,
+    pub members: Members,
+}
+
+impl Group {
+    pub fn for_each(&self) -> Option<&ForEach> {
+        let Form::Replicated(replicated) = &self.form else { return None };
+        if let Members::ForEach(each) = &replicated.members { Some(each) } else { None }
+    }
+}
+
+impl GroupSpec {
+    pub(super) fn counted_fields(&self) -> [(&'static str, &Json); 3] {
+        [
+            ("replicas", &self.replicas.0),
+            ("namePattern", &self.name_pattern.0),
+            ("capacity", &self.capacity.0),
+        ]
+    }
 }
 
 impl Compiler {
@@ -114,16 +138,17 @@ impl Compiler {
         let name = self.name(&spec.name, place, names);
         let form = match &spec.members {
             Some(members) => {
-                let replicated_fields = [
+                let stamped = [
                     ("template", &spec.template.0),
-                    ("replicas", &spec.replicas.0),
-                    ("namePattern", &spec.name_pattern.0),
-                    ("capacity", &spec.capacity.0),
+                    ("forEach", &spec.for_each.0),
+                    ("key", &spec.key.0),
                 ];
-                for (field, _) in replicated_fields.iter().filter(|(_, value)| !value.is_null()) {
-                    self.faults
-                        .add(place.field(field), "does not go with members; remove one of the two");
-                }
+                let stamped = stamped.into_iter().chain(spec.counted_fields());
+                self.refuse_fields(
+                    stamped,
+                    place,
+                    "does not go with members; remove one of the two",
+                );
                 Form::Members(self.selectors(members, place.field("members")))
             }
             None => Form::Replicated(Box::new(self.replicated(spec, place))),
@@ -144,26 +169,14 @@ impl Compiler {
             );
             self.faults.add(place.field("name"), message);
         }
-        let name_pattern =
-            self.setting(&spec.name_pattern.0, place.field("namePattern"), |value, _| {
-                NamePattern::parse(value.as_str().unwrap_or_default())
-            });
+        let members = self.members(spec, place);
+        let variables = match members {
+            Members::Counted(_) => Variable::MEMBER,
+            Members::ForEach(_) => Variable::ITEM_MEMBER,
+        };
         Replicated {
-            template: self.body(&spec.template.0, Variable::MEMBER, place.field("template")),
-            replicas: self
-                .setting(&spec.replicas.0, place.field("replicas"), setting::count)
-                .unwrap_or(Setting::Fixed(1)),
-            name_pattern: name_pattern
-                .unwrap_or_else(|| Setting::Fixed(NamePattern::for_group(&spec.name))),
-            capacity: self.setting(&spec.capacity.0, place.field("capacity"), setting::count),
+            template: self.body(&spec.template.0, variables, place.field("template")),
+            members,
         }
     }
-}
-
-fn is_label_value(text: &str) -> bool {
-    let is_edge = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= 63
-        && text.starts_with(is_edge)
-        && text.ends_with(is_edge)
-        && text.chars().all(|c| is_edge(c) || "-_.".contains(c))
 }

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Dialect, Input, Usages, compiler::Compiler, groups::GroupSpec, labels::LabelsSpec,
-    readiness::ReadinessSpec, resources::ResourceSpec, rollout_kinds::RolloutKindSpec,
-    rules::RuleSpec, setting::Object, templates::TemplatesSpec,
+    Dialect, Input, Usages, compiler::Compiler, composite::CompositeSpec, groups::GroupSpec,
+    labels::LabelsSpec, lookups::LookupSpec, readiness::ReadinessSpec, resources::ResourceSpec,
+    rollout_kinds::RolloutKindSpec, rules::RuleSpec, setting::Object, templates::TemplatesSpec,
 };
 use crate::{
     fault::{Place, quote},
@@ -33,6 +33,13 @@ pub struct NativeSpec {
     /// Accepted and ignored.
     #[serde(rename = "metadata")]
     _metadata: Object,
+    /// Values that every expression can read as `vars.NAME`. They may hold `${CEL}`, and use each
+    /// other.
+    variables: Object,
+    /// Objects to fetch from the cluster, which expressions read as `lookups.NAME`.
+    lookups: Vec<LookupSpec>,
+    /// What to write on the XR.
+    composite: CompositeSpec,
     /// Resources to compose.
     resources: Vec<ResourceSpec>,
     /// Named sets of resources, listed or stamped out from a template. The selector `group/NAME`
@@ -75,6 +82,8 @@ pub struct NativeSpec {
     waiting_ttl: String,
     /// Goes before the condition types `Sequenced` and `Configured`, to tell two steps apart.
     condition_prefix: String,
+    /// `Composite` (default), or `CompositeAndClaim` to send the step's conditions to the claim too.
+    condition_target: Option<ConditionTarget>,
     /// A field of the XR's status to report in, such as `rollout`. The XRD must declare it.
     status_field: String,
 }
@@ -86,6 +95,12 @@ enum UsageVersion {
     V2,
 }
 
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+enum ConditionTarget {
+    Composite,
+    CompositeAndClaim,
+}
+
 pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
     for (field, found, wanted) in
         [("apiVersion", &spec.api_version, names::API_VERSION), ("kind", &spec.kind, "Input")]
@@ -94,7 +109,13 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
             compiler.faults.add(field, format!("got {}; want {wanted}", quote(found)));
         }
     }
-    // Groups come first, because any selector may name one.
+    compiler.lookups = spec.lookups.iter().map(|lookup| lookup.name.clone()).zip(0..).collect();
+    compiler.scope.lookups =
+        spec.lookups.iter().map(|lookup| lookup.name.as_str().into()).collect();
+    compiler.scope.groups = spec.groups.iter().map(|group| group.name.as_str().into()).collect();
+    let variables = compiler.variables(&spec.variables);
+    let lookups = compiler.lookups(&spec.lookups);
+    // Groups come before the rest, because any selector may name one.
     let groups = compiler.groups(spec.groups);
     let mut keys = BTreeSet::new();
     let resources =
@@ -109,7 +130,7 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
     // Whatever is reported then reads the same for any order of the rules.
     rules.sort_by_cached_key(|rule| (rule.describe(), rule.per.clone()));
 
-    Input {
+    let mut input = Input {
         dialect: Dialect::Native,
         cache_ttl: compiler.duration(&spec.cache_ttl, Place::top("cacheTTL")),
         waiting_ttl: compiler
@@ -127,13 +148,19 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
         condition_prefix: condition_prefix(spec.condition_prefix, compiler),
         status_field: status_field(&spec.status_field, compiler),
         readiness: compiler.readiness(spec.readiness),
+        tells_claim: spec.condition_target == Some(ConditionTarget::CompositeAndClaim),
+        variables,
+        lookups,
         resources,
         groups,
         rollout_kinds,
         templates: spec.templates.map(|spec| compiler.templates(spec)),
         labels: spec.labels.map(|spec| compiler.labels(spec)),
         ..Input::default()
-    }
+    };
+    input.composite = compiler.composite(&spec.composite, &input);
+    compiler.order_preparations(&mut input);
+    input
 }
 
 fn condition_prefix(prefix: String, compiler: &mut Compiler) -> String {

@@ -43,7 +43,7 @@ impl Compiler {
     pub(super) fn readiness(&mut self, spec: ReadinessSpec) -> Readiness {
         let section = Place::top("readiness");
         let checks = self.each(spec.checks, section.field("checks"), |compiler, check, place| {
-            let select = compiler.some_selectors(&check.select, place.field("match"));
+            let select = compiler.selectors_or_lookups(&check.select, place.field("match"));
             let place = place.field("expression");
             if check.expression.is_empty() {
                 compiler

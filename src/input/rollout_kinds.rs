@@ -17,6 +17,7 @@ use super::{
     setting::{self, Count, Dynamic, Object, Percent},
 };
 use crate::{
+    expr::Interpolated,
     fault::Place,
     wire::{Document, Text},
 };
@@ -129,17 +130,16 @@ impl RolloutKind {
             || self.unit_filter.iter().any(Setting::reads_live_state)
     }
 
-    /// The keys of the observed resources that it can't be computed without.
-    pub fn required_resources(&self) -> BTreeSet<Text> {
+    /// The expressions whose reads put it after other resources.
+    pub fn values(&self) -> Vec<&Interpolated> {
         let texts = [&self.project].into_iter().chain(&self.id).chain(&self.location);
         let maps = [&self.labels].into_iter().chain(&self.annotations).chain(&self.error_budget);
-        let mut keys = self.unit_kind.required_resources();
-        keys.extend(
-            texts.chain(&self.orchestration_strategy).flat_map(Setting::required_resources),
-        );
-        keys.extend(maps.chain(&self.unit_update_pacing).flat_map(Setting::required_resources));
-        keys.extend(self.unit_filter.iter().flat_map(Setting::required_resources));
-        keys
+        (texts.chain(&self.orchestration_strategy).map(Setting::computed))
+            .chain(maps.chain(&self.unit_update_pacing).map(Setting::computed))
+            .chain(self.unit_filter.iter().map(Setting::computed))
+            .chain([self.unit_kind.computed()])
+            .flatten()
+            .collect()
     }
 }
 

@@ -16,7 +16,7 @@ use crate::{
 #[schemars(extend("required" = ["sequence"]))]
 pub struct RuleSpec {
     /// Steps, in order. A step is a selector, which is a pattern over resource keys in Go's regex
-    /// syntax or `group/NAME`, or else a map with the fields below.
+    /// syntax, `group/NAME` or `lookup/NAME`, or else a map with the fields below.
     pub sequence: Vec<StepSpec>,
     /// CEL. If it is false, the rule does not order creation, but keeps its Usages.
     pub condition: String,
@@ -53,6 +53,8 @@ pub enum Selector {
     Pattern(Pattern),
     /// A position in [`super::Input::groups`].
     Group(usize),
+    /// A position in [`super::Input::lookups`]. It selects no composed resource.
+    Lookup(usize),
 }
 
 impl Selector {
@@ -122,11 +124,11 @@ impl Compiler {
     fn step(&mut self, spec: StepSpec, place: Place) -> Option<Step> {
         match spec {
             StepSpec::Selector(source) => {
-                let select = vec![self.selector(&source, place)?];
+                let select = vec![self.selector_or_lookup(&source, place)?];
                 Some(Step { label: source.into(), select, except: Vec::new(), optional: false })
             }
             StepSpec::Full(step) => {
-                let select = self.some_selectors(&step.select, place.field("match"));
+                let select = self.selectors_or_lookups(&step.select, place.field("match"));
                 let except = self.selectors(&step.except, place.field("except"));
                 let label = step.select.join(", ").into();
                 (select.len() == step.select.len()).then_some(Step {
@@ -141,9 +143,25 @@ impl Compiler {
 
     /// Selectors, of which there must be one at least.
     pub(super) fn some_selectors(&mut self, sources: &[String], place: Place) -> Vec<Selector> {
+        self.require_some(sources, place);
+        self.selectors(sources, place)
+    }
+
+    /// The same, where `lookup/NAME` is allowed.
+    pub(super) fn selectors_or_lookups(
+        &mut self,
+        sources: &[String],
+        place: Place,
+    ) -> Vec<Selector> {
+        self.require_some(sources, place);
+        self.each(sources, place, |compiler, source, place| {
+            compiler.selector_or_lookup(source, place)
+        })
+    }
+
+    fn require_some(&mut self, sources: &[String], place: Place) {
         if sources.is_empty() {
             self.faults.add(place, "has no selector; add one, or .* for every resource");
         }
-        self.selectors(sources, place)
     }
 }

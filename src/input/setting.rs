@@ -1,7 +1,7 @@
 //! A field that is either written out, and checked at once, or holds `${CEL}`, and is checked by
 //! the same code on each call.
 
-use std::{borrow::Cow, collections::BTreeSet, marker::PhantomData};
+use std::{borrow::Cow, marker::PhantomData};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::compiler::Compiler;
 use crate::{
-    expr::{Absent, Bindings, Evaluator, Interpolated, Variable},
+    expr::{Absent, Bindings, Evaluator, Interpolated, Path, Variable},
     fault::{Fault, Place, clip},
     limits::Budget,
     wire::{Document, Text, Value, whole_number},
@@ -46,6 +46,19 @@ impl<T: JsonSchema> JsonSchema for Quotable<T> {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         json_schema!({"anyOf": [generator.subschema_for::<T>(), {"type": "string", "pattern": "^[0-9.]+$"}]})
+    }
+}
+
+/// A list or a map, whose content is not ours to check.
+pub struct Collection;
+
+impl JsonSchema for Collection {
+    fn schema_name() -> Cow<'static, str> {
+        "Collection".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [generator.subschema_for::<Vec<Json>>(), generator.subschema_for::<Object>()]})
     }
 }
 
@@ -119,12 +132,13 @@ impl<T: Clone> Setting<T> {
         matches!(self, Self::Computed { value, .. } if value.reads_live_state())
     }
 
-    pub fn required_resources(&self) -> BTreeSet<Text> {
-        if let Self::Computed { value, .. } = self {
-            value.required_resources()
-        } else {
-            BTreeSet::new()
-        }
+    /// What it is computed from, if it holds an expression.
+    pub fn computed(&self) -> Option<&Interpolated> {
+        if let Self::Computed { value, .. } = self { Some(value) } else { None }
+    }
+
+    pub fn paths(&self) -> Vec<Path<'_>> {
+        self.computed().map(Interpolated::paths).unwrap_or_default()
     }
 
     pub fn get(&self, evaluator: &Evaluator) -> Result<T, Fault> {

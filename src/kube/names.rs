@@ -26,6 +26,8 @@ pub const DELETION_ATTEMPT: &str = "usage.crossplane.io/deletion-attempt-with-po
 pub const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 pub const IN_USE: &str = "crossplane.io/in-use";
 pub const RESOURCE_KEY: &str = "crossplane.io/composition-resource-name";
+/// The conditions of an XR that a function can't set.
+pub const RESERVED_CONDITIONS: [&str; 5] = ["Healthy", "Ready", "Responsive", "Synced", "UpToDate"];
 
 /// Whether the label is one that we write after a body is rendered, and read back later.
 pub fn is_mark(label: &str) -> bool {

@@ -15,6 +15,22 @@ pub struct Query {
 }
 
 impl Query {
+    /// Queries with one `purpose` and one selector are one requirement.
+    pub fn new(purpose: &str, selector: ResourceSelector) -> Self {
+        let mut parts = vec![&*selector.api_version, &selector.kind, selector.namespace()];
+        match &selector.r#match {
+            Some(Match::MatchName(name)) => parts.push(name),
+            Some(Match::MatchLabels(wanted)) => {
+                parts.extend(wanted.labels.iter().flat_map(|(key, value)| [&**key, value]));
+            }
+            None => {}
+        }
+        Self {
+            name: format!("rollout-{purpose}-{}-{}", selector.kind, short_hash(&parts, 12)),
+            selector,
+        }
+    }
+
     /// The objects of a kind that have a label of ours, terminating ones included.
     pub fn labelled(
         xr: &Document,
@@ -22,13 +38,26 @@ impl Query {
         (key, value): (String, String),
     ) -> Self {
         let namespace = xr.meta("namespace");
-        let hash = short_hash(&[api_version, kind, &namespace, &key, &value], 12);
         let selector = ResourceSelector {
             api_version: api_version.to_owned(),
             kind: kind.to_owned(),
             namespace: Some(namespace.to_string()).filter(|namespace| !namespace.is_empty()),
             r#match: Some(Match::MatchLabels(MatchLabels { labels: [(key, value)].into() })),
         };
-        Self { name: format!("rollout-leaving-{kind}-{hash}"), selector }
+        Self::new("leaving", selector)
     }
+}
+
+/// Whether the API server can be asked for it. Any other name fails the reconcile.
+pub fn is_object_name(name: &str) -> bool {
+    name.len() <= 253 && !name.contains(['/', '%']) && name != "." && name != ".."
+}
+
+/// Whether it is a label's value, and not empty.
+pub fn is_label_value(text: &str) -> bool {
+    let is_edge = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= 63
+        && text.starts_with(is_edge)
+        && text.ends_with(is_edge)
+        && text.chars().all(|c| is_edge(c) || "-_.".contains(c))
 }

@@ -15,22 +15,26 @@ use crate::{
     input::{ResourceEntry, RolloutKind},
     kube::names,
     limits,
-    render::{Body, Composed, Origin},
+    render::{Body, Composed, Origin, XrValues, prepare::Membership},
     wire::{Document, GroupKind, Resource, Text, Value},
 };
 
 /// What rendering has to report in the XR's status.
 #[derive(Default)]
-pub struct Summary {
+pub struct Summary<'a> {
     /// The count that each replicated group was asked for.
     pub replicas: BTreeMap<GroupId, usize>,
     /// Each RolloutKind's status, by its entry's name.
     pub rollout_kinds: Vec<(Text, Value)>,
     /// Each resource's templates, by key.
     pub templates: Vec<(Text, Value)>,
+    pub xr: XrValues<'a>,
 }
 
-pub fn run<'a>(call: &mut Call<'a>) -> Result<(Vec<Composed<'a>>, Summary), Fault> {
+pub fn run<'a>(
+    call: &mut Call<'a>,
+    memberships: &[Option<Membership>],
+) -> Result<(Vec<Composed<'a>>, Summary<'a>), Fault> {
     let input = call.input;
     let mut composer = Composer {
         call,
@@ -43,7 +47,7 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<(Vec<Composed<'a>>, Summary), Faul
     for entry in &input.resources {
         composer.resource(entry)?;
     }
-    composer.groups()?;
+    composer.groups(memberships)?;
     for entry in &input.rollout_kinds {
         composer.rollout_kind(entry)?;
     }
@@ -58,7 +62,7 @@ struct Composer<'c, 'a> {
     names: BTreeMap<(Text, Text, GroupKind), usize>,
     /// The entry that has each RolloutKind, by its name in GCP.
     rollout_kinds: BTreeMap<String, &'a RolloutKind>,
-    report: Summary,
+    report: Summary<'a>,
 }
 
 impl<'a> Composer<'_, 'a> {
@@ -93,18 +97,6 @@ impl<'a> Composer<'_, 'a> {
         (rendered, fault.or(untyped))
     }
 
-    /// Makes room for `count` more resources.
-    fn reserve(&self, count: usize, place: &str) -> Result<(), Fault> {
-        if self.composed + count <= limits::COMPOSED_RESOURCES {
-            return Ok(());
-        }
-        let limit = limits::COMPOSED_RESOURCES;
-        Err(Fault::new(
-            place,
-            format!("the step would compose more than the limit of {limit} resources"),
-        ))
-    }
-
     fn add(
         &mut self,
         key: Text,
@@ -113,8 +105,9 @@ impl<'a> Composer<'_, 'a> {
         fault: Option<Fault>,
         undecided: bool,
     ) -> Result<(), Fault> {
-        self.reserve(1, origin.place)?;
         self.composed += 1;
+        limits::check_composed(self.composed)
+            .map_err(|message| Fault::new(origin.place, message))?;
         // An XR could supply these, and once live they would be trusted.
         for annotation in [names::PINS, names::REVISION] {
             body.remove(&["metadata", "annotations", annotation])
@@ -161,10 +154,13 @@ impl<'a> Composer<'_, 'a> {
         else {
             return Ok(());
         };
+        let group = resource.origin.as_ref().and_then(|origin| origin.group);
+        let is_repeated = group.is_some_and(|id| self.call.input.groups[id].for_each().is_some());
         let message = format!(
-            "{} and {} have the same metadata.name; leave it out, or put ${{index}} in it",
+            "{} and {} have the same metadata.name; leave it out, or put {} in it",
             quote(&other.key),
-            quote(&resource.key)
+            quote(&resource.key),
+            if is_repeated { "${key}" } else { "${index}" }
         );
         let fault = Fault::new(place, message)
             .live_if(other.reads_live_state() || resource.reads_live_state());

@@ -64,6 +64,8 @@ pub struct Origin<'a> {
     pub defers: bool,
     /// An expression in the body reads live state.
     pub reads_live_state: bool,
+    /// The keys that a member of a `forEach` computes and must read. Known only where reads order.
+    pub computed_reads: Vec<Text>,
 }
 
 pub struct RolloutKindOrigin<'a> {

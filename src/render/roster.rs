@@ -86,6 +86,7 @@ impl<'a> Roster<'a> {
                     budget.spend(1 + self.groups[*index].len())?;
                     found.extend(&self.groups[*index]);
                 }
+                Selector::Lookup(_) => {}
             }
         }
         found.sort_unstable();

@@ -1,5 +1,5 @@
-//! The `Sequenced` and `Configured` conditions. Each result becomes an event on the XR, so one goes
-//! out only when a condition changes.
+//! The XR's conditions: `Sequenced`, `Configured` and the input's own. Each result becomes an event
+//! on the XR, so one goes out only when one of the first two changes.
 
 use prost_types::Duration;
 
@@ -7,6 +7,7 @@ use super::waiting::Sequenced;
 use crate::{
     call::Call,
     fault::{clip, join_some},
+    limits,
     wire::{
         Response,
         proto::{Condition, Severity, Status, Target},
@@ -15,7 +16,7 @@ use crate::{
 
 const WARNINGS_SHOWN: usize = 10;
 
-pub fn set(call: &Call, sequenced: &Sequenced, response: &mut Response) {
+pub fn set(call: &Call, sequenced: &Sequenced, own: Vec<Condition>, response: &mut Response) {
     let severity = if sequenced.reason == "Paused" { Severity::Warning } else { Severity::Normal };
     add(
         call,
@@ -31,6 +32,11 @@ pub fn set(call: &Call, sequenced: &Sequenced, response: &mut Response) {
     } else {
         let warnings = join_some(&call.warnings, WARNINGS_SHOWN, "; ");
         add(call, response, "Configured", false, "Warnings", &warnings, Severity::Warning);
+    }
+    response.conditions.extend(own);
+    let target = if call.input.tells_claim { Target::CompositeAndClaim } else { Target::Composite };
+    for condition in &mut response.conditions {
+        condition.set_target(target);
     }
 
     let waiting = call.input.waiting_ttl.filter(|_| !sequenced.is_released());
@@ -61,7 +67,7 @@ fn add(
     severity: Severity,
 ) {
     let kind = format!("{}{name}", call.input.condition_prefix);
-    let message = clip(message, 4_000).into_owned();
+    let message = clip(message, limits::MESSAGE_BYTES).into_owned();
     let is_news = match call.xr.condition(&kind) {
         Some(old) => {
             old.is_true() != is_true
@@ -79,6 +85,6 @@ fn add(
         status: if is_true { Status::ConditionTrue } else { Status::ConditionFalse }.into(),
         reason: reason.to_owned(),
         message: Some(message),
-        target: Some(Target::Composite.into()),
+        target: None,
     });
 }

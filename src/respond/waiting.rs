@@ -82,10 +82,14 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
         "Waiting"
     };
     let progress = join_some(rollouts::describe_unfinished(call, outcome), CAUSES_SHOWN, "; ");
-    let causes = if reason == "Released" {
-        "nothing waits".to_owned()
-    } else {
-        join_some(causes, CAUSES_SHOWN, "; ")
+    // The XR's own fields are expected to wait while its resources do, and hold nothing up.
+    let causes = match (reason, &outcome.summary.xr.uncomputed[..]) {
+        ("Released", []) => "nothing waits".to_owned(),
+        ("Released", faults) => {
+            let faults = faults.iter().map(|fault| clip(&fault.to_string(), 600).into_owned());
+            format!("no resource waits; {}", join_some(faults, CAUSES_SHOWN, "; "))
+        }
+        _ => join_some(causes, CAUSES_SHOWN, "; "),
     };
     let parts: Vec<String> =
         [progress, causes].into_iter().filter(|part| !part.is_empty()).collect();
@@ -150,6 +154,9 @@ fn describe(blocker: Blocker, outcome: &Outcome) -> String {
     let id = match blocker {
         Blocker::Resource(id) => id,
         Blocker::Group(group) => return rollouts::describe_blocker(group, outcome),
+        Blocker::Lookup(set) => {
+            return chains.sets[set].awaited_lookup.clone().unwrap_or_default().into();
+        }
         Blocker::EmptySet(set) => {
             let set = &chains.sets[set];
             let value = set

@@ -5,13 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::{Cluster, object::ApplyError};
+use crate::kube::names::RESERVED_CONDITIONS as RESERVED;
 use crate::wire::{
     Resource, State, Text, Value,
     proto::{Condition, Ready, Status},
 };
-
-/// A function can't set these.
-const RESERVED: [&str; 5] = ["Healthy", "Ready", "Responsive", "Synced", "UpToDate"];
 
 impl Cluster {
     /// Returns whether the status changed.

@@ -52,6 +52,7 @@ impl Cluster {
                 .chain(resources)
                 .map(|(name, s)| (name.as_str().into(), self.fetch(s)))
                 .collect();
+            request.is_answered_by_v1 = self.release == Release::First;
             let schemas = wanted.schemas.into_iter().filter(|_| self.release == Release::Latest);
             request.required_schemas = schemas
                 .map(|(name, s)| (name.into(), self.schemas.get(&(s.api_version, s.kind)).cloned()))

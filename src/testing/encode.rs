@@ -12,7 +12,7 @@ pub fn shuffled_wire(json: &Json, seed: u64) -> Bytes {
 }
 
 /// A `RunFunctionRequest` from its JSON form. `ready` is a boolean, bytes are plain text, and
-/// `requiredResources` maps each name to a list of objects.
+/// `requiredResources`, like `extraResources`, maps each name to a list of objects.
 pub fn encode_request(request: &Json, seed: u64) -> Bytes {
     let rng = &mut Rng::with_seed(seed);
     let capabilities = request["capabilities"].as_array().into_iter().flatten();
@@ -36,6 +36,7 @@ pub fn encode_request(request: &Json, seed: u64) -> Bytes {
         optional(4, &request["input"], rng, object),
         optional(5, &request["context"], rng, object),
         map(7, &request["credentials"], rng, credentials),
+        map(6, &request["extraResources"], rng, items),
         map(8, &request["requiredResources"], rng, items),
         map(9, &request["requiredSchemas"], rng, |schema, rng| optional(1, schema, rng, object)),
     ]

@@ -264,7 +264,7 @@ fn as_json(request: &Request, input: &Json) -> Json {
         "credentials": {"cloud": {"key": SECRET}},
         "observed": state(&request.observed),
         "desired": state(&request.desired),
-        "requiredResources": required,
+        if request.is_answered_by_v1 { "extraResources" } else { "requiredResources" }: required,
         "requiredSchemas": schemas,
     })
 }

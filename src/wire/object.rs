@@ -1,5 +1,7 @@
 //! The fields that every Kubernetes object has.
 
+use std::collections::BTreeMap;
+
 use super::{Document, Text, Value};
 
 /// An object's type, whatever its version.
@@ -70,6 +72,10 @@ impl Document {
 
     pub fn label(&self, key: &str) -> Option<Text> {
         self.text(&["metadata", "labels", key])
+    }
+
+    pub fn has_labels(&self, labels: &BTreeMap<String, String>) -> bool {
+        labels.iter().all(|(key, value)| self.label(key).is_some_and(|label| label == *value))
     }
 
     pub fn annotation(&self, key: &str) -> Option<Text> {

@@ -22,6 +22,8 @@ pub struct Request {
     pub context: Option<Document>,
     /// What Crossplane fetched, by requirement name, from either field that can carry it.
     pub required_resources: BTreeMap<Text, Vec<Document>>,
+    /// The answers came only in the field that Crossplane 1 knows.
+    pub is_answered_by_v1: bool,
     /// `None` for a kind that the API server doesn't know.
     pub required_schemas: BTreeMap<Text, Option<Document>>,
 }
@@ -38,6 +40,8 @@ impl Request {
                 (4, Payload::Bytes(input)) => set_struct(&mut request.input, bytes, input)?,
                 (5, Payload::Bytes(context)) => set_struct(&mut request.context, bytes, context)?,
                 (6 | 8, Payload::Bytes(entry)) => {
+                    request.is_answered_by_v1 = field.number == 6
+                        && (request.is_answered_by_v1 || request.required_resources.is_empty());
                     let (name, items) = keyed(bytes, entry, |items| bodies(bytes, items))?;
                     let known = request.required_resources.entry(name).or_default();
                     if known.is_empty() {

@@ -48,6 +48,27 @@ impl Resource {
         details.collect()
     }
 
+    /// Adds connection details, in place of any with the same keys. `details` must be sorted by key.
+    pub fn set_connection_details(&mut self, details: &[(Text, Bytes)]) -> Result<(), Malformed> {
+        let is_replaced =
+            |key: &[u8]| details.binary_search_by(|it| it.0.as_bytes()[..].cmp(key)).is_ok();
+        let mut kept = Vec::new();
+        for field in Fields(&self.other_fields) {
+            let field = field?;
+            match (field.number, field.payload) {
+                (2, Payload::Bytes(entry)) if is_replaced(map_entry(entry)?.0) => {}
+                _ => kept.extend_from_slice(field.encoded),
+            }
+        }
+        for (key, value) in details {
+            put_header(&mut kept, 2, delimited_len(key.len()) + delimited_len(value.len()));
+            put_delimited(&mut kept, 1, key.as_bytes());
+            put_delimited(&mut kept, 2, value);
+        }
+        self.other_fields = kept;
+        Ok(())
+    }
+
     pub(super) fn decode(owner: &Bytes, message: &[u8]) -> Result<Self, Malformed> {
         let mut resource = Self::default();
         resource.merge(owner, message)?;
@@ -136,6 +157,12 @@ impl State {
     pub fn get(&self, key: &str) -> Option<&Resource> {
         let at = self.resources.binary_search_by(|(candidate, _)| (**candidate).cmp(key)).ok()?;
         Some(&self.resources[at].1)
+    }
+
+    /// The resources whose keys start with `prefix`.
+    pub fn with_prefix(&self, prefix: &str) -> &[(Text, Resource)] {
+        let rest = &self.resources[self.resources.partition_point(|(key, _)| **key < *prefix)..];
+        &rest[..rest.partition_point(|(key, _)| key.starts_with(prefix))]
     }
 
     /// The composite's body; empty if there is none.

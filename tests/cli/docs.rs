@@ -23,6 +23,9 @@ fn every_input_in_the_docs_is_valid() {
         {
             let first_key = block.split(':').next().unwrap();
             let sections = [
+                "variables",
+                "lookups",
+                "composite",
                 "resources",
                 "groups",
                 "rolloutKinds",

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod composing;
 mod docs;
 mod files;
 mod plan;

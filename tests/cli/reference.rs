@@ -9,8 +9,17 @@ use crate::{ROOT, output, read};
 const MARKER: &str =
     "<!-- The rest is generated from the input's types: UPDATE_GENERATED=1 cargo test -->\n";
 /// The order of the pipeline. The other top-level fields go in a table of their own.
-const SECTIONS: [&str; 7] =
-    ["resources", "groups", "rolloutKinds", "templates", "labels", "readiness", "rules"];
+const SECTIONS: [&str; 9] = [
+    "lookups",
+    "resources",
+    "groups",
+    "rolloutKinds",
+    "templates",
+    "labels",
+    "readiness",
+    "rules",
+    "composite",
+];
 
 fn assert_current(path: &str, generated: &str) {
     if std::env::var_os("UPDATE_GENERATED").is_some() {

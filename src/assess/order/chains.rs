@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
+    assess::lookups::LookupState,
     call::Call,
     common::id::{ResourceId, SetId},
     expr::{Bindings, Expression},
@@ -29,6 +30,8 @@ pub struct Set {
     pub leaving: Vec<ResourceId>,
     /// Having no members, it is passed over instead of blocking the steps after it.
     pub is_passed_over: bool,
+    /// A look-up of the step that is not ready, in words that complete "waits for …".
+    pub awaited_lookup: Option<Text>,
 }
 
 /// One application of a rule.
@@ -57,6 +60,14 @@ pub struct Chains<'a> {
 
 impl<'a> Chains<'a> {
     pub fn resolve(call: &mut Call<'a>, roster: &Roster) -> Result<Self, Fault> {
+        Self::with_lookups(call, roster, &[])
+    }
+
+    pub fn with_lookups(
+        call: &mut Call<'a>,
+        roster: &Roster,
+        lookups: &[LookupState],
+    ) -> Result<Self, Fault> {
         let mut chains = Self::default();
         // For each resource, the last rule that gave it a step, and that step.
         let mut owners = vec![None; roster.resources.len()];
@@ -66,7 +77,10 @@ impl<'a> Chains<'a> {
                 .as_ref()
                 .map_or(Ok(true), |c| c.test(&call.evaluator, Bindings::NONE));
             let holds = call.or_warn(holds, true)?;
-            let sets = divide(rule, position, roster, &mut owners, call.budget)?;
+            let mut sets = divide(rule, position, roster, &mut owners, call.budget)?;
+            for (set, step) in sets.iter_mut().zip(&rule.steps).filter(|_| !lookups.is_empty()) {
+                set.await_lookups(step, lookups);
+            }
             let applications = match &rule.per {
                 Some(name) => chains.per_value(rule, name, sets, roster, call.budget)?,
                 None => vec![sets.into_iter().map(|set| chains.add(set)).collect()],
@@ -133,7 +147,9 @@ impl<'a> Chains<'a> {
                 let resources: Vec<ResourceId> =
                     by_value.get(&None).into_iter().chain(own).flatten().copied().collect();
                 budget.spend(resources.len())?;
-                let part = Set::new(step, resources, roster, set.is_passed_over);
+                let mut part = Set::new(step, resources, roster, set.is_passed_over);
+                part.awaited_lookup.clone_from(&set.awaited_lookup);
+                part.is_passed_over &= set.awaited_lookup.is_none();
                 sets.push(self.add(Set { value: value.clone(), ..part }));
             }
         }
@@ -141,8 +157,8 @@ impl<'a> Chains<'a> {
     }
 
     pub fn add_reads(&mut self, reads: &[Read]) {
-        for Read { source, readers } in reads {
-            let sets = [vec![*source], readers.clone()]
+        for Read { sources, readers, .. } in reads {
+            let sets = [sources.clone(), readers.clone()]
                 .map(|members| self.add(Set { members, ..Set::default() }));
             self.chains.push(Chain { sets: sets.into(), is_read: true, ..Chain::default() });
         }
@@ -179,9 +195,18 @@ impl<'a> Chains<'a> {
 impl Set {
     fn new(step: &Step, mut members: Vec<ResourceId>, roster: &Roster, was_emptied: bool) -> Self {
         let leaving = members.extract_if(.., |at| !roster[*at].is_wanted()).collect();
-        let only_groups = step.select.iter().all(|selector| matches!(selector, Selector::Group(_)));
-        let is_passed_over = members.is_empty() && (step.optional || only_groups || was_emptied);
-        Self { label: step.label.clone(), value: None, members, leaving, is_passed_over }
+        let has_pattern = step.select.iter().any(|it| matches!(it, Selector::Pattern(_)));
+        let is_passed_over = members.is_empty() && (step.optional || !has_pattern || was_emptied);
+        Self { label: step.label.clone(), members, leaving, is_passed_over, ..Self::default() }
+    }
+
+    fn await_lookups(&mut self, step: &Step, lookups: &[LookupState]) {
+        self.awaited_lookup = step.select.iter().find_map(|selector| {
+            let Selector::Lookup(at) = selector else { return None };
+            let state = &lookups[*at];
+            state.awaited.clone().filter(|_| !(step.optional && state.is_absent))
+        });
+        self.is_passed_over &= self.awaited_lookup.is_none();
     }
 }
 

@@ -56,9 +56,9 @@ pub fn current(
     for (id, wave) in roster.iter().filter_map(|(id, resource)| Some((id, resource.wave?))) {
         give(&[id], &waves, None, wave)?;
     }
-    for Read { source, readers } in &rendered.reads {
-        let name = chain(&["read", &roster[*source].key]);
-        give(&[*source], &name, None, 0)?;
+    for Read { name, sources, readers } in &rendered.reads {
+        let name = chain(&["read", name]);
+        give(sources, &name, None, 0)?;
         give(readers, &name, None, 1)?;
     }
     for (group, _) in &rendered.allowances {

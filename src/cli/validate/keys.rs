@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     cli::{steps::PipelineStep, yaml::Node},
-    input::{Dialect, Form, Input, Replicated},
+    input::{Counted, Dialect, Form, Input, Members, Replicated},
     wire::Text,
 };
 
@@ -67,15 +67,23 @@ impl Earlier {
         self.keys.extend(input.rollout_kinds.iter().map(|entry| entry.name.clone()));
         for group in &input.groups {
             if let Form::Replicated(replicated) = &group.form {
-                self.has_unknown_keys |= replicated.name_pattern.fixed().is_none();
+                self.has_unknown_keys |=
+                    counted(replicated).is_none_or(|it| it.name_pattern.fixed().is_none());
                 self.keys.extend(members(replicated));
             }
         }
     }
 }
 
-/// The keys that a group's members may have.
+pub fn counted(group: &Replicated) -> Option<&Counted> {
+    if let Members::Counted(counted) = &group.members { Some(counted) } else { None }
+}
+
+/// The keys that a group's members may have. Those of a `forEach` are made up.
 pub fn members(group: &Replicated) -> Vec<Text> {
+    let Some(group) = counted(group) else {
+        return vec![format!("{}item", group.members.prefix()).into()];
+    };
     let count = group
         .replicas
         .fixed()

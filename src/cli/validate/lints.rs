@@ -1,5 +1,6 @@
 //! What compiles, but is unlikely to be meant.
 
+mod composing;
 mod order;
 mod sections;
 mod selectors;
@@ -12,6 +13,7 @@ use crate::{cli::manifests::Severity, fault::Fault, input::Input, kube::names};
 pub fn all(json: &Json, input: Input, earlier: &Earlier) -> Vec<(Severity, Fault)> {
     let mut warnings = selectors::all(json, input.dialect, earlier);
     warnings.extend(sections::warnings(&input));
+    warnings.extend(composing::warnings(json, &input));
     let waits = input.rules.iter().any(|rule| rule.orders_creation && rule.steps.len() > 1);
     if waits && !earlier.may_mark_ready {
         let message = format!(

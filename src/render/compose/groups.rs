@@ -1,28 +1,71 @@
-//! Stamps out the members of replicated groups.
+//! Stamps out the members of groups that have a template.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Composer;
 use crate::{
     common::id::GroupId,
-    expr::Bindings,
+    expr::{Bindings, Needs},
     fault::Fault,
-    input::{Form, Group, NamePattern, Replicated, Setting},
+    input::{Form, Group, NamePattern, Replicated},
     kube::{names, recognize::is_generated_usage},
-    render::{Body, Origin},
+    render::{
+        Body, Origin,
+        prepare::{Member, Membership},
+    },
     wire::{Document, Text},
 };
 
 /// The keys of the live resources, by the input's group that their label names.
 type LiveKeys<'a> = BTreeMap<Option<Text>, Vec<&'a Text>>;
 
+/// One group that is being stamped out.
+struct Stamp<'s, 'a> {
+    id: GroupId,
+    group: &'a Group,
+    replicated: &'a Replicated,
+    reads_live_state: bool,
+    live: &'s LiveKeys<'a>,
+}
+
+impl<'a> Stamp<'_, 'a> {
+    fn origin(&self) -> Origin<'a> {
+        let (place, reads_live_state) = (&self.group.place, self.reads_live_state);
+        Origin { place, group: Some(self.id), reads_live_state, ..Origin::default() }
+    }
+
+    /// The live resources that have the group's label.
+    fn labelled(&self) -> &[&'a Text] {
+        self.live.get(&Some(self.group.name.clone())).map_or(&[], Vec::as_slice)
+    }
+
+    /// The live resources that have no group's label.
+    fn unlabelled(&self) -> &[&'a Text] {
+        self.live.get(&None).map_or(&[], Vec::as_slice)
+    }
+}
+
 impl<'a> Composer<'_, 'a> {
-    pub(super) fn groups(&mut self) -> Result<(), Fault> {
+    pub(super) fn groups(&mut self, memberships: &[Option<Membership>]) -> Result<(), Fault> {
         let mut live = None;
-        for (position, group) in GroupId::each(&self.call.input.groups) {
-            if let Form::Replicated(replicated) = &group.form {
-                let live = live.get_or_insert_with(|| self.live_keys());
-                self.group(position, group, replicated, live)?;
+        for ((id, group), membership) in GroupId::each(&self.call.input.groups).zip(memberships) {
+            let (Form::Replicated(replicated), Some(membership)) = (&group.form, membership) else {
+                continue;
+            };
+            let has_live_items =
+                group.for_each().is_some() && replicated.members.reads_live_state();
+            let reads_live_state = replicated.template.reads_live_state() || has_live_items;
+            let live = live.get_or_insert_with(|| self.live_keys());
+            let stamp = Stamp { id, group, replicated, reads_live_state, live };
+            match membership {
+                Membership::Known { members, replicas, pattern } => {
+                    self.report.replicas.insert(id, *replicas);
+                    self.stamp_out(&stamp, members, pattern.as_ref())?;
+                }
+                Membership::Uncounted(pattern, fault) => {
+                    self.hold_uncounted(&stamp, pattern, fault)?;
+                }
+                Membership::Unnamed(fault) => self.hold_unnamed(&stamp, fault)?,
             }
         }
         Ok(())
@@ -45,141 +88,128 @@ impl<'a> Composer<'_, 'a> {
         live
     }
 
-    /// Those with the group's label, and those that it would adopt by key, whatever their label.
-    fn live_members(
-        &self,
-        group: &Group,
-        pattern: &NamePattern,
-        live: &LiveKeys<'a>,
-    ) -> Result<BTreeSet<&'a Text>, Fault> {
-        let observed = &self.call.request.observed.resources;
-        let start = observed.partition_point(|(key, _)| **key < *pattern.prefix());
-        let mut members: BTreeSet<_> =
-            live.get(&Some(group.name.clone())).into_iter().flatten().copied().collect();
-        for (key, _) in
-            observed[start..].iter().take_while(|(key, _)| key.starts_with(pattern.prefix()))
-        {
-            self.call.budget.spend(10)?;
-            members.extend(pattern.index_of(key).map(|_| key));
-        }
-        Ok(members)
+    /// The live resources that the group would adopt by their keys, whatever their label.
+    fn live_by_key(&self, pattern: &NamePattern) -> Result<Vec<&'a Text>, Fault> {
+        let candidates = self.call.request.observed.with_prefix(pattern.prefix());
+        self.call.budget.spend(10 * candidates.len())?;
+        Ok(candidates
+            .iter()
+            .map(|(key, _)| key)
+            .filter(|key| pattern.index_of(key).is_some())
+            .collect())
     }
 
-    fn group(
+    fn stamp_out(
         &mut self,
-        position: GroupId,
-        group: &'a Group,
-        replicated: &Replicated,
-        live: &LiveKeys<'a>,
+        stamp: &Stamp<'_, 'a>,
+        members: &[Member],
+        pattern: Option<&NamePattern>,
     ) -> Result<(), Fault> {
-        let evaluator = &self.call.evaluator;
-        let reads_live_state = replicated.template.reads_live_state();
-        let origin = || Origin {
-            place: &group.place,
-            group: Some(position),
-            reads_live_state,
-            ..Origin::default()
-        };
-        let pattern = match replicated.name_pattern.get(evaluator) {
-            Err(fault) if fault.is_from_live_state => {
-                self.hold_unnamed(group, &fault, live, origin);
-                return Ok(());
-            }
-            pattern => pattern?,
-        };
-        let size = Setting::get_optional(replicated.capacity.as_ref(), evaluator)
-            .and_then(|capacity| Ok((replicated.replicas.get(evaluator)?, capacity)));
-        let mut others = self.live_members(group, &pattern, live)?;
-
-        // With no count, the first member stands for the group, so that rules can find it.
-        let (indexes, fault) = match size {
-            Ok((replicas, capacity)) => {
-                self.report.replicas.insert(position, replicas);
-                (self.indexes(group, replicas, capacity, &pattern, &others)?, None)
-            }
-            Err(fault) => (vec![1], Some(fault)),
-        };
-        for index in indexes {
-            let key = pattern.key(index);
-            others.remove(&key);
-            let bindings = Bindings::member(index, key.clone());
-            let (mut body, mut failed) = self.render(&replicated.template, &bindings, &group.place);
-            let labels =
-                [(names::GROUP, group.name.clone()), (names::INDEX, index.to_string().into())];
-            for (label, value) in labels {
-                if let Err(error) = body.set(&["metadata", "labels", label], value) {
-                    failed.get_or_insert(Fault::resource(&key, error).live_if(reads_live_state));
-                }
-            }
-            self.add(key, body, origin(), fault.clone().or(failed), fault.is_some())?;
-        }
         // One that leaves is reported, and protected, under the group that its label names.
-        let labels = [None, Some(group.name.clone())];
-        let is_own = |key: &&Text| {
-            labels
-                .iter()
-                .filter_map(|label| live.get(label))
-                .any(|keys| keys.binary_search(key).is_ok())
-        };
-        for key in others.into_iter().filter(|key| fault.is_some() || is_own(key)) {
-            let kept =
-                fault.clone().map(|fault| Body::Failed { fault: fault.into(), undecided: true });
-            // A hold goes by the wanted body too.
-            let member = pattern
-                .index_of(key)
-                .filter(|_| kept.is_some())
-                .map(|index| Bindings::member(index, key.clone()));
-            let body =
-                member.map(|member| self.render(&replicated.template, &member, &group.place).0);
-            self.track(key, origin(), kept.map(|kept| (kept, body.unwrap_or_default())));
+        let mut leaving: BTreeSet<&Text> = stamp.labelled().iter().copied().collect();
+        if let Some(pattern) = pattern {
+            let is_unlabelled = |key: &&Text| stamp.unlabelled().binary_search(key).is_ok();
+            leaving.extend(self.live_by_key(pattern)?.into_iter().filter(is_unlabelled));
+        }
+        for member in members {
+            leaving.remove(&member.key);
+            self.member(stamp, member, None)?;
+        }
+        for key in leaving {
+            self.track(key, stamp.origin(), None);
         }
         Ok(())
     }
 
-    /// Without its pattern, a group's members are known by their label alone. If none has it yet,
-    /// any live resource that nothing else accounts for may be one.
-    fn hold_unnamed(
+    /// With `undecided`, it is not known whether the member should exist.
+    fn member(
         &mut self,
-        group: &Group,
-        fault: &Fault,
-        live: &LiveKeys<'a>,
-        origin: impl Fn() -> Origin<'a>,
-    ) {
-        let members = live.get(&Some(group.name.clone())).or(live.get(&None));
-        let observed = &self.call.request.observed;
-        let is_usage =
-            |key: &str| observed.get(key).is_some_and(|live| is_generated_usage(live.body()));
-        let members = members.into_iter().flatten().filter(|key| !is_usage(key));
-        // This stands for the group, so that rules wait for it.
-        let placeholder = Text::from(format!("group/{}", group.name));
-        for key in members.copied().chain([&placeholder]) {
-            let failed = Body::Failed { fault: fault.clone().into(), undecided: true };
-            self.track(key, origin(), Some((failed, Document::default())));
+        stamp: &Stamp<'_, 'a>,
+        member: &Member,
+        undecided: Option<&Fault>,
+    ) -> Result<(), Fault> {
+        let (Stamp { group, replicated, .. }, key, bindings) =
+            (stamp, &member.key, member.bindings());
+        let (mut body, mut failed) = self.render(&replicated.template, &bindings, &group.place);
+        let is_counted = group.for_each().is_none();
+        let index = is_counted.then(|| (names::INDEX, member.index.to_string().into()));
+        for (label, value) in [(names::GROUP, group.name.clone())].into_iter().chain(index) {
+            if let Err(error) = body.set(&["metadata", "labels", label], value) {
+                failed.get_or_insert(Fault::resource(key, error).live_if(stamp.reads_live_state));
+            }
         }
+        let mut origin = stamp.origin();
+        if !is_counted && self.call.input.is_ordered_by_reads() {
+            let mut needs = Needs::default();
+            needs.add_computed(&replicated.template, &self.call.evaluator, &bindings);
+            origin.computed_reads = needs.keys.into_iter().collect();
+        }
+        self.add(key.clone(), body, origin, undecided.cloned().or(failed), undecided.is_some())
     }
 
-    fn indexes(
+    fn hold_uncounted(
         &mut self,
-        group: &Group,
-        replicas: usize,
-        capacity: Option<usize>,
+        stamp: &Stamp<'_, 'a>,
         pattern: &NamePattern,
-        live: &BTreeSet<&Text>,
-    ) -> Result<Vec<usize>, Fault> {
-        let creatable = capacity.map_or(replicas, |capacity| capacity.min(replicas));
-        self.reserve(creatable, &format!("{}.replicas", group.place))?;
-        let mut indexes: Vec<usize> = (1..=creatable).collect();
-        if creatable < replicas {
-            let live = live.iter().filter_map(|key| pattern.index_of(key));
-            indexes.extend(live.filter(|index| (creatable + 1..=replicas).contains(index)));
+        fault: &Fault,
+    ) -> Result<(), Fault> {
+        // The first member stands for the group, so that rules can find it.
+        let first = Member::numbered(pattern, 1);
+        self.member(stamp, &first, Some(fault))?;
+        let mut live: BTreeSet<&Text> = stamp.labelled().iter().copied().collect();
+        live.extend(self.live_by_key(pattern)?);
+        for key in live.into_iter().filter(|key| **key != first.key) {
+            // A hold goes by the wanted body too.
+            let member =
+                pattern.index_of(key).map(|index| Member::numbered(pattern, index).bindings());
+            let body =
+                member.map(|it| self.render(&stamp.replicated.template, &it, &stamp.group.place).0);
+            self.hold(key, stamp, fault, body.unwrap_or_default())?;
         }
-        if indexes.len() < replicas {
-            self.call.warnings.insert(format!(
-                "group {} wants {replicas} replicas but has a capacity of {creatable}, so no member \
-                 above that is created",
-                group.name
-            ));
+        Ok(())
+    }
+
+    /// Without its keys, a group's members are known by their label. If none has it yet, any live
+    /// resource that nothing else accounts for may be one.
+    fn hold_unnamed(&mut self, stamp: &Stamp<'_, 'a>, fault: &Fault) -> Result<(), Fault> {
+        let Stamp { group, replicated, .. } = stamp;
+        let observed = &self.call.request.observed;
+        let known = if stamp.labelled().is_empty() { stamp.unlabelled() } else { stamp.labelled() };
+        let mut live: BTreeSet<&Text> = known.iter().copied().collect();
+        // This stands for the group, so that rules wait for it.
+        let mut stand_in = format!("group/{}", group.name);
+        if let Some(each) = group.for_each() {
+            // A member that was adopted gets its label only with its first update.
+            let kind =
+                self.render(&replicated.template, Bindings::NONE, &group.place).0.type_meta().1;
+            let candidates = observed.with_prefix(&each.prefix);
+            self.call.budget.spend(10 * candidates.len())?;
+            let has_kind = |live: &Document| kind.is_empty() || live.type_meta().1 == kind;
+            live.extend(
+                candidates.iter().filter(|(_, it)| has_kind(it.body())).map(|(key, _)| key),
+            );
+            if !each.prefix.is_empty() {
+                // Now a pattern for the members, such as `subnet-.*`, matches it too.
+                stand_in = format!("{}* ({stand_in})", each.prefix);
+            }
         }
-        Ok(indexes)
+        live.retain(|key| !observed.get(key).is_some_and(|live| is_generated_usage(live.body())));
+        let stand_in = stand_in.into();
+        live.into_iter()
+            .chain([&stand_in])
+            .try_for_each(|key| self.hold(key, stamp, fault, Document::default()))
+    }
+
+    fn hold(
+        &mut self,
+        key: &Text,
+        stamp: &Stamp<'_, 'a>,
+        fault: &Fault,
+        known: Document,
+    ) -> Result<(), Fault> {
+        self.call.budget.spend_on_bytes(fault.place.len() + fault.message.len())?;
+        let failed = Body::Failed { fault: fault.clone().into(), undecided: true };
+        self.track(key, stamp.origin(), Some((failed, known)));
+        Ok(())
     }
 }

@@ -11,7 +11,10 @@ use crate::{
     call::Call,
     fault::text,
     input::{ApplyStrategy, Source, Strategies, Templates, UpdateStrategy},
-    kube::{names, query::Query},
+    kube::{
+        names,
+        query::{Query, is_object_name},
+    },
     wire::{
         Document, Malformed, Text, Value,
         proto::{ResourceSelector, resource_selector::Match},
@@ -215,7 +218,7 @@ impl<'a> Library<'a> {
 
 fn fetch(source: &Source, choice: &Choice, call: &mut Call) -> Result<Found, String> {
     let name = &*choice.name;
-    if name.len() > 253 || name.contains(['/', '%']) || name == "." || name == ".." {
+    if !is_object_name(name) {
         return Err(format!("{choice} is not inline, and no object can have that name"));
     }
     call.budget.spend(2_000).map_err(text)?;
@@ -231,13 +234,7 @@ fn fetch(source: &Source, choice: &Choice, call: &mut Call) -> Result<Found, Str
     let Some(answer) = call.require(Query { name: requirement, selector }) else {
         return Ok(Found::Unfetched);
     };
-    let is_open = |object: &&Document| {
-        source
-            .match_labels
-            .iter()
-            .flatten()
-            .all(|(key, value)| object.label(key).is_some_and(|v| v == *value))
-    };
+    let is_open = |object: &&Document| source.match_labels.iter().all(|it| object.has_labels(it));
     let Some(object) = answer.first().filter(is_open) else { return Ok(Found::Missing) };
     match object.at(&source.field_path.keys().unwrap_or_default()) {
         Some(Value::Map(body)) => {

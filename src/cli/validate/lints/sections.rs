@@ -41,7 +41,8 @@ pub fn errors(json: &Json, input: &Input) -> Vec<Fault> {
         unconditional.map(|entry| (entry.name.clone(), &entry.place)).collect();
     for group in &input.groups {
         let Form::Replicated(replicated) = &group.form else { continue };
-        let count = replicated.replicas.fixed().copied().unwrap_or(0);
+        let count =
+            keys::counted(replicated).and_then(|it| it.replicas.fixed()).map_or(0, |count| *count);
         let mut keys = keys::members(replicated).into_iter().take(count);
         if let Some((key, owner)) =
             keys.find_map(|key| Some((key.clone(), owners.insert(key, &group.place)?)))

@@ -1,0 +1,208 @@
+//! Which members a group with a template has.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    call::Call,
+    expr::{Bindings, Interpolated, Item},
+    fault::{Fault, quote},
+    input::{Counted, ForEach, Group, Members, NamePattern, Setting},
+    kube::names,
+    limits,
+    wire::Text,
+};
+
+pub enum Membership {
+    Known {
+        members: Vec<Member>,
+        /// How many were asked for, whatever the capacity.
+        replicas: usize,
+        /// `None` for `forEach`.
+        pattern: Option<NamePattern>,
+    },
+    /// The keys are known, but not how many.
+    Uncounted(NamePattern, Fault),
+    /// Live state has yet to tell the keys.
+    Unnamed(Fault),
+}
+
+pub struct Member {
+    pub key: Text,
+    /// From 1.
+    pub index: usize,
+    item: Option<Item>,
+}
+
+impl Member {
+    pub fn numbered(pattern: &NamePattern, index: usize) -> Self {
+        Self { key: pattern.key(index), index, item: None }
+    }
+
+    pub fn bindings(&self) -> Bindings {
+        Bindings::member(self.index, Some(self.key.clone()), self.item.as_ref())
+    }
+}
+
+impl Membership {
+    /// `composed` counts the members of all groups so far.
+    pub fn new(
+        call: &mut Call,
+        group: &Group,
+        members: &Members,
+        others: &[Option<Self>],
+        composed: &mut usize,
+    ) -> Result<Self, Fault> {
+        let membership = match members {
+            Members::Counted(counted) => Self::counted(call, group, counted, *composed),
+            Members::ForEach(each) => Self::for_each(call, group, each, others, *composed)
+                .map_err(|fault| fault.live_if(members.reads_live_state())),
+        };
+        match membership {
+            Err(fault) if fault.is_from_live_state && !call.budget.is_exhausted() => {
+                Ok(Self::Unnamed(fault))
+            }
+            membership => membership.inspect(|it| *composed += it.members().len()),
+        }
+    }
+
+    /// Empty unless they are known.
+    pub fn members(&self) -> &[Member] {
+        if let Self::Known { members, .. } = self { members } else { &[] }
+    }
+
+    /// Why the members are not known.
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Known { .. } => None,
+            Self::Uncounted(_, fault) | Self::Unnamed(fault) => Some(fault),
+        }
+    }
+
+    fn counted(
+        call: &mut Call,
+        group: &Group,
+        counted: &Counted,
+        composed: usize,
+    ) -> Result<Self, Fault> {
+        let evaluator = &call.evaluator;
+        let pattern = counted.name_pattern.get(evaluator)?;
+        let size = Setting::get_optional(counted.capacity.as_ref(), evaluator)
+            .and_then(|capacity| Ok((counted.replicas.get(evaluator)?, capacity)));
+        let (replicas, capacity) = match size {
+            Ok(size) => size,
+            Err(fault) => return Ok(Self::Uncounted(pattern, fault)),
+        };
+        let creatable = capacity.map_or(replicas, |capacity| capacity.min(replicas));
+        limits::check_composed(composed + creatable)
+            .map_err(|message| Fault::new(format!("{}.replicas", group.place), message))?;
+        let mut indexes: Vec<usize> = (1..=creatable).collect();
+        if creatable < replicas {
+            let live = call.request.observed.with_prefix(pattern.prefix());
+            call.budget.spend(10 * live.len())?;
+            let live = live.iter().filter_map(|(key, _)| pattern.index_of(key));
+            indexes.extend(live.filter(|index| (creatable + 1..=replicas).contains(index)));
+        }
+        if indexes.len() < replicas {
+            call.warnings.insert(format!(
+                "group {} wants {replicas} replicas but has a capacity of {creatable}, so no member \
+                 above that is created",
+                group.name
+            ));
+        }
+        let members = indexes.into_iter().map(|index| Member::numbered(&pattern, index)).collect();
+        Ok(Self::Known { members, replicas, pattern: Some(pattern) })
+    }
+
+    fn for_each(
+        call: &Call,
+        group: &Group,
+        each: &ForEach,
+        others: &[Option<Self>],
+        composed: usize,
+    ) -> Result<Self, Fault> {
+        let (place, key_place) =
+            (format!("{}.forEach", group.place), format!("{}.key", group.place));
+        let items = match each.collection.items(&call.evaluator, &place)? {
+            Some(items) => items,
+            // A preview goes on without the members, but must not take live ones for unwanted.
+            None if !has_live_members(call, group) => Vec::new(),
+            None => return Err(Fault::new(place, "it reads a status that is not reported")),
+        };
+        let entries = call.input.resources.len() + call.input.rollout_kinds.len();
+        limits::check_composed(entries + composed + items.len())
+            .map_err(|message| Fault::new(place, message))?;
+        let mut members = Vec::with_capacity(items.len());
+        for (index, item) in (1..).zip(items) {
+            members.push(Member {
+                key: key(call, each, index, &item, &key_place)?,
+                index,
+                item: Some(item),
+            });
+        }
+        let mut keys = BTreeSet::new();
+        if let Some(repeated) = members.iter().find(|member| !keys.insert(&member.key)) {
+            let message = format!(
+                "two items have the key {}; remove one, or put all that tells items apart in the key",
+                quote(&repeated.key)
+            );
+            return Err(Fault::new(key_place, message));
+        }
+        // The roster refuses any other key that is composed twice, but that is Fatal.
+        let is_live = each.key.iter().chain([&each.collection]).any(Interpolated::reads_live_state);
+        if is_live && let Some(taken) = taken_key(call, &keys, others)? {
+            let message = format!(
+                "the key {} is already composed; start the group's keys with text of their own",
+                quote(taken)
+            );
+            return Err(Fault::new(key_place, message));
+        }
+        Ok(Self::Known { replicas: members.len(), members, pattern: None })
+    }
+}
+
+fn has_live_members(call: &Call, group: &Group) -> bool {
+    let mut live = call.request.observed.resources.iter();
+    live.any(|(_, it)| it.body().label(names::GROUP).as_ref() == Some(&group.name))
+}
+
+fn key(call: &Call, each: &ForEach, index: usize, item: &Item, place: &str) -> Result<Text, Fault> {
+    let key = match (&each.key, &item.label) {
+        (Some(key), _) => {
+            let bindings = Bindings::member(index, None, Some(item));
+            key.scalar(&call.evaluator, &bindings, place)?
+        }
+        (None, Some(label)) => format!("{}{label}", each.prefix).into(),
+        (None, None) => {
+            let message = format!(
+                "is required, since item {index} is neither a string nor a number; add one, such as \
+                 {}${{item.name}}",
+                each.prefix
+            );
+            return Err(Fault::new(place, message));
+        }
+    };
+    if !(1..=limits::KEY_BYTES).contains(&key.len()) {
+        let message = format!("the key of item {index} must have 1 to {} bytes", limits::KEY_BYTES);
+        return Err(Fault::new(place, message));
+    }
+    Ok(if call.evaluator.is_placeholder(&key) { format!("{key}-{index}").into() } else { key })
+}
+
+/// One of the keys that an earlier step, an entry or another group has.
+fn taken_key<'k>(
+    call: &Call,
+    keys: &BTreeSet<&'k Text>,
+    others: &[Option<Membership>],
+) -> Result<Option<&'k Text>, Fault> {
+    let input = call.input;
+    let entries = input.resources.iter().map(|entry| &entry.name);
+    let entries = entries.chain(input.rollout_kinds.iter().map(|entry| &entry.name));
+    let members = others.iter().flatten().flat_map(Membership::members).map(|member| &member.key);
+    for other in entries.chain(members) {
+        call.budget.spend(2)?;
+        if let Some(taken) = keys.get(other) {
+            return Ok(Some(taken));
+        }
+    }
+    Ok(keys.iter().copied().find(|key| call.is_composed_earlier(key)))
+}
