@@ -1,5 +1,6 @@
 //! Algorithms that know nothing of Crossplane.
 
+pub mod duration;
 pub mod graph;
 pub mod id;
 pub mod natural;

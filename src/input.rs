@@ -7,7 +7,6 @@ mod cache;
 mod compiler;
 mod composite;
 mod definitions;
-mod duration;
 mod groups;
 mod labels;
 mod lookups;

@@ -6,9 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use prost_types::Duration;
 use serde_json::Value as Json;
 
-use super::{Dialect, Selector, duration};
+use super::{Dialect, Selector};
 use crate::{
-    common::pattern::{Anchoring, Pattern},
+    common::{
+        duration,
+        pattern::{Anchoring, Pattern},
+    },
     expr::{Expression, Interpolated, Scope, Variable, holds_expression},
     fault::{Fault, Faults, Place, quote, suggest},
     limits::{Budget, KEY_BYTES},

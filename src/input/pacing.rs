@@ -6,11 +6,11 @@ use serde::Deserialize;
 use super::{
     Setting,
     compiler::Compiler,
-    duration,
     groups::GroupSpec,
     setting::{self, Count, Dynamic, Invalid, Percent, Read},
 };
 use crate::{
+    common::duration,
     expr::{Expression, Variable},
     fault::Place,
     limits::{self, Budget},
