@@ -24,6 +24,11 @@ pub const PATTERN_BYTES: usize = 4 * KIB;
 pub const EXPRESSION_BYTES: usize = 16 * KIB;
 /// Levels of an expression's tree. A sum of n terms has n.
 pub const EXPRESSION_DEPTH: usize = 128;
+/// The text that `json.unmarshal` reads. A Secret holds no more.
+pub const PARSED_BYTES: usize = MIB;
+pub const PARSED_DEPTH: usize = 100;
+/// Digits after the point in `format`.
+pub const FORMAT_PRECISION: usize = 100;
 pub const PIN_BYTES: usize = 128 * KIB;
 /// Crossplane's client accepts 4 MiB.
 pub const RESPONSE_WARNING_BYTES: usize = 3 * MIB;

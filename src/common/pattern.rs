@@ -1,10 +1,12 @@
 //! Patterns over resource keys, written in Go's regex syntax.
 
+mod search;
 mod translate;
 
 use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Dot, Hir, HirKind, Look};
 
+pub use self::search::Searcher;
 use crate::{
     limits::{self, Budget, Exhausted},
     wire::Text,
@@ -72,9 +74,11 @@ impl Pattern {
         };
         let hir = regex_syntax::parse(&translated).map_err(|error| syntax_error(&error))?;
         let (prefix, simple_rest) = split_prefix(&hir);
-        let rest = match simple_rest {
-            Some(rest) => rest,
-            None => compile(&translated, &hir, budget)?,
+        let rest = if let Some(rest) = simple_rest {
+            rest
+        } else {
+            let (regex, states) = compile(&translated, &hir, budget)?;
+            Rest::Regex { regex, states }
         };
         Ok(Self { source: source.into(), prefix, rest, named_groups })
     }
@@ -145,7 +149,8 @@ fn syntax_error(error: &regex_syntax::Error) -> PatternError {
     })
 }
 
-fn compile(translated: &str, hir: &Hir, budget: &Budget) -> Result<Rest, PatternError> {
+/// The regex, and how many states it has.
+fn compile(translated: &str, hir: &Hir, budget: &Budget) -> Result<(Regex, usize), PatternError> {
     let states = size(hir, |_| 1);
     let compiled_size = size(hir, |class| match class {
         Class::Unicode(class) => 1 + class.ranges().len(),
@@ -156,7 +161,7 @@ fn compile(translated: &str, hir: &Hir, budget: &Budget) -> Result<Rest, Pattern
     }
     budget.spend(4_000 + 100 * compiled_size)?;
     let regex = RegexBuilder::new(translated).dfa_size_limit(128 * 1024).build();
-    Ok(Rest::Regex { regex: regex.map_err(|_| PatternError::TooCostly)?, states })
+    Ok((regex.map_err(|_| PatternError::TooCostly)?, states))
 }
 
 /// The size of the pattern with its repeats written out.

@@ -22,8 +22,10 @@ pub enum EvalError {
     NotBool(&'static str),
     #[error("the result must be a string, a number or a boolean")]
     NotScalar,
-    #[error("{function} does not take ({types}); convert with int(), double() or string()")]
-    Types { function: &'static str, types: String },
+    #[error("{function} does not take ({types}); use {usage}")]
+    Types { function: &'static str, types: String, usage: &'static str },
+    #[error("{function} failed: {what} is over the limit of {limit} {unit}")]
+    OverLimit { function: &'static str, what: &'static str, limit: usize, unit: &'static str },
     #[error("{function} failed: {why}")]
     Failed { function: &'static str, why: &'static str },
     #[error("a value of type {0} has no JSON form")]

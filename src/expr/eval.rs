@@ -1,9 +1,11 @@
 //! Walks an expression's tree, paying for every step.
 
+mod loops;
+
 use super::{
     Bindings, EvalError, Evaluator,
     operators::wrong_types,
-    tree::{Element, Loop, Node},
+    tree::{Element, Node},
     value::{Evaluated, ITEM_COST, Key, Source, Val, Zone},
 };
 use crate::{limits::Budget, wire::Malformed};
@@ -16,7 +18,7 @@ struct Walk<'a> {
     evaluator: &'a Evaluator<'a>,
     bindings: &'a Bindings,
     budget: &'a Budget,
-    locals: Vec<Val>,
+    locals: Vec<Evaluated>,
 }
 
 impl Walk<'_> {
@@ -26,7 +28,7 @@ impl Walk<'_> {
             Node::Constant(value) => Ok(value.clone()),
             Node::Variable(variable) => self.evaluator.read(*variable, self.bindings),
             Node::Named { of, name, optional } => self.evaluator.read_named(*of, name, *optional),
-            Node::Local(position) => self.locals.get(*position).cloned().ok_or(EvalError::Absent),
+            Node::Local(position) => self.local(*position),
             Node::Select { of, key, optional } => self.select(of, key, *optional),
             Node::Has { of, key } => self.has(of, key).map(Val::Bool),
             Node::List(elements) => self.list(elements),
@@ -39,6 +41,11 @@ impl Walk<'_> {
                 if self.truth(condition)? { self.node(yes) } else { self.node(no) }
             }
             Node::Loop { over, body } => self.run_loop(over, body),
+            // A value that fails is an error only where it is used.
+            Node::Bind { value, body } => match self.node(value) {
+                exhausted @ Err(EvalError::Exhausted(_)) => exhausted,
+                value => self.with_local(value, |walk| walk.node(body)),
+            },
             Node::Fallback { optional, otherwise, unwrap } => match self.optional(optional)? {
                 Some(value) if *unwrap => Ok(value),
                 Some(value) => Ok(value.some()),
@@ -46,14 +53,16 @@ impl Walk<'_> {
             },
             Node::MapOptional { optional, body, wrap } => match self.optional(optional)? {
                 Some(value) if *wrap => {
-                    self.with_local(value, |walk| walk.node(body)).map(Val::some)
+                    self.with_local(Ok(value), |walk| walk.node(body)).map(Val::some)
                 }
-                Some(value) => self.with_local(value, |walk| walk.node(body)),
+                Some(value) => self.with_local(Ok(value), |walk| walk.node(body)),
                 None => Ok(Val::Optional(None)),
             },
             Node::Matches { text, pattern } => match self.node(text)? {
                 Val::Text(text) => Ok(Val::Bool(pattern.matches(&text, self.budget)?)),
-                other => Err(wrong_types("matches", &[other], self.budget)),
+                other => {
+                    Err(wrong_types("matches", &[other], "string.matches(pattern)", self.budget))
+                }
             },
             Node::Call { function, arguments } => {
                 let arguments = arguments.iter().map(|argument| self.node(argument));
@@ -83,7 +92,11 @@ impl Walk<'_> {
         }
     }
 
-    fn with_local<T>(&mut self, value: Val, walk: impl FnOnce(&mut Self) -> T) -> T {
+    fn local(&self, position: usize) -> Evaluated {
+        self.locals.get(position).cloned().unwrap_or(Err(EvalError::Absent))
+    }
+
+    fn with_local<T>(&mut self, value: Evaluated, walk: impl FnOnce(&mut Self) -> T) -> T {
         self.locals.push(value);
         let outcome = walk(self);
         self.locals.pop();
@@ -109,7 +122,10 @@ impl Walk<'_> {
                 )
             }
             (Val::Null, _) => (None, false),
-            _ => return Err(wrong_types("selection", &[container, key], self.budget)),
+            _ => {
+                let usage = "map.field, map[key] or list[int]";
+                return Err(wrong_types("selection", &[container, key], usage, self.budget));
+            }
         };
         match found {
             Some(Val::Unreadable) => Err(Malformed.into()),
@@ -150,47 +166,13 @@ impl Walk<'_> {
             if let Val::Text(text) = &key {
                 self.budget.spend_on_bytes(text.len())?;
             }
-            let key =
-                key.as_key().ok_or_else(|| wrong_types("a map's key", &[key], self.budget))?;
+            let usage = "a string, an int or a bool";
+            let key = key
+                .as_key()
+                .ok_or_else(|| wrong_types("a map's key", &[key], usage, self.budget))?;
             entries.extend(self.element(element)?.map(|value| (key, value)));
         }
         Val::map(entries, Source::Built, Zone::Plain)
-    }
-
-    fn run_loop(&mut self, over: &Node, body: &Loop) -> Evaluated {
-        match self.node(over)? {
-            Val::List(list) => self.fold(list.items(self.budget)?.iter().cloned(), body),
-            Val::Map(map) => {
-                self.fold(map.entries(self.budget)?.iter().map(|(key, _)| key.into()), body)
-            }
-            other => Err(wrong_types("a macro", &[other], self.budget)),
-        }
-    }
-
-    fn fold(&mut self, items: impl Iterator<Item = Val>, body: &Loop) -> Evaluated {
-        match body {
-            Loop::Quantifier { decisive, predicate } => {
-                decide(*decisive, items.map(|item| self.with_local(item, |w| w.truth(predicate))))
-            }
-            Loop::ExistsOne(predicate) => {
-                let mut count = 0;
-                for item in items {
-                    count += usize::from(self.with_local(item, |walk| walk.truth(predicate))?);
-                }
-                Ok(Val::Bool(count == 1))
-            }
-            Loop::Collect { keep, item: transform } => {
-                let collect = |walk: &mut Self| {
-                    if !keep.as_ref().map_or(Ok(true), |keep| walk.truth(keep))? {
-                        return Ok(None);
-                    }
-                    walk.budget.spend(ITEM_COST)?;
-                    walk.node(transform).map(Some)
-                };
-                let kept = items.filter_map(|item| self.with_local(item, collect).transpose());
-                Val::list(kept.collect::<Evaluated<_>>()?)
-            }
-        }
     }
 }
 

@@ -1,19 +1,23 @@
 //! Parses CEL with the cel crate, and turns its syntax tree into ours.
 
+mod macros;
+
 use cel::{
     IdedExpr,
-    common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators},
+    common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators},
     parser::PrattParser,
 };
 
+pub use self::macros::MACROS;
 use super::{
     Variable,
-    functions::Function,
-    tree::{Element, Loop, Node},
+    functions::{self, Function},
+    library,
+    tree::{Element, Node},
     value::Val,
 };
 use crate::{
-    common::pattern::{Anchoring, Pattern},
+    common::pattern::{Anchoring, Pattern, PatternError, Searcher},
     fault::{clip, quote, suggest},
     limits::{self, Budget},
     wire::proto::Ready,
@@ -21,9 +25,28 @@ use crate::{
 
 type Lowered<T = Node> = Result<T, String>;
 
-const READY_ENUM: &str = "apiextensions.fn.proto.v1.Ready";
-const TYPE_NAMES: [&str; 10] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+const READY_ENUM: &str = "apiextensions.fn.proto.v1.Ready.";
+/// The most parts in the name of a constant, which one of that enum has.
+const NAME_PARTS: usize = 6;
+const TYPE_NAMES: [&str; 17] = [
+    "bool",
+    "bytes",
+    "double",
+    "int",
+    "list",
+    "map",
+    "null_type",
+    "string",
+    "type",
+    "uint",
+    "optional_type",
+    "google.protobuf.Duration",
+    "google.protobuf.Timestamp",
+    "net.IP",
+    "net.CIDR",
+    "kubernetes.Quantity",
+    "kubernetes.Semver",
+];
 
 fn too_deep() -> String {
     format!("it nests deeper than the limit of {} levels", limits::EXPRESSION_DEPTH)
@@ -85,8 +108,9 @@ impl<'a> Lowering<'a> {
             Expr::Literal(literal) => Node::Constant(constant(literal)),
             Expr::Ident(name) => self.name(name)?,
             Expr::Select(select) => {
-                if let Some(ready) = ready_constant(parsed) {
-                    return Ok(Node::Constant(Val::Int(ready as i64)));
+                if let Some(value) = self.dotted_name(parsed).and_then(|name| named_constant(&name))
+                {
+                    return Ok(Node::Constant(value));
                 }
                 let of = self.node(&select.operand)?;
                 let key = Val::Text(select.field.as_str().into());
@@ -118,12 +142,7 @@ impl<'a> Lowering<'a> {
                 }
                 Node::Map(entries)
             }
-            Expr::Comprehension(comprehension) => {
-                let over = self.boxed(&comprehension.iter_range)?;
-                let body =
-                    self.with_local(&comprehension.iter_var, |l| l.loop_body(comprehension))?;
-                Node::Loop { over, body: Box::new(body) }
-            }
+            Expr::Comprehension(comprehension) => self.comprehension(comprehension)?,
             Expr::Call(call) => self.call(call)?,
             Expr::Struct(_) | Expr::Unspecified => return Err(unsupported()),
         })
@@ -144,48 +163,67 @@ impl<'a> Lowering<'a> {
         if let Some(variable) = self.variables.iter().find(|variable| variable.name() == name) {
             return Ok(Node::Variable(*variable));
         }
-        if let Some(type_name) = TYPE_NAMES.into_iter().find(|type_name| *type_name == name) {
-            return Ok(Node::Constant(Val::Type(type_name)));
+        if let Some(value) = named_constant(name) {
+            return Ok(Node::Constant(value));
         }
         let known = self.variables.iter().map(|v| v.name()).chain(self.locals.iter().copied());
         Err(format!("there is no variable {} here; {}", quote(name), suggest(name, known)))
     }
 
-    /// The parser expands each macro into a fold. Its step tells which macro it was.
-    fn loop_body(&mut self, comprehension: &'a ComprehensionExpr) -> Lowered<Loop> {
-        let appended = |step: &'a IdedExpr| match operator_call(step)? {
-            (operators::ADD, [_, IdedExpr { expr: Expr::List(list), .. }]) => list.elements.first(),
-            _ => None,
-        };
-        if let Some(item) = appended(&comprehension.loop_step) {
-            return Ok(Loop::Collect { keep: None, item: self.node(item)? });
-        }
-        Ok(match operator_call(&comprehension.loop_step) {
-            Some((name @ (operators::LOGICAL_AND | operators::LOGICAL_OR), [_, predicate])) => {
-                let decisive = name == operators::LOGICAL_OR;
-                Loop::Quantifier { decisive, predicate: self.node(predicate)? }
-            }
-            Some((operators::CONDITIONAL, [guard, step, _])) => match appended(step) {
-                Some(item) => {
-                    Loop::Collect { keep: Some(self.node(guard)?), item: self.node(item)? }
+    /// `a.b.c` as text, if it is short enough to name a constant and `a` is no variable.
+    fn dotted_name(&self, mut parsed: &IdedExpr) -> Option<String> {
+        let mut parts = Vec::new();
+        while parts.len() < NAME_PARTS {
+            match &parsed.expr {
+                Expr::Select(select) if !select.test => {
+                    parts.push(select.field.as_str());
+                    parsed = &select.operand;
                 }
-                None => Loop::ExistsOne(self.node(guard)?),
-            },
-            _ => return Err(unsupported()),
-        })
+                Expr::Ident(root) if !self.locals.contains(&root.as_str()) => {
+                    parts.push(root);
+                    parts.reverse();
+                    return Some(parts.join("."));
+                }
+                _ => break,
+            }
+        }
+        None
+    }
+
+    /// The full name, if the call is one such as `math.abs(x)`. A macro's variable that is named
+    /// like a library keeps its own methods.
+    fn qualified_name(&self, call: &CallExpr) -> Option<String> {
+        let Expr::Ident(library) = &call.target.as_ref()?.expr else { return None };
+        let name = format!("{library}.{}", call.func_name);
+        let is_qualified = if self.locals.contains(&library.as_str()) {
+            library::find(&name).is_some_and(|found| found.operands.contains(&call.args.len()))
+        } else {
+            let prefix = &name[..=library.len()];
+            functions::names().any(|known| known.starts_with(prefix))
+        };
+        is_qualified.then_some(name)
     }
 
     fn call(&mut self, call: &'a CallExpr) -> Lowered {
-        let (name, target) = match call.target.as_deref() {
-            Some(IdedExpr { expr: Expr::Ident(namespace), .. })
-                if Function::NAMESPACES.contains(&namespace.as_str())
-                    && !self.locals.contains(&namespace.as_str()) =>
-            {
-                (format!("{namespace}.{}", call.func_name), None)
-            }
-            target => (call.func_name.clone(), target),
+        let (name, target) = match self.qualified_name(call) {
+            Some(name) => (name, None),
+            None => (call.func_name.clone(), call.target.as_deref()),
         };
         let operands: Vec<&IdedExpr> = target.into_iter().chain(&call.args).collect();
+        if let Some(node) = self.expand(&name, &operands)? {
+            return Ok(node);
+        }
+        let written_pattern = operands.get(1).and_then(|operand| match &operand.expr {
+            Expr::Literal(LiteralValue::String(source)) => Some(source.inner()),
+            _ => None,
+        });
+        let invalid = |error: PatternError| format!("the pattern is not valid: {error}");
+        if let ("matches", [text, _], Some(source)) =
+            (name.as_str(), &operands[..], written_pattern)
+        {
+            let pattern = Pattern::new(source, Anchoring::Search, self.budget).map_err(invalid)?;
+            return Ok(Node::Matches { text: self.boxed(text)?, pattern: Box::new(pattern) });
+        }
         Ok(match (name.as_str(), operands.as_slice()) {
             (operators::LOGICAL_AND | operators::LOGICAL_OR, _) => Node::Logic {
                 decisive: name == operators::LOGICAL_OR,
@@ -199,31 +237,14 @@ impl<'a> Lowering<'a> {
             (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [of, key]) => {
                 selection(self.node(of)?, self.node(key)?, name != operators::INDEX)
             }
-            ("or" | "orValue", [optional, otherwise]) => Node::Fallback {
-                optional: self.boxed(optional)?,
-                otherwise: self.boxed(otherwise)?,
-                unwrap: name == "orValue",
-            },
-            (
-                "optMap" | "optFlatMap",
-                [optional, IdedExpr { expr: Expr::Ident(local), .. }, body],
-            ) => Node::MapOptional {
-                optional: self.boxed(optional)?,
-                body: self.with_local(local, |lowering| lowering.boxed(body))?,
-                wrap: name == "optMap",
-            },
-            (
-                "matches",
-                [text, IdedExpr { expr: Expr::Literal(LiteralValue::String(source)), .. }],
-            ) => {
-                let pattern = Pattern::new(source.inner(), Anchoring::Search, self.budget)
-                    .map_err(|error| format!("the pattern is not valid: {error}"))?;
-                Node::Matches { text: self.boxed(text)?, pattern: Box::new(pattern) }
+            _ => {
+                let mut function = Function::resolve(&name, target.is_some(), operands.len())?;
+                if let Some(source) = written_pattern.filter(|_| library::searches(&name)) {
+                    function = function
+                        .with_searcher(Searcher::new(source, self.budget).map_err(invalid)?);
+                }
+                Node::Call { function, arguments: self.nodes(operands)? }
             }
-            _ => Node::Call {
-                function: Function::resolve(&name, target.is_some(), operands.len())?,
-                arguments: self.nodes(operands)?,
-            },
         })
     }
 }
@@ -241,11 +262,6 @@ fn unsupported() -> String {
     "message literals are not supported; write a map".to_owned()
 }
 
-fn operator_call(parsed: &IdedExpr) -> Option<(&str, &[IdedExpr])> {
-    let Expr::Call(call) = &parsed.expr else { return None };
-    Some((&call.func_name, &call.args))
-}
-
 fn constant(literal: &LiteralValue) -> Val {
     match literal {
         LiteralValue::Null => Val::Null,
@@ -258,19 +274,11 @@ fn constant(literal: &LiteralValue) -> Val {
     }
 }
 
-/// cel-go resolves the protocol's enum by its full name, and conditions for function-sequencer
-/// may rely on that.
-fn ready_constant(parsed: &IdedExpr) -> Option<Ready> {
-    let Expr::Select(select) = &parsed.expr else { return None };
-    let mut operand = &select.operand.expr;
-    for wanted in READY_ENUM.rsplit('.') {
-        match operand {
-            Expr::Select(outer) if outer.field == wanted => operand = &outer.operand.expr,
-            Expr::Ident(root) if root == wanted && READY_ENUM.starts_with(wanted) => {
-                return Ready::from_str_name(&select.field);
-            }
-            _ => break,
-        }
+/// A type, or a value of the protocol's enum. cel-go resolves that by its full name, and conditions
+/// for function-sequencer may rely on it.
+fn named_constant(name: &str) -> Option<Val> {
+    match name.strip_prefix(READY_ENUM) {
+        Some(value) => Ready::from_str_name(value).map(|ready| Val::Int(ready as i64)),
+        None => TYPE_NAMES.into_iter().find(|type_name| *type_name == name).map(Val::Type),
     }
-    None
 }

@@ -17,17 +17,25 @@ pub enum Arithmetic {
     Remainder,
 }
 
-pub fn wrong_types(function: &'static str, operands: &[Val], budget: &Budget) -> EvalError {
+/// `usage` says what to write instead.
+pub fn wrong_types(
+    function: &'static str,
+    operands: &[Val],
+    usage: &'static str,
+    budget: &Budget,
+) -> EvalError {
     // An error can be absorbed by `||` and made again, so it is not free.
     if let Err(exhausted) = budget.spend(10) {
         return exhausted.into();
     }
     let types: Vec<_> = operands.iter().map(Val::type_name).collect();
-    EvalError::Types { function, types: types.join(", ") }
+    let is_optional = operands.iter().any(|operand| matches!(operand, Val::Optional(_)));
+    let usage = if is_optional { "orValue(…) to give the optional a default" } else { usage };
+    EvalError::Types { function, types: types.join(", "), usage }
 }
 
 #[allow(clippy::cast_precision_loss, reason = "CEL compares across number types this way")]
-fn as_double(value: &Val) -> Option<f64> {
+pub fn as_double(value: &Val) -> Option<f64> {
     match value {
         Val::Int(number) => Some(*number as f64),
         Val::Uint(number) => Some(*number as f64),
@@ -60,6 +68,7 @@ pub fn equal(left: &Val, right: &Val, budget: &Budget) -> Evaluated<bool> {
         (Val::Unreadable, _) | (_, Val::Unreadable) => Err(Malformed.into()),
         (Val::Null, Val::Null) | (Val::Optional(None), Val::Optional(None)) => Ok(true),
         (Val::Type(a), Val::Type(b)) => Ok(a == b),
+        (Val::Parsed(a), Val::Parsed(b)) => a.equals(b, budget),
         (Val::Optional(Some(a)), Val::Optional(Some(b))) => equal(a, b, budget),
         (Val::List(a), Val::List(b)) => {
             pairwise(a.items(budget)?, b.items(budget)?, |a, b| equal(a, b, budget))
@@ -90,7 +99,10 @@ pub fn contains(container: &Val, wanted: &Val, budget: &Budget) -> Evaluated<boo
             comparisons.find(|same| !matches!(same, Ok(false))).unwrap_or(Ok(false))
         }
         Val::Map(map) => wanted.as_key().map_or(Ok(false), |key| map.has(&key, budget)),
-        _ => Err(wrong_types("in", &[wanted.clone(), container.clone()], budget)),
+        _ => {
+            let usage = "a list or a map after it, or string.contains(string)";
+            Err(wrong_types("in", &[wanted.clone(), container.clone()], usage, budget))
+        }
     }
 }
 

@@ -38,6 +38,11 @@ pub enum Node {
         over: Box<Node>,
         body: Box<Loop>,
     },
+    /// `cel.bind`.
+    Bind {
+        value: Box<Node>,
+        body: Box<Node>,
+    },
     /// `or`, or `orValue` if `unwrap`.
     Fallback {
         optional: Box<Node>,
@@ -69,6 +74,7 @@ impl Node {
             }
             Self::Has { of: only, .. } | Self::Matches { text: only, .. } => vec![only],
             Self::Select { of: first, key: second, .. }
+            | Self::Bind { value: first, body: second }
             | Self::Fallback { optional: first, otherwise: second, .. }
             | Self::MapOptional { optional: first, body: second, .. } => vec![first, second],
             Self::List(elements) => elements.iter().map(|element| &element.value).collect(),
@@ -79,11 +85,13 @@ impl Node {
                 all.iter().collect()
             }
             Self::Conditional(parts) => parts.iter().collect(),
-            Self::Loop { over, body } => match &**body {
-                Loop::Quantifier { predicate, .. } | Loop::ExistsOne(predicate) => {
-                    vec![over, predicate]
+            Self::Loop { over, body } => match &body.fold {
+                Fold::Quantifier { predicate: step, .. }
+                | Fold::ExistsOne(step)
+                | Fold::SortBy(step) => vec![over, step],
+                Fold::Collect { keep, item, .. } => {
+                    [&**over, item].into_iter().chain(keep).collect()
                 }
-                Loop::Collect { keep, item } => [&**over, item].into_iter().chain(keep).collect(),
             },
         }
     }
@@ -97,16 +105,34 @@ pub struct Element {
 }
 
 #[derive(Debug)]
-pub enum Loop {
+pub struct Loop {
+    /// Whether it names an index or a key, and then a value.
+    pub binds_pair: bool,
+    pub fold: Fold,
+}
+
+#[derive(Debug)]
+pub enum Fold {
     /// `exists` if `decisive` is true, `all` if it is false.
     Quantifier {
         decisive: bool,
         predicate: Node,
     },
     ExistsOne(Node),
-    /// `map` and `filter`.
+    SortBy(Node),
+    /// `map`, `filter` and the `transform` macros.
     Collect {
         keep: Option<Node>,
         item: Node,
+        into: Collection,
     },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Collection {
+    List,
+    /// Each item goes under the key that was visited.
+    Map,
+    /// Each item is a map, and gives its entries.
+    MergedMaps,
 }

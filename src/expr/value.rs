@@ -1,14 +1,20 @@
 //! CEL's values. A map or list from the request is opened one level at a time, and only once.
 
+mod origin;
+mod output;
+
 use std::sync::{Arc, OnceLock};
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use bytes::Bytes;
 
-use super::{EvalError, scalars};
+pub use self::{
+    origin::{Origin, Zone},
+    output::time_text,
+};
+use super::{EvalError, parsed::Parsed};
 use crate::{
-    limits::{self, Budget},
-    wire::{self, Document, Malformed, Resource, Text, Unreadable, Value, whole_number},
+    limits::Budget,
+    wire::{self, Document, Resource, Text, Value, whole_number},
 };
 
 pub type Evaluated<T = Val> = Result<T, EvalError>;
@@ -34,6 +40,7 @@ pub enum Val {
     Bytes(Bytes),
     /// A timestamp or a duration, which only the cel crate computes with.
     Time(Arc<cel::Value>),
+    Parsed(Arc<Parsed>),
     Type(&'static str),
     Optional(Option<Arc<Val>>),
     List(Arc<List>),
@@ -49,48 +56,12 @@ pub enum Key {
     Text(Text),
 }
 
-/// Who writes a value of the request. `plan` needs it to tell what it can't know.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Zone {
-    Plain,
-    /// The top level of an observed object.
-    Object,
-    Status,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Origin {
-    pub numbers: Numbers,
-    pub zone: Zone,
-    /// Levels of the request above a value that was read; levels below one that was built.
-    pub depth: usize,
-}
-
-impl Origin {
-    pub fn root(numbers: Numbers, zone: Zone) -> Self {
-        Self { numbers, zone, depth: 0 }
-    }
-
-    fn built<'a>(children: impl Iterator<Item = &'a Val>) -> Evaluated<Self> {
-        let depth = 1 + children.map(Val::built_depth).max().unwrap_or(0);
-        if depth > limits::NESTING {
-            return Err(Unreadable::TooDeep.into());
+impl Key {
+    pub fn json_text(&self) -> Evaluated<&Text> {
+        match self {
+            Self::Text(text) => Ok(text),
+            _ => Err(EvalError::NotJson("map with keys that are not strings")),
         }
-        Ok(Self { numbers: Numbers::WholeAreInts, zone: Zone::Plain, depth })
-    }
-
-    pub fn is_status(self, key: Option<&str>) -> bool {
-        // A provider also writes annotations, such as the external name, and the API server the UID.
-        self.zone == Zone::Status
-            || self.zone == Zone::Object && matches!(key, Some("status" | "metadata"))
-    }
-
-    fn child(self, key: Option<&str>) -> Evaluated<Self> {
-        if self.depth >= limits::NESTING {
-            return Err(Unreadable::TooDeep.into());
-        }
-        let zone = if self.is_status(key) { Zone::Status } else { Zone::Plain };
-        Ok(Self { zone, depth: self.depth + 1, ..self })
     }
 }
 
@@ -246,6 +217,34 @@ impl Val {
         Self::Optional(self.present().map(Arc::new))
     }
 
+    pub fn maybe(value: Option<&Self>) -> Self {
+        value.cloned().map_or(Self::Optional(None), Self::some)
+    }
+
+    pub fn count(count: usize) -> Self {
+        Self::Int(i64::try_from(count).unwrap_or(i64::MAX))
+    }
+
+    /// The bytes of a scalar that has no fixed size, which work on it pays for.
+    pub fn byte_len(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+            Self::Parsed(parsed) => parsed.byte_len(),
+            _ => 0,
+        }
+    }
+
+    /// The seconds and nanoseconds of a duration, or of a timestamp since 1970.
+    pub fn time_parts(&self) -> Option<(i64, i64)> {
+        let Self::Time(time) = self else { return None };
+        match &**time {
+            cel::Value::Timestamp(at) => Some((at.timestamp(), at.timestamp_subsec_nanos().into())),
+            cel::Value::Duration(span) => Some((span.num_seconds(), span.subsec_nanos().into())),
+            _ => None,
+        }
+    }
+
     /// This without its optional; `None` if that is absent.
     pub fn present(self) -> Option<Self> {
         match self {
@@ -285,6 +284,7 @@ impl Val {
             Self::Bytes(_) => "bytes",
             Self::Time(time) if matches!(**time, cel::Value::Duration(_)) => "duration",
             Self::Time(_) => "timestamp",
+            Self::Parsed(parsed) => parsed.type_name(),
             Self::Type(_) => "type",
             Self::Optional(_) => "optional",
             Self::List(_) => "list",
@@ -293,62 +293,15 @@ impl Val {
         }
     }
 
-    /// The JSON form; `None` for an absent optional. What came from the request is not copied.
-    #[allow(clippy::cast_precision_loss, reason = "the protocol has only doubles")]
-    pub fn to_value(&self, budget: &Budget) -> Evaluated<Option<Value>> {
-        budget.spend(3 * ITEM_COST)?;
-        Ok(Some(match self {
-            Self::Null => Value::Null,
-            Self::Bool(flag) => Value::Bool(*flag),
-            Self::Int(number) => Value::Number(*number as f64),
-            Self::Uint(number) => Value::Number(*number as f64),
-            Self::Double(number) if number.is_finite() => Value::Number(*number),
-            Self::Double(_) => return Err(Unreadable::NotFinite.into()),
-            Self::Text(text) => Value::Text(text.clone()),
-            Self::Bytes(bytes) => {
-                budget.spend_on_bytes(2 * bytes.len())?;
-                STANDARD.encode(bytes).into()
-            }
-            Self::Time(time) => time_text(time, budget)?.into(),
-            Self::Optional(None) => return Ok(None),
-            Self::Optional(Some(inner)) => return inner.to_value(budget),
-            Self::List(list) => list_to_value(list, budget)?,
-            Self::Map(map) => map_to_value(map, budget)?,
-            Self::Type(_) => return Err(EvalError::NotJson("type")),
-            Self::Unreadable => return Err(Malformed.into()),
-        }))
+    /// The name that an expression has for the type. Messages use the short one.
+    pub fn full_type_name(&self) -> &'static str {
+        match self.type_name() {
+            "duration" => "google.protobuf.Duration",
+            "timestamp" => "google.protobuf.Timestamp",
+            "optional" => "optional_type",
+            name => name,
+        }
     }
-}
-
-fn time_text(time: &cel::Value, budget: &Budget) -> Evaluated<String> {
-    budget.spend(scalars::CALL_COST + 3 * ITEM_COST)?;
-    match scalars::call("string", false, vec![time.clone()]) {
-        Ok(cel::Value::String(text)) => Ok(Arc::unwrap_or_clone(text)),
-        _ => Err(EvalError::NotJson("time")),
-    }
-}
-
-fn list_to_value(list: &List, budget: &Budget) -> Evaluated<Value> {
-    if let Some(source) = &list.source {
-        return Ok(Value::List(source.clone()));
-    }
-    let items = list.items(budget)?.iter().filter_map(|item| item.to_value(budget).transpose());
-    Ok(items.collect::<Evaluated<Vec<_>>>()?.into())
-}
-
-fn map_to_value(map: &Map, budget: &Budget) -> Evaluated<Value> {
-    if let Source::Document(document) = &map.source {
-        return Ok(document.clone().into());
-    }
-    let mut entries = Vec::new();
-    for (key, value) in map.entries(budget)? {
-        let Key::Text(key) = key else {
-            return Err(EvalError::NotJson("map with keys that are not strings"));
-        };
-        budget.spend(ITEM_COST + key.len() / 64)?;
-        entries.extend(value.to_value(budget)?.map(|value| (key.clone(), value)));
-    }
-    Ok(Document::from_iter(entries).into())
 }
 
 impl From<&Key> for Val {
