@@ -86,6 +86,47 @@ fn expression_cases() -> Vec<Case> {
     ]
 }
 
+fn function_cases() -> Vec<Case> {
+    let spec = json!({
+        "l": (0..1_000).map(|n| n * 7_919 % 1_000).collect::<Json>(),
+        "m": wide(1_000, &json!({"a": 1})),
+        "s": "a".repeat(MIB),
+        "json": format!("[{}0]", r#"{"":0},"#.repeat(MIB / 8)),
+    });
+    // From the XR, since an expression that fails on live state makes its resource wait instead.
+    let cel = |source: &str| {
+        let mut request = alone(group(1, "{}", &json!(format!("${{{source}}}"))), &json!({}));
+        request["observed"]["composite"] = json!({"resource": {"spec": spec}});
+        request
+    };
+    let often = |body: &str| cel(&format!("xr.spec.l.map(a, xr.spec.l.map(b, {body}))"));
+    let tree = format!("[1]{}", ".map(x, [x, x])".repeat(60));
+    let costly = [
+        ("A range of a billion", cel("lists.range(1000000000)")),
+        ("A million sorts", often("xr.spec.l.sort()")),
+        ("A million lists made distinct", often("xr.spec.l.distinct()")),
+        ("A million deep merges", often("xr.spec.m.deepMerge(xr.spec.m)")),
+        ("A million hashes of 1 MiB", often("hash.sha256(xr.spec.s)")),
+        ("A million long numbers formatted", often("'%.100f'.format([1e308])")),
+        ("A million JSON texts of 1 MiB", often("json.unmarshal(xr.spec.json)")),
+        ("A list that doubles, flattened", cel(&format!("{tree}.flatten(99)"))),
+        ("The same, as YAML", cel(&format!("yaml.marshal({tree})"))),
+        ("A quadratic findAll", cel("xr.spec.s.findAll('a*b|a')")),
+        ("A quadratic regex.replace", cel("regex.replace(xr.spec.s, 'a', xr.spec.s)")),
+    ];
+    let too_large = [
+        ("JSON of 2 MiB", cel("json.unmarshal(xr.spec.s + xr.spec.s)"), "1048576 bytes"),
+        (
+            "JSON of a million levels",
+            cel("json.unmarshal(xr.spec.s.replace('a', '['))"),
+            "100 levels",
+        ),
+        ("A precision of a billion", cel("'%.1000000000f'.format([1.0])"), "100 digits"),
+    ];
+    let costly = costly.into_iter().map(|(title, request)| (title, request, "work limit"));
+    costly.chain(too_large).collect()
+}
+
 fn size_cases() -> Vec<Case> {
     let (none, large) = (json!({}), json!({"s": "x".repeat(MIB)}));
     let rules = |patterns: Vec<String>| json!({"rules": [{"sequence": patterns}]});
@@ -163,7 +204,9 @@ fn size_cases() -> Vec<Case> {
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     println!("| Request | Refused in | Peak |\n|---|--:|--:|");
-    for (title, request, named) in expression_cases().into_iter().chain(size_cases()) {
+    for (title, request, named) in
+        [expression_cases(), function_cases(), size_cases()].into_iter().flatten()
+    {
         let mut capped = Command::new("sh");
         capped.args([
             "-c",
