@@ -1,6 +1,7 @@
 //! What must hold. Each check has a file of its own.
 
 mod aborts;
+mod composite;
 mod fatal;
 mod fields;
 mod hold;
@@ -20,7 +21,10 @@ use super::{
     history::{Group, History},
     oracle::{Objects, Oracle},
 };
-use crate::simulate::{Cluster, Reconciled};
+use crate::{
+    simulate::{Cluster, Reconciled},
+    wire::Document,
+};
 
 pub struct Violation {
     pub check: &'static str,
@@ -39,6 +43,8 @@ pub struct Round<'a> {
     pub leftovers: &'a Objects,
     /// The live resources that it gave another edition.
     pub updated: &'a [String],
+    /// As it was before.
+    pub xr: &'a Document,
     /// What Crossplane's cache showed of `before`.
     pub seen: &'a Objects,
     pub before: &'a Objects,
@@ -114,6 +120,7 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
     verdict("a scale-down keeps its cap", removals::pace(round, done))?;
     verdict("an old member serves until a new one does", removals::replacements(round, done))?;
     verdict("a key waits for its old object", removals::reuse(round))?;
+    verdict("a status field has its value, or keeps its last", composite::check(round, done))?;
     verdict("what is not ours passes through", passthrough::check(done))
 }
 

@@ -49,9 +49,15 @@ pub struct Component {
     /// At the start.
     pub count: usize,
     pub pacing: Option<Pacing>,
-    /// The single resource whose live state its body reads.
+    /// A group whose members come from `forEach`, and not from `replicas`.
+    pub has_items: bool,
+    /// The single resource, or the group of its own step, whose live state its body reads.
     pub reads: Option<usize>,
-    /// Its condition, or its number of replicas, reads that too.
+    /// Its body reads a look-up instead.
+    pub looks_up: bool,
+    /// It reads either through `variables`.
+    pub has_variables: bool,
+    /// Its condition, or which members it has, reads that too.
     pub count_reads: bool,
     pub template: Option<(Template, StepNumber)>,
     pub is_protected: bool,
@@ -95,6 +101,10 @@ impl Component {
         name == self.name && number.parse::<u8>().is_ok()
     }
 
+    pub fn reads_live_state(&self) -> bool {
+        self.reads.is_some() || self.looks_up
+    }
+
     pub fn max_count(&self) -> usize {
         if self.is_group { MAX_COUNT } else { 1 }
     }
@@ -130,6 +140,9 @@ impl Component {
             count: if is_group { rng.usize(2..=most) } else { 1 },
             pacing: (is_group && rng.u8(..5) > 0).then_some(pacing),
             reads: rng.choice(singles).filter(|_| step > 0 && rng.bool()),
+            has_items: false,
+            looks_up: false,
+            has_variables: false,
             count_reads: rng.u8(..3) == 0,
             template: (kind.is_managed() && rng.u8(..5) < templates_in_five)
                 .then(|| (template, rng.usize(step.max(1)..=last))),
@@ -175,6 +188,24 @@ impl Composition {
             composition.finish_bodies_early();
         }
         composition
+    }
+
+    /// Gives it loops, look-ups, variables and reads of groups.
+    pub fn vary_expressions(&mut self, rng: &mut Rng) {
+        for at in 0..self.components.len() {
+            let (earlier, rest) = self.components.split_at_mut(at);
+            let component = &mut rest[0];
+            if component.step == 0 {
+                continue;
+            }
+            (component.has_items, component.has_variables) =
+                (component.is_group && rng.bool(), rng.bool());
+            let is_listed = |it: &Component| it.is_group && it.our_step() == component.step;
+            if component.reads.is_none() {
+                component.reads = earlier.iter().position(is_listed).filter(|_| rng.u8(..3) == 0);
+                component.looks_up = component.reads.is_none() && rng.u8(..3) == 0;
+            }
+        }
     }
 
     /// It is Fatal if a body changes between two steps that pace or order it.
@@ -225,6 +256,9 @@ impl Composition {
                 offer(&|it| it.components[at].pacing.iter_mut().for_each(simplify));
             }
             offer(&|it| it.components[at].reads = None);
+            offer(&|it| it.components[at].has_items = false);
+            offer(&|it| it.components[at].looks_up = false);
+            offer(&|it| it.components[at].has_variables = false);
             offer(&|it| it.components[at].count_reads = false);
             offer(&|it| it.components[at].template = None);
             offer(&|it| it.components[at].is_protected = false);

@@ -40,6 +40,8 @@ pub enum Event {
     UsageControllerIsDown(bool),
     /// `None` deletes the template.
     SetTemplate(Option<u8>),
+    /// The same for the object that look-ups read.
+    SetSite(Option<u8>),
     /// Collected objects finish terminating.
     FinishDeletions,
     /// The one that had this key does.
@@ -105,6 +107,7 @@ impl Event {
             Self::SetUnitKind(unit_kind) => oracle.unit_kind = *unit_kind,
             Self::SetTeam(team) => oracle.team = *team,
             Self::SetTemplate(content) => oracle.fetched = *content,
+            Self::SetSite(content) => oracle.site = *content,
             Self::FinishDeletions => _ = cluster.finish_deletions(),
             Self::BefallAll(mishap) => {
                 for key in cluster.keys().cloned().collect::<Vec<Text>>() {

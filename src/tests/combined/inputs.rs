@@ -88,11 +88,14 @@ fn compose(input: &mut Json, composition: &Composition, component: &Component) {
         "feature": format!("${{xr.spec.{name}.?feature}}"),
     });
     let mut count = format!("xr.spec.{name}.count");
-    if let Some(read) = component.reads {
-        let reading = reading(&composition.components[read]);
+    let mut items = format!("xr.spec.{name}.items");
+    if component.reads_live_state() {
+        let reading = read_peer(input, composition, component);
         settings["peer"] = format!("${{{reading}}}").into();
+        input["composite"]["status"]["peers"][name] = settings["peer"].clone();
         if component.count_reads {
             count = format!("({reading} != '' ? {count} : 0)");
+            items = format!("({reading} != '' ? {items} : [])");
         }
     }
     let resource =
@@ -107,6 +110,8 @@ fn compose(input: &mut Json, composition: &Composition, component: &Component) {
     }
     let mut group = if component.step == 0 {
         json!({"name": name, "members": [pattern(component)]})
+    } else if component.has_items {
+        json!({"name": name, "forEach": format!("${{{items}}}"), "key": format!("{name}-${{item.id}}"), "template": resource})
     } else {
         json!({
             "name": name, "replicas": format!("${{{count}}}"), "template": resource,
@@ -120,6 +125,24 @@ fn compose(input: &mut Json, composition: &Composition, component: &Component) {
         }
     }
     push(&mut input["groups"], group);
+}
+
+/// The expression for what the component reads. It declares what that needs.
+fn read_peer(input: &mut Json, composition: &Composition, component: &Component) -> String {
+    let name = &component.name;
+    let reading = if let Some(read) = component.reads {
+        reading(&composition.components[read])
+    } else {
+        let api_version = "apiextensions.crossplane.io/v1beta1";
+        let lookup = json!({"name": name, "apiVersion": api_version, "kind": "EnvironmentConfig", "matchName": "site"});
+        push(&mut input["lookups"], lookup);
+        format!("lookups.{name}.data.spec.forProvider.tier")
+    };
+    if !component.has_variables {
+        return reading;
+    }
+    input["variables"][name] = json!({"peer": format!("${{{reading}}}")});
+    format!("vars.{name}.peer")
 }
 
 fn pace(pacing: &Pacing) -> Json {
@@ -152,6 +175,9 @@ fn pace(pacing: &Pacing) -> Json {
 fn reading(read: &Component) -> String {
     let (name, live) = (&read.name, format!("observed.resources.{}.resource", read.name));
     match read.kind {
+        _ if read.is_group => {
+            format!("('of ' + groups.{name}.map(it, it.metadata.name).join(' '))")
+        }
         Kind::ConfigMap => format!("{live}.data.version"),
         Kind::Deployment => format!("string({live}.status.readyReplicas)"),
         Kind::Bucket | Kind::Release | Kind::Object => format!(

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::{
     composition::{Component, Composition, Kind, Template},
-    status::is_ready,
+    status::{is_ready, is_terminating},
 };
 use crate::{kube::names, testing::SECRET};
 
@@ -46,6 +46,8 @@ pub struct Oracle<'a> {
     pub has_answers: bool,
     /// The content of the template in the cluster, if it is there.
     pub fetched: Option<u8>,
+    /// The same for the object that look-ups read.
+    pub site: Option<u8>,
 }
 
 impl<'a> Oracle<'a> {
@@ -66,6 +68,7 @@ impl<'a> Oracle<'a> {
             team: 1,
             unit_kind: 1,
             fetched: Some(1),
+            site: Some(1),
         }
     }
 
@@ -75,6 +78,9 @@ impl<'a> Oracle<'a> {
         for (at, component) in self.composition.components.iter().enumerate() {
             spec[&component.name] = self.settings(at);
             spec[&component.name]["count"] = self.counts[at].into();
+            // Their order must not matter.
+            spec[&component.name]["items"] =
+                self.keys_of(at).into_iter().rev().map(|key| json!({"id": key.get(2..)})).collect();
             spec[&component.name]["tens"] = if self.is_replaced[at] { "1" } else { "" }.into();
         }
         spec
@@ -135,8 +141,8 @@ impl<'a> Oracle<'a> {
             };
         };
         let mut settings = self.settings(at);
-        if let Some(read) = component.reads {
-            settings["peer"] = self.reading(read, seen);
+        if component.reads_live_state() {
+            settings["peer"] = self.peer(component, seen);
         }
         let mut body = body(component.kind, key, &settings);
         if let Some((source, _)) = component.template {
@@ -156,8 +162,22 @@ impl<'a> Oracle<'a> {
         Some(body)
     }
 
-    fn reading(&self, at: usize, seen: &Objects) -> Json {
+    /// What the component reads of live state. Null if that is not there.
+    pub fn peer(&self, component: &Component, seen: &Objects) -> Json {
+        let Some(at) = component.reads else {
+            return json!(self.site.map(|it| format!("site{it}")));
+        };
         let read = &self.composition.components[at];
+        if read.is_group {
+            let keys = self.keys_of(at);
+            let is_listed = |key| seen.get(key).is_some_and(|it| !is_terminating(it));
+            let is_decided =
+                !read.count_reads || !read.reads_live_state() || !self.peer(read, seen).is_null();
+            return json!(
+                (is_decided && keys.iter().all(is_listed))
+                    .then(|| format!("of {}", keys.join(" ")))
+            );
+        }
         let live = seen.get(&read.name).unwrap_or(&Json::Null);
         let field = if self.settings(at).get("feature").is_some() { "feature" } else { "id" };
         match read.kind {

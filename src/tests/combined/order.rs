@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    composition::{Kind, StepNumber},
+    composition::{Component, StepNumber},
     oracle::Oracle,
 };
 
@@ -56,9 +56,9 @@ pub fn links(oracle: &Oracle, step: StepNumber, with_reads: bool) -> BTreeSet<(u
     let readers = components.iter().enumerate().filter(|(_, it)| with_reads && it.step == step);
     let reads = readers.filter_map(|(at, it)| Some((it.reads?, at)));
     // A managed resource is read under a condition, which doesn't count.
-    let is_required = |kind: Kind| !kind.is_managed();
+    let is_required = |read: &Component| read.is_group || !read.kind.is_managed();
     let reads = reads.filter(|&(read, at)| {
-        is_required(components[read].kind) && oracle.counts[read] > 0 && oracle.counts[at] > 0
+        is_required(&components[read]) && oracle.counts[read] > 0 && oracle.counts[at] > 0
     });
     rules.flat_map(|rule| pairs(rule)).chain(reads).collect()
 }

@@ -48,6 +48,20 @@ pub fn generate(rng: &mut Rng, theme: Theme, composition: &Composition) -> Vec<E
     plot.events
 }
 
+/// The object that look-ups read goes missing for a few events.
+pub fn lose_looked_up_object(
+    rng: &mut Rng,
+    composition: &Composition,
+    mut events: Vec<Event>,
+) -> Vec<Event> {
+    if composition.components.iter().any(|it| it.looks_up) {
+        let from = rng.usize(..events.len());
+        events.insert((from + 8).min(events.len()), Event::SetSite(Some(rng.u8(1..=2))));
+        events.splice(from..from, [Event::SetSite(None), Event::Reconcile]);
+    }
+    events
+}
+
 impl<'a> Plot<'a> {
     /// Some mishaps do harm only in company, so a story has one that keeps coming back.
     fn mishaps(&mut self) {

@@ -90,6 +90,7 @@ impl Run<'_> {
         self.cluster.catch_up();
         self.cluster.refusing.clear();
         self.oracle.fetched.get_or_insert(1);
+        self.oracle.site.get_or_insert(1);
         self.oracle.is_usage_controller_down = false;
         self.oracle.is_suspended = false;
         self.oracle.has_answers = true;
@@ -105,7 +106,7 @@ impl Run<'_> {
             }
             let is_reading = self.oracle.counts[at] > 0 || component.count_reads;
             if let Some(read) = component.reads.filter(|_| is_reading) {
-                self.oracle.counts[read] = 1;
+                self.oracle.counts[read] = self.oracle.counts[read].max(1);
             }
         }
     }
@@ -146,6 +147,9 @@ impl Run<'_> {
         let fetched = self.oracle.fetched.map(|content| format!("fetched{content}"));
         self.cluster.others =
             fetched.iter().map(|tier| (&oracle::template_object("fetched", tier)).into()).collect();
+        let site = self.oracle.site.map(|it| oracle::template_object("site", &format!("site{it}")));
+        self.cluster.others.extend(site.iter().map(Document::from));
+        let xr = self.cluster.xr.clone();
 
         let before = live(&self.cluster);
         let seen = self.cluster.is_lagging().then(|| bodies(&self.cluster.observe()));
@@ -161,6 +165,7 @@ impl Run<'_> {
             history: &self.history,
             leftovers: &leftovers,
             updated: &updated,
+            xr: &xr,
             seen,
             before: &before,
             after: &after,

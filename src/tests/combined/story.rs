@@ -23,9 +23,11 @@ impl Story {
         let rng = &mut Rng::with_seed(seed);
         let theme =
             [Theme::Mishaps, Theme::Updates, Theme::Removals][usize::try_from(seed % 3).unwrap()];
-        let composition = Composition::generate(rng, theme);
+        let mut composition = Composition::generate(rng, theme);
         let events = plot::generate(rng, theme, &composition);
         let starts_settled = rng.u8(..if theme == Theme::Mishaps { 4 } else { 10 }) > 0;
+        composition.vary_expressions(rng);
+        let events = plot::lose_looked_up_object(rng, &composition, events);
         Self { composition, starts_settled, events }
     }
 

@@ -37,7 +37,7 @@ fn due_creation(round: &Round, group: &Group) -> Option<String> {
     let is_complete = |key: &str| round.before.get(key).is_some_and(is_healthy);
     let needs_template = matches!(group.component.template, Some((Template::Composed, _)));
     let can_be_sent =
-        group.component.reads.is_none() && (!needs_template || is_complete(TEMPLATE_KEY));
+        !group.component.reads_live_state() && (!needs_template || is_complete(TEMPLATE_KEY));
     (can_be_sent && is_in_order(round, group, is_complete) && has_room(round, group, |_| false))
         .then_some(key)
 }

@@ -45,7 +45,7 @@ impl Edition {
             Some((Template::Followed, _)) => oracle.fetched.is_none(),
             _ => false,
         };
-        let lacks_peer = component.reads.is_some() && edition.0[1].is_null();
+        let lacks_peer = component.reads_live_state() && edition.0[1].is_null();
         (!lacks_template && !lacks_peer).then_some(edition)
     }
 }
