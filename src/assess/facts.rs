@@ -21,6 +21,8 @@ pub struct Facts {
     pub is_unsynced: bool,
     /// `preventRemoval` covers it, and sending what is wanted would lose the live object.
     pub is_endangered: bool,
+    /// It may be held for nothing, and so holds nothing up: the group may be waiting for what follows it.
+    pub is_guessed: bool,
     /// An earlier step paces it, and holds what follows for a soak or an approval.
     pub is_gated_earlier: bool,
     /// Only where it has a revision.
@@ -117,6 +119,7 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
         is_available,
         is_unsynced: synced.is_some_and(|synced| synced.is_false()),
         is_endangered: false,
+        is_guessed: resource.is_guessed(),
         is_gated_earlier: call.handover.gated.binary_search(&resource.key).is_ok(),
         tracked: None,
         want,

@@ -82,7 +82,9 @@ fn hold_creations(
             None => set.members.is_empty().then_some(Blocker::EmptySet(id)),
         });
     let incomplete = ResourceId::each(resources).filter(|(id, facts)| {
-        (!facts.is_available || is_rolling[*id]) && order.creation.leads_on(*id)
+        (!facts.is_available || is_rolling[*id])
+            && !facts.is_guessed
+            && order.creation.leads_on(*id)
     });
     let mut blockers: Vec<Blocker> =
         of_steps.chain(incomplete.map(|(id, _)| Blocker::Resource(id))).collect();
@@ -120,7 +122,8 @@ fn hold_creations(
 
 fn hold_updates(assessment: &Assessment, is_unsettled: &[bool], decisions: &mut [Decision]) {
     let (resources, order) = (&assessment.resources, assessment.order.of_updates());
-    let unsettled = ResourceId::each(is_unsettled).filter(|(id, it)| **it && order.leads_on(*id));
+    let unsettled = ResourceId::each(is_unsettled)
+        .filter(|(id, it)| **it && !resources[*id].is_guessed && order.leads_on(*id));
     let mut blockers: Vec<Blocker> = unsettled.map(|(id, _)| Blocker::Resource(id)).collect();
     let reached_by = spread(resources, order, &blockers, |_| true);
     sort_by_blame(&mut blockers, resources, &reached_by);

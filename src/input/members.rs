@@ -51,7 +51,12 @@ impl Members {
     /// What every key is known to start with.
     pub fn prefix(&self) -> &str {
         match self {
-            Self::Counted(counted) => counted.name_pattern.fixed().map_or("", NamePattern::prefix),
+            Self::Counted(Counted { name_pattern: Setting::Fixed(pattern), .. }) => {
+                pattern.prefix()
+            }
+            Self::Counted(Counted { name_pattern: Setting::Computed { value, .. }, .. }) => {
+                value.prefix().split('{').next().unwrap_or_default()
+            }
             Self::ForEach(each) => &each.prefix,
         }
     }

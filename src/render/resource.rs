@@ -62,6 +62,8 @@ pub struct Origin<'a> {
     pub rollout_kind: Option<RolloutKindOrigin<'a>>,
     /// It only keeps track of a live resource, so any other claim on the key wins.
     pub defers: bool,
+    /// It is held only because it may be a member of a group whose keys are not known.
+    pub is_guessed: bool,
     /// An expression in the body reads live state.
     pub reads_live_state: bool,
     /// The keys that a member of a `forEach` computes and must read. Known only where reads order.
@@ -137,6 +139,10 @@ impl<'a> Composed<'a> {
 
     pub fn reads_live_state(&self) -> bool {
         self.origin.as_ref().is_some_and(|origin| origin.reads_live_state)
+    }
+
+    pub fn is_guessed(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.is_guessed)
     }
 
     pub fn defers(&self) -> bool {

@@ -176,7 +176,8 @@ fn claims<'a>(call: &Call, composed: Vec<Composed<'a>>) -> Result<Vec<Composed<'
     }
     resources.extend(composed);
     // Of the claims that defer, one that keeps a live resource beats one that lets it go.
-    let rank = |resource: &Composed| (resource.defers(), !resource.is_wanted());
+    let rank =
+        |resource: &Composed| (resource.defers(), !resource.is_wanted(), resource.is_guessed());
     resources.sort_by(|a, b| a.key.cmp(&b.key).then_with(|| rank(a).cmp(&rank(b))));
     for pair in resources.windows(2) {
         if let [first, Composed { key, origin: Some(second), .. }] = pair

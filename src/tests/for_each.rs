@@ -117,6 +117,14 @@ fn before_any_member_has_the_label_all_that_nothing_accounts_for_are_held() {
 }
 
 #[test]
+fn what_is_held_for_want_of_a_label_neither_blocks_the_collections_source_nor_closes_a_cycle() {
+    let rules = yaml("[{sequence: [old-.*, source]}, {sequence: [source, group/env]}]");
+    let case =
+        of_context("", None).set(&["input", "rules"], rules).desired("source").observed("old-1-");
+    assert_eq!(case.keys(), "old-1 source");
+}
+
+#[test]
 fn a_member_that_is_adopted_but_not_labelled_yet_is_held_too() {
     let case = of_context("", None).live("env-a", member("env-a")).observed("env-b+ unwanted+");
     assert_eq!(case.keys(), "env-a env-b");

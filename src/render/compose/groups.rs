@@ -164,52 +164,51 @@ impl<'a> Composer<'_, 'a> {
                 pattern.index_of(key).map(|index| Member::numbered(pattern, index).bindings());
             let body =
                 member.map(|it| self.render(&stamp.replicated.template, &it, &stamp.group.place).0);
-            self.hold(key, stamp, fault, body.unwrap_or_default())?;
+            self.hold(key, stamp.origin(), fault, body.unwrap_or_default())?;
         }
         Ok(())
     }
 
-    /// Without its keys, a group's members are known by their label. If none has it yet, any live
-    /// resource that nothing else accounts for may be one.
+    /// Without its keys, a group's members are known by their label. But one that it has adopted gets
+    /// that only with its first update, so whatever may be a member is held too.
     fn hold_unnamed(&mut self, stamp: &Stamp<'_, 'a>, fault: &Fault) -> Result<(), Fault> {
         let Stamp { group, replicated, .. } = stamp;
-        let observed = &self.call.request.observed;
-        let known = if stamp.labelled().is_empty() { stamp.unlabelled() } else { stamp.labelled() };
-        let mut live: BTreeSet<&Text> = known.iter().copied().collect();
-        // This stands for the group, so that rules wait for it.
-        let mut stand_in = format!("group/{}", group.name);
-        if let Some(each) = group.for_each() {
-            // A member that was adopted gets its label only with its first update.
-            let kind =
-                self.render(&replicated.template, Bindings::NONE, &group.place).0.type_meta().1;
-            let candidates = observed.with_prefix(&each.prefix);
-            self.call.budget.spend(10 * candidates.len())?;
-            let has_kind = |live: &Document| kind.is_empty() || live.type_meta().1 == kind;
-            live.extend(
-                candidates.iter().filter(|(_, it)| has_kind(it.body())).map(|(key, _)| key),
-            );
-            if !each.prefix.is_empty() {
-                // Now a pattern for the members, such as `subnet-.*`, matches it too.
-                stand_in = format!("{}* ({stand_in})", each.prefix);
-            }
+        let (observed, prefix) = (&self.call.request.observed, replicated.members.prefix());
+        let kind = self.render(&replicated.template, Bindings::NONE, &group.place).0.type_meta().1;
+        self.call.budget.spend(10 * observed.resources.len())?;
+        for (key, live) in
+            observed.resources.iter().filter(|(_, it)| !is_generated_usage(it.body()))
+        {
+            let is_among = |keys: &[&Text]| keys.binary_search(&key).is_ok();
+            let is_alike =
+                key.starts_with(prefix) && (kind.is_empty() || live.body().type_meta().1 == kind);
+            let origin = if is_among(stamp.labelled()) || is_alike && !prefix.is_empty() {
+                stamp.origin()
+            } else if is_alike || stamp.labelled().is_empty() && is_among(stamp.unlabelled()) {
+                Origin { group: None, is_guessed: true, ..stamp.origin() }
+            } else {
+                continue;
+            };
+            self.hold(key, origin, fault, Document::default())?;
         }
-        live.retain(|key| !observed.get(key).is_some_and(|live| is_generated_usage(live.body())));
-        let stand_in = stand_in.into();
-        live.into_iter()
-            .chain([&stand_in])
-            .try_for_each(|key| self.hold(key, stamp, fault, Document::default()))
+        // This stands for the group, so that rules wait for it, also by a pattern such as `subnet-.*`.
+        let stand_in = match prefix {
+            "" => format!("group/{}", group.name),
+            _ => format!("{prefix}* (group/{})", group.name),
+        };
+        self.hold(&stand_in.into(), stamp.origin(), fault, Document::default())
     }
 
     fn hold(
         &mut self,
         key: &Text,
-        stamp: &Stamp<'_, 'a>,
+        origin: Origin<'a>,
         fault: &Fault,
         known: Document,
     ) -> Result<(), Fault> {
         self.call.budget.spend_on_bytes(fault.place.len() + fault.message.len())?;
         let failed = Body::Failed { fault: fault.clone().into(), undecided: true };
-        self.track(key, stamp.origin(), Some((failed, known)));
+        self.track(key, origin, Some((failed, known)));
         Ok(())
     }
 }
