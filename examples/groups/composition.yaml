@@ -1,4 +1,4 @@
-# A group of VMs, spread over zones, that read the status of the network before them.
+# A group of VMs, that read the status of the network before them.
 apiVersion: apiextensions.crossplane.io/v1
 kind: Composition
 metadata:
@@ -32,7 +32,7 @@ spec:
           kind: Instance
           spec:
             forProvider:
-              zone: ${xr.spec.zones[(index - 1) % size(xr.spec.zones)]}
+              zone: ${xr.spec.zone}
               machineType: e2-small
               bootDisk:
                 initializeParams: {image: debian-cloud/debian-12}

@@ -5,4 +5,4 @@ metadata:
   namespace: default
 spec:
   replicas: 3
-  zones: [europe-west1-b, europe-west1-c]
+  zone: europe-west1-b

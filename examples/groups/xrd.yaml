@@ -18,10 +18,10 @@ spec:
         properties:
           spec:
             type: object
-            required: [replicas, zones]
+            required: [replicas, zone]
             properties:
               replicas: {type: integer, minimum: 0}
-              zones: {type: array, minItems: 1, items: {type: string}}
+              zone: {type: string}
           status:
             type: object
             properties:

@@ -14,6 +14,7 @@ FIRST_WAVES = {
     "canary": {"canary-1"},
     "groups": {"network"},
     "labels": {"network", "database", "events"},
+    "network": {"network"},
     "ordering": {"config"},
     "pacing": {"edge-1", "edge-2"},
     "platform": {"network", "database"},
