@@ -39,7 +39,11 @@ impl Needs {
     /// Adds the keys that it computes for one member, as in `observed.resources['db-' + item]`.
     pub fn add_computed(&mut self, value: &Interpolated, evaluator: &Evaluator, member: &Bindings) {
         each_always_evaluated(value, evaluator, |node| {
-            let key = observed_key(node).map(|key| eval::evaluate(key, evaluator, member));
+            // Apart from its expression, a key has no value for a name that `cel.bind` gave.
+            let is_apart = |key: &&Node| !nodes(key).any(|it| matches!(it, Node::Local(_)));
+            let key = observed_key(node)
+                .filter(is_apart)
+                .map(|key| eval::evaluate(key, evaluator, member));
             if let Some(Ok(Val::Text(key))) = key {
                 self.keys.insert(key);
             }

@@ -95,6 +95,7 @@ fn whole_numbers_keep_their_digits_inside_text() {
 }
 
 fatal! {
+    a_whole_number_is_never_rounded: reading("[1234567890123456789]", "") => "would lose its last digits",
     a_loop_is_fatal: reading("1", "variables: {a: '${vars.b}', b: '${vars.a}'}") => "variables.a: these form a loop: vars.a needs vars.b needs vars.a",
     an_unknown_name_is_fatal: reading("vars.sise", "variables: {size: 1}") => "vars has no \"sise\"; did you mean \"size\"?",
     a_computed_name_is_fatal: reading("vars[xr.kind]", "variables: {a: 1}") => "vars has no value as a whole",

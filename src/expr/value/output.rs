@@ -13,14 +13,13 @@ use crate::{
 
 impl Val {
     /// The JSON form; `None` for an absent optional. What came from the request is not copied.
-    #[allow(clippy::cast_precision_loss, reason = "the protocol has only doubles")]
     pub fn to_value(&self, budget: &Budget) -> Evaluated<Option<Value>> {
         budget.spend(3 * ITEM_COST)?;
         Ok(Some(match self {
             Self::Null => Value::Null,
             Self::Bool(flag) => Value::Bool(*flag),
-            Self::Int(number) => Value::Number(*number as f64),
-            Self::Uint(number) => Value::Number(*number as f64),
+            Self::Int(number) => exact((*number).into())?,
+            Self::Uint(number) => exact((*number).into())?,
             Self::Double(number) if number.is_finite() => Value::Number(*number),
             Self::Double(_) => return Err(Unreadable::NotFinite.into()),
             Self::Text(text) => Value::Text(text.clone()),
@@ -38,6 +37,21 @@ impl Val {
             Self::Unreadable => return Err(Malformed.into()),
         }))
     }
+}
+
+/// The protocol has only doubles.
+#[expect(
+    clippy::cast_precision_loss,
+    clippy::cast_possible_truncation,
+    reason = "it checks for both"
+)]
+fn exact(number: i128) -> Evaluated<Value> {
+    let double = number as f64;
+    if double as i128 == number {
+        return Ok(Value::Number(double));
+    }
+    let why = "it is above 2^53, and would lose its last digits; convert it with string()";
+    Err(EvalError::Failed { function: "writing a whole number", why })
 }
 
 pub fn time_text(time: &cel::Value, budget: &Budget) -> Evaluated<String> {
