@@ -7,7 +7,7 @@ metadata:
     meta.crossplane.io/description: Orders, stamps out, templates, labels and paces composed resources.
     meta.crossplane.io/readme: |
       function-rollout creates composed resources in order and deletes them in reverse, composes
-      replica groups and updates them a few at a time, merges templates, and writes GCP labels. It
-      also takes function-sequencer's input unchanged.
+      replica groups and updates them a few at a time, merges templates, and writes GCP labels and
+      AWS and Azure tags. It also takes function-sequencer's input unchanged.
 spec:
   capabilities: [composition]

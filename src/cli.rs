@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A Crossplane composition function that orders resources, stamps out replica groups, merges
-/// templates, normalizes GCP labels and paces rollouts.
+/// templates, normalizes labels and tags, and paces rollouts.
 ///
 /// With no command, it serves the function over gRPC.
 #[derive(Parser)]

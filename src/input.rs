@@ -28,7 +28,7 @@ pub use cache::InputCache;
 pub use composite::{Composite, CompositeCondition, ConnectionDetail, StatusField};
 pub use definitions::Preparation;
 pub use groups::{Form, Group, Replicated};
-pub use labels::{Labels, OnInvalid};
+pub use labels::{Cloud, LabelPath, LabelRules, Labels, OnInvalid, ProviderGroup};
 pub use lookups::Lookup;
 pub use members::{Counted, ForEach, Members};
 pub use name_pattern::NamePattern;

@@ -1,5 +1,5 @@
 //! A Crossplane composition function that orders resources, stamps out replica groups, merges
-//! templates, normalizes GCP labels and paces rollouts.
+//! templates, normalizes labels and tags, and paces rollouts.
 //!
 //! The product is the `function-rollout` binary. This library exists for its tests, benchmarks
 //! and fuzzers.

@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
-"""Proposes rows for src/render/labels/gcp-paths.tsv from a folder of provider-upjet-gcp's CRDs.
+"""Proposes rows for the tables in src/render/labels from a folder of a provider's CRDs.
 
-It prints the maps with "label" in their name that the table lacks. The role and the immutable
-column are guesses, from the schema's shape and the field's description, for a person to check.
+It reads provider-upjet-gcp, -aws and -azure, and prints what their tables lack: the maps with
+"label" (GCP) or "tags" (AWS, Azure) in their name, and the kinds that have none. The role and the
+immutable column are guesses, from the schema's shape and the field's description, for a person to
+check.
 """
 
 import argparse
@@ -16,65 +18,96 @@ import yaml
 
 Schema = dict[str, Any]
 
-TABLE = Path(__file__).resolve().parent.parent / "src/render/labels/gcp-paths.tsv"
-GROUP = re.compile(r"([a-z0-9]+)\.gcp(\.m)?\.upbound\.io")
+TABLES = Path(__file__).resolve().parent.parent / "src/render/labels"
+GROUP = re.compile(r"(?:([a-z0-9]+)\.)?(gcp|aws|azure)(?:\.m)?\.upbound\.io")
 GCP_LABEL_FIELDS = {"labels", "userLabels", "resourceLabels"}
+# Paths of maps that select by tags, repeat them, or are something else of that name.
+NOT_TAGS = re.compile(
+    r"filter|scope|exclu|overrideProvider|tagsAll|(target|variable|principal|ip|allocation\w*)Tags",
+    re.IGNORECASE,
+)
+REPLACES = re.compile(r"immutable|forces a new", re.IGNORECASE)
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Row(NamedTuple):
+    """One without a path says that the kind has no labels."""
+
     service: str
     kind: str
-    path: str
-    role: str
-    immutable: str
+    path: str = ""
+    role: str = ""
+    immutable: str = ""
 
     def identity(self) -> tuple[str, str, str]:
         # Older versions wrap blocks in lists, and a path reaches through a list in any case.
         return (self.service, self.kind, self.path.replace("[*]", ""))
 
+    def line(self) -> str:
+        return "\t".join(filter(None, self))
 
-def guess_role(name: str, field: Schema, observed_block: Schema) -> str:
+
+class StringMap(NamedTuple):
+    path: str
+    name: str
+    description: str
+    # The fields beside its twin under status.atProvider.
+    observed_beside: Schema
+
+
+def label_role(found: StringMap) -> str | None:
+    # matchLabels is Crossplane's own, in the selector of a reference.
+    if "label" not in found.name.lower() or found.name == "matchLabels":
+        return None
     # Terraform reports terraformLabels beside a resource's own labels.
-    if name in GCP_LABEL_FIELDS and "terraformLabels" in observed_block.get("properties", {}):
+    if found.name in GCP_LABEL_FIELDS and "terraformLabels" in found.observed_beside:
         return "own"
-    if name not in GCP_LABEL_FIELDS or "kubernetes" in field.get("description", "").lower():
+    if found.name not in GCP_LABEL_FIELDS or "kubernetes" in found.description.lower():
         return "not-gcp"
-    return "child" if name == "labels" else "own"
+    return "child" if found.name == "labels" else "own"
 
 
-def label_maps(block: Schema, observed: Schema, path: str) -> Iterator[tuple[str, str, str]]:
+def tag_role(found: StringMap) -> str | None:
+    if not re.search(r"^tags|Tags", found.name):
+        return None
+    if found.path == "tags":
+        return "own"
+    return "not-tags" if NOT_TAGS.search(found.path) else "child"
+
+
+def string_maps(block: Schema, observed: Schema, parent: str = "") -> Iterator[StringMap]:
     if "items" in block:
-        yield from label_maps(block["items"], observed.get("items", {}), f"{path}[*]")
+        yield from string_maps(block["items"], observed.get("items", {}), f"{parent}[*]")
+    twins = observed.get("properties", {})
     for name, field in block.get("properties", {}).items():
-        if name == "matchLabels":  # Crossplane's own, in the selector of a reference.
-            continue
+        path = f"{parent}.{name}" if parent else name
         values = field.get("additionalProperties")
-        if "label" in name.lower() and isinstance(values, dict) and values.get("type") == "string":
-            replaces = re.search(
-                r"immutable|forces a new", field.get("description", ""), re.IGNORECASE
-            )
-            yield f"{path}.{name}", guess_role(name, field, observed), "yes" if replaces else "no"
+        if isinstance(values, dict) and values.get("type") == "string":
+            yield StringMap(path, name, field.get("description", ""), twins)
         else:
-            twin = observed.get("properties", {}).get(name, {})
-            yield from label_maps(field, twin, f"{path}.{name}")
+            yield from string_maps(field, twins.get(name, {}), path)
 
 
-def rows_of(crd: Schema) -> Iterator[Row]:
-    group = GROUP.fullmatch(crd["spec"]["group"])
-    if not group:
-        return
+def rows_of(crd: Schema, cloud: str, service: str) -> Iterator[Row]:
+    kind = crd["spec"]["names"]["kind"]
+    guess_role = label_role if cloud == "gcp" else tag_role
     for version in reversed(crd["spec"]["versions"]):
         top = version["schema"]["openAPIV3Schema"]["properties"]
-        wanted = top.get("spec", {}).get("properties", {}).get("forProvider", {})
+        wanted = top.get("spec", {}).get("properties", {}).get("forProvider")
         observed = top.get("status", {}).get("properties", {}).get("atProvider", {})
-        for found in label_maps(wanted, observed, "spec.forProvider"):
-            yield Row(group[1], crd["spec"]["names"]["kind"], *found)
+        if wanted is None:
+            continue
+        yield Row(service, kind)
+        for found in string_maps(wanted, observed):
+            if role := guess_role(found):
+                immutable = "yes" if REPLACES.search(found.description) else "no"
+                yield Row(service, kind, found.path, role, immutable)
 
 
 def read_crds(folder: Path) -> Iterator[Schema]:
     for path in sorted(folder.rglob("*.y*ml")):
         try:
-            documents = list(yaml.safe_load_all(path.read_bytes()))
+            documents = list(yaml.load_all(path.read_bytes(), LOADER))
         except yaml.YAMLError as error:
             sys.exit(f"{path}: {error}")
         for document in documents:
@@ -82,29 +115,46 @@ def read_crds(folder: Path) -> Iterator[Schema]:
                 yield document
 
 
-def read_table() -> list[Row]:
-    lines = [line for line in TABLE.read_text().splitlines() if not line.startswith("#")]
-    return [Row(*line.split("\t")) for line in lines[1:]]
+def read_table(table: Path) -> tuple[list[str], list[Row]]:
+    """Its comments and its rows."""
+    lines = table.read_text().splitlines()
+    comments = [line for line in lines if line.startswith("#")]
+    return comments, [Row(*line.split("\t")) for line in lines[len(comments) :]]
+
+
+def merged(rows: list[Row]) -> list[Row]:
+    """In a table's order, with the first row for each path, and a bare one only if there is none."""
+    first = {row.identity(): row for row in reversed(rows)}
+    has_path = {row[:2] for row in rows if row.path}
+    kept = (row for row in dict.fromkeys(rows) if first[row.identity()] == row)
+    return sorted((row for row in kept if row.path or row[:2] not in has_path), key=lambda r: r[:2])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the CRDs are")
-    parser.add_argument("--all", action="store_true", help="also print what the table has")
+    parser.add_argument("--tables", type=Path, default=TABLES, help="where the tables are")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--all", action="store_true", help="also print what the tables have")
+    mode.add_argument("--add", action="store_true", help="also put the rows into the tables")
     arguments = parser.parse_args()
 
-    crds = list(read_crds(arguments.folder))
-    if not crds:
-        sys.exit(f"{arguments.folder} holds no CRD")
-    seen = set() if arguments.all else {row.identity() for row in read_table()}
-    proposed = []
-    for row in (row for crd in crds for row in rows_of(crd)):
-        if row.identity() not in seen:
-            seen.add(row.identity())
-            proposed.append(row)
-    for row in sorted(proposed):
-        print(*row, sep="\t")
-    print(f"{len(proposed)} rows from {len(crds)} CRDs", file=sys.stderr)
+    found: dict[str, list[Row]] = {}
+    for crd in read_crds(arguments.folder):
+        if group := GROUP.fullmatch(crd["spec"]["group"]):
+            service, cloud = group.groups()
+            found.setdefault(cloud, []).extend(rows_of(crd, cloud, service or cloud))
+    if not found:
+        sys.exit(f"{arguments.folder} holds no CRD of provider-upjet-gcp, -aws or -azure")
+    for cloud, rows in sorted(found.items()):
+        table = arguments.tables / f"{cloud}-paths.tsv"
+        comments, listed = read_table(table)
+        known = set() if arguments.all else set(listed)
+        whole = merged(rows if arguments.all else listed + rows)
+        proposed = [row.line() for row in whole if row not in known]
+        print(f"# {table.name}: {len(proposed)} rows", *proposed, sep="\n")
+        if arguments.add:
+            table.write_text("".join(f"{line}\n" for line in [*comments, *map(Row.line, whole)]))
 
 
 if __name__ == "__main__":

@@ -193,21 +193,30 @@ spec:
             type: string
           labels:
             description: >-
-              GCP labels. With this section, even an empty one, labels are normalized
-              wherever each GCP kind keeps them.
+              GCP labels, and AWS and Azure tags. With this section, even an empty one, they
+              are normalized wherever each kind of `clouds` keeps them.
             properties:
               children:
                 description: >-
                   Give every layer to what a resource creates too, such as a VM's boot disk.
                   Default false.
                 x-kubernetes-preserve-unknown-fields: true
+              clouds:
+                description: "Whose resources to label or tag: `gcp`, `aws` and `azure`. Default `[gcp]`."
+                items:
+                  enum:
+                  - gcp
+                  - aws
+                  - azure
+                  type: string
+                type: array
               defaults:
                 description: Labels under all others.
                 x-kubernetes-preserve-unknown-fields: true
               discover:
                 description: >-
-                  Ask Crossplane (2.2 or newer) for the schema of a GCP kind that the built-in
-                  table lacks. Default false.
+                  Ask Crossplane (2.2 or newer) for the schema of a kind for which the built-in
+                  tables have no map. Default false.
                 x-kubernetes-preserve-unknown-fields: true
               except:
                 description: Selectors for resources to leave alone.
@@ -220,7 +229,7 @@ spec:
                   `defaults`, and under the resource's own.
                 x-kubernetes-preserve-unknown-fields: true
               onInvalid:
-                description: "`normalize` (default) mends a label that GCP would refuse. `reject` makes it Fatal."
+                description: "`normalize` (default) corrects a label that its cloud would refuse. `reject` makes it Fatal."
                 type: string
               overrides:
                 description: Labels above the resource's own.
@@ -247,6 +256,15 @@ spec:
                       type: array
                     path:
                       description: The map's path, in which `[*]` stands for every item or key.
+                      type: string
+                    rules:
+                      description: "What makes a label valid there: `gcp`, `aws`, `azure`, `kubernetes` or `none`. Default: the resource's cloud if `clouds` has it, and else `gcp`."
+                      enum:
+                      - gcp
+                      - aws
+                      - azure
+                      - kubernetes
+                      - none
                       type: string
                   required:
                   - match

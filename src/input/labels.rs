@@ -21,6 +21,8 @@ use crate::{
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct LabelsSpec {
+    /// Whose resources to label or tag: `gcp`, `aws` and `azure`. Default `[gcp]`.
+    clouds: Option<Vec<Cloud>>,
     /// Labels under all others.
     defaults: Dynamic<Object>,
     /// Patterns over the keys of the XR's labels. Those that match go above `defaults`, and under
@@ -35,12 +37,12 @@ pub struct LabelsSpec {
     /// Add `crossplane-composite`, `crossplane-resource` and `crossplane-namespace`, above all
     /// others. Default false.
     ownership: Dynamic<bool>,
-    /// `normalize` (default) mends a label that GCP would refuse. `reject` makes it Fatal.
+    /// `normalize` (default) corrects a label that its cloud would refuse. `reject` makes it Fatal.
     on_invalid: Dynamic<OnInvalid>,
     /// Give every layer to what a resource creates too, such as a VM's boot disk. Default false.
     children: Dynamic<bool>,
-    /// Ask Crossplane (2.2 or newer) for the schema of a GCP kind that the built-in table lacks.
-    /// Default false.
+    /// Ask Crossplane (2.2 or newer) for the schema of a kind for which the built-in tables have no
+    /// map. Default false.
     discover: Dynamic<bool>,
     /// Selectors for resources to leave alone.
     except: Vec<String>,
@@ -57,6 +59,9 @@ struct PathSpec {
     select: Vec<String>,
     /// The map's path, in which `[*]` stands for every item or key.
     path: String,
+    /// What makes a label valid there: `gcp`, `aws`, `azure`, `kubernetes` or `none`. Default: the
+    /// resource's cloud if `clouds` has it, and else `gcp`.
+    rules: Option<LabelRules>,
     /// Write `{}` even when there is no label. Default false.
     ensure: Dynamic<bool>,
     /// A live resource keeps the labels that it has. Default false.
@@ -71,10 +76,70 @@ pub enum OnInvalid {
     Reject,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Cloud {
+    Gcp,
+    Aws,
+    Azure,
+}
+
+impl Cloud {
+    /// As the input and the providers' API groups spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gcp => "gcp",
+            Self::Aws => "aws",
+            Self::Azure => "azure",
+        }
+    }
+}
+
+/// An API group of a cloud's Upjet provider, such as `ec2.aws.m.upbound.io`.
+#[derive(Clone, Copy)]
+pub struct ProviderGroup<'a> {
+    pub cloud: Cloud,
+    /// `None` for the provider's own group, which has its `ProviderConfig`.
+    pub service: Option<&'a str>,
+    pub is_namespaced: bool,
+}
+
+impl<'a> ProviderGroup<'a> {
+    pub fn parse(group: &'a str) -> Option<Self> {
+        let rest = group.strip_suffix(".upbound.io")?;
+        let (rest, is_namespaced) = rest.strip_suffix(".m").map_or((rest, false), |it| (it, true));
+        let (service, name) = rest.rsplit_once('.').map_or((None, rest), |(a, b)| (Some(a), b));
+        let cloud =
+            [Cloud::Gcp, Cloud::Aws, Cloud::Azure].into_iter().find(|c| c.name() == name)?;
+        Some(Self { cloud, service, is_namespaced })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LabelRules {
+    Gcp,
+    Aws,
+    Azure,
+    Kubernetes,
+    None,
+}
+
+impl From<Cloud> for LabelRules {
+    fn from(cloud: Cloud) -> Self {
+        match cloud {
+            Cloud::Gcp => Self::Gcp,
+            Cloud::Aws => Self::Aws,
+            Cloud::Azure => Self::Azure,
+        }
+    }
+}
+
 type Patterns = Vec<Setting<Arc<Vec<Pattern>>>>;
 
 #[derive(Debug, Default)]
 pub struct Labels {
+    clouds: Option<Vec<Cloud>>,
     pub defaults: Setting<Document>,
     pub inherit: Patterns,
     pub overrides: Setting<Document>,
@@ -89,6 +154,10 @@ pub struct Labels {
 }
 
 impl Labels {
+    pub fn enables(&self, cloud: Cloud) -> bool {
+        self.clouds.as_ref().map_or(cloud == Cloud::Gcp, |clouds| clouds.contains(&cloud))
+    }
+
     /// Whether live state has a part in which labels there are.
     pub fn reads_live_state(&self) -> bool {
         [&self.defaults, &self.overrides, &self.rename].into_iter().any(Setting::reads_live_state)
@@ -101,8 +170,10 @@ impl Labels {
 
 #[derive(Debug)]
 pub struct LabelPath {
+    pub place: String,
     pub select: Vec<Selector>,
     pub path: FieldPath,
+    pub rules: Option<LabelRules>,
     pub ensure: Setting<bool>,
     pub immutable: Setting<bool>,
 }
@@ -111,6 +182,7 @@ impl Compiler {
     pub(super) fn labels(&mut self, spec: LabelsSpec) -> Labels {
         let place = Place::top("labels");
         Labels {
+            clouds: spec.clouds,
             defaults: self.label_map(&spec.defaults.0, place.field("defaults")),
             inherit: self.patterns(&spec.inherit.0, place.field("inherit")),
             overrides: self.label_map(&spec.overrides.0, place.field("overrides")),
@@ -155,7 +227,14 @@ impl Compiler {
                 "starts with an index; start it with a field, such as spec",
             );
         }
-        Some(LabelPath { select, path, ensure, immutable })
+        Some(LabelPath {
+            place: place.to_string(),
+            select,
+            path,
+            rules: spec.rules,
+            ensure,
+            immutable,
+        })
     }
 }
 

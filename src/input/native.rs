@@ -49,8 +49,8 @@ pub struct NativeSpec {
     rollout_kinds: Vec<RolloutKindSpec>,
     /// Partial resources to merge under composed resources.
     templates: Option<TemplatesSpec>,
-    /// GCP labels. With this section, even an empty one, labels are normalized wherever each GCP
-    /// kind keeps them.
+    /// GCP labels, and AWS and Azure tags. With this section, even an empty one, they are
+    /// normalized wherever each kind of `clouds` keeps them.
     labels: Option<LabelsSpec>,
     /// How observed resources that no earlier step marked are judged ready.
     readiness: ReadinessSpec,

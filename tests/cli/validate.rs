@@ -9,7 +9,7 @@ fn every_finding_has_its_place_line_and_mend() {
 
 #[test]
 fn the_examples_are_clean() {
-    assert_eq!(output(&["validate", "--strict", "examples"]), "Checked 11 inputs: ok.\n");
+    assert_eq!(output(&["validate", "--strict", "examples"]), "Checked 12 inputs: ok.\n");
 }
 
 #[test]
@@ -44,4 +44,42 @@ fn a_step_that_could_write_after_pacing_is_warned_of() {
     );
     assert_eq!(check("function-auto-ready").code, 0);
     assert_eq!(check("function-rollout").code, 0);
+}
+
+/// What `validate` says of one entry of `labels.paths`, beside a Subnet and a group of Azure's.
+fn label_path_findings(clouds: &str, entry: &str) -> String {
+    let composition = format!(
+        "spec:
+  pipeline:
+  - {{step: compose, functionRef: {{name: function-kcl}}}}
+  - step: label
+    functionRef: {{name: function-rollout}}
+    input:
+      apiVersion: rollout.fn.crossplane.io/v1beta1
+      resources: [{{name: subnet, resource: {{apiVersion: ec2.aws.upbound.io/v1beta1, kind: Subnet}}}}]
+      groups: [{{name: rg, template: {{apiVersion: azure.m.upbound.io/v1beta1, kind: ResourceGroup}}}}]
+      labels: {{clouds: {clouds}, paths: [{entry}]}}"
+    );
+    run_in(ROOT, &["validate", "-"], composition.as_bytes()).stdout
+}
+
+macro_rules! label_paths {
+    ($($name:ident: $clouds:literal, $entry:literal => $finding:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            crate::assert_has(&label_path_findings($clouds, $entry), &[$finding]);
+        }
+    )*};
+}
+
+label_paths! {
+    rules_are_suggested_for_kubernetes_labels: "[aws]", "{match: [subnet], path: metadata.labels}" => "add rules: kubernetes";
+    rules_are_suggested_for_an_aws_kind: "[gcp]", "{match: [sub.*], path: spec.x}" => "add rules: aws, or add aws";
+    rules_are_suggested_for_an_azure_group: "[aws]", "{match: [group/rg], path: spec.x}" => "add rules: azure";
+    rules_are_suggested_for_its_members: "[aws]", "{match: [rg-.*], path: spec.x}" => "add rules: azure";
+    rules_are_suggested_for_an_earlier_steps_tags: "[gcp]", "{match: [vpc], path: spec.forProvider.tags}" => "aws, azure or none";
+    an_enabled_cloud_needs_no_rules: "[aws]", "{match: [subnet], path: spec.x}" => ": ok.";
+    chosen_rules_are_not_questioned: "[gcp]", "{match: [subnet], path: metadata.labels, rules: gcp}" => ": ok.";
+    an_unknown_cloud_is_an_error: "[asure]", "{match: [subnet], path: spec.x}" => "did you mean \"azure\"";
+    unknown_rules_are_an_error: "[gcp]", "{match: [subnet], path: spec.x, rules: k8s}" => "unknown value \"k8s\"";
 }

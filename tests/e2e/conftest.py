@@ -35,12 +35,21 @@ def api(needs: Needs, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Api]
         yield api
 
 
-@pytest.fixture(scope="session")
-def provider_crds(needs: Needs, request: pytest.FixtureRequest) -> list[Object]:
-    needs(*API_SERVER, "PROVIDER_CRDS")
-    crds = read(*sorted(folder("PROVIDER_CRDS").glob("*.yaml")))
+def _define_crds(variable: str, needs: Needs, request: pytest.FixtureRequest) -> list[Object]:
+    needs(*API_SERVER, variable)
+    crds = read(*sorted(folder(variable).glob("*.yaml")))
     request.getfixturevalue("api").define(*crds)
     return crds
+
+
+@pytest.fixture(scope="session")
+def provider_crds(needs: Needs, request: pytest.FixtureRequest) -> list[Object]:
+    return _define_crds("PROVIDER_CRDS", needs, request)
+
+
+@pytest.fixture(scope="session")
+def tag_crds(needs: Needs, request: pytest.FixtureRequest) -> list[Object]:
+    return _define_crds("TAG_CRDS", needs, request)
 
 
 @pytest.fixture(scope="session")

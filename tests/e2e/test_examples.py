@@ -22,7 +22,9 @@ def pause_requests_afterwards(scenario):
 
 @pytest.mark.parametrize("example", ONE_STEP, ids=lambda path: path.name)
 def test_an_example_ends_with_the_resources_of_its_plan(scenario, example, request, tmp_path):
-    if example.name not in BUILT_IN_KINDS_ONLY:
+    if example.name == "tags":
+        request.getfixturevalue("tag_crds")
+    elif example.name not in BUILT_IN_KINDS_ONLY:
         request.getfixturevalue("provider_crds")
     scenario.start_example(example)
     # The API server drops each from the kinds that don't declare it.

@@ -15,6 +15,7 @@ FIRST_WAVES = {
     "groups": {"network"},
     "labels": {"network", "database", "events"},
     "network": {"network"},
+    "tags": {"subnet", "workers", "resource-group"},
     "ordering": {"config"},
     "pacing": {"edge-1", "edge-2"},
     "platform": {"network", "database"},

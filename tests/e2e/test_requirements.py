@@ -1,7 +1,5 @@
 """Templates and schemas that Crossplane's core fetches for the function."""
 
-import time
-
 from harness.api import ref
 from harness.manifests import FIXTURES, read
 from harness.provider import widget
@@ -76,13 +74,8 @@ def test_labels_are_discovered_in_the_schema(scenario):
     )
     scenario.settle()
 
-    # Crossplane may have cached the schemas before the API server published this one. It reads
-    # them again when a CRD changes.
-    def is_labelled():
-        scenario.api.patch(crd, {"metadata": {"annotations": {"touched": str(time.time())}}})
-        scenario.reconcile()
-        return "userLabels" in scenario.resources()["gadget"]["spec"]["forProvider"]
-
-    scenario.wait("the labels", is_labelled)
+    scenario.wait_for_schema(
+        crd, lambda: "userLabels" in scenario.resources()["gadget"]["spec"]["forProvider"]
+    )
     labelled = scenario.resources()["gadget"]["spec"]["forProvider"]
     assert labelled == selector | {"userLabels": {"team": "retail"}}

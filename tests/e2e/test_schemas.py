@@ -34,7 +34,8 @@ def test_the_crd_refuses_an_unknown_field(api, input_crd):
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
-def test_an_examples_resources_are_valid(provider_crds, api, example):
+def test_an_examples_resources_are_valid(api, example, request):
+    request.getfixturevalue("tag_crds" if example.name == "tags" else "provider_crds")
     # Usages are Crossplane's kind, and the tests under its core create them.
     resources = [each for each in plan(example).values() if each["kind"] != "Usage"]
     assert resources

@@ -1,6 +1,7 @@
 //! What compiles, but is unlikely to be meant.
 
 mod composing;
+mod labels;
 mod order;
 mod sections;
 mod selectors;
@@ -14,6 +15,7 @@ pub fn all(json: &Json, input: Input, earlier: &Earlier) -> Vec<(Severity, Fault
     let mut warnings = selectors::all(json, input.dialect, earlier);
     warnings.extend(sections::warnings(&input));
     warnings.extend(composing::warnings(json, &input));
+    warnings.extend(labels::warnings(json, &input));
     let waits = input.rules.iter().any(|rule| rule.orders_creation && rule.steps.len() > 1);
     if waits && !earlier.may_mark_ready {
         let message = format!(

@@ -1,9 +1,10 @@
-//! Finds the label maps of a GCP kind in its schema.
+//! Finds the label maps of a kind in its schema.
 
-use super::{LabelMap, Maps};
+use super::kind::{FOR_PROVIDER, LabelMap, Maps, show_kind, under_for_provider};
 use crate::{
     call::Call,
-    fault::{Fault, clip},
+    fault::Fault,
+    input::Cloud,
     limits::{self, Budget},
     wire::{
         Document, Segment, Unreadable, Value,
@@ -14,41 +15,44 @@ use crate::{
 
 const NAMES: [&str; 3] = ["labels", "userLabels", "resourceLabels"];
 
-pub fn maps(call: &mut Call, api_version: &str, kind: &str) -> Result<Maps, Fault> {
+pub fn maps(call: &mut Call, cloud: Cloud, api_version: &str, kind: &str) -> Result<Maps, Fault> {
     call.budget.spend(2_000)?;
     let name = format!("rollout-schema-{}", short_hash(&[api_version, kind], 12));
     let answer = call.request.required_schemas.get(name.as_str());
-    let shown = format!("{} of {}", clip(kind, 80), clip(api_version, 160));
     if answer.is_none() && !call.request.advertises(Capability::RequiredSchemas) {
-        call.warnings.insert(format!(
-            "labels.discover needs Crossplane 2.2 or newer, so {shown} is not labelled; if it has labels, \
-             name them in labels.paths"
-        ));
-        return Ok(Maps::Known(Vec::new()));
+        return Ok(Maps::Undiscoverable);
     }
     let selector = SchemaSelector { api_version: api_version.to_owned(), kind: kind.to_owned() };
     call.requirements.schemas.insert(name, selector);
     let Some(schema) = answer else { return Ok(Maps::Unfetched) };
-    let Some(schema) = schema else {
-        call.warnings.insert(format!(
-            "Crossplane has no schema for {shown}, so a new one is not labelled, and a live one is \
-             not changed; if its CRD is installed, restart Crossplane"
-        ));
-        return Ok(Maps::NoSchema);
-    };
+    let Some(schema) = schema else { return Ok(Maps::NoSchema) };
 
     let part = |outer, inner| schema.map(&["properties", outer, "properties", inner]);
-    let mut search = Search {
-        path: ["spec", "forProvider"].map(|key| Segment::Field(key.into())).into(),
-        found: Vec::new(),
-        budget: call.budget,
-    };
-    if let Some((spec, status)) = part("spec", "forProvider").zip(part("status", "atProvider")) {
-        search
-            .block(&spec, &status)
-            .map_err(|fault| Fault::new(format!("the schema of {shown}"), fault))?;
+    let Some(spec) = part("spec", "forProvider") else { return Ok(Maps::Known(Vec::new())) };
+    if cloud != Cloud::Gcp {
+        return Ok(Maps::Known(Vec::from_iter(own_tags(&spec))));
+    }
+    let mut search = Search { path: FOR_PROVIDER.into(), found: Vec::new(), budget: call.budget };
+    if let Some(status) = part("status", "atProvider") {
+        search.block(&spec, &status).map_err(|fault| {
+            Fault::new(format!("the schema of {}", show_kind(api_version, kind)), fault)
+        })?;
     }
     Ok(Maps::Known(search.found))
+}
+
+/// Only the top level counts: a deeper `tags` may as well be a filter.
+fn own_tags(for_provider: &Document) -> Option<LabelMap> {
+    let tags = for_provider.map(&["properties", "tags"]).filter(is_string_map)?;
+    let description = tags.text(&["description"]).unwrap_or_default();
+    Some(LabelMap {
+        immutable: description.contains("forces a new"),
+        ..LabelMap::own(under_for_provider("tags"))
+    })
+}
+
+fn is_string_map(field: &Document) -> bool {
+    field.text(&["additionalProperties", "type"]).is_some_and(|name| name == "string")
 }
 
 struct Search<'a> {
@@ -74,9 +78,10 @@ impl Search<'_> {
         for (name, field) in fields.iter() {
             let (Value::Map(field), Some(twin)) = (field, twins.map(&[name])) else { continue };
             let segment = Segment::Field(name.clone());
-            let is_string_map =
-                field.text(&["additionalProperties", "type"]).is_some_and(|t| t == "string");
-            if is_string_map && NAMES.contains(&&**name) && twins.get("terraformLabels").is_some() {
+            if is_string_map(field)
+                && NAMES.contains(&&**name)
+                && twins.get("terraformLabels").is_some()
+            {
                 self.budget.spend(10 * self.path.len())?;
                 self.found.push(LabelMap::own([&self.path[..], &[segment]].concat().into()));
             } else {

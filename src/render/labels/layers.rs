@@ -1,16 +1,19 @@
 //! Stacks the layers of labels. No message here may hold a label's value.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::normalize::{Part, is_reserved, is_valid, normalize};
+use super::{
+    layer::{Edits, Label, Patterns, any_matches},
+    profile::Profile,
+    syntax::{Part, Syntax},
+};
 use crate::{
     call::Call,
-    common::pattern::Pattern,
-    fault::{Fault, quote, some_of},
+    fault::{Fault, quote, some_of, text},
     input::{Labels, OnInvalid, Setting},
     kube::names,
-    limits::{Budget, Exhausted},
-    wire::{Document, Entry, Text, Value},
+    limits::Budget,
+    wire::{Document, Entry, Text},
 };
 
 /// Which layers a map gets, besides its own labels.
@@ -24,206 +27,227 @@ pub enum Reach {
     WithOwnership,
 }
 
+/// The `labels` section, with its expressions computed.
 pub struct Layers {
     pub children: bool,
-    rules: Rules,
-    /// Defaults, then inherited labels; or why they are invalid.
-    under: Result<Vec<Entry>, String>,
-    overrides: Result<Vec<Entry>, String>,
+    reject: bool,
+    rename: Vec<(Text, Text)>,
+    remove: Patterns,
+    defaults: Document,
+    inherited: Document,
+    overrides: Document,
     ownership: bool,
     /// The ownership labels that every resource shares.
+    owner: Vec<(&'static str, Text)>,
+    normalized: BTreeMap<Syntax, Normalized>,
+}
+
+/// The layers that all resources share, in one syntax.
+struct Normalized {
+    edits: Edits,
+    /// Defaults, then inherited labels; or why they are invalid.
+    under: Result<Vec<Label>, String>,
+    overrides: Result<Vec<Label>, String>,
     owner: Vec<Entry>,
 }
 
-#[derive(Default)]
-struct Rules {
-    reject: bool,
-    /// By the old key as typed, and as normalized.
-    rename: BTreeMap<Text, Text>,
-    remove: Vec<Arc<Vec<Pattern>>>,
+/// The layers for one map of one resource.
+pub struct Stack<'a> {
+    layers: &'a Layers,
+    shared: &'a Normalized,
+    profile: Profile,
+    reach: Reach,
+    resource_key: &'a Text,
+    budget: &'a Budget,
 }
 
 impl Layers {
     pub fn new(settings: &Labels, call: &Call) -> Result<Self, Fault> {
-        let (evaluator, budget) = (&call.evaluator, call.budget);
+        let evaluator = &call.evaluator;
         let patterns = |settings: &[Setting<_>]| {
             settings.iter().map(|s| s.get(evaluator)).collect::<Result<Vec<_>, _>>()
         };
-        let renames = settings.rename.get(evaluator)?.entries().unwrap_or_default();
-        let renames =
-            renames.iter().filter_map(|(old, new)| Some((old.clone(), new.scalar_text()?)));
-        let rules = Rules {
-            reject: settings.on_invalid.get(evaluator)? == OnInvalid::Reject,
-            rename: renames
-                .clone()
-                .map(|(old, new)| (normalize_key(&old), new))
-                .chain(renames)
-                .collect(),
-            remove: patterns(&settings.remove)?,
-        };
-        let inherit = patterns(&settings.inherit)?;
-        let mut inherited = Vec::new();
-        let xr_labels = call.xr.map(&["metadata", "labels"]).filter(|_| !inherit.is_empty());
-        for entry in xr_labels
-            .unwrap_or_default()
-            .entries()
-            .map_err(|e| Fault::new("the XR's labels", e))?
-            .iter()
-        {
-            // An XR that is a member itself has our marks, which are no business of its resources.
-            if !names::is_mark(&entry.0) && any_matches(&inherit, &entry.0, budget)? {
-                inherited.push(entry.clone());
-            }
-        }
-        let layer = |name: &str, labels: &Document| {
-            rules.layer(labels, budget).map_err(|why| format!("in {name}, {why}"))
-        };
-        let under =
-            layer("labels.defaults", &settings.defaults.get(evaluator)?).and_then(|defaults| {
-                Ok([
-                    defaults,
-                    layer("the labels inherited from the XR", &inherited.into_iter().collect())?,
-                ]
-                .concat())
-            });
+        let rename = settings.rename.get(evaluator)?.entries().unwrap_or_default();
         let owner = [
             ("crossplane-composite", call.xr.meta("name")),
             ("crossplane-namespace", call.xr.meta("namespace")),
         ];
         Ok(Self {
-            children: settings.children.get(evaluator)?,
-            under,
-            overrides: layer("labels.overrides", &settings.overrides.get(evaluator)?),
-            ownership: settings.ownership.get(evaluator)?,
-            owner: owner
+            rename: rename
                 .iter()
-                .filter(|(_, value)| !value.is_empty())
-                .map(|(key, value)| ownership(key, value))
+                .filter_map(|(old, new)| Some((old.clone(), new.scalar_text()?)))
                 .collect(),
-            rules,
+            reject: settings.on_invalid.get(evaluator)? == OnInvalid::Reject,
+            remove: patterns(&settings.remove)?,
+            inherited: inherited(&patterns(&settings.inherit)?, call)?,
+            defaults: settings.defaults.get(evaluator)?,
+            children: settings.children.get(evaluator)?,
+            overrides: settings.overrides.get(evaluator)?,
+            ownership: settings.ownership.get(evaluator)?,
+            owner: owner.into_iter().filter(|(_, value)| !value.is_empty()).collect(),
+            normalized: BTreeMap::new(),
         })
     }
 
-    /// The labels of one map, whose own are `own`.
-    pub fn over(
-        &self,
-        own: Option<&Value>,
+    pub fn stack<'a>(
+        &'a mut self,
+        profile: Profile,
         reach: Reach,
-        key: &Text,
-        limit: usize,
-        call: &Call,
-    ) -> Result<Document, String> {
-        if own.is_none() && reach == Reach::Nothing {
-            return Ok(Document::default());
+        resource_key: &'a Text,
+        budget: &'a Budget,
+    ) -> Stack<'a> {
+        if !self.normalized.contains_key(&profile.added) {
+            self.normalized.insert(profile.added, self.normalize(profile.added, budget));
         }
-        let own = match own {
-            None | Some(Value::Null) => Document::default(),
-            Some(Value::Map(own)) => own.clone(),
-            Some(Value::Text(text)) if call.evaluator.is_placeholder(text) => Document::default(),
-            Some(other) => {
-                return Err(format!("is {}, but must be a map of labels", other.describe()));
-            }
-        };
-        let mut labels = Vec::with_capacity(8);
-        if matches!(reach, Reach::AsConfigured | Reach::WithOwnership) {
-            labels.extend_from_slice(self.under.as_ref()?);
-            labels.extend(self.rules.layer(&own, call.budget)?);
-            labels.extend_from_slice(self.overrides.as_ref()?);
-        } else {
-            labels =
-                Rules { reject: self.rules.reject, ..Rules::default() }.layer(&own, call.budget)?;
-        }
-        if reach != Reach::Nothing && (self.ownership || reach != Reach::AsConfigured) {
-            labels.extend_from_slice(&self.owner);
-            labels.push(ownership("crossplane-resource", key));
-        }
-        call.budget.spend(8 * labels.len()).map_err(|exhausted| exhausted.to_string())?;
-        let labels: Document = labels.into_iter().collect();
-        // The label that the limit keeps room for.
-        let count = labels.len() - usize::from(labels.get("goog-terraform-provisioned").is_some());
-        if count > limit {
-            let entries = labels.entries().unwrap_or_default();
-            let keys = some_of(entries.iter().map(|(key, _)| quote(key)), limit + 8);
-            return Err(format!(
-                "{count} labels are over the limit of {limit}; remove some of {keys}"
-            ));
-        }
-        Ok(labels)
+        let shared = &self.normalized[&profile.added];
+        Stack { layers: self, shared, profile, reach, resource_key, budget }
     }
+
+    fn normalize(&self, syntax: Syntax, budget: &Budget) -> Normalized {
+        let edits = Edits::new(syntax, self.reject, &self.rename, self.remove.clone());
+        let layer = |name: &str, labels: &Document| {
+            let entries = labels.entries().map_err(text);
+            let layer = entries.and_then(|entries| edits.apply(&entries, syntax, budget));
+            layer.map_err(|why| format!("in {name}, {why}"))
+        };
+        let under = layer("labels.defaults", &self.defaults).and_then(|mut under| {
+            let inherited = layer("the labels inherited from the XR", &self.inherited)?;
+            // An XR's group and index would make the resource pass for a member. GCP's rules
+            // turn them into other keys.
+            let is_ours =
+                |it: &Label| syntax != Syntax::Gcp && it.spelling.starts_with(names::PREFIX);
+            under.extend(inherited.into_iter().filter(|it| !is_ours(it)));
+            Ok(under)
+        });
+        let overrides = layer("labels.overrides", &self.overrides);
+        let owner = self.owner.iter().map(|(key, value)| ownership(key, value, syntax)).collect();
+        Normalized { edits, under, overrides, owner }
+    }
+}
+
+fn inherited(patterns: &Patterns, call: &Call) -> Result<Document, Fault> {
+    let labels = call.xr.map(&["metadata", "labels"]).filter(|_| !patterns.is_empty());
+    let labels =
+        labels.unwrap_or_default().entries().map_err(|e| Fault::new("the XR's labels", e))?;
+    let mut inherited = Vec::new();
+    for entry in labels.iter() {
+        // An XR that is a member itself has our marks, which are no business of its resources.
+        if !names::is_mark(&entry.0) && any_matches(patterns, &entry.0, call.budget)? {
+            inherited.push(entry.clone());
+        }
+    }
+    Ok(inherited.into_iter().collect())
 }
 
 /// Always normalized, since a user can't fix these.
-fn ownership(key: &'static str, value: &Text) -> Entry {
-    (Text::from_static(key), normalize(value, Part::Value).into())
+fn ownership(key: &'static str, value: &Text, syntax: Syntax) -> Entry {
+    (Text::from_static(key), syntax.normalize(value, Part::Value).into())
 }
 
-fn normalize_key(key: &Text) -> Text {
-    if is_reserved(key) { key.clone() } else { normalize(key, Part::Key) }
-}
-
-fn any_matches(
-    patterns: &[Arc<Vec<Pattern>>],
-    key: &str,
-    budget: &Budget,
-) -> Result<bool, Exhausted> {
-    let mut outcomes =
-        patterns.iter().flat_map(|list| list.iter()).map(|pattern| pattern.matches(key, budget));
-    outcomes.find(|outcome| *outcome != Ok(false)).unwrap_or(Ok(false))
-}
-
-impl Rules {
-    /// One layer, renamed, filtered and normalized.
-    fn layer(&self, labels: &Document, budget: &Budget) -> Result<Vec<Entry>, String> {
-        let spent = |exhausted: Exhausted| exhausted.to_string();
-        let entries = labels.entries().map_err(|malformed| malformed.to_string())?;
-        let mut layer: Vec<(Text, Text, &Text)> = Vec::with_capacity(entries.len());
-        for (typed, value) in entries.iter().filter(|(_, value)| !value.is_null()) {
-            let Some(value) = value.scalar_text() else {
-                return Err(format!(
-                    "the value of {} is {}, but must be text",
-                    quote(typed),
-                    value.describe()
-                ));
-            };
-            budget.spend(4 + typed.len() / 2 + value.len() / 2).map_err(spent)?;
-            let normal = normalize_key(typed);
-            let (key, normal) = match self.rename.get(typed).or_else(|| self.rename.get(&normal)) {
-                Some(renamed) => (renamed, normalize_key(renamed)),
-                None => (typed, normal),
-            };
-            let removes = |key| any_matches(&self.remove, key, budget).map_err(spent);
-            if removes(key)? || *key != normal && removes(&normal)? {
-                continue;
-            }
-            if self.reject && !is_reserved(key) {
-                reject_invalid(key, &value)?;
-            }
-            let value = if is_reserved(key) { value } else { normalize(&value, Part::Value) };
-            layer.push((normal, value, typed));
-        }
-        layer.sort_by(|a, b| a.0.cmp(&b.0));
-        if let Some([first, second]) = layer.array_windows().find(|[a, b]| a.0 == b.0 && a.1 != b.1)
-        {
-            return Err(format!(
-                "the keys {} and {} both become {}, with different values; remove or rename one",
-                quote(first.2),
-                quote(second.2),
-                quote(&first.0)
-            ));
-        }
-        Ok(layer.into_iter().map(|(key, value, _)| (key, value.into())).collect())
+impl Stack<'_> {
+    fn is_configured(&self) -> bool {
+        matches!(self.reach, Reach::AsConfigured | Reach::WithOwnership)
     }
-}
 
-fn reject_invalid(key: &str, value: &str) -> Result<(), String> {
-    let what = match (is_valid(key, Part::Key), is_valid(value, Part::Value)) {
-        (true, true) => return Ok(()),
-        (false, _) => "the key",
-        (true, false) => "the value of",
-    };
-    Err(format!(
-        "{what} {} is not a GCP label; use up to 63 lower-case letters, digits, - and _, with a \
-         letter first in a key, or set labels.onInvalid: normalize",
-        quote(key)
-    ))
+    fn has_ownership(&self) -> bool {
+        match self.reach {
+            Reach::Nothing => false,
+            Reach::AsConfigured => self.layers.ownership,
+            Reach::OnlyOwnership | Reach::WithOwnership => true,
+        }
+    }
+
+    pub fn adds_labels(&self) -> bool {
+        let is_empty = |layer: &Result<Vec<Label>, String>| layer.as_ref().is_ok_and(Vec::is_empty);
+        self.has_ownership()
+            || self.is_configured()
+                && !(is_empty(&self.shared.under) && is_empty(&self.shared.overrides))
+    }
+
+    pub fn reaches_children(&self) -> bool {
+        self.layers.children
+    }
+
+    /// The resource's own layer.
+    pub fn own(&self, entries: &[Entry]) -> Result<Vec<Label>, String> {
+        if self.is_configured() {
+            // A mistake in a lower layer is told first.
+            self.shared.under.as_ref()?;
+            return self.shared.edits.apply(entries, self.profile.own, self.budget);
+        }
+        let only_normalize = Edits::new(self.profile.added, self.layers.reject, &[], Vec::new());
+        only_normalize.apply(entries, self.profile.own, self.budget)
+    }
+
+    /// All the labels of the map.
+    pub fn around(&self, own: &[Label]) -> Result<Document, String> {
+        let (under, overrides): (&[Label], &[Label]) = if self.is_configured() {
+            (self.shared.under.as_ref()?, self.shared.overrides.as_ref()?)
+        } else {
+            (&[], &[])
+        };
+        let mut labels = Vec::with_capacity(under.len() + own.len() + overrides.len() + 3);
+        if self.profile.own == self.profile.added {
+            labels.extend(under.iter().chain(own).chain(overrides).map(Label::entry));
+        } else {
+            self.keep_own_keys(under, own, overrides, &mut labels)?;
+        }
+        if self.has_ownership() {
+            labels.extend_from_slice(&self.shared.owner);
+            labels.push(ownership("crossplane-resource", self.resource_key, self.profile.added));
+        }
+        self.budget.spend(8 * labels.len()).map_err(text)?;
+        if self.profile.added.ignores_case() && self.profile.own.ignores_case() {
+            let identified = labels.into_iter().map(|it| (self.profile.own.identity(&it.0), it));
+            labels = identified.collect::<BTreeMap<_, _>>().into_values().collect();
+        }
+        self.within_limit(labels.into_iter().collect())
+    }
+
+    /// Where the resource's own keys follow other rules, one label can have two forms: its own
+    /// `R&D`, and a layer's `R-D`. It keeps the resource's key, and gets the winning value.
+    fn keep_own_keys(
+        &self,
+        under: &[Label],
+        own: &[Label],
+        overrides: &[Label],
+        labels: &mut Vec<Entry>,
+    ) -> Result<(), String> {
+        let compared = under.iter().chain(own).chain(overrides).map(|it| it.spelling.len()).sum();
+        self.budget.spend_on_bytes(compared).map_err(text)?;
+        let name = |label: &Label| match self.profile.added {
+            Syntax::Gcp => Syntax::Gcp.key(&label.spelling),
+            _ => label.spelling.clone(),
+        };
+        let taken: BTreeSet<Text> = own.iter().map(name).collect();
+        let is_new = |label: &&Label| !taken.contains(&name(label));
+        let forced: BTreeMap<Text, &Text> =
+            overrides.iter().map(|it| (name(it), &it.value)).collect();
+        labels.extend(under.iter().filter(is_new).map(Label::entry));
+        labels.extend(own.iter().map(|label| match forced.get(&name(label)) {
+            Some(&value) => (label.key.clone(), value.into()),
+            None => label.entry(),
+        }));
+        labels.extend(overrides.iter().filter(is_new).map(Label::entry));
+        Ok(())
+    }
+
+    fn within_limit(&self, labels: Document) -> Result<Document, String> {
+        let Profile { limit, providers_keys, added, .. } = self.profile;
+        if labels.len() <= limit {
+            return Ok(labels);
+        }
+        let count = labels.len() - providers_keys.iter().filter_map(|key| labels.get(key)).count();
+        if count <= limit {
+            return Ok(labels);
+        }
+        let entries = labels.entries().unwrap_or_default();
+        let keys = some_of(entries.iter().map(|(key, _)| quote(key)), limit + 8);
+        let noun = if added == Syntax::Gcp { "labels" } else { "tags" };
+        let room = match providers_keys.len() {
+            0 | 1 => String::new(),
+            several => format!(" (the provider adds {several} more)"),
+        };
+        Err(format!("{count} {noun} are over the limit of {limit}{room}; remove some of {keys}"))
+    }
 }

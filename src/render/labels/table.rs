@@ -1,40 +1,63 @@
-//! Where each kind of provider-upjet-gcp keeps its labels.
+//! Where each kind of the clouds' Upjet providers keeps its labels. The tables are sorted text that
+//! is searched in place, so nothing is built from them, and a call reads only a few lines.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::cmp::Ordering;
 
-use super::LabelMap;
+use super::kind::{LabelMap, under_for_provider};
+use crate::input::Cloud;
 
 /// `tools/propose_label_paths.py` proposes new rows.
-const ROWS: &str = include_str!("gcp-paths.tsv");
+pub fn text(cloud: Cloud) -> &'static str {
+    match cloud {
+        Cloud::Gcp => include_str!("gcp-paths.tsv"),
+        Cloud::Aws => include_str!("aws-paths.tsv"),
+        Cloud::Azure => include_str!("azure-paths.tsv"),
+    }
+}
 
-type Table = BTreeMap<&'static str, BTreeMap<&'static str, Vec<LabelMap>>>;
+pub enum Listing {
+    Unlisted,
+    /// The kind had no field like labels when the table was made.
+    NoFields,
+    Maps(Vec<LabelMap>),
+}
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let mut table = Table::new();
-    for [service, kind, path, role, immutable] in rows() {
-        let maps = table.entry(service).or_default().entry(kind).or_default();
-        if let (Ok(path), "own" | "child") = (path.parse(), role) {
+pub fn find(cloud: Cloud, service: &str, kind: &str) -> Listing {
+    let compare = |line: &str| line.split('\t').take(2).cmp([service, kind]);
+    let rows = skip_while_less(text(cloud), compare).lines();
+    let mut maps = Vec::new();
+    let mut is_listed = false;
+    for row in rows.take_while(|row| compare(row).is_eq()) {
+        let mut columns = row.split('\t').skip(2);
+        let Some((path, role)) = columns.next().zip(columns.next()) else {
+            return Listing::NoFields;
+        };
+        is_listed = true;
+        if matches!(role, "own" | "child") {
             maps.push(LabelMap {
                 is_child: role == "child",
-                immutable: immutable == "yes",
-                ..LabelMap::own(path)
+                immutable: columns.next() == Some("yes"),
+                ..LabelMap::own(under_for_provider(path))
             });
         }
     }
-    table
-});
-
-pub fn rows() -> impl Iterator<Item = [&'static str; 5]> {
-    let lines = ROWS.lines().filter(|line| !line.starts_with('#')).skip(1);
-    lines.filter_map(|line| line.split('\t').collect::<Vec<_>>().try_into().ok())
+    if is_listed { Listing::Maps(maps) } else { Listing::Unlisted }
 }
 
-/// The service of a GCP provider's group, in either scope.
-pub fn service(group: &str) -> Option<&str> {
-    group.strip_suffix(".gcp.upbound.io").or_else(|| group.strip_suffix(".gcp.m.upbound.io"))
-}
-
-/// `None` for a kind that the table lacks.
-pub fn maps(service: &str, kind: &str) -> Option<&'static [LabelMap]> {
-    TABLE.get(service)?.get(kind).map(Vec::as_slice)
+/// A binary search over sorted lines. Comments sort first, since `#` is before any letter.
+fn skip_while_less(text: &str, compare: impl Fn(&str) -> Ordering) -> &str {
+    let bytes = text.as_bytes();
+    // Both are always at the start of a line.
+    let (mut low, mut high) = (0, text.len());
+    while low < high {
+        let middle = low.midpoint(high);
+        let start = memchr::memrchr(b'\n', &bytes[..middle]).map_or(0, |at| at + 1);
+        let end = memchr::memchr(b'\n', &bytes[middle..]).map_or(text.len(), |at| middle + at);
+        if compare(&text[start..end]).is_lt() {
+            low = end + 1;
+        } else {
+            high = start;
+        }
+    }
+    text.get(low..).unwrap_or_default()
 }

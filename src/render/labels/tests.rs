@@ -1,15 +1,26 @@
-use proptest::prelude::*;
+mod clouds;
+mod paths;
+mod syntaxes;
+mod tables;
+mod tag_lists;
+mod warnings;
+
 use serde_json::{Value as Json, json};
 
-use super::{
-    normalize::{Part, normalize},
-    table,
-};
 use crate::{
     simulate::Release,
-    testing::{Case, World, assert_has, seeded, yaml},
-    wire::{FieldPath, Text},
+    testing::{Case, World, assert_has, yaml},
 };
+
+/// A test for each named case.
+macro_rules! cases {
+    ($check:ident: $($name:ident($($argument:expr),* $(,)?);)*) => {
+        $(#[test] fn $name() { $check($($argument),*); })*
+    };
+}
+use cases;
+
+const ALL_CLOUDS: &str = "clouds: [gcp, aws, azure]";
 
 fn managed(group: &str, kind: &str, for_provider: &str) -> Json {
     json!({"apiVersion": format!("{group}.upbound.io/v1beta1"), "kind": kind, "spec": {"forProvider": yaml(for_provider)}})
@@ -25,42 +36,6 @@ fn labelled(section: &str, body: Json) -> Json {
 
 fn bucket(labels: &str) -> Json {
     managed("storage.gcp.m", "Bucket", &format!("labels: {labels}"))
-}
-
-/// GCP's rule, written out apart from the code that applies it.
-fn is_valid(text: &str, part: Part) -> bool {
-    static RULES: std::sync::LazyLock<[regex::Regex; 2]> = std::sync::LazyLock::new(|| {
-        [r"^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$", r"^[\p{Ll}\p{Lo}\p{N}_-]*$"]
-            .map(|rule| regex::Regex::new(rule).unwrap())
-    });
-    text.len() <= 128
-        && text.chars().count() <= 63
-        && RULES[usize::from(part == Part::Value)].is_match(text)
-}
-
-proptest! {
-    #![proptest_config(seeded(512))]
-
-    #[test]
-    fn any_text_normalizes_to_a_valid_label_that_a_second_pass_keeps(
-        text in "(?s).{0,80}|[a-zA-Z0-9İΣß𐐀日e\u{301} ._-]{0,140}|[a-z日é0-9_-]{0,63}",
-        part in prop::sample::select(vec![true, false]),
-    ) {
-        let (text, part) = (Text::from(text), if part { Part::Key } else { Part::Value });
-        let once = normalize(&text, part);
-        prop_assert!(is_valid(&once, part), "{once:?}");
-        prop_assert_eq!(&normalize(&once, part), &once);
-        prop_assert_eq!(once == text, is_valid(&text, part));
-    }
-}
-
-#[test]
-fn every_character_normalizes_to_a_valid_one() {
-    for c in ('\0'..='\u{1ffff}')
-        .filter(|c| c.is_alphanumeric() && !('\u{3400}'..='\u{d7a3}').contains(c))
-    {
-        assert!(is_valid(&normalize(&c.to_string().into(), Part::Value), Part::Value), "{c:?}");
-    }
 }
 
 #[test]
@@ -88,42 +63,6 @@ fn layers_stack_by_normalized_key() {
     let expected = "{a: default, b: xr, c: own, d: override, team: me, app-io-name: shop,
         crossplane-composite: my-xr, crossplane-namespace: ns, crossplane-resource: a}";
     assert_eq!(case.run().body("a")["spec"]["forProvider"]["labels"], yaml(expected));
-}
-
-#[test]
-fn every_row_of_the_table_works_in_both_scopes_and_in_list_blocks() {
-    let rows: Vec<_> = table::rows().collect();
-    let kinds: std::collections::BTreeSet<_> =
-        rows.iter().filter(|row| row[3] == "own").map(|row| (row[0], row[1])).collect();
-    assert_eq!(kinds.len(), 114);
-    for [service, kind, path, role, _] in rows {
-        assert!(path.parse::<FieldPath>().is_ok(), "{path}");
-        for (scope, wraps) in [("gcp.m", false), ("gcp", false), ("gcp", true)] {
-            let nest = |labels: Json| {
-                let segments: Vec<&str> = path.split('.').skip(2).collect();
-                segments.iter().rev().enumerate().fold(labels, |inner, (depth, segment)| {
-                    let is_list = segment.ends_with("[*]") || wraps && depth > 0;
-                    json!({segment.trim_end_matches("[*]"): if is_list { json!([inner]) } else { inner }})
-                })
-            };
-            let body = managed(
-                &format!("{service}.{scope}"),
-                kind,
-                &nest(json!({"Own": "X"})).to_string(),
-            );
-            let expected = nest(match role {
-                "own" => json!({"own": "x", "team": "a"}),
-                "child" => json!({"own": "x"}),
-                _ => json!({"Own": "X"}),
-            });
-            let (top, wanted) = expected.as_object().unwrap().iter().next().unwrap();
-            assert_eq!(
-                &labelled("{defaults: {team: a}}", body)[top],
-                wanted,
-                "{service} {kind} {path}"
-            );
-        }
-    }
 }
 
 #[test]

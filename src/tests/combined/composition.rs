@@ -66,6 +66,8 @@ pub struct Component {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Bucket,
+    Subnet,
+    Account,
     Release,
     Object,
     Deployment,
@@ -83,7 +85,11 @@ pub enum Template {
 
 impl Kind {
     pub fn is_managed(self) -> bool {
-        matches!(self, Self::Bucket | Self::Release | Self::Object)
+        self.has_labels() || matches!(self, Self::Release | Self::Object)
+    }
+
+    pub fn has_labels(self) -> bool {
+        matches!(self, Self::Bucket | Self::Subnet | Self::Account)
     }
 }
 
@@ -121,10 +127,10 @@ impl Component {
         last: StepNumber,
         earlier: &[Self],
     ) -> Self {
-        use Kind::{Bucket, ConfigMap, Deployment, Object, Release};
+        use Kind::{Account, Bucket, ConfigMap, Deployment, Object, Release, Subnet};
         use Template::{Composed, Followed, Inline, Pinned};
         let kind =
-            rng.choice([Bucket, Bucket, Bucket, Release, Object, Deployment, ConfigMap]).unwrap();
+            rng.choice([Bucket, Subnet, Account, Release, Object, Deployment, ConfigMap]).unwrap();
         let (groups_in_five, templates_in_five, most) =
             if theme == Theme::Mishaps { (2, 2, 3) } else { (3, 1, MAX_COUNT) };
         let is_group =
@@ -212,7 +218,7 @@ impl Composition {
     fn finish_bodies_early(&mut self) {
         for component in self.components.iter_mut().filter(|it| it.our_step() == 1) {
             component.template = component.template.map(|(template, _)| (template, 1));
-            if component.kind == Kind::Bucket {
+            if component.kind.has_labels() {
                 self.labels_step = self.labels_step.map(|_| 1);
             }
         }

@@ -32,7 +32,8 @@ fn input(oracle: &Oracle, step: StepNumber) -> Json {
         input["replayDeletion"] = composition.replays_deletion.into();
     }
     if composition.labels_step == Some(step) {
-        input["labels"] = json!({"defaults": {"Team": "${xr.spec.team}"}});
+        input["labels"] =
+            json!({"clouds": ["gcp", "aws", "azure"], "defaults": {"Team": "${xr.spec.team}"}});
     }
     if step == 1 && composition.has_rollout_kind {
         push(&mut input["rolloutKinds"], rollout_kind::entry());
@@ -180,7 +181,7 @@ fn reading(read: &Component) -> String {
         }
         Kind::ConfigMap => format!("{live}.data.version"),
         Kind::Deployment => format!("string({live}.status.readyReplicas)"),
-        Kind::Bucket | Kind::Release | Kind::Object => format!(
+        Kind::Bucket | Kind::Subnet | Kind::Account | Kind::Release | Kind::Object => format!(
             "(has(xr.spec.{name}.feature) ? {live}.status.atProvider.feature : {live}.status.atProvider.id)"
         ),
     }

@@ -156,8 +156,12 @@ impl<'a> Oracle<'a> {
                 Template::Followed => fetched,
             };
         }
-        if component.kind == Kind::Bucket && self.composition.labels_step >= Some(component.step) {
-            body["spec"]["forProvider"]["labels"] = json!({"team": format!("team{}", self.team)});
+        if component.kind.has_labels() && self.composition.labels_step >= Some(component.step) {
+            let (field, labels) = match component.kind {
+                Kind::Bucket => ("labels", json!({"team": format!("team{}", self.team)})),
+                _ => ("tags", json!({"Team": format!("Team{}", self.team)})),
+            };
+            body["spec"]["forProvider"][field] = labels;
         }
         Some(body)
     }
@@ -183,7 +187,7 @@ impl<'a> Oracle<'a> {
         match read.kind {
             Kind::ConfigMap => live["data"]["version"].clone(),
             Kind::Deployment => json!(live["status"].get("readyReplicas").map(Json::to_string)),
-            Kind::Bucket | Kind::Release | Kind::Object => {
+            Kind::Bucket | Kind::Subnet | Kind::Account | Kind::Release | Kind::Object => {
                 live["status"]["atProvider"][field].clone()
             }
         }
@@ -204,7 +208,9 @@ impl<'a> Oracle<'a> {
 /// Where a kind keeps the settings that come from the XR.
 pub fn settings_path(kind: Kind) -> &'static [&'static str] {
     match kind {
-        Kind::Bucket | Kind::Release | Kind::Object => &["spec", "forProvider"],
+        Kind::Bucket | Kind::Subnet | Kind::Account | Kind::Release | Kind::Object => {
+            &["spec", "forProvider"]
+        }
         Kind::Deployment => &["spec", "template", "metadata", "annotations"],
         Kind::ConfigMap => &["data"],
     }
@@ -218,6 +224,8 @@ pub fn body(kind: Kind, name: &str, settings: &Json) -> Json {
     let pod = json!({"spec": {"containers": [{"name": "app", "image": "app"}]}});
     let (api_version, mut body) = match kind {
         Kind::Bucket => ("storage.gcp.m.upbound.io/v1beta1", managed),
+        Kind::Subnet => ("ec2.aws.m.upbound.io/v1beta1", managed),
+        Kind::Account => ("storage.azure.m.upbound.io/v1beta1", managed),
         Kind::Release => ("helm.m.crossplane.io/v1beta1", managed),
         Kind::Object => ("kubernetes.m.crossplane.io/v1alpha1", managed),
         Kind::Deployment => ("apps/v1", json!({"spec": {"template": pod}})),

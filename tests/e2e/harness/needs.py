@@ -18,6 +18,7 @@ PROGRAM_VARIABLES = {
 FOLDERS = {
     "CROSSPLANE_SOURCE": "a checkout of Crossplane",
     "PROVIDER_CRDS": "a folder of provider CRDs",
+    "TAG_CRDS": "a folder of AWS and Azure CRDs",
     "PROVIDER_HTTP_CRDS": "provider-http's package/crds",
     "PROVIDER_KUBERNETES_CRDS": "provider-kubernetes' package/crds",
 }

@@ -1,6 +1,7 @@
 """One XR under Crossplane, with a namespace and a function server of its own."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -121,6 +122,16 @@ class Scenario:
             wait_for(what, holds, PATIENCE_SECONDS)
         except TimeoutError as error:
             raise TimeoutError(f"{error}; the XR's status is {self.live().get('status')}") from None
+
+    def wait_for_schema(self, crd: Object, is_used: Callable[[], object]) -> None:
+        # Crossplane may have cached the schemas before the API server published this one. It reads
+        # them again when a CRD changes.
+        def is_used_after_a_change() -> object:
+            self.api.patch(crd, {"metadata": {"annotations": {"touched": str(time.time())}}})
+            self.reconcile()
+            return is_used()
+
+        self.wait("the schema to be used", is_used_after_a_change)
 
     def reconcile(self) -> None:
         """Waits for a reconcile that began after this call, whether or not it succeeds."""

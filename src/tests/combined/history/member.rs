@@ -13,11 +13,11 @@ use crate::{
 };
 
 /// The settings that an edit can change, under a kind's place for them.
-const FIELDS: [&str; 4] = ["/version", "/peer", "/tier", "/labels/team"];
+const FIELDS: [&str; 5] = ["/version", "/peer", "/tier", "/labels/team", "/tags/Team"];
 
 /// The values of [`FIELDS`]. It stands in for a revision, and is the same for a whole group.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Edition([Json; 4]);
+pub struct Edition([Json; 5]);
 
 impl Edition {
     /// `None` if the version has drifted. It leaves out what a later step writes, which is not paced.
@@ -25,15 +25,16 @@ impl Edition {
         let (_, component) = oracle.component(key)?;
         let settings =
             settings_path(component.kind).iter().fold(object, |json, field| &json[field]);
-        let [version, peer, mut tier, mut team] =
+        let [version, peer, mut tier, mut team, mut tag] =
             FIELDS.map(|field| settings.pointer(field).cloned().unwrap_or_default());
         if component.template != Some((Template::Followed, component.our_step())) {
             tier.take();
         }
         if oracle.composition.labels_step != Some(component.our_step()) {
             team.take();
+            tag.take();
         }
-        version.as_str()?.starts_with('v').then_some(Self([version, peer, tier, team]))
+        version.as_str()?.starts_with('v').then_some(Self([version, peer, tier, team, tag]))
     }
 
     /// `None` if the key is not wanted, or its body waits for something.

@@ -5,28 +5,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
+use super::{HASH_DIGITS, Part, is_in};
 use crate::wire::{Text, short_hash};
 
 const MAX_CHARACTERS: usize = 63;
 const MAX_BYTES: usize = 128;
-const HASH_DIGITS: usize = 8;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Part {
-    Key,
-    Value,
-}
 
 /// Google's own keys, which follow other rules.
 pub fn is_reserved(key: &str) -> bool {
-    crate::kube::names::is_mark(key)
-        || key.starts_with("goog-")
-        || key.contains('/') && key.contains(".googleapis.com/")
-}
-
-/// The regex crate's tables, and not the compiler's, so that a toolchain can't change a label.
-fn is_in(class: &LazyLock<Option<Regex>>, c: char) -> bool {
-    !c.is_ascii() && class.as_ref().is_some_and(|class| class.is_match(c.encode_utf8(&mut [0; 4])))
+    key.starts_with("goog-") || key.contains('/') && key.contains(".googleapis.com/")
 }
 
 fn is_letter(c: char) -> bool {
@@ -44,13 +31,12 @@ fn fits(text: &str) -> bool {
         || text.len() <= MAX_BYTES && text.chars().count() <= MAX_CHARACTERS
 }
 
-pub fn is_valid(text: &str, part: Part) -> bool {
+fn is_valid(text: &str, part: Part) -> bool {
     fits(text)
         && (part == Part::Value || text.starts_with(is_letter))
         && text.chars().all(is_allowed)
 }
 
-/// A valid label never changes.
 pub fn normalize(text: &Text, part: Part) -> Text {
     if is_valid(text, part) {
         return text.clone();

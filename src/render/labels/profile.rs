@@ -1,0 +1,155 @@
+//! The rules of one map: each cloud's, with the exceptions that its services make.
+
+use super::{
+    kind::{Kind, LabelMap},
+    syntax::{AzureKeys, Syntax},
+    table::{self, Listing},
+    tag_list::TagList,
+};
+use crate::{
+    input::{Cloud, LabelRules},
+    wire::{Document, Segment},
+};
+
+const GCP_PROVIDER_LABELS: &[&str] = &["goog-terraform-provisioned"];
+const AWS_PROVIDER_TAGS: &[&str] =
+    &["crossplane-kind", "crossplane-name", "crossplane-providerconfig"];
+
+const TAGS: [&str; 3] = ["spec", "forProvider", "tags"];
+const TAG: [&str; 3] = ["spec", "forProvider", "tag"];
+const VOLUME_TAGS: [&str; 3] = ["spec", "forProvider", "volumeTags"];
+
+#[derive(Clone, Copy)]
+pub struct Profile {
+    /// For the labels that the layers add.
+    pub added: Syntax,
+    /// For those that the resource has itself.
+    pub own: Syntax,
+    /// How many there may be, besides the provider's.
+    pub limit: usize,
+    /// The keys that the provider adds.
+    pub providers_keys: &'static [&'static str],
+    /// The labels are a list, and not a map.
+    pub list: Option<TagList>,
+    /// The table of a cloud that is not enabled says so.
+    pub immutable: bool,
+}
+
+impl Profile {
+    pub fn of(kind: &Kind, map: &LabelMap) -> Self {
+        let enabled = kind.cloud.filter(|_| kind.is_enabled);
+        let rules = map.rules.or(enabled.map(LabelRules::from)).unwrap_or(LabelRules::Gcp);
+        let mut profile = Self::by(rules, kind, map);
+        if kind.is_enabled {
+            profile.list = tag_list(kind, map);
+        }
+        let other_cloud = kind.cloud.filter(|cloud| *cloud != Cloud::Gcp && !kind.is_enabled);
+        let listed =
+            other_cloud.and_then(|cloud| match table::find(cloud, &kind.service, &kind.name) {
+                Listing::Maps(maps) => maps.into_iter().find(|known| known.path == map.path),
+                Listing::Unlisted | Listing::NoFields => None,
+            });
+        profile.immutable = listed.as_ref().is_some_and(|listed| listed.immutable);
+        // Rules that nobody chose must not rewrite what is valid where it is.
+        profile.own = match other_cloud {
+            _ if map.rules.is_some() => profile.own,
+            _ if map.is_object_labels() => Syntax::KubernetesValues,
+            Some(cloud) if listed.is_some() => Self::by(cloud.into(), kind, map).own,
+            Some(_) => Syntax::Any,
+            None => profile.own,
+        };
+        profile
+    }
+
+    fn by(rules: LabelRules, kind: &Kind, map: &LabelMap) -> Self {
+        let is_same_cloud = kind.cloud.map(LabelRules::from) == Some(rules);
+        let (service, name) = if is_same_cloud { (&*kind.service, &*kind.name) } else { ("", "") };
+        let plain = |syntax, limit| Self {
+            added: syntax,
+            own: syntax,
+            limit,
+            providers_keys: &[],
+            list: None,
+            immutable: false,
+        };
+        match rules {
+            LabelRules::Gcp => Self {
+                providers_keys: GCP_PROVIDER_LABELS,
+                // GCP's 64, less the provider's one.
+                ..plain(Syntax::Gcp, if service == "dataproc" { 32 } else { 63 })
+            },
+            LabelRules::Aws => {
+                let providers_keys =
+                    if is_same_cloud && map.is_at(&TAGS) && tag_list(kind, map).is_none() {
+                        AWS_PROVIDER_TAGS
+                    } else {
+                        &[]
+                    };
+                let is_object =
+                    matches!((service, name), ("s3", "Object" | "ObjectCopy" | "BucketObject"));
+                let limit = if is_object { 10 } else { 50 } - providers_keys.len();
+                // Some services take more than the portable characters, and the author knows which.
+                Self { own: Syntax::AwsAnyCharacter, providers_keys, ..plain(Syntax::Aws, limit) }
+            }
+            LabelRules::Azure => {
+                plain(Syntax::Azure(azure_keys(service, name)), azure_limit(service, name))
+            }
+            LabelRules::Kubernetes => plain(Syntax::Kubernetes, usize::MAX),
+            LabelRules::None => plain(Syntax::Any, usize::MAX),
+        }
+    }
+}
+
+fn azure_keys(service: &str, kind: &str) -> AzureKeys {
+    let is_dns = || {
+        let kind = kind.strip_prefix("Private").unwrap_or(kind);
+        kind == "DNSZone" || kind.starts_with("DNS") && kind.ends_with("Record")
+    };
+    match (service, kind) {
+        ("storage", "Account") => AzureKeys::StorageAccount,
+        ("network", "TrafficManagerProfile") => AzureKeys::TrafficManager,
+        ("network", "FrontDoor") => AzureKeys::FrontDoor,
+        ("network" | "cdn", _) if kind.starts_with("Frontdoor") => AzureKeys::FrontDoor,
+        ("network", _) if is_dns() => AzureKeys::Dns,
+        _ => AzureKeys::Usual,
+    }
+}
+
+fn azure_limit(service: &str, kind: &str) -> usize {
+    match (service, kind) {
+        ("automation" | "cdn", _)
+        | ("network", "DNSZone" | "DNSARecord" | "PrivateDNSZone" | "PrivateDNSARecord")
+        | ("operationalinsights", "LogAnalyticsSavedSearch") => 15,
+        _ => 50,
+    }
+}
+
+fn tag_list(kind: &Kind, map: &LabelMap) -> Option<TagList> {
+    match (kind.cloud?, &*kind.service, &*kind.name) {
+        (Cloud::Aws, "autoscaling", "AutoscalingGroup") if map.is_at(&TAG) => Some(TagList::Typed),
+        (Cloud::Aws, "autoscaling", "AutoscalingGroup") if map.is_at(&TAGS) => {
+            Some(TagList::Strings)
+        }
+        _ => None,
+    }
+}
+
+/// Whether the map must not be created, because the resource uses another that excludes it.
+pub fn is_excluded(kind: &Kind, map: &LabelMap, body: &Document) -> bool {
+    if kind.cloud != Some(Cloud::Aws) || !kind.is_enabled {
+        return false;
+    }
+    let has = |field| body.at(&["spec", "forProvider", field]).is_some_and(|it| !it.is_null());
+    let devices = ["rootBlockDevice", "ebsBlockDevice"];
+    match (&*kind.service, &*kind.name) {
+        // Only the oldest version has `tags`, and there it replaces `tag`.
+        ("autoscaling", "AutoscalingGroup") => map.is_at(&TAGS) || map.is_at(&TAG) && has("tags"),
+        // The provider refuses `volumeTags` beside the tags of a block device.
+        ("ec2", "Instance" | "SpotInstanceRequest") => match map.path.segments() {
+            _ if map.is_at(&VOLUME_TAGS) => devices.into_iter().any(has),
+            [_, _, Segment::Field(block), ..] => devices.contains(&&**block) && has("volumeTags"),
+            _ => false,
+        },
+        _ => false,
+    }
+}

@@ -1,0 +1,86 @@
+//! Writes the labels at one place in a body.
+
+use super::{layers::Stack, tag_list::TagList};
+use crate::{
+    call::Call,
+    fault::text,
+    wire::{Document, Value},
+};
+
+pub struct Writer<'a> {
+    pub stack: Stack<'a>,
+    pub list: Option<TagList>,
+    /// A change would replace the live resource, so it keeps the labels that it has.
+    pub keeps_live: bool,
+    /// Whether a place that the body lacks gets the layers.
+    pub may_create: bool,
+    pub ensure: bool,
+    pub call: &'a Call<'a>,
+}
+
+impl Writer<'_> {
+    /// Returns whether anything changed. Absent, `null` and empty count as equal.
+    pub fn write(
+        &self,
+        current: &mut Option<Value>,
+        observed: Option<&Value>,
+    ) -> Result<bool, String> {
+        let own = current.as_ref().filter(|own| !own.is_null());
+        let labels = match own {
+            _ if self.keeps_live => self.as_live(observed),
+            None if !self.may_create => self.empty(),
+            _ => self.layered(own)?,
+        };
+        self.call.budget.emit(labels.wire_len()).map_err(text)?;
+        let wanted = (self.ensure || self.has_labels(&labels)).then_some(labels);
+        let changes = wanted.is_some() || own.is_some_and(|own| self.has_labels(own));
+        if changes {
+            *current = wanted;
+        }
+        Ok(changes)
+    }
+
+    fn has_labels(&self, value: &Value) -> bool {
+        match (value, self.list) {
+            (Value::Map(map), None) => !map.is_empty(),
+            (Value::List(list), Some(_)) => list.len() > 0,
+            _ => false,
+        }
+    }
+
+    fn empty(&self) -> Value {
+        if self.list.is_some() { Vec::new().into() } else { Document::default().into() }
+    }
+
+    fn as_live(&self, observed: Option<&Value>) -> Value {
+        match (observed, self.list) {
+            (Some(live @ Value::Map(_)), None) | (Some(live @ Value::List(_)), Some(_)) => {
+                live.clone()
+            }
+            _ => self.empty(),
+        }
+    }
+
+    fn layered(&self, own: Option<&Value>) -> Result<Value, String> {
+        let is_unknown =
+            |value: &Value| value.as_str().is_some_and(|it| self.call.evaluator.is_placeholder(it));
+        let around = |entries: &[_]| Ok(self.stack.around(&self.stack.own(entries)?)?.into());
+        match (own.filter(|own| !is_unknown(own)), self.list) {
+            (None, None) => around(&[]),
+            (Some(Value::Map(own)), None) => around(&own.entries().map_err(text)?),
+            (Some(other), None) => {
+                Err(format!("is {}, but must be a map of labels", other.describe()))
+            }
+            (None, Some(list)) => Ok(list.merge(&[], &self.stack)?.into()),
+            (Some(Value::List(own)), Some(list)) => {
+                let mut items = own.items().map_err(text)?.to_vec();
+                items.retain(|item| !item.is_null() && !is_unknown(item));
+                Ok(list.merge(&items, &self.stack)?.into())
+            }
+            (Some(other), Some(_)) => Err(format!(
+                "is {}, but must be a list of {{key, value, propagateAtLaunch}}",
+                other.describe()
+            )),
+        }
+    }
+}

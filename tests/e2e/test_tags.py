@@ -1,0 +1,97 @@
+"""AWS and Azure tags, against the providers' own CRDs."""
+
+import pytest
+from harness.manifests import is_true, plan_input
+
+LABELS = {
+    "clouds": ["aws", "azure"],
+    "defaults": {"CostCenter": 1042, "app.io/Team": "R&D"},
+    "ownership": True,
+    "children": True,
+    "paths": [{"match": [".*"], "path": "metadata.labels", "rules": "kubernetes"}],
+}
+OWNER = {"crossplane-composite": "shop", "crossplane-namespace": "default"}
+COMMON = OWNER | {"crossplane-resource": "it", "CostCenter": "1042"}
+AWS = COMMON | {"app.io/Team": "R-D"}
+AZURE = COMMON | {"app.io-Team": "R&D"}
+ELB = {"kubernetes.io/role/elb": "1"}
+NAME = {"key": "Name", "value": "a (b)", "propagateAtLaunch": False}
+AWS_LIST = [{"key": key, "value": AWS[key], "propagateAtLaunch": True} for key in sorted(AWS)]
+
+# By kind: its group, what it has itself, and what it must end with.
+KINDS = {
+    "VPC": ("ec2.aws", {}, {"tags": AWS}),
+    "Subnet": ("ec2.aws", {"tags": ELB}, {"tags": AWS | ELB}),
+    "LaunchTemplate": (
+        "ec2.aws",
+        {"tagSpecifications": [{"resourceType": "volume"}]},
+        {"tags": AWS, "tagSpecifications": [{"resourceType": "volume", "tags": AWS}]},
+    ),
+    "AutoscalingGroup": ("autoscaling.aws", {"tag": [NAME]}, {"tag": [NAME, *AWS_LIST]}),
+    "ResourceGroup": ("azure", {}, {"tags": AZURE}),
+    "Account": ("storage.azure", {"tags": {"On": True}}, {"tags": AZURE | {"On": "true"}}),
+}
+
+
+def region(kind):
+    return {"region": "eu-west-1"} if KINDS[kind][0].endswith("aws") else {}
+
+
+def resource(kind):
+    group, own, _ = KINDS[kind]
+    # Observing only lifts the rules about which other fields a kind requires.
+    spec = {"managementPolicies": ["Observe"], "forProvider": region(kind) | own}
+    return {"apiVersion": f"{group}.m.upbound.io/v1beta1", "kind": kind, "spec": spec}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_tags_are_valid(tag_crds, api, kind, tmp_path):
+    sections = {"resources": [{"name": "it", "resource": resource(kind)}], "labels": LABELS}
+    stored = api.dry_run(plan_input(tmp_path, sections)["it"])
+    assert stored["spec"]["forProvider"] == region(kind) | KINDS[kind][2]
+    assert stored["metadata"]["labels"].items() >= AWS.items()
+
+
+def test_the_api_server_takes_any_text_as_a_kubernetes_label(tag_crds, api, tmp_path):
+    texts = ["", "-", "日本", "a/b/c", "A.io/b", "a..b/c", "/a", "a/", " a b ", "é" * 70, "a" * 300]
+    labels = LABELS | {"defaults": {text: text for text in texts}}
+    sections = {"resources": [{"name": "it", "resource": resource("VPC")}], "labels": labels}
+    stored = api.dry_run(plan_input(tmp_path, sections)["it"])
+    assert len(stored["metadata"]["labels"]) > len(texts)
+
+
+def test_a_changed_tag_spares_the_providers_own(tag_crds, scenario):
+    resources = [{"name": kind.lower(), "resource": resource(kind)} for kind in KINDS]
+    labels = {"clouds": ["aws", "azure"], "defaults": {"Version": "${xr.spec.image}"}}
+    scenario.start({"resources": resources, "labels": labels}, image="v1")
+    scenario.settle()
+    providers = {"crossplane-name": "vpc"}
+    scenario.api.patch(scenario.resources()["vpc"], {"spec": {"forProvider": {"tags": providers}}})
+
+    scenario.change(image="v2")
+    scenario.settle()
+    live = {key: each["spec"]["forProvider"] for key, each in scenario.resources().items()}
+    assert live["vpc"]["tags"] == providers | {"Version": "v2"}
+    assert live["resourcegroup"]["tags"] == {"Version": "v2"}
+    version = {"key": "Version", "value": "v2", "propagateAtLaunch": False}
+    assert live["autoscalinggroup"]["tag"] == [NAME, version]
+    assert is_true(scenario.live(), "Configured")
+
+
+@pytest.mark.parametrize("kind", ["VPC", "ResourceGroup"])
+def test_tags_are_discovered_in_a_providers_schema(tag_crds, scenario, kind):
+    """The real CRD, under a service that the table lacks."""
+    (real,) = (crd for crd in tag_crds if crd["spec"]["names"]["kind"] == kind)
+    group = f"unlisted.{KINDS[kind][0].split('.')[-1]}.m.upbound.io"
+    name = f"{real['spec']['names']['plural']}.{group}"
+    crd = real | {"metadata": {"name": name}, "spec": real["spec"] | {"group": group}}
+    scenario.api.define(crd)
+    unlisted = resource(kind) | {"apiVersion": f"{group}/v1beta1"}
+    labels = {"clouds": ["aws", "azure"], "defaults": {"Team": "Retail"}, "discover": True}
+    scenario.start({"resources": [{"name": "it", "resource": unlisted}], "labels": labels})
+    scenario.settle()
+
+    scenario.wait_for_schema(
+        crd, lambda: "tags" in scenario.resources()["it"]["spec"]["forProvider"]
+    )
+    assert scenario.resources()["it"]["spec"]["forProvider"]["tags"] == {"Team": "Retail"}
