@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{ALL_CLOUDS, case, cases, labelled, managed};
-use crate::testing::{World, assert_has, yaml};
+use crate::testing::{Case, World, assert_has, yaml};
 
 type Kind = (&'static str, &'static str);
 
@@ -212,4 +212,14 @@ cases! { discovers:
     azure_tags_that_replace_the_resource(
         "new.azure.m", "{additionalProperties: {type: string}, description: Changing this forces a new one.}", "tags: {A: old}");
     no_tags_in_a_list_of_strings("new.azure.m", "{items: {type: string}}", "");
+}
+
+#[test]
+fn a_rollout_kind_gets_only_ownership_when_gcp_is_left_out() {
+    let input = "{labels: {clouds: [aws], defaults: {Team: a}}, rolloutKinds: [{name: wave,
+        project: acme-prod, unitKind: store, providerConfigRef: {name: gcp}, labels: {Own: A}}]}";
+    assert_eq!(
+        Case::native(input).run().body("wave")["spec"]["forProvider"]["varmap"]["labels"],
+        yaml("{own: a, crossplane-composite: shop, crossplane-resource: wave}")
+    );
 }
