@@ -2,6 +2,7 @@
 
 mod manifests;
 mod plan;
+mod schemas;
 mod serve;
 mod steps;
 mod validate;
@@ -36,8 +37,8 @@ struct Cli {
 enum Command {
     /// Serve the function over gRPC (the default).
     Serve(serve::Args),
-    /// Show a Composition's whole rollout, without a cluster.
-    Plan(plan::Args),
+    /// Show what a Composition, or a change to it, will do and in what order, without a cluster.
+    Plan(Box<plan::Args>),
     /// Check Compositions, or bare inputs, for mistakes.
     Validate(validate::Args),
     /// Print the schema of the input.
@@ -66,11 +67,27 @@ enum Failure {
     /// What they name is.
     #[error("{0}")]
     Failed(String),
+    /// This signal asked the process to end, and it has cleaned up.
+    #[error("interrupted")]
+    Interrupted(i32),
+    /// The plan has what `--fail-on` names.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl Failure {
     fn failed(error: impl std::fmt::Display) -> Self {
         Self::Failed(error.to_string())
+    }
+
+    fn exit_code(&self) -> u8 {
+        match self {
+            Self::Failed(_) => 1,
+            Self::Usage(_) => 2,
+            Self::Refused(_) => 3,
+            // As a shell reports it.
+            Self::Interrupted(signal) => u8::try_from(128 + signal).unwrap_or(1),
+        }
     }
 }
 
@@ -85,8 +102,8 @@ pub fn main() -> ExitCode {
         Command::Schema { format } => print_schema(format),
     };
     outcome.unwrap_or_else(|failure| {
-        let _ = writeln!(io::stderr(), "error: {failure}");
-        ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
+        let _ = writeln!(io::stderr(), "error: {}", printable(&failure.to_string()));
+        ExitCode::from(failure.exit_code())
     })
 }
 
@@ -100,6 +117,23 @@ fn print_schema(format: SchemaFormat) -> Result<ExitCode, Failure> {
 
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The text with an escape for each character that could steer a terminal or reorder a line.
+/// Line feeds stay.
+fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' => shown.push('\n'),
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                shown.extend(character.escape_unicode());
+            }
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown
 }
 
 /// Writes to standard output, with colour only on a terminal. A reader that left is no error.

@@ -29,7 +29,7 @@ pub use reads::Needs;
 pub use scope::{Path, Scope, Variable};
 pub use typed::Item;
 pub use value::Numbers;
-pub use variables::{Bindings, Evaluator, UNKNOWN};
+pub use variables::{Bindings, Evaluator, Placeholders, UNKNOWN};
 
 use self::{tree::Node, value::Val};
 use crate::{

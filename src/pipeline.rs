@@ -4,6 +4,7 @@ use crate::{
     assess,
     call::Call,
     decide,
+    expr::Placeholders,
     fault::Fault,
     input::{DEFAULT_TTL, Input},
     limits::Budget,
@@ -26,10 +27,15 @@ fn work_out<'a>(call: &mut Call<'a>) -> Result<Outcome<'a>, Fault> {
 }
 
 /// Like [`run`], for `plan`: it goes on without what only a provider can give, and tells why.
-pub fn preview(input: &Input, request: &Request, now: i64) -> (Response, Insight) {
+pub fn preview(
+    input: &Input,
+    request: &Request,
+    now: i64,
+    placeholders: Placeholders,
+) -> (Response, Insight) {
     let budget = Budget::default();
     let mut call = Call::new(input, request, now, &budget);
-    call.evaluator = call.evaluator.preview();
+    call.evaluator = call.evaluator.preview(placeholders);
     let previewed = work_out(&mut call).and_then(|outcome| {
         let insight = Insight::new(&call, &outcome);
         Ok((respond::run(&mut call, outcome)?, insight))

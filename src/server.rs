@@ -9,6 +9,7 @@ mod tls;
 
 use std::{error::Error, io, path::PathBuf, sync::Arc, time::Duration};
 
+pub use codec::LazyCodec;
 pub use listen::Network;
 use tokio::{
     signal::unix::{SignalKind, signal},

@@ -5,6 +5,8 @@
 
 mod apply;
 mod composite;
+mod metadata;
+mod naming;
 mod object;
 #[cfg(test)]
 mod outsiders;
@@ -21,7 +23,13 @@ mod usages;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::object::Object;
-pub use self::{object::ApplyError, reconcile::Reconciled, requirements::Release};
+pub use self::{
+    metadata::CLAIM_LABELS,
+    naming::{is_valid_name, xr_uid},
+    object::ApplyError,
+    reconcile::Reconciled,
+    requirements::{Release, UNSTABLE},
+};
 #[cfg(test)]
 pub use self::{outsiders::RESOLVER, providers::Act};
 use crate::wire::{Document, Request, Response, Text};
@@ -45,6 +53,8 @@ pub struct Cluster {
     pub now: i64,
     /// The keys for which the API server refuses a creation or a new spec as invalid.
     pub refusing: BTreeSet<Text>,
+    /// The keys whose objects never finish terminating.
+    pub undeletable: BTreeSet<Text>,
     /// The objects that the XR refers to, by key.
     objects: BTreeMap<Text, Object>,
     /// Those that it no longer refers to: collected and still terminating, or abandoned.
@@ -72,6 +82,7 @@ impl Cluster {
             release: Release::Latest,
             now: START_OF_TIME,
             refusing: BTreeSet::new(),
+            undeletable: BTreeSet::new(),
             objects: BTreeMap::new(),
             unreferenced: Vec::new(),
             stale: BTreeMap::new(),

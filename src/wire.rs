@@ -1,5 +1,6 @@
 //! The protocol's messages, and a lazy view of the JSON objects inside them.
 
+mod caller;
 mod digest;
 mod document;
 mod encode;
@@ -13,6 +14,7 @@ mod response;
 mod state;
 mod value;
 
+pub use caller::SecretData;
 pub use digest::{digest, hex, short_hash};
 pub use document::{Document, Entry, WriteError, key_order};
 pub use fields::Malformed;

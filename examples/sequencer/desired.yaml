@@ -1,4 +1,4 @@
-# What the first step composes. `plan` does not run other functions, so it reads this instead.
+# What the first step composes. `plan` reads this unless --functions lets it run that step.
 apiVersion: compute.gcp.m.upbound.io/v1beta1
 kind: Network
 metadata:

@@ -31,8 +31,14 @@ pub struct Manifest {
     pub objects: Result<Vec<Node>, SyntaxError>,
 }
 
-impl Manifest {
-    /// `-` is standard input.
+/// A file that may turn out not to be worth parsing.
+pub struct Unparsed {
+    name: String,
+    pub text: String,
+    unreadable: Option<SyntaxError>,
+}
+
+impl Unparsed {
     pub(super) fn read(path: &Path) -> Result<Self, Failure> {
         let is_stdin = path == "-";
         let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
@@ -52,8 +58,20 @@ impl Manifest {
             )));
         }
         let (text, unreadable) = yaml::decode(&bytes);
+        Ok(Self { name, text, unreadable })
+    }
+
+    pub fn parse(self) -> Manifest {
+        let Self { name, text, unreadable } = self;
         let objects = unreadable.map_or_else(|| yaml::parse(&text), Err);
-        Ok(Self { name, text, objects })
+        Manifest { name, text, objects }
+    }
+}
+
+impl Manifest {
+    /// `-` is standard input.
+    pub(super) fn read(path: &Path) -> Result<Self, Failure> {
+        Ok(Unparsed::read(path)?.parse())
     }
 
     /// The objects, or the syntax error as a failure.
@@ -63,11 +81,8 @@ impl Manifest {
 
     pub(super) fn failure(&self, position: Position, message: &str) -> Failure {
         let Position { line, column } = position;
-        Failure::Failed(format!(
-            "{}:{line}:{column}: {message}\n{}",
-            self.name,
-            self.excerpt(position).trim_end()
-        ))
+        let text = format!("{}:{line}:{column}: {message}\n{}", self.name, self.excerpt(position));
+        Failure::Failed(text.trim_end().to_owned())
     }
 
     /// `file:line:column`, the message, and the line itself.
@@ -79,13 +94,21 @@ impl Manifest {
         let (style, Position { line, column }) =
             (Style::new().bold().fg_color(Some(colour.into())), position);
         format!(
-            "{}:{line}:{column}: {style}{label}{style:#}: {message}\n{}",
-            self.name,
+            "{}:{line}:{column}: {style}{label}{style:#}: {}\n{}",
+            super::printable(&self.name),
+            super::printable(message),
             self.excerpt(position)
         )
     }
 
     fn excerpt(&self, Position { line, column }: Position) -> String {
+        if self.text.contains("Secret")
+            && !self.text.contains("fn.crossplane.io")
+            && !self.text.contains("pipeline")
+        {
+            // The line may hold its data.
+            return String::new();
+        }
         let Some(text) = self.text.lines().nth(line - 1) else { return String::new() };
         let skipped = column.saturating_sub(EXCERPT_RADIUS);
         let shown = text.chars().skip(skipped).take(2 * EXCERPT_RADIUS);
@@ -94,6 +117,11 @@ impl Manifest {
         let _ = writeln!(excerpt, "      | {:>1$}", "^", column - skipped);
         excerpt
     }
+}
+
+/// A file, or the files directly in a folder.
+pub(super) fn read_all(path: &Path) -> Result<Vec<Manifest>, Failure> {
+    files(path, false)?.iter().map(|file| Manifest::read(file)).collect()
 }
 
 /// The path itself, or the YAML and JSON files in it, in order. Hidden entries are passed over.

@@ -1,19 +1,40 @@
-//! `plan`: plays the reconcile loop until nothing changes, and shows the rollout.
+//! `plan`: plays the reconcile loop until nothing changes, and shows what happened.
 
+mod baseline;
+mod crds;
+mod diff;
+mod ending;
+mod functions;
 mod load;
+mod markdown;
 mod mermaid;
+mod openapi;
 mod pauses;
+mod pipeline;
 mod play;
+mod renames;
+mod report;
 mod rollout;
+mod secrets;
+mod stand_ins;
 mod text;
+mod timeline;
 
-use std::{io::Write, path::PathBuf, process::ExitCode};
+use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
 
-use super::{Failure, yaml};
+use self::{
+    crds::Crds,
+    functions::{Declared, Functions},
+    report::Report,
+    rollout::Rollout,
+    secrets::{Mask, Secrets},
+};
+use super::{Failure, counted, yaml};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits with 0 if the plan is complete, 1 on a Fatal result or a bad file, and 2 on wrong use."
+    after_help = "Exits with 0 if it made a plan, 1 on a Fatal result, a function that fails or a \
+                  bad file, 2 on wrong use, and 3 if the plan has what --fail-on names."
 )]
 pub struct Args {
     /// The XR's file. Or a folder with xr.yaml and composition.yaml, whose xrd.yaml, desired.yaml and
@@ -22,30 +43,72 @@ pub struct Args {
     xr: PathBuf,
     /// The Composition's file.
     composition: Option<PathBuf>,
+    /// Plan a change: a folder with the files as they were before it, under the same paths or as
+    /// xr.yaml and composition.yaml.
+    #[arg(long, value_name = "DIR", conflicts_with = "observed_resources")]
+    from: Option<PathBuf>,
     /// The composed resources that exist already: a file or a folder.
     #[arg(short, long, value_name = "PATH")]
     observed_resources: Option<PathBuf>,
-    /// Objects that steps may require, such as templates: a file or a folder. May be repeated.
+    /// Objects that steps may require, such as templates, and connection Secrets: a file or a
+    /// folder. May be repeated.
     #[arg(short = 'e', long, value_name = "PATH", alias = "extra-resources")]
     required_resources: Vec<PathBuf>,
     /// A value of the pipeline's context, in JSON or YAML. May be repeated.
     #[arg(long, value_name = "KEY=VALUE")]
     context_values: Vec<String>,
-    /// What the steps of other functions compose. The output of `crossplane render` works.
-    #[arg(long, value_name = "FILE")]
-    desired: Option<PathBuf>,
     /// The XRD, whose defaults the XR gets.
     #[arg(long, value_name = "FILE")]
     xrd: Option<PathBuf>,
+    /// CRDs of the composed kinds, for their immutable fields and defaults: a file or a folder. May
+    /// be repeated.
+    #[arg(long, value_name = "PATH")]
+    crds: Vec<PathBuf>,
+    /// Schemas that steps may require, as `crossplane render` takes them: OpenAPI v3 documents.
+    #[arg(short = 's', long, value_name = "DIR")]
+    required_schemas: Option<PathBuf>,
+    /// Take this resource to fail when it is created, changed or removed. May be repeated.
+    #[arg(long, value_name = "KEY")]
+    assume_failed: Vec<String>,
+
+    /// The Functions of the other steps, as `crossplane render` takes them.
+    #[arg(long, value_name = "FILE", help_heading = "Other functions")]
+    functions: Option<PathBuf>,
+    /// A function that is running with --insecure. May be repeated.
+    #[arg(long, value_name = "NAME=ADDRESS", value_parser = Declared::parse_address)]
+    #[arg(help_heading = "Other functions")]
+    function: Vec<(String, String)>,
+    /// The Secrets that steps name as credentials: a file or a folder.
+    #[arg(long, value_name = "PATH", help_heading = "Other functions")]
+    function_credentials: Option<PathBuf>,
+    /// How long one call may take.
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    #[arg(help_heading = "Other functions")]
+    function_timeout: Duration,
+    /// The command that runs containers [default: docker, or else podman].
+    #[arg(long, value_name = "PROGRAM", help_heading = "Other functions")]
+    container_engine: Option<String>,
+    /// What the steps that are not run compose.
+    #[arg(long, value_name = "FILE", help_heading = "Other functions")]
+    desired: Option<PathBuf>,
+
     /// The form of the plan.
-    #[arg(long, value_enum, default_value = "text")]
+    #[arg(long, value_enum, default_value = "text", help_heading = "Result")]
     output: Output,
+    /// Exit with 3 if the plan has any of these.
+    #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',', help_heading = "Result")]
+    fail_on: Vec<Concern>,
+    /// Don't mask the values of Secrets, credentials and connection details.
+    #[arg(long, help_heading = "Result")]
+    show_secrets: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Output {
     /// For people.
     Text,
+    /// For a comment on a pull request.
+    Markdown,
     /// The XR and its resources at the end.
     Yaml,
     /// A Mermaid flowchart.
@@ -54,24 +117,76 @@ enum Output {
     Json,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Concern {
+    /// A resource is removed, or left behind.
+    Remove,
+    /// A live resource changes.
+    Change,
+    /// A step was not run, or something is never created, changed or removed.
+    Incomplete,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = crate::common::duration::parse(text).and_then(|it| Duration::try_from(it).ok());
+    parsed.filter(|it| !it.is_zero()).ok_or("write a duration such as 30s or 2m")
+}
+
 pub(super) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let rollout = play::play(load::scenario(args)?)?;
-    super::print(&match args.output {
-        Output::Text => text::render(&rollout),
-        Output::Mermaid => mermaid::render(&rollout),
-        Output::Json => serde_json::to_string_pretty(&rollout).map_err(Failure::failed)? + "\n",
+    let (old, new) = load::scenarios(args)?;
+    let crds = Crds::read(&args.crds, args.required_schemas.as_deref(), &new.xrds)?;
+    let functions = Functions::new(args.container_engine.clone(), args.function_timeout);
+    let mut secrets = Secrets::default();
+    let played = baseline::play(old, new, &functions, &crds, &mut secrets);
+    functions.stop()?;
+
+    let mask = if args.show_secrets { Mask::none() } else { secrets.into_mask()? };
+    let mut rollout = played.map_err(|failure| match failure {
+        Failure::Failed(message) => Failure::Failed(mask.text(&message)),
+        other => other,
+    })?;
+    mask.values(&mut rollout);
+    show(&rollout, &mask, args.output)?;
+    if let Some(fatal) = &rollout.fatal {
+        return Err(Failure::Failed(mask.text(fatal)));
+    }
+    let found: Vec<String> = args.fail_on.iter().filter_map(|it| it.find(&rollout)).collect();
+    if found.is_empty() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    Err(Failure::Refused(format!("--fail-on: the plan {}", found.join(", and "))))
+}
+
+fn show(rollout: &Rollout, mask: &Mask, output: Output) -> Result<(), Failure> {
+    let report = || Report::new(rollout, mask);
+    super::print(&match output {
+        Output::Text => text::render(&report()),
+        Output::Markdown => markdown::render(&report()),
+        Output::Mermaid => mermaid::render(rollout, mask),
+        Output::Json => format!("{}\n", mask.json(rollout).map_err(Failure::failed)?),
         Output::Yaml => {
-            let documents = rollout
-                .final_objects
-                .iter()
-                .map(|object| Ok(format!("---\n{}", yaml::to_text(object)?)));
-            documents.collect::<Result<String, Failure>>()?
+            let document = |object| Ok(format!("---\n{}", yaml::to_text(object)?));
+            rollout.final_objects.iter().map(document).collect::<Result<String, Failure>>()?
         }
     })?;
-    if matches!(args.output, Output::Yaml | Output::Mermaid) {
-        for note in text::notes(&rollout) {
+    if matches!(output, Output::Yaml | Output::Mermaid) {
+        for note in report().asides() {
             let _ = writeln!(std::io::stderr(), "note: {note}");
         }
     }
-    rollout.fatal.map_or(Ok(ExitCode::SUCCESS), |fatal| Err(Failure::Failed(fatal)))
+    Ok(())
+}
+
+impl Concern {
+    /// Words that complete "the plan …", if it has this.
+    fn find(self, rollout: &Rollout) -> Option<String> {
+        let summary = &rollout.summary;
+        let some =
+            |verb, count| (count > 0).then(|| format!("{verb} {}", counted(count, "resource")));
+        match self {
+            Self::Remove => some("removes", summary.remove + summary.abandon),
+            Self::Change => some("changes", summary.change),
+            Self::Incomplete => rollout.incomplete.then(|| "is incomplete".to_owned()),
+        }
+    }
 }

@@ -19,6 +19,8 @@ pub struct PipelineStep<'a> {
     pub function: &'a str,
     pub input: Option<&'a Node>,
     pub position: Position,
+    /// The whole step.
+    pub node: &'a Node,
 }
 
 impl PipelineStep<'_> {
@@ -61,6 +63,7 @@ pub fn pipeline(composition: &Node) -> Vec<PipelineStep<'_>> {
     let step = |node| PipelineStep {
         name: Node::text(node, "step"),
         position: node.position,
+        node,
         function: node.get("functionRef").map_or("", |reference| reference.text("name")),
         input: node
             .get("input")

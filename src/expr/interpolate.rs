@@ -5,7 +5,6 @@ use serde_json::Value as Json;
 use super::{
     Bindings, EvalError, Evaluator, Expression, Path, Variable,
     value::{ITEM_COST, Val},
-    variables::UNKNOWN,
 };
 use crate::{
     fault::{Fault, Faults, Place},
@@ -281,7 +280,7 @@ impl Rendering<'_> {
     fn evaluate(&self, expression: &Expression) -> Result<Val, EvalError> {
         match expression.evaluate(self.evaluator, self.bindings) {
             Err(error) if expression.assume_reported(&error, self.evaluator) => {
-                Ok(Val::Text(UNKNOWN.into()))
+                Ok(Val::Text(self.evaluator.placeholder(expression.source())))
             }
             result => result,
         }

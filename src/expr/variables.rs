@@ -12,11 +12,18 @@ use super::{
 };
 use crate::{
     limits::Budget,
-    wire::{Document, Request, Resource, State, Text},
+    wire::{Document, Request, Resource, State, Text, short_hash},
 };
 
 /// In a preview, stands for a value that only a provider can give. It is a valid name and label.
 pub const UNKNOWN: &str = "known-after-apply";
+
+#[derive(Clone, Copy)]
+pub enum Placeholders {
+    Alike,
+    /// Each expression has its own, so that reading something else shows as a change.
+    Distinct,
+}
 
 /// Evaluates expressions against one request. A variable is built when it is first read.
 pub struct Evaluator<'a> {
@@ -30,6 +37,7 @@ pub struct Evaluator<'a> {
     pub(super) named: Named<'a>,
     /// In a preview, the place and source of each expression that needed a provider's status.
     assumptions: Option<RefCell<Vec<(String, String)>>>,
+    placeholders: Placeholders,
 }
 
 /// The variables that differ between evaluations of one expression.
@@ -67,12 +75,22 @@ impl<'a> Evaluator<'a> {
             context: OnceCell::new(),
             named: Named::default(),
             assumptions: None,
+            placeholders: Placeholders::Alike,
         }
     }
 
     /// Makes a status field that is missing a placeholder instead of an error.
-    pub fn preview(self) -> Self {
-        Self { assumptions: Some(RefCell::default()), ..self }
+    pub fn preview(self, placeholders: Placeholders) -> Self {
+        Self { assumptions: Some(RefCell::default()), placeholders, ..self }
+    }
+
+    pub(super) fn placeholder(&self, source: &str) -> Text {
+        match self.placeholders {
+            Placeholders::Alike => UNKNOWN.into(),
+            Placeholders::Distinct => {
+                format!("{UNKNOWN}-{}", short_hash(&[source.trim()], 6)).into()
+            }
+        }
     }
 
     pub fn is_preview(&self) -> bool {

@@ -20,6 +20,10 @@ pub struct Insight {
     pub withheld: BTreeMap<Text, String>,
     /// The `apiVersion` and `kind` of each of those.
     pub types: BTreeMap<Text, (Text, Text)>,
+    /// The live resources whose update waits.
+    pub outdated: Vec<Text>,
+    /// Those whose removal waits.
+    pub leaving: Vec<Text>,
     pub updates: Vec<Update>,
     pub pauses: Vec<Pause>,
     /// The group that each member of a replicated group is in.
@@ -73,16 +77,19 @@ impl Insight {
             {
                 insight.uncomputed.get_or_insert_with(|| fault.to_string());
             }
-            // The step that withholds it knows why.
-            if let Decision::Wait(Change::Create, reason) = decisions.resources[id]
-                && !matches!(resource.body, Body::WaitsInEarlierStep)
-            {
-                insight
-                    .withheld
-                    .insert(resource.key.clone(), waiting::explain(id, reason, call, outcome));
-                insight.types.extend(
-                    resource.wanted_body().map(|body| (resource.key.clone(), body.type_meta())),
-                );
+            match decisions.resources[id] {
+                // The step that holds it back knows why.
+                _ if matches!(resource.body, Body::WaitsInEarlierStep) => {}
+                Decision::Wait(Change::Create, reason) => {
+                    let why = waiting::explain(id, reason, call, outcome);
+                    insight.withheld.insert(resource.key.clone(), why);
+                    insight.types.extend(
+                        resource.wanted_body().map(|body| (resource.key.clone(), body.type_meta())),
+                    );
+                }
+                Decision::Wait(Change::Update, _) => insight.outdated.push(resource.key.clone()),
+                Decision::Wait(Change::Remove, _) => insight.leaving.push(resource.key.clone()),
+                Decision::InSync | Decision::Go(_) => {}
             }
         }
         let is_updated = |id: &ResourceId| decisions.resources[*id] == Decision::Go(Change::Update);

@@ -1,16 +1,12 @@
 //! One reconcile of the XR: observe, run the pipeline, collect, apply, report.
 
-use serde_json::json;
-
 use super::{
     Cluster, Step,
     apply::BEFORE_FIRST_APPLY,
+    naming,
     object::{ApplyError, Identity, Object},
 };
-use crate::{
-    kube::names,
-    wire::{Document, Malformed, Request, Resource, State, Text, Value, proto, short_hash},
-};
+use crate::wire::{Document, Request, Resource, State, Text, proto, short_hash};
 
 pub const MANAGER_PREFIX: &str = "apiextensions.crossplane.io/composed/";
 pub const COMPOSITE_LABEL: &str = "crossplane.io/composite";
@@ -52,10 +48,20 @@ impl Reconciled {
 
 impl Cluster {
     /// An error is the message of a Fatal result, or of something else that fails a reconcile.
+    #[cfg(test)]
     pub fn reconcile(&mut self, steps: &mut [Step]) -> Result<Reconciled, String> {
+        self.reconcile_declaring(steps, &[])
+    }
+
+    /// The same, where the Composition declares requirements for each of its steps.
+    pub fn reconcile_declaring(
+        &mut self,
+        steps: &mut [Step],
+        declared: &[proto::Requirements],
+    ) -> Result<Reconciled, String> {
         self.reconciles += 1;
         let mut conditions = Vec::new();
-        let outcome = self.compose(steps, &mut conditions);
+        let outcome = self.compose(steps, declared, &mut conditions);
         let written = match &outcome {
             Ok(reconciled) if reconciled.is_aborted() => Ok(false),
             Ok(reconciled) => self.write_status(&reconciled.desired, &conditions),
@@ -69,6 +75,7 @@ impl Cluster {
     fn compose(
         &mut self,
         steps: &mut [Step],
+        declared: &[proto::Requirements],
         conditions: &mut Vec<proto::Condition>,
     ) -> Result<Reconciled, String> {
         let mut request = Request {
@@ -78,8 +85,9 @@ impl Cluster {
         };
         request.meta.capabilities = self.release.capabilities();
         let mut outcome = Reconciled::default();
-        for step in steps {
-            let response = self.call_until_stable(step, &mut request)?;
+        for (position, step) in steps.iter_mut().enumerate() {
+            let declared = declared.get(position).cloned().unwrap_or_default();
+            let response = self.call_until_stable(step, &declared, &mut request)?;
             conditions.extend(response.conditions.iter().cloned());
             if let Some(fatal) = response.fatal() {
                 return Err(fatal.to_owned());
@@ -210,7 +218,7 @@ impl Cluster {
             (object, changed.then_some(&mut outcome.updated))
         } else {
             self.creations += 1;
-            let uid = format!("simulated-{}", self.creations);
+            let uid = naming::uid(&format!("{key} {}", self.creations));
             let created = Object::create(manager, &body, &uid, self.now)?;
             (Object { is_upgraded: true, ..created }, Some(&mut outcome.created))
         };
@@ -233,54 +241,4 @@ impl Cluster {
         let xr = format!("{}{}", self.xr.meta("name"), self.xr.group_kind());
         format!("{MANAGER_PREFIX}{}", short_hash(&[&xr], 64))
     }
-
-    /// A desired body with its name, namespace and key. A live object keeps the first two.
-    pub fn with_identity(&self, key: &Text, body: &Document) -> Result<Document, ApplyError> {
-        let (api_version, kind) = body.type_meta();
-        if api_version.is_empty() || kind.is_empty() {
-            return Err(ApplyError::Untyped);
-        }
-        let old = self.get(key).cloned().unwrap_or_default();
-        let xr_name = self.xr.meta("name");
-        let generated = format!("{xr_name}-{}", short_hash(&[&xr_name, key], 12)).into();
-        let first = |candidates: [Text; 3]| candidates.into_iter().find(|text| !text.is_empty());
-        let name = first([old.meta("name"), body.meta("name"), generated]);
-        let namespace =
-            first([self.xr.meta("namespace"), old.meta("namespace"), body.meta("namespace")]);
-        let mut body = settable(body)?;
-        for (field, value) in [("name", name), ("namespace", namespace)] {
-            if let Some(value) = value {
-                body.set(&["metadata", field], value)?;
-            }
-        }
-        body.set(&["metadata", "annotations", names::RESOURCE_KEY], key)?;
-        Ok(body)
-    }
-
-    fn with_owner(&self, mut body: Document) -> Result<Document, ApplyError> {
-        let (api_version, kind) = self.xr.type_meta();
-        let (name, uid) = (self.xr.meta("name"), self.xr.meta("uid"));
-        let controller = json!({
-            "apiVersion": *api_version, "kind": *kind, "name": *name, "uid": *uid,
-            "controller": true, "blockOwnerDeletion": true,
-        });
-        let others = body.list(&["metadata", "ownerReferences"]).maps();
-        let others = others.filter(|owner| owner.text(&["uid"]).is_some_and(|other| other != uid));
-        let owners: Vec<Value> = others.map(Value::from).chain([(&controller).into()]).collect();
-        body.set(&["metadata", "ownerReferences"], owners)?;
-        let top = self.xr.label(COMPOSITE_LABEL).unwrap_or(name);
-        body.set(&["metadata", "labels", COMPOSITE_LABEL], top)?;
-        Ok(body)
-    }
-}
-
-/// An object without what only the API server or a controller writes.
-pub fn settable(object: &Document) -> Result<Document, Malformed> {
-    const METADATA: [&str; 6] =
-        ["annotations", "finalizers", "labels", "name", "namespace", "ownerReferences"];
-    let metadata = object.map(&["metadata"]).unwrap_or_default().pick(METADATA);
-    let metadata = Document::of_present(METADATA.into_iter().zip(metadata));
-    let entries = object.entries()?;
-    let rest = entries.iter().filter(|(field, _)| field != "status").cloned();
-    Ok(rest.chain([("metadata".into(), metadata.into())]).collect())
 }

@@ -1,14 +1,13 @@
 //! Crossplane's requirements loop.
 
-use std::collections::BTreeMap;
-
 use super::{Cluster, Step};
 use crate::wire::{
-    Document, Request, Response,
-    proto::{Capability, ResourceSelector, resource_selector::Match},
+    Document, GroupKind, Request, Response,
+    proto::{Capability, Requirements, ResourceSelector, resource_selector::Match},
 };
 
 const MAX_CALLS: usize = 6;
+pub const UNSTABLE: &str = "the step's requirements did not stabilize in 6 calls";
 
 /// The generations of Crossplane that answer requirements differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,31 +33,36 @@ impl Cluster {
     pub(super) fn call_until_stable(
         &self,
         step: &mut Step,
+        declared: &Requirements,
         request: &mut Request,
     ) -> Result<Response, String> {
-        (request.required_resources, request.required_schemas) = (BTreeMap::new(), BTreeMap::new());
         let mut required = None;
         for _ in 0..MAX_CALLS {
+            self.answer([declared].into_iter().chain(&required), request);
             let response = step(request);
             if response.fatal().is_some() || response.requirements == required {
                 return Ok(response);
             }
             (required, request.context) = (response.requirements, response.context);
-            let wanted = required.clone().unwrap_or_default();
-            let resources = wanted.resources.iter().filter(|_| self.release != Release::First);
-            request.required_resources = wanted
-                .extra_resources
-                .iter()
-                .chain(resources)
-                .map(|(name, s)| (name.as_str().into(), self.fetch(s)))
-                .collect();
             request.is_answered_by_v1 = self.release == Release::First;
-            let schemas = wanted.schemas.into_iter().filter(|_| self.release == Release::Latest);
-            request.required_schemas = schemas
-                .map(|(name, s)| (name.into(), self.schemas.get(&(s.api_version, s.kind)).cloned()))
-                .collect();
         }
-        Err(format!("the step's requirements did not stabilize in {MAX_CALLS} calls"))
+        Err(UNSTABLE.to_owned())
+    }
+
+    /// Of two requirements with one name, the later is answered.
+    fn answer<'r>(&self, all: impl Iterator<Item = &'r Requirements>, request: &mut Request) {
+        request.required_resources.clear();
+        request.required_schemas.clear();
+        for wanted in all {
+            let resources = wanted.resources.iter().filter(|_| self.release != Release::First);
+            for (name, selector) in wanted.extra_resources.iter().chain(resources) {
+                request.required_resources.insert(name.as_str().into(), self.fetch(selector));
+            }
+            for (name, of) in wanted.schemas.iter().filter(|_| self.release == Release::Latest) {
+                let schema = self.schemas.get(&(of.api_version.clone(), of.kind.clone()));
+                request.required_schemas.insert(name.as_str().into(), schema.cloned());
+            }
+        }
     }
 
     /// Composed objects are found too, even those that have left the XR and are terminating.
@@ -77,13 +81,13 @@ impl Cluster {
             }
             None => namespace.is_none_or(|namespace| object.meta("namespace") == namespace),
         };
-        let composed = self.all().filter(|object| object.identity.kind.kind == selector.kind);
+        let kind =
+            GroupKind::new(&selector.api_version.as_str().into(), selector.kind.as_str().into());
+        let composed = self.all().filter(|object| object.identity.kind == kind);
         let mut found: Vec<Document> = (self.others.iter())
             .chain(composed.map(|object| &object.live))
-            .filter(|object| {
-                let (api_version, kind) = object.type_meta();
-                api_version == selector.api_version && kind == selector.kind
-            })
+            // The API server serves an object at each version of its kind.
+            .filter(|object| object.group_kind() == kind)
             .filter(is_picked)
             .cloned()
             .collect();

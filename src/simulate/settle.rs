@@ -1,5 +1,6 @@
 //! A provider that succeeds at once.
 
+mod failing;
 mod healthy;
 
 use serde_json::{Value as Json, json};
@@ -9,7 +10,10 @@ use super::{
     object::{ApplyError, Object, timestamp},
     usages::FINALIZER,
 };
-use crate::{kube::request, wire::Value};
+use crate::{
+    kube::{names, request},
+    wire::Value,
+};
 
 impl Cluster {
     /// The object turns ready, or is gone if it was being deleted. Returns whether there was
@@ -60,7 +64,10 @@ impl Cluster {
     pub fn finish_deletions(&mut self) -> bool {
         let before = self.unreferenced.len();
         self.unreferenced.retain(|object| {
-            !object.live.is_being_deleted() || self.has_admission && object.has_finalizer(FINALIZER)
+            let key = || object.live.annotation(names::RESOURCE_KEY).unwrap_or_default();
+            !object.live.is_being_deleted()
+                || self.has_admission && object.has_finalizer(FINALIZER)
+                || self.undeletable.contains(&key())
         });
         self.unreferenced.len() < before
     }

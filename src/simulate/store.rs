@@ -2,10 +2,21 @@
 
 use super::{
     Cluster,
+    metadata::settable,
     object::{ApplyError, Identity, Object},
-    reconcile::{MANAGER_PREFIX, settable},
+    reconcile::MANAGER_PREFIX,
 };
 use crate::wire::{Document, Text};
+
+/// Annotations that are most likely not Crossplane's to remove, where no record says whose they are.
+const WRITTEN_BY_CONTROLLERS: [&str; 6] = [
+    "crossplane.io/external-create-failed",
+    "crossplane.io/external-create-pending",
+    "crossplane.io/external-create-succeeded",
+    "crossplane.io/external-name",
+    "deployment.kubernetes.io/revision",
+    "upjet.crossplane.io/provider-meta",
+];
 
 impl Cluster {
     pub fn keys(&self) -> impl Iterator<Item = &Text> {
@@ -37,6 +48,9 @@ impl Cluster {
         if !has_entry {
             let mut body = settable(&live)?;
             body.remove(&["metadata", "finalizers"])?;
+            for annotation in WRITTEN_BY_CONTROLLERS {
+                body.remove(&["metadata", "annotations", annotation])?;
+            }
             let applied = Object::create(&self.manager(), &body.to_json()?, "", self.now)?;
             let entries = applied.live.list(&["metadata", "managedFields"]).items()?;
             live.set(&["metadata", "managedFields"], entries.to_vec())?;
@@ -68,7 +82,9 @@ impl Cluster {
             return Ok(false);
         }
         match self.objects.get_mut(key) {
-            Some(object) if object.has_finalizers() => object.start_deleting(self.now)?,
+            Some(object) if object.has_finalizers() || self.undeletable.contains(key) => {
+                object.start_deleting(self.now)?;
+            }
             _ => self.remove(key),
         }
         Ok(true)

@@ -67,7 +67,9 @@ fn from_value(value: &Value) -> Json {
         Kind::NullValue(_) => Json::Null,
         Kind::BoolValue(flag) => Json::from(*flag),
         Kind::NumberValue(number) => {
-            crate::wire::whole_number(*number).map_or_else(|| Json::from(*number), Json::from)
+            let whole =
+                number.to_string().parse::<i64>().ok().filter(|it| it.unsigned_abs() <= 1 << 53);
+            whole.map_or_else(|| Json::from(*number), Json::from)
         }
         Kind::StringValue(text) => Json::from(text.as_str()),
         Kind::ListValue(list) => list.values.iter().map(from_value).collect(),

@@ -2,11 +2,21 @@
 
 #![cfg(test)]
 
+mod changes;
 mod composing;
+mod containers;
 mod docs;
 mod files;
+mod functions;
+mod masking;
+mod other_function;
 mod plan;
 mod reference;
+#[allow(dead_code, reason = "these tests use a part")]
+#[path = "../../src/testing/structs.rs"]
+mod structs;
+#[path = "../support/mod.rs"]
+mod support;
 mod validate;
 
 use std::{

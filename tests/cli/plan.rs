@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use crate::{ROOT, Ran, assert_has, output, run_in};
 
 /// A folder with an XR, and a Composition of these steps.
-fn scenario(steps: &str, files: &[(&str, &str)]) -> TempDir {
+pub fn scenario(steps: &str, files: &[(&str, &str)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let composition = format!(
         "apiVersion: apiextensions.crossplane.io/v1\nkind: Composition\n\
@@ -22,13 +22,13 @@ fn scenario(steps: &str, files: &[(&str, &str)]) -> TempDir {
     folder
 }
 
-fn ours(input: &str) -> String {
+pub fn ours(input: &str) -> String {
     format!(
         "{{step: ours, functionRef: {{name: any}}, input: {{apiVersion: rollout.fn.crossplane.io/v1beta1, {input}}}}}"
     )
 }
 
-fn resources(keys: &str) -> String {
+pub fn resources(keys: &str) -> String {
     let resource = |key| {
         format!(
             "---\n{{apiVersion: x/v1, kind: K, metadata: {{name: {key}, annotations: {{crossplane.io/composition-resource-name: {key}}}}}}}\n"
@@ -37,11 +37,11 @@ fn resources(keys: &str) -> String {
     keys.split(' ').map(resource).collect()
 }
 
-fn plan(folder: &TempDir, flags: &[&str]) -> Ran {
+pub fn plan(folder: &TempDir, flags: &[&str]) -> Ran {
     run_in(folder, &[&["plan", "xr.yaml", "composition.yaml"], flags].concat(), b"")
 }
 
-fn plan_json(folder: &TempDir, flags: &[&str]) -> Json {
+pub fn plan_json(folder: &TempDir, flags: &[&str]) -> Json {
     let ran = plan(folder, &[flags, &["--output", "json"]].concat());
     assert_eq!(ran.code, 0, "{ran:?}");
     ran.stdout.parse().unwrap()
@@ -82,7 +82,7 @@ fn it_tells_what_is_removed_and_what_is_never_created() {
     assert_has(json["neverCreated"]["c"].as_str().unwrap(), &[r#""typo", which matches nothing"#]);
     assert_has(
         &plan(&folder, &flags).stdout,
-        &["Exists already\n  a", "Removed\n  - old", "Never created\n  ! c", "Step other"],
+        &["  - old  K  old\n", "Never created\n  ! c", "Step other"],
     );
 }
 
@@ -136,8 +136,7 @@ fn plan_change(example: &str, old: &str, new: &str) -> impl Fn(&str) -> String {
 fn it_shows_the_stages_with_their_soaks_and_approvals() {
     let plan = plan_change("canary", "1.4.0", "1.5.0");
     let text = plan("text");
-    let updates = text.split("\n\n").find(|section| section.starts_with("Updates")).unwrap();
-    assert_has(&crate::read("docs/pacing.md"), &[updates]);
+    assert_has(&crate::read("docs/pacing.md"), &[&text]);
 
     let json: Json = plan("json").parse().unwrap();
     assert_eq!(
@@ -156,7 +155,7 @@ fn it_shows_the_stages_with_their_soaks_and_approvals() {
 fn it_shows_the_waves_of_removal() {
     let plan = plan_change("removals", "enabled: true", "enabled: false");
     let text = plan("text");
-    assert_has(&crate::read("docs/removals.md"), &[text.split_once("\n\n").unwrap().1]);
+    assert_has(&crate::read("docs/removals.md"), &[&text]);
     let json: Json = plan("json").parse().unwrap();
     let waves = json!([["worker-2", "worker-3"], ["worker-1"], ["subnet"], ["network"]]);
     assert_eq!((&json["removalWaves"], &json["unfinished"]), (&waves, &json!([])));

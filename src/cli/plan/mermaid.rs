@@ -5,9 +5,15 @@ use std::{
     fmt::Write,
 };
 
-use super::rollout::{Rollout, in_natural_order};
+use super::{
+    rollout::{Action, Rollout, in_natural_order},
+    secrets::Mask,
+};
 
-pub fn render(rollout: &Rollout) -> String {
+pub fn render(rollout: &Rollout, mask: &Mask) -> String {
+    let escape = |text: &str| escape(&mask.text(text));
+    let with = |action| rollout.changes.iter().filter(move |change| change.action == action);
+    let changed: BTreeSet<&str> = with(Action::Change).map(|change| &*change.key).collect();
     let mut keys = in_natural_order(rollout.resources.keys());
     keys.sort_by_key(|key| {
         (rollout.never_created.contains_key(*key), rollout.resources[*key].wave)
@@ -26,6 +32,9 @@ pub fn render(rollout: &Rollout) -> String {
     }
 
     let mut out = "flowchart LR\n".to_owned();
+    if !rollout.skipped_steps.is_empty() {
+        out.push_str("  incomplete[\"This plan is incomplete: a step was not run\"]\n");
+    }
     let mut edges = BTreeSet::new();
     for (node, keys) in nodes.iter().enumerate() {
         let Some(first) = keys.first() else { continue };
@@ -34,16 +43,25 @@ pub fn render(rollout: &Rollout) -> String {
             Some(group) if keys.len() > 1 => format!("{group} × {}", keys.len()),
             _ => (*first).to_owned(),
         };
-        let never =
-            if rollout.never_created.contains_key(*first) { "<br>never created" } else { "" };
+        let fate = if rollout.never_created.contains_key(*first) {
+            "<br>never created"
+        } else if keys.iter().any(|key| changed.contains(key)) {
+            "<br>changed"
+        } else {
+            ""
+        };
         let _ =
-            writeln!(out, "  n{node}[\"{}<br>{}{never}\"]", escape(&name), escape(&planned.kind));
+            writeln!(out, "  n{node}[\"{}<br>{}{fate}\"]", escape(&name), escape(&planned.kind));
         let before = keys.iter().flat_map(|key| &rollout.resources[*key].waits_for);
         edges.extend(
             before
                 .filter_map(|key| Some((*node_of.get(key.as_str())?, node)))
                 .filter(|(from, to)| from != to),
         );
+    }
+    for (node, change) in with(Action::Remove).enumerate() {
+        let (key, kind) = (escape(&change.key), escape(&change.kind));
+        let _ = writeln!(out, "  r{node}[\"{key}<br>{kind}<br>removed\"]");
     }
     for (from, to) in edges {
         let _ = writeln!(out, "  n{from} --> n{to}");

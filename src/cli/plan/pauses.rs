@@ -22,6 +22,7 @@ pub fn pass(
             after_batch: rollout.updates.len(),
             soak_seconds: pause.soak.map(|(seconds, _)| seconds),
             approval: pause.soak.is_none(),
+            after_order: rollout.last_order(),
         });
     }
     if !tokens.is_empty() {

@@ -1,298 +1,223 @@
-//! Plays the reconcile model, with a provider that always succeeds.
+//! Plays the reconcile loop to rest, with providers that succeed unless they are told not to.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::{BTreeMap, BTreeSet},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    load::{PlannedStep, Scenario},
+    baseline,
+    crds::Crds,
+    ending,
+    functions::Functions,
+    load::{Runner, Scenario},
     pauses,
-    rollout::{Assumption, Batch, Rollout, SkippedStep},
+    pipeline::{Pipeline, Told},
+    rollout::{Action, Rollout, SkippedStep},
+    secrets::{self, Secrets},
+    stand_ins::StandIns,
+    timeline::{Round, Timeline},
 };
 use crate::{
     cli::Failure,
-    common::graph::Graph,
-    input::{DEFAULT_TTL, Usages},
-    kube::{names, recognize::is_generated_usage},
-    pipeline,
-    respond::Insight,
-    simulate::{ApplyError, Cluster, Reconciled, Step},
-    wire::{Document, Request, Resource, Response, State, Text, proto::Ready},
+    expr::{Placeholders, UNKNOWN},
+    fault::{quote, some_of, suggest},
+    limits,
+    simulate::{Cluster, Reconciled, is_valid_name},
+    wire::{State, Text},
 };
 
 /// Reconciles in a row that may create and remove nothing, and update no paced member.
 const PATIENCE: usize = 50;
 const MOST_PAUSES: usize = 1_000;
 
-pub(in crate::cli) fn play(scenario: Scenario) -> Result<Rollout, Failure> {
-    let Scenario { mut cluster, steps, desired } = scenario;
-    let mut rollout = Rollout { xr: describe(&cluster.xr), ..Rollout::default() };
-    for step in steps.iter().filter(|step| step.input.is_none()) {
-        rollout
-            .skipped_steps
-            .push(SkippedStep { step: step.name.clone(), function: step.function.clone() });
+pub struct Player<'a> {
+    pub functions: &'a Functions,
+    pub crds: &'a Crds,
+    pub secrets: &'a mut Secrets,
+    pub placeholders: Placeholders,
+}
+
+impl Player<'_> {
+    /// Leaves the scenario's cluster at rest.
+    pub(in crate::cli) fn play(&mut self, scenario: &mut Scenario) -> Result<Rollout, Failure> {
+        self.gather_given(scenario);
+        let Scenario { cluster, steps, desired, failing, warnings, .. } = scenario;
+        let Self { functions, crds, placeholders, .. } = *self;
+        let stand_ins = StandIns::new(steps, cluster, crds)?;
+        let pipeline = Pipeline { steps, desired, functions, crds, stand_ins, placeholders };
+        let mut rollout = Rollout {
+            xr: baseline::describe(&cluster.xr),
+            warnings: warnings.clone(),
+            ..Rollout::default()
+        };
+        note_skipped(&mut rollout, &pipeline);
+        baseline::survey(&mut rollout, cluster, &pipeline)?;
+        cluster.undeletable.clone_from(failing);
+
+        let metadata = cluster.xr.get("metadata");
+        let last = self.play_to_rest(&mut rollout, cluster, &pipeline, failing)?;
+        // The approvals were the plan's own.
+        if let Some(metadata) = metadata {
+            cluster.xr.set(&["metadata"], metadata).map_err(Failure::failed)?;
+        }
+        ending::sum_up(&mut rollout, cluster, &last).map_err(Failure::failed)?;
+        check_failing(&mut rollout, failing)?;
+        Ok(rollout)
     }
-    if let Some(entry) = entry_of_desired(&steps).filter(|_| !desired.is_empty())
-        && steps[entry..].iter().all(|step| step.input.is_none())
+
+    /// Returns what the last reconcile that succeeded wanted.
+    fn play_to_rest(
+        &mut self,
+        rollout: &mut Rollout,
+        cluster: &mut Cluster,
+        pipeline: &Pipeline,
+        failing: &BTreeSet<Text>,
+    ) -> Result<State, Failure> {
+        let mut timeline = Timeline { crds: self.crds, creations: BTreeMap::new() };
+        let (mut last, mut idle_rounds, mut progressed) = (State::default(), 0, BTreeSet::new());
+        loop {
+            let before = cluster.observe();
+            let (outcome, told) = pipeline.reconcile(cluster)?;
+            self.gather_details(&told.observed);
+            let reconciled = match outcome.and_then(|done| check_names(done, cluster)) {
+                Ok(reconciled) => reconciled,
+                Err(fatal) => {
+                    rollout.fatal = Some(fatal);
+                    return Ok(last);
+                }
+            };
+            self.gather_composed(cluster, reconciled.created.iter().chain(&reconciled.updated));
+            let round =
+                Round { before: &before, after: cluster, reconciled: &reconciled, told: &told };
+            let touched = timeline.record(rollout, &round)?;
+            let failed =
+                touched.iter().chain(&reconciled.deleted).filter(|key| failing.contains(*key));
+            rollout.assumed_failed.extend(failed.map(Text::to_string));
+
+            let is_quiet = reconciled.changed_nothing() & !act_as_providers(cluster, rollout)?;
+            let due: Vec<_> = told.insights.values().flat_map(|insight| &insight.pauses).collect();
+            let has_paused =
+                is_quiet && pauses::pass(rollout, cluster, &due).map_err(Failure::failed)?;
+            if is_quiet && !has_paused {
+                ending::conclude(rollout, cluster, pipeline, told);
+                return Ok(reconciled.desired);
+            }
+            let known = progressed.len();
+            progressed.extend(progress(&reconciled, &told).cloned());
+            let is_advancing = has_paused && rollout.pauses.len() < MOST_PAUSES;
+            idle_rounds =
+                if progressed.len() > known || is_advancing { 0 } else { idle_rounds + 1 };
+            if idle_rounds > PATIENCE || progressed.len() > 10 * limits::COMPOSED_RESOURCES {
+                rollout.fatal = Some(never_settles(&reconciled));
+                // The same again and again tells nothing more.
+                let mut seen = BTreeSet::new();
+                rollout.changes.retain(|change| seen.insert((change.key.clone(), change.action)));
+                return Ok(reconciled.desired);
+            }
+            last = reconciled.desired;
+        }
+    }
+
+    fn gather_given(&mut self, scenario: &Scenario) {
+        self.secrets.add_public(&scenario.public_text);
+        for step in &scenario.steps {
+            if let Runner::Other { credentials, .. } = &step.runner {
+                for data in credentials.values() {
+                    self.secrets.add_given(data.clone());
+                }
+            }
+        }
+        let cluster = &scenario.cluster;
+        cluster.others.iter().for_each(|object| self.secrets.add_given(secrets::data(object)));
+        self.secrets.add_composed("", &cluster.xr);
+        self.gather_composed(cluster, cluster.keys());
+    }
+
+    fn gather_composed<'k>(&mut self, cluster: &Cluster, keys: impl Iterator<Item = &'k Text>) {
+        for (key, object) in keys.filter_map(|key| Some((key, cluster.get(key)?))) {
+            self.secrets.add_composed(key, object);
+        }
+    }
+
+    fn gather_details(&mut self, observed: &State) {
+        for (_, resource) in &observed.resources {
+            let details = resource.connection_details().unwrap_or_default().into_iter();
+            self.secrets
+                .add_given(details.map(|(key, value)| (key.into(), value.into())).collect());
+        }
+    }
+}
+
+fn note_skipped(rollout: &mut Rollout, pipeline: &Pipeline) {
+    let steps = pipeline.steps;
+    rollout.skipped_steps = (steps.iter().filter(|step| step.is_skipped()))
+        .map(|step| SkippedStep { step: step.name.clone(), function: step.function.clone() })
+        .collect();
+    if let Some(entry) = pipeline.entry_of_desired().filter(|_| !pipeline.desired.is_empty())
+        && steps[entry..].iter().all(|step| step.ours().is_none())
     {
         let name = &steps[entry].name;
         rollout.warnings.insert(format!(
             "no step of ours comes after step {name}, so nothing orders what it composes"
         ));
     }
-    for key in cluster.keys() {
-        rollout.resources.entry(key.to_string()).or_default().exists = true;
-        rollout
-            .usages
-            .extend(cluster.get(key).is_some_and(is_generated_usage).then(|| key.to_string()));
-    }
-    // A plan's own output has no status. Its members would look down, and skip every stage.
-    let is_bare = |live: &Document| {
-        live.get("status").is_none() && live.annotation(names::REVISION).is_some()
-    };
-    let bare: Vec<Text> =
-        cluster.keys().filter(|key| cluster.get(key).is_some_and(is_bare)).cloned().collect();
-    for key in bare {
-        cluster.settle(&key).map_err(|error| Failure::Failed(format!("{key}: {error}")))?;
-    }
-    let insights = RefCell::new(BTreeMap::new());
-    let (now, metadata) = (Cell::new(cluster.now), cluster.xr.get("metadata"));
-    let mut pipeline = stand_in_pipeline(&steps, &desired, &now, &insights);
-    let (mut last, mut idle_rounds) = (State::default(), 0);
-    let mut seen_progress = BTreeSet::new();
-    loop {
-        let reconciled = match cluster.reconcile(&mut pipeline) {
-            Ok(reconciled) => reconciled,
-            Err(fatal) => {
-                rollout.fatal = Some(fatal);
-                break;
-            }
-        };
-        let insights = insights.take();
-        record(&mut rollout, &cluster, &reconciled, &insights);
-        let mut is_finished = reconciled.changed_nothing() & !cluster.finish_deletions();
-        for key in cluster.keys().cloned().collect::<Vec<_>>() {
-            is_finished &= !cluster
-                .settle(&key)
-                .map_err(|error| Failure::Failed(format!("{key}: {error}")))?;
-        }
-        let due: Vec<_> = insights.values().flat_map(|insight| &insight.pauses).collect();
-        let has_paused = is_finished
-            && pauses::pass(&mut rollout, &mut cluster, &due).map_err(Failure::failed)?;
-        is_finished &= !has_paused;
-        now.set(cluster.now);
-        let known = seen_progress.len();
-        seen_progress.extend(reconciled.created.iter().chain(&reconciled.deleted).cloned());
-        seen_progress.extend(
-            insights
-                .values()
-                .flat_map(|insight| &insight.updates)
-                .flat_map(|update| update.keys.clone()),
-        );
-        let is_advancing = has_paused && rollout.pauses.len() < MOST_PAUSES;
-        idle_rounds = if seen_progress.len() > known || is_advancing { 0 } else { idle_rounds + 1 };
-        last = reconciled.desired;
-        if is_finished {
-            conclude(&mut rollout, &cluster, insights.into_values());
-            break;
-        }
-        if idle_rounds > PATIENCE || seen_progress.len() > 10 * crate::limits::COMPOSED_RESOURCES {
-            rollout.fatal = Some(
-                "the pipeline never settles: some expression changes with what it composed before"
-                    .to_owned(),
-            );
-            break;
-        }
-    }
-    // The approvals were the plan's own.
-    if let Some(metadata) = metadata {
-        cluster.xr.set(&["metadata"], metadata).map_err(Failure::failed)?;
-    }
-    // That leaves out Usages, and what was removed, or withheld for a while and then not wanted.
-    rollout.resources.retain(|key, planned| {
-        let is_live = cluster.get(key).is_some() && !rollout.usages.contains(key);
-        is_live || planned.wave.is_some() || rollout.never_created.contains_key(key)
-    });
-    rollout.teardown = teardown(&cluster);
-    rollout.final_objects = final_objects(&cluster, &last).map_err(Failure::failed)?;
-    Ok(rollout)
 }
 
-fn describe(xr: &Document) -> String {
-    let namespace = xr.meta("namespace");
+/// Returns whether any had something to do.
+fn act_as_providers(cluster: &mut Cluster, rollout: &Rollout) -> Result<bool, Failure> {
+    let mut has_acted = cluster.finish_deletions();
+    for key in cluster.keys().cloned().collect::<Vec<_>>() {
+        let has_failed = rollout.assumed_failed.contains(&*key);
+        let acted = if has_failed { cluster.fail(&key) } else { cluster.settle(&key) };
+        has_acted |= acted.map_err(|error| Failure::Failed(format!("{key}: {error}")))?;
+    }
+    Ok(has_acted)
+}
+
+fn progress<'r>(reconciled: &'r Reconciled, told: &'r Told) -> impl Iterator<Item = &'r Text> {
+    let updates = told.insights.values().flat_map(|insight| &insight.updates);
+    reconciled.created.iter().chain(&reconciled.deleted).chain(updates.flat_map(|it| &it.keys))
+}
+
+fn check_names(reconciled: Reconciled, cluster: &Cluster) -> Result<Reconciled, String> {
+    for (key, object) in reconciled.created.iter().filter_map(|key| Some((key, cluster.get(key)?)))
+    {
+        let name = object.meta("name");
+        if !is_valid_name(&name, &object.group_kind()) && !name.contains(UNKNOWN) {
+            return Err(format!(
+                "resource {} is named {}, so Crossplane would apply nothing; a name may have only \
+                 lower-case letters, digits, - and .",
+                quote(key),
+                quote(&name)
+            ));
+        }
+    }
+    Ok(reconciled)
+}
+
+fn never_settles(last: &Reconciled) -> String {
+    let restless = some_of(last.created.iter().chain(&last.updated).chain(&last.deleted), 4);
     format!(
-        "{} {namespace}{}{}",
-        xr.type_meta().1,
-        if namespace.is_empty() { "" } else { "/" },
-        xr.meta("name")
+        "the pipeline never settles: every reconcile changes {}. Look for the time, a random value, \
+         or an expression that changes with what it composed before",
+        if restless.is_empty() { "the XR's status" } else { &restless }
     )
 }
 
-/// The step that composes what `--desired` gives; `None` if that comes before all steps.
-fn entry_of_desired(steps: &[PlannedStep]) -> Option<usize> {
-    steps.iter().position(|step| step.input.is_none() && step.may_compose)
-}
-
-fn stand_in_pipeline<'a>(
-    steps: &'a [PlannedStep],
-    desired: &'a [(Text, Document)],
-    now: &'a Cell<i64>,
-    insights: &'a RefCell<BTreeMap<usize, Insight>>,
-) -> Vec<Step<'a>> {
-    let entry = entry_of_desired(steps);
-    let mut pipeline: Vec<Step> = Vec::new();
-    if entry.is_none() {
-        pipeline.push(Box::new(|request| other_function(request, desired)));
-    }
-    for (position, step) in steps.iter().enumerate() {
-        let composed = if entry == Some(position) { desired } else { &[] };
-        pipeline.push(match &step.input {
-            None => Box::new(move |request| other_function(request, composed)),
-            Some(input) => Box::new(move |request| {
-                let (response, insight) = pipeline::preview(input, request, now.get());
-                insights.borrow_mut().insert(position, insight);
-                response
-            }),
-        });
-    }
-    pipeline
-}
-
-/// Stands in for a step that is not run: it composes what it was given, and marks what is ready.
-fn other_function(request: &Request, composed: &[(Text, Document)]) -> Response {
-    let given = composed.iter().map(|(key, body)| (key.clone(), Resource::new(body.clone())));
-    let mut resources: BTreeMap<Text, Resource> =
-        request.desired.resources.iter().cloned().chain(given).collect();
-    for (key, resource) in &mut resources {
-        if request.observed.get(key).is_some_and(|live| live.body().condition_is_true("Ready")) {
-            resource.set_ready(Ready::True);
+fn check_failing(rollout: &mut Rollout, failing: &BTreeSet<Text>) -> Result<(), Failure> {
+    let removed = rollout.changes.iter().filter(|change| change.action == Action::Remove);
+    let known: BTreeSet<&str> =
+        rollout.resources.keys().chain(removed.map(|it| &it.key)).map(String::as_str).collect();
+    for key in failing.iter().filter(|key| !rollout.assumed_failed.contains(&***key)) {
+        if known.contains(&**key) {
+            rollout.warnings.insert(format!(
+                "--assume-failed {key} has no effect, since the plan does not touch it"
+            ));
+        } else if rollout.fatal.is_none() {
+            let mend = suggest(key, known);
+            return Err(Failure::Usage(format!(
+                "--assume-failed {}: no such key; {mend}",
+                quote(key)
+            )));
         }
     }
-    Response::new(
-        request,
-        request.desired.with_resources(resources.into_iter().collect()),
-        DEFAULT_TTL,
-    )
-}
-
-fn names<'k>(keys: impl IntoIterator<Item = &'k Text>) -> BTreeSet<String> {
-    keys.into_iter().map(Text::to_string).collect()
-}
-
-fn record(
-    rollout: &mut Rollout,
-    cluster: &Cluster,
-    reconciled: &Reconciled,
-    insights: &BTreeMap<usize, Insight>,
-) {
-    let is_usage = |key: &&Text| cluster.get(key).is_some_and(is_generated_usage);
-    let is_new = |key: &&Text| !is_usage(key) && !reconciled.abandoned.contains(key);
-    let wave = names(reconciled.created.iter().filter(is_new));
-    for key in &wave {
-        rollout.resources.entry(key.clone()).or_default().wave = Some(rollout.waves.len() + 1);
-    }
-    rollout.waves.extend((!wave.is_empty()).then_some(wave));
-    let mut wave = names(&reconciled.deleted);
-    wave.retain(|key| !rollout.usages.contains(key));
-    rollout.removal_waves.extend((!wave.is_empty()).then_some(wave));
-    rollout.usages = names(cluster.keys().filter(is_usage));
-    rollout.removed.extend(names(&reconciled.deleted));
-
-    let sent = cluster
-        .keys()
-        .filter(|key| !is_usage(key))
-        .filter_map(|key| Some((key, cluster.get(key)?.type_meta())));
-    let withheld = insights
-        .values()
-        .flat_map(|insight| &insight.types)
-        .map(|(key, types)| (key, types.clone()));
-    for (key, (api_version, kind)) in withheld.chain(sent) {
-        let planned = rollout.resources.entry(key.to_string()).or_default();
-        (planned.api_version, planned.kind) = (api_version.to_string(), kind.to_string());
-    }
-    for insight in insights.values() {
-        let batches = insight.updates.iter().map(|update| Batch {
-            group: update.group.as_ref().map(Text::to_string),
-            stage: update.stage,
-            members: names(&update.keys),
-        });
-        rollout.updates.extend(batches);
-        let assumptions = insight.assumptions.iter().cloned();
-        rollout
-            .assumptions
-            .extend(assumptions.map(|(field, expression)| Assumption { field, expression }));
-        rollout.warnings.extend(insight.warnings.iter().cloned());
-    }
-}
-
-/// What only the last reconcile can tell.
-fn conclude(rollout: &mut Rollout, cluster: &Cluster, insights: impl Iterator<Item = Insight>) {
-    for insight in insights {
-        // Every provider has reported, so no waiting will cure it.
-        rollout.fatal = rollout.fatal.take().or(insight.uncomputed);
-        for (before, after) in &insight.links {
-            for key in after {
-                rollout
-                    .resources
-                    .entry(key.to_string())
-                    .or_default()
-                    .waits_for
-                    .extend(names(before));
-            }
-        }
-        for (key, group) in insight.groups {
-            rollout.resources.entry(key.to_string()).or_default().group = Some(group.to_string());
-        }
-        let missing = insight.withheld.into_iter().filter(|(key, _)| cluster.get(key).is_none());
-        rollout.never_created.extend(missing.map(|(key, why)| (key.to_string(), why)));
-    }
-    let unfinished =
-        cluster.xr.conditions().filter(|c| c.field("type").ends_with("Sequenced") && c.is_false());
-    rollout.unfinished =
-        unfinished.map(|condition| condition.field("message").to_string()).collect();
-}
-
-/// A resource can be deleted once all that use it are gone.
-fn teardown(cluster: &Cluster) -> Vec<BTreeSet<String>> {
-    let objects = cluster.keys().filter_map(|key| Some((key, cluster.get(key)?)));
-    let (usages, resources): (Vec<_>, Vec<_>) =
-        objects.partition(|(_, object)| Usages::is_usage(&object.group_kind()));
-    let by_identity: BTreeMap<_, usize> = resources
-        .iter()
-        .enumerate()
-        .map(|(at, (_, object))| ((object.group_kind(), object.meta("name")), at))
-        .collect();
-    let mut used_by = Graph::new(resources.len());
-    for (_, usage) in usages {
-        let end = |field| {
-            let reference = usage.map(&["spec", field])?;
-            by_identity
-                .get(&(reference.group_kind(), reference.text(&["resourceRef", "name"])?))
-                .copied()
-        };
-        if let Some((of, by)) = end("of").zip(end("by")) {
-            used_by.add(of, by);
-        }
-    }
-    let (mut stage_of, mut stages) = (vec![0; resources.len()], Vec::<BTreeSet<String>>::new());
-    // Usages in a cycle let nothing be deleted, and the pipeline has warned of that.
-    for at in used_by.postorder().unwrap_or_default() {
-        stage_of[at] = used_by.successors(at).map(|user| stage_of[user] + 1).max().unwrap_or(0);
-        stages.resize_with(stages.len().max(stage_of[at] + 1), BTreeSet::new);
-        stages[stage_of[at]].insert(resources[at].0.to_string());
-    }
-    stages
-}
-
-/// The XR, and each resource as it was last applied.
-fn final_objects(cluster: &Cluster, desired: &State) -> Result<Vec<serde_json::Value>, ApplyError> {
-    let mut objects = vec![cluster.xr.to_json()?];
-    for (key, resource) in desired.resources.iter().filter(|(key, _)| cluster.get(key).is_some()) {
-        let mut applied = cluster.with_identity(key, resource.body())?;
-        applied.remove(&["metadata", "finalizers"])?;
-        applied.remove(&["metadata", "ownerReferences"])?;
-        objects.push(applied.to_json()?);
-    }
-    Ok(objects)
+    Ok(())
 }

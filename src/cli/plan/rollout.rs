@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::diff::Field;
+
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rollout {
@@ -30,8 +32,69 @@ pub struct Rollout {
     /// The message of each `Sequenced` condition that is still False at the end.
     pub unfinished: Vec<String>,
     pub fatal: Option<String>,
+    pub summary: Summary,
+    /// All that happens to resources other than Usages, in order.
+    pub changes: Vec<Change>,
+    /// The live resources whose update still waits at the end.
+    pub never_changed: BTreeSet<String>,
+    pub never_removed: BTreeSet<String>,
+    /// The keys of `--assume-failed` that did fail.
+    pub assumed_failed: BTreeSet<String>,
+    /// The observed resources that are taken to recover, each with its present state.
+    pub assumed_recovered: BTreeMap<String, String>,
+    /// A step was not run, or something never happens.
+    pub incomplete: bool,
+    /// What else a reader should know, in sentences.
+    #[serde(skip)]
+    pub notes: Vec<String>,
+    /// Something existed before the plan.
+    #[serde(skip)]
+    pub is_change: bool,
     #[serde(skip)]
     pub final_objects: Vec<Json>,
+}
+
+/// Each counts resources.
+#[derive(Default, Serialize)]
+pub struct Summary {
+    pub create: usize,
+    pub change: usize,
+    pub remove: usize,
+    pub abandon: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Remove,
+    /// Its key now stands for another kind, and nothing deletes it.
+    Abandon,
+    Create,
+    Change,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    /// From 1. Those with one number happen together.
+    pub order: usize,
+    pub action: Action,
+    pub key: String,
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
+    /// The paced group that an update is sent by.
+    pub group: Option<String>,
+    pub stage: Option<usize>,
+    pub fields: Vec<Field>,
+    /// The key of a creation that looks like this removal under a new key.
+    pub renamed_to: Option<String>,
+    /// Its provider leaves the external resource in place.
+    pub orphans: bool,
+    /// The object's [`content`](super::diff::content), where it is created or removed.
+    #[serde(skip)]
+    pub content: Json,
 }
 
 #[derive(Default, Serialize)]
@@ -68,9 +131,12 @@ pub struct PlannedPause {
     pub after_batch: usize,
     pub soak_seconds: Option<i64>,
     pub approval: bool,
+    /// The `order` of the last change before it.
+    #[serde(skip)]
+    pub after_order: usize,
 }
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 pub struct SkippedStep {
     pub step: String,
     pub function: String,
@@ -81,6 +147,13 @@ pub struct SkippedStep {
 pub struct Assumption {
     pub field: String,
     pub expression: String,
+}
+
+impl Rollout {
+    /// The `order` of the last change.
+    pub fn last_order(&self) -> usize {
+        self.changes.last().map_or(0, |change| change.order)
+    }
 }
 
 /// The keys in the order that people expect.

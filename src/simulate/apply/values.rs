@@ -19,8 +19,10 @@ fn parts<'a>(value: &'a Json, schema: &Schema) -> Option<Parts<'a>> {
         }
         (Json::Array(items), Schema::Keyed(keys, _)) => {
             let step = |item: &Json| {
-                let key =
-                    keys.iter().filter_map(|&key| Some((key.to_owned(), item.get(key)?.clone())));
+                // The one key of a built-in list that has a default.
+                let default = |key| (key == "protocol").then(|| Json::from("TCP"));
+                let part = |key| item.get(key).cloned().or_else(|| default(key));
+                let key = keys.iter().filter_map(|&key| Some((key.to_owned(), part(key)?)));
                 format!("k:{}", Json::Object(key.collect()))
             };
             items.iter().map(|item| (step(item), item)).collect()

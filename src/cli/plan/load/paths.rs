@@ -1,0 +1,83 @@
+//! Which files make up the state after a change, and the one before it.
+
+use std::path::{Path, PathBuf};
+
+use crate::cli::{Failure, plan::Args};
+
+pub struct Paths {
+    pub xr: PathBuf,
+    pub composition: PathBuf,
+    pub xrd: Option<PathBuf>,
+    pub required: Vec<PathBuf>,
+    pub desired: Option<PathBuf>,
+    pub functions: Option<PathBuf>,
+}
+
+impl Paths {
+    pub(in crate::cli) fn new(args: &Args) -> Result<Self, Failure> {
+        let folder = args.composition.is_none().then_some(&args.xr);
+        if folder.is_some_and(|folder| !folder.is_dir()) {
+            return Err(Failure::Usage(format!(
+                "{} is not a folder; give a folder, or an XR's file and a Composition's",
+                args.xr.display()
+            )));
+        }
+        let in_folder = |name: &str| folder.map(|folder| folder.join(name));
+        let existing = |name| in_folder(name).filter(|path| path.exists());
+        let mut required = args.required_resources.clone();
+        required.extend(existing("required-resources.yaml").filter(|_| required.is_empty()));
+        Ok(Self {
+            xr: in_folder("xr.yaml").unwrap_or(args.xr.clone()),
+            composition: (in_folder("composition.yaml").or(args.composition.clone()))
+                .unwrap_or_default(),
+            xrd: args.xrd.clone().or_else(|| existing("xrd.yaml")),
+            required,
+            desired: args.desired.clone().or_else(|| existing("desired.yaml")),
+            functions: args.functions.clone(),
+        })
+    }
+
+    /// The same files in an older checkout, or in a folder that has them under their usual names.
+    /// Any but the XR and the Composition may be missing there, and is then taken as unchanged.
+    pub(in crate::cli) fn before(&self, folder: &Path) -> Result<Self, Failure> {
+        if !folder.is_dir() {
+            return Err(Failure::Usage(format!("--from {}: no such folder", folder.display())));
+        }
+        let here = std::env::current_dir().unwrap_or_default();
+        let same_path = |new: &Path| {
+            let relative = new.strip_prefix(&here).unwrap_or(new);
+            let old = folder.join(relative);
+            // `../new/xr.yaml` may lead from either folder to the same file.
+            let is_inside = !relative.is_absolute() && !relative.iter().any(|part| part == "..");
+            Some(old).filter(|old| is_inside && old.exists())
+        };
+        let named = |name: &str| Some(folder.join(name)).filter(|old| old.exists());
+        let needed = |new: &Path, name: &str| {
+            same_path(new).or_else(|| named(name)).ok_or_else(|| {
+                Failure::Usage(format!(
+                    "--from {} has neither {} nor {name}; if the file is new, plan without --from",
+                    folder.display(),
+                    new.display()
+                ))
+            })
+        };
+        let optional = |new: &Option<PathBuf>, name| {
+            new.as_deref().and_then(same_path).or_else(|| named(name)).or(new.clone())
+        };
+        let has_same_paths = self.required.iter().any(|new| same_path(new).is_some());
+        let required = match named("required-resources.yaml") {
+            Some(old) if !has_same_paths && self.required.len() < 2 => vec![old],
+            _ => self.required.iter().map(|new| same_path(new).unwrap_or(new.clone())).collect(),
+        };
+        Ok(Self {
+            xr: needed(&self.xr, "xr.yaml")?,
+            composition: needed(&self.composition, "composition.yaml")?,
+            xrd: optional(&self.xrd, "xrd.yaml"),
+            required,
+            desired: optional(&self.desired, "desired.yaml"),
+            // Nothing is ever started unless --functions asks for it.
+            functions: optional(&self.functions, "functions.yaml")
+                .filter(|_| self.functions.is_some()),
+        })
+    }
+}

@@ -1,0 +1,237 @@
+//! Finds secrets in a plan's values and messages, and hides them.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
+use serde_json::{Map, Value as Json};
+
+use super::{
+    DATA_FIELDS, MASK, is_secret,
+    spellings::{self, DISTINCTIVE_BYTES},
+};
+use crate::cli::plan::rollout::Rollout;
+
+/// A secret that is shorter than this counts only where it is a whole value.
+const WORD_BYTES: usize = 4;
+/// The fields of the JSON output whose keys are the user's.
+const KEYED: [&str; 3] = ["resources", "neverCreated", "assumedRecovered"];
+
+#[derive(Default)]
+pub struct Mask {
+    /// Finds the [`folded`] spellings. `None` if nothing is masked.
+    spellings: Option<AhoCorasick>,
+    tiny: BTreeSet<Vec<u8>>,
+    /// The secrets from outside the pipeline, of which a value may be a part.
+    given: String,
+    public: String,
+}
+
+/// Labels and names change the case and the punctuation of what goes into them.
+fn folded(text: &[u8]) -> Vec<u8> {
+    let fold =
+        |byte: &u8| if byte.is_ascii_punctuation() { b'_' } else { byte.to_ascii_lowercase() };
+    text.iter().map(fold).collect()
+}
+
+impl Mask {
+    pub fn none() -> Self {
+        Self::default()
+    }
+
+    pub(super) fn new(
+        given: &BTreeSet<Vec<u8>>,
+        composed: &BTreeSet<Vec<u8>>,
+        public: String,
+    ) -> Result<Self, BuildError> {
+        let is_private = |part: &&[u8]| !public.contains(&*String::from_utf8_lossy(part));
+        let parts = given.iter().flat_map(|secret| spellings::parts(secret)).filter(is_private);
+        let whole = given.iter().chain(composed).flat_map(|it| [it.as_slice(), it.trim_ascii()]);
+        let (tiny, words): (BTreeSet<&[u8]>, BTreeSet<&[u8]>) = (whole.chain(parts))
+            .filter(|secret| {
+                !matches!(*secret, b"" | b"true" | b"false") && *secret != MASK.as_bytes()
+            })
+            .partition(|secret| secret.len() < WORD_BYTES);
+        let patterns: BTreeSet<Vec<u8>> =
+            words.into_iter().flat_map(spellings::all).map(|it| folded(&it)).collect();
+        let mut builder = AhoCorasick::builder();
+        Ok(Self {
+            spellings: Some(builder.kind(Some(AhoCorasickKind::ContiguousNFA)).build(patterns)?),
+            tiny: tiny.into_iter().map(<[u8]>::to_vec).collect(),
+            given: given.iter().map(|secret| String::from_utf8_lossy(secret) + "\0").collect(),
+            public,
+        })
+    }
+
+    /// Where the text has a secret. A short one must stand as a word of its own.
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let Some(spellings) = self.spellings.as_ref().filter(|it| it.patterns_len() > 0) else {
+            return Vec::new();
+        };
+        let bytes = folded(text.as_bytes());
+        let is_edge = |at: Option<usize>| {
+            !at.and_then(|at| bytes.get(at)).is_some_and(u8::is_ascii_alphanumeric)
+        };
+        let counts = |at: &Range<usize>| {
+            at.len() >= DISTINCTIVE_BYTES
+                || is_edge(at.start.checked_sub(1)) && is_edge(Some(at.end))
+        };
+        spellings.find_overlapping_iter(&bytes).map(|found| found.range()).filter(counts).collect()
+    }
+
+    /// A message or a name, with each secret in it replaced.
+    pub fn text(&self, text: &str) -> String {
+        let mut found = self.find(text);
+        found.sort_by_key(|range| range.start);
+        let (mut masked, mut done) = (String::new(), 0);
+        for range in found {
+            let start = text.floor_char_boundary(range.start);
+            if start > done || done == 0 {
+                masked.extend([&text[done..start], MASK]);
+            }
+            done = done.max(text.ceil_char_boundary(range.end));
+        }
+        masked + &text[done..]
+    }
+
+    fn holds_secret(&self, text: &str) -> bool {
+        let is_part = || self.given.contains(text) && !self.public.contains(text);
+        self.tiny.contains(text.as_bytes())
+            || text.len() >= DISTINCTIVE_BYTES && is_part()
+            || !self.find(text).is_empty()
+    }
+
+    /// Masks each scalar that holds a secret, and says whether there was one.
+    fn value(&self, value: &mut Json, is_data: bool) -> bool {
+        let is_secret = is_secret(value);
+        let is_found = match value {
+            Json::Array(items) => {
+                return items.iter_mut().fold(false, |any, item| self.value(item, is_data) | any);
+            }
+            Json::Object(map) => {
+                let mut any = self.keys(map);
+                for (name, child) in map {
+                    any |=
+                        self.value(child, is_data || is_secret && DATA_FIELDS.contains(&&**name));
+                }
+                return any;
+            }
+            Json::Null => false,
+            _ if is_data => true,
+            Json::String(text) => self.holds_secret(text),
+            Json::Number(number) => !self.find(&number.to_string()).is_empty(),
+            Json::Bool(_) => false,
+        };
+        if is_found {
+            *value = MASK.into();
+        }
+        is_found
+    }
+
+    /// A field's name is more likely to equal a short or plain secret than to come from it.
+    fn keys(&self, map: &mut Map<String, Json>) -> bool {
+        let is_name = |key: &str| key.chars().all(char::is_alphabetic) || self.public.contains(key);
+        let secret = map.keys().filter(|key| !self.find(key).is_empty() && !is_name(key));
+        let secret: Vec<String> = secret.cloned().collect();
+        for key in &secret {
+            let mut masked = self.text(key);
+            while map.contains_key(&masked) {
+                masked.push('\'');
+            }
+            let value = map.remove(key).unwrap_or_default();
+            map.insert(masked, value);
+        }
+        !secret.is_empty()
+    }
+
+    /// Masks the resources' fields. Where one side of a change is secret, so is the other: it may
+    /// be an older secret, which we have not seen.
+    pub fn values(&self, rollout: &mut Rollout) {
+        if self.spellings.is_none() {
+            return;
+        }
+        for field in rollout.changes.iter_mut().flat_map(|change| &mut change.fields) {
+            for side in field.old.iter_mut().chain(&mut field.new) {
+                field.sensitive |= self.value(side, false);
+            }
+            for side in field.old.iter_mut().chain(&mut field.new).filter(|_| field.sensitive) {
+                *side = MASK.into();
+            }
+        }
+        for object in &mut rollout.final_objects {
+            self.value(object, false);
+        }
+    }
+
+    /// The JSON output, with its names and messages masked too.
+    pub fn json(&self, rollout: &Rollout) -> serde_json::Result<String> {
+        // A `Value` sorts the fields, so it is used only where something has to be masked.
+        let plain = serde_json::to_string_pretty(rollout)?;
+        if self.find(&plain).is_empty() {
+            return Ok(plain);
+        }
+        let mut json = serde_json::to_value(rollout)?;
+        self.texts(&mut json);
+        for name in KEYED {
+            if let Json::Object(map) = &mut json[name] {
+                self.keys(map);
+            }
+        }
+        serde_json::to_string_pretty(&json)
+    }
+
+    fn texts(&self, json: &mut Json) {
+        match json {
+            Json::String(text) => *text = self.text(text),
+            Json::Array(items) => items.iter_mut().for_each(|item| self.texts(item)),
+            Json::Object(map) => map.values_mut().for_each(|value| self.texts(value)),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use base64::{Engine, engine::general_purpose::STANDARD};
+
+    use super::Mask;
+
+    fn mask(secret: &str) -> Mask {
+        Mask::new(&[secret.into()].into(), &BTreeSet::new(), "eu-west-1".into()).unwrap()
+    }
+
+    #[test]
+    fn a_secret_is_found_in_each_of_its_spellings() {
+        let secret = "P@ss \"w0rd\"/2026";
+        for (spelling, text) in [
+            ("inside other text", format!("postgres://app:{secret}@db")),
+            ("base64", STANDARD.encode(secret)),
+            ("base64 after one byte", STANDARD.encode(format!("a{secret}b"))),
+            ("base64 after two bytes", STANDARD.encode(format!("a:{secret}b"))),
+            ("base64 twice", STANDARD.encode(STANDARD.encode(secret))),
+            ("in a URL", "x?p=P%40ss+%22w0rd%22%2F2026".into()),
+            ("in JSON", r#"{"p":"P@ss \"w0rd\"/2026"}"#.into()),
+            ("upper case", secret.to_uppercase()),
+            ("cut short", secret[..9].into()),
+        ] {
+            assert!(mask(secret).holds_secret(&text), "{spelling}");
+        }
+    }
+
+    #[test]
+    fn a_part_of_a_file_is_secret_unless_the_composition_has_it_too() {
+        let mask = mask(r#"{"key": "k3y-0f-a-user", "region": "eu-west-1"}"#);
+        assert_eq!(mask.text("k3y-0f-a-user in eu-west-1"), "(sensitive) in eu-west-1");
+    }
+
+    #[test]
+    fn a_short_secret_counts_only_as_a_word() {
+        assert_eq!(mask("root").text("root, a rooted root"), "(sensitive), a rooted (sensitive)");
+    }
+
+    #[test]
+    fn a_tiny_secret_counts_only_as_a_whole_value() {
+        assert_eq!(["42", "42 m"].map(|text| mask("42").holds_secret(text)), [true, false]);
+    }
+}

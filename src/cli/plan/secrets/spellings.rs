@@ -1,0 +1,53 @@
+//! The forms in which a secret may turn up in another resource.
+
+use std::fmt::Write;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::Value as Json;
+
+use crate::wire::hex;
+
+/// A shorter text is in too many words to be looked for inside them.
+pub const DISTINCTIVE_BYTES: usize = 8;
+
+/// As it is, and in the encodings that templates offer.
+pub fn all(secret: &[u8]) -> Vec<Vec<u8>> {
+    let encoded = STANDARD.encode(secret);
+    let mut texts = vec![STANDARD.encode(&encoded), encoded, hex(secret, 2 * secret.len())];
+    texts.extend((0..3).map(|offset| within_base64(secret, offset)));
+    texts.retain(|text| text.len() >= DISTINCTIVE_BYTES);
+    texts.push(percent_encoded(secret));
+    if let Ok(text) = str::from_utf8(secret) {
+        let quoted = Json::from(text).to_string();
+        texts.push(quoted[1..quoted.len() - 1].to_owned());
+    }
+    texts.into_iter().map(String::into_bytes).chain([secret.to_vec()]).collect()
+}
+
+/// The characters that depend on the secret alone, where it is encoded after `offset` other bytes.
+fn within_base64(secret: &[u8], offset: usize) -> String {
+    let encoded = STANDARD.encode([&[0; 2][..offset], secret].concat());
+    let (first, last) = ((offset * 8).div_ceil(6), (offset + secret.len()) * 8 / 6);
+    encoded.get(first..last).unwrap_or_default().to_owned()
+}
+
+fn percent_encoded(secret: &[u8]) -> String {
+    let mut text = String::new();
+    for &byte in secret {
+        let _ = match byte {
+            b' ' => write!(text, "+"),
+            b'-' | b'.' | b'_' | b'~' => write!(text, "{}", char::from(byte)),
+            _ if byte.is_ascii_alphanumeric() => write!(text, "{}", char::from(byte)),
+            _ => write!(text, "%{byte:02X}"),
+        };
+    }
+    text
+}
+
+/// What a template may pick out of a secret that is a URL, a JSON object or a file of settings.
+pub fn parts(secret: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_separator = |byte: &u8| byte.is_ascii_whitespace() || b"\"',;:=@".contains(byte);
+    let settings = secret.split(is_separator).filter(|part| part.len() >= DISTINCTIVE_BYTES);
+    // A word without a digit is more likely a setting's name.
+    settings.filter(|part| part.iter().any(u8::is_ascii_digit))
+}
