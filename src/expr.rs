@@ -6,6 +6,7 @@
 
 mod error;
 mod eval;
+mod fields;
 mod functions;
 mod interpolate;
 mod library;
@@ -23,6 +24,7 @@ mod value;
 mod variables;
 
 pub use error::EvalError;
+pub use fields::{Aliases, Selection};
 pub use interpolate::{Absent, Interpolated, holds_expression};
 pub use named::{Definition, Objects};
 pub use reads::Needs;

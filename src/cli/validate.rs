@@ -2,13 +2,15 @@
 
 mod keys;
 mod lints;
+mod sources;
+mod xrds;
 
 use std::{fmt::Write, path::PathBuf, process::ExitCode};
 
-use self::keys::Earlier;
+use self::{keys::Earlier, lints::Surroundings, sources::Sources, xrds::Xrds};
 use super::{
     Failure, counted,
-    manifests::{self, Manifest, Severity},
+    manifests::{Manifest, Severity},
     steps::{self, PipelineStep, Positions},
     yaml::{Node, Position},
 };
@@ -20,29 +22,38 @@ pub struct Args {
     /// Files, folders to search, or - for standard input.
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// XRDs to check fields against, besides those in the paths: a file or a folder. May be repeated.
+    #[arg(long, value_name = "PATH")]
+    xrd: Vec<PathBuf>,
     /// Fail on warnings too.
     #[arg(long)]
     strict: bool,
 }
 
-#[derive(Default)]
-struct Review {
+struct Review<'a> {
+    xrds: &'a Xrds,
     inputs: usize,
     findings: Vec<(Position, Severity, String)>,
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let (mut report, mut inputs, mut errors, mut warnings) = (String::new(), 0, 0, 0);
-    for path in &args.paths {
-        for file in manifests::files(path, true)? {
-            let manifest = Manifest::read(&file)?;
-            let review = Review::of(&manifest);
-            inputs += review.inputs;
-            for (position, severity, message) in review.findings {
-                *if severity == Severity::Error { &mut errors } else { &mut warnings } += 1;
-                report.push_str(&manifest.finding(severity, position, &message));
-            }
+    let sources = Sources::read(&args.paths)?;
+    let xrds = Xrds::read(&args.xrd, &sources.manifests)?;
+    for manifest in &sources.manifests {
+        let review = Review::of(manifest, &xrds);
+        inputs += review.inputs;
+        for (position, severity, message) in review.findings {
+            *if severity == Severity::Error { &mut errors } else { &mut warnings } += 1;
+            report.push_str(&manifest.finding(severity, position, &message));
         }
+    }
+    for template in &sources.templates {
+        let name = super::printable(&template.display().to_string());
+        let _ = writeln!(
+            report,
+            "{name}: passed over; check it with: helm template CHART | function-rollout validate -"
+        );
     }
     let _ = match (inputs, errors, warnings) {
         (0, 0, 0) => {
@@ -65,10 +76,14 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Failure> {
     })
 }
 
-impl Review {
-    fn of(manifest: &Manifest) -> Self {
-        let mut review = Self::default();
+impl<'a> Review<'a> {
+    fn of(manifest: &Manifest, xrds: &'a Xrds) -> Self {
+        let mut review = Self { xrds, inputs: 0, findings: Vec::new() };
         match &manifest.objects {
+            Ok(objects) if objects.is_empty() => {
+                let message = "there is no object here; give a Composition, or a step's input";
+                review.findings.push((Position::START, Severity::Error, message.to_owned()));
+            }
             Ok(objects) => objects.iter().for_each(|object| review.object(object)),
             Err(error) => {
                 review.findings.push((error.position, Severity::Error, error.message.clone()));
@@ -82,16 +97,29 @@ impl Review {
     fn object(&mut self, object: &Node) {
         // Whatever its kind, so that a typo there hides no mistake.
         if object.get("spec").is_some_and(|spec| spec.get("pipeline").is_some()) {
+            let steps = steps::pipeline(object);
+            let type_ref = object.get("spec").and_then(|spec| spec.get("compositeTypeRef"));
+            let xr_type = type_ref.map(|it| (it.text("apiVersion"), it.text("kind")));
+            let xrd = xr_type.and_then(|(api_version, kind)| self.xrds.schema(api_version, kind));
+            if let Some(type_ref) = type_ref.filter(|_| xrd.is_none() && self.xrds.is_asked_for)
+                && steps.iter().any(PipelineStep::is_ours)
+            {
+                let message = "no XRD that was given defines this kind and version, so its fields are not checked";
+                self.findings.push((type_ref.position, Severity::Warning, message.to_owned()));
+            }
+            let whole = Earlier::end_of_pipeline(&steps);
+            let around = Surroundings { xr_type, xrd, pipeline: Some(&whole) };
             let mut earlier = Earlier::start_of_pipeline();
-            for step in steps::pipeline(object) {
+            for step in steps {
                 match step.input.filter(|_| step.is_ours()) {
-                    Some(input) => self.input(input, &mut earlier),
+                    Some(input) => self.input(input, &mut earlier, &around),
                     None if step.is_ours() => {}
                     None => self.other_step(&step, &mut earlier),
                 }
             }
         } else if is_bare_input(object) {
-            self.input(object, &mut Earlier::unseen());
+            let around = Surroundings { xr_type: None, xrd: self.xrds.only_one(), pipeline: None };
+            self.input(object, &mut Earlier::unseen(), &around);
         }
     }
 
@@ -107,13 +135,13 @@ impl Review {
         earlier.add_other(step);
     }
 
-    fn input(&mut self, node: &Node, earlier: &mut Earlier) {
+    fn input(&mut self, node: &Node, earlier: &mut Earlier, around: &Surroundings) {
         self.inputs += 1;
         let (input, faults) = steps::compile(node);
         earlier.add_ours(&input, faults.is_empty());
         let mut found: Vec<(Severity, Fault)> =
             faults.into_iter().map(|fault| (Severity::Error, fault)).collect();
-        found.extend(lints::all(&node.to_json(), input, earlier));
+        found.extend(lints::all(&node.to_json(), input, earlier, around));
         if !found.is_empty() {
             let positions = Positions::new(node);
             self.findings.extend(

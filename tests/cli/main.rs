@@ -6,6 +6,7 @@ mod changes;
 mod composing;
 mod containers;
 mod docs;
+mod fields;
 mod files;
 mod functions;
 mod masking;

@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    cli::{steps::PipelineStep, yaml::Node},
+    cli::{
+        steps::{self, PipelineStep},
+        yaml::Node,
+    },
     input::{Counted, Dialect, Form, Input, Members, Replicated},
     wire::Text,
 };
@@ -35,6 +38,18 @@ impl Earlier {
             paces: false,
             removers: Vec::new(),
         }
+    }
+
+    pub fn end_of_pipeline(steps: &[PipelineStep]) -> Self {
+        let mut all = Self::start_of_pipeline();
+        for step in steps {
+            match step.input.filter(|_| step.is_ours()).map(steps::compile) {
+                Some((input, faults)) => all.add_ours(&input, faults.is_empty()),
+                None if step.is_ours() => {}
+                None => all.add_other(step),
+            }
+        }
+        all
     }
 
     pub fn unseen() -> Self {

@@ -1,7 +1,9 @@
 //! What compiles, but is unlikely to be meant.
 
 mod composing;
+mod fields;
 mod labels;
+mod literals;
 mod order;
 mod sections;
 mod selectors;
@@ -11,11 +13,28 @@ use serde_json::Value as Json;
 use super::keys::{self, Earlier};
 use crate::{cli::manifests::Severity, fault::Fault, input::Input, kube::names};
 
-pub fn all(json: &Json, input: Input, earlier: &Earlier) -> Vec<(Severity, Fault)> {
+/// What is known of the Composition that an input is in.
+pub struct Surroundings<'a> {
+    /// The XR's `apiVersion` and `kind`.
+    pub xr_type: Option<(&'a str, &'a str)>,
+    /// The XR's schema.
+    pub xrd: Option<&'a Json>,
+    /// What all of its steps compose.
+    pub pipeline: Option<&'a Earlier>,
+}
+
+pub fn all(
+    json: &Json,
+    input: Input,
+    earlier: &Earlier,
+    around: &Surroundings,
+) -> Vec<(Severity, Fault)> {
     let mut warnings = selectors::all(json, input.dialect, earlier);
     warnings.extend(sections::warnings(&input));
     warnings.extend(composing::warnings(json, &input));
     warnings.extend(labels::warnings(json, &input));
+    warnings.extend(fields::warnings(json, &input, around));
+    warnings.extend(literals::warnings(json, around));
     let waits = input.rules.iter().any(|rule| rule.orders_creation && rule.steps.len() > 1);
     if waits && !earlier.may_mark_ready {
         let message = format!(

@@ -16,8 +16,11 @@ use crate::{
 };
 
 pub fn all(mut input: Input, earlier: &Earlier) -> Vec<(Severity, Fault)> {
-    let mut found: Vec<_> =
-        shadowed_steps(&input).into_iter().map(|fault| (Severity::Warning, fault)).collect();
+    let mut found: Vec<_> = [shadowed_steps(&input), vanishing_steps(&input, earlier)]
+        .into_iter()
+        .flatten()
+        .map(|fault| (Severity::Warning, fault))
+        .collect();
     let creates = |chain: &Chain| chain.orders_creation;
     let orders_creation: Vec<bool> = input.rules.iter().map(|rule| rule.orders_creation).collect();
     for rule in &mut input.rules {
@@ -80,6 +83,53 @@ fn shadowed_steps(input: &Input) -> Vec<Fault> {
             prefixes.extend(
                 pattern.filter(|pattern| pattern.takes_any_suffix()).map(|p| (p.prefix(), step)),
             );
+        }
+    }
+    found
+}
+
+/// Steps that a `condition` can leave empty, while a later one goes on waiting for them.
+fn vanishing_steps(input: &Input, earlier: &Earlier) -> Vec<Fault> {
+    let budget = Budget::default();
+    let conditions: BTreeMap<&Text, &str> = (input.resources.iter())
+        .filter_map(|entry| Some((&entry.name, entry.condition.as_ref()?.source().trim())))
+        .collect();
+    // The conditions of what a step matches, if each has one.
+    let conditions_of = |step: &Step| -> Option<BTreeSet<&str>> {
+        let mut found = BTreeSet::new();
+        for selector in &step.select {
+            let Selector::Pattern(pattern) = selector else { return None };
+            let is_known = pattern.literal().is_some() || earlier.knows_all_keys();
+            is_known.then_some(())?;
+            for key in earlier.keys.iter().filter(|key| pattern.matches(key, &budget) == Ok(true)) {
+                found.insert(*conditions.get(key)?);
+            }
+        }
+        Some(found)
+    };
+    let mut found = Vec::new();
+    let rules = input.rules.iter().filter(|rule| rule.orders_creation && rule.condition.is_none());
+    for rule in rules.filter(|_| !conditions.is_empty()) {
+        let all: Vec<_> = rule.steps.iter().map(conditions_of).collect();
+        for (at, step) in rule.steps.iter().enumerate().filter(|(_, step)| !step.optional) {
+            // Several conditions may be alternatives, of which one always holds.
+            let Some(own) = all[at].as_ref().filter(|own| own.len() == 1).and_then(BTreeSet::first)
+            else {
+                continue;
+            };
+            let goes_too = |later: &Option<BTreeSet<&str>>| {
+                later.as_ref().is_some_and(|later| later.iter().all(|it| it.contains(own)))
+            };
+            if let Some(waiter) = (at + 1..all.len()).find(|later| !goes_too(&all[*later])) {
+                let message = format!(
+                    "while the condition of {} is false this step matches nothing, and {} waits for \
+                     ever; write {{match: [{}], optional: true}}",
+                    quote(&step.label),
+                    quote(&rule.steps[waiter].label),
+                    step.label
+                );
+                found.push(Fault::new(format!("{}.sequence[{at}]", rule.place), message));
+            }
         }
     }
     found

@@ -1,0 +1,55 @@
+//! Which fields an XR can have.
+
+use serde_json::Value as Json;
+
+use crate::{cli::schemas, wire::Segment};
+
+/// What Crossplane adds to an XRD's schema, for either kind of XR.
+const ADDED_TO_SPEC: [&str; 11] = [
+    "claimRef",
+    "compositionRef",
+    "compositionRevisionRef",
+    "compositionRevisionSelector",
+    "compositionSelector",
+    "compositionUpdatePolicy",
+    "crossplane",
+    "environmentConfigRefs",
+    "publishConnectionDetailsTo",
+    "resourceRefs",
+    "writeConnectionSecretToRef",
+];
+const ADDED_TO_STATUS: [&str; 4] =
+    ["claimConditionTypes", "conditions", "connectionDetails", "crossplane"];
+
+/// The fields that are declared beside the path's last one, if that is not. `None` also where the
+/// schema allows any field, or where the path has gone astray before.
+pub fn siblings<'s>(xrd: &'s Json, path: &[Segment]) -> Option<Vec<&'s str>> {
+    let [Segment::Field(top), between @ .., Segment::Field(last)] = path else { return None };
+    let added: &[&str] = match &**top {
+        "spec" => &ADDED_TO_SPEC,
+        "status" => &ADDED_TO_STATUS,
+        _ => return None,
+    };
+    if matches!(&path[1], Segment::Field(first) if added.contains(&&**first)) {
+        return None;
+    }
+    let mut schema = &xrd["properties"][&**top];
+    for segment in between {
+        schema = match segment {
+            Segment::Field(name) => schemas::field(schema, name),
+            Segment::Wildcard if schema["items"].is_null() => &schema["additionalProperties"],
+            Segment::Wildcard | Segment::Index(_) => &schema["items"],
+        };
+    }
+    // Crossplane takes only the properties from an XRD's `status`.
+    let is_status = between.is_empty() && top == "status";
+    let is_open = ["x-kubernetes-preserve-unknown-fields", "x-kubernetes-embedded-resource"]
+        .iter()
+        .any(|flag| schema[flag] == true)
+        || schema.get("additionalProperties").is_some_and(|it| it != false);
+    let is_map =
+        between.is_empty() || schema["type"] == "object" || schema["properties"].is_object();
+    let declared = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| &**name);
+    let declared: Vec<&str> = declared.collect();
+    (is_map && (is_status || !is_open) && !declared.contains(&&**last)).then_some(declared)
+}

@@ -1,0 +1,57 @@
+//! The XRDs that fields are checked against.
+
+use std::path::PathBuf;
+
+use serde_json::Value as Json;
+
+use crate::cli::{
+    Failure,
+    manifests::{self, Manifest},
+    schemas,
+    yaml::Node,
+};
+
+pub struct Xrds {
+    given: Vec<Json>,
+    found: Vec<Json>,
+    /// `--xrd` was used, so a Composition without one is worth a word.
+    pub is_asked_for: bool,
+}
+
+impl Xrds {
+    pub(in crate::cli) fn read(paths: &[PathBuf], checked: &[Manifest]) -> Result<Self, Failure> {
+        let mut given = Vec::new();
+        for path in paths {
+            let before = given.len();
+            for manifest in manifests::read_all(path)? {
+                given.extend(among(manifest.objects()?));
+            }
+            if given.len() == before {
+                return Err(Failure::Failed(format!("{} holds no XRD", path.display())));
+            }
+        }
+        let parsed = checked.iter().filter_map(|manifest| manifest.objects.as_deref().ok());
+        Ok(Self { given, found: parsed.flat_map(among).collect(), is_asked_for: !paths.is_empty() })
+    }
+
+    /// `None` also where the paths hold several that disagree, as a folder of examples may.
+    pub fn schema(&self, api_version: &str, kind: &str) -> Option<&Json> {
+        let schema = |xrd| schemas::of_version(xrd, api_version, kind);
+        self.given.iter().find_map(schema).or_else(|| {
+            let mut found = self.found.iter().filter_map(schema);
+            found.next().filter(|first| found.all(|other| other == *first))
+        })
+    }
+
+    /// For a bare input, which names no kind: the version that Compositions use, of the one XRD.
+    pub fn only_one(&self) -> Option<&Json> {
+        let [xrd] = &self.given[..] else { return None };
+        let versions = xrd["spec"]["versions"].as_array()?;
+        let version = versions.iter().find(|it| it["referenceable"] == true).or(versions.first())?;
+        Some(&version["schema"]["openAPIV3Schema"])
+    }
+}
+
+fn among(objects: &[Node]) -> impl Iterator<Item = Json> {
+    objects.iter().filter(|object| schemas::is_xrd(object)).map(Node::to_json)
+}
