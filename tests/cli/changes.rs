@@ -284,3 +284,11 @@ fn from_finds_the_files_under_the_same_paths() {
     let arguments = ["plan", "xr.yaml", "db.yaml", "--from", old.path().to_str().unwrap()];
     assert_has(&crate::run_in(&new, &arguments, b"").stdout, &["~ spec: 1 -> 2"]);
 }
+
+#[test]
+fn from_does_not_take_the_new_files_inside_it_for_the_old() {
+    let old = scenario(&ours(&listing(&[("db", "1")])), &[]);
+    let new = scenario(&ours(&listing(&[("db", "2")])), &[]);
+    std::fs::rename(new.path(), old.path().join("new")).unwrap();
+    assert_has(&crate::run_in(&old, &["plan", "new", "--from=."], b"").stdout, &["~ spec: 1 -> 2"]);
+}

@@ -47,9 +47,9 @@ impl Paths {
         let same_path = |new: &Path| {
             let relative = new.strip_prefix(&here).unwrap_or(new);
             let old = folder.join(relative);
-            // `../new/xr.yaml` may lead from either folder to the same file.
-            let is_inside = !relative.is_absolute() && !relative.iter().any(|part| part == "..");
-            Some(old).filter(|old| is_inside && old.exists())
+            // An absolute path, or one with `..`, may lead from either folder to the new file.
+            let is_other = old.canonicalize().is_ok_and(|it| new.canonicalize().ok() != Some(it));
+            is_other.then_some(old)
         };
         let named = |name: &str| Some(folder.join(name)).filter(|old| old.exists());
         let needed = |new: &Path, name: &str| {
