@@ -15,6 +15,7 @@ mod providers;
 mod reconcile;
 mod requirements;
 mod settle;
+mod shortcuts;
 mod store;
 #[cfg(test)]
 mod tests;

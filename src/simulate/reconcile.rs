@@ -191,14 +191,14 @@ impl Cluster {
         &mut self,
         manager: &str,
         key: &Text,
-        body: &Document,
+        wanted: &Document,
         outcome: &mut Reconciled,
     ) -> Result<(), ApplyError> {
-        let applied = Some(body.to_wire());
-        if self.objects.get(key).is_some_and(|old| old.applied == applied) {
+        let applied = wanted.to_wire();
+        if self.objects.get(key).is_some_and(|old| old.has_applied(&applied)) {
             return Ok(());
         }
-        let body = self.with_owner(self.with_identity(key, body)?)?;
+        let body = self.with_owner(self.with_identity(key, wanted)?)?;
         let identity = Identity::of(&body);
         if self.objects.get(key).is_some_and(|old| old.identity.kind != identity.kind) {
             self.unreferenced.extend(self.objects.remove(key));
@@ -211,20 +211,21 @@ impl Cluster {
         {
             self.objects.insert(key.clone(), self.unreferenced.remove(at));
         }
-        let (body, old) = (body.to_json()?, self.objects.get(key));
+        let old = self.objects.get(key);
         let (mut object, changes) = if let Some(old) = old {
             let mut object = old.clone();
-            let changed = object.apply(manager, &body, true)?;
+            let changed = object.apply_composed(manager, wanted, &body)?;
             (object, changed.then_some(&mut outcome.updated))
         } else {
             self.creations += 1;
             let uid = naming::uid(&format!("{key} {}", self.creations));
-            let created = Object::create(manager, &body, &uid, self.now)?;
+            let created = Object::create(manager, &body.to_json()?, &uid, self.now)?;
             (Object { is_upgraded: true, ..created }, Some(&mut outcome.created))
         };
         let has_new_spec = old.is_none_or(|old| old.generation() < object.generation());
         if has_new_spec
-            && (self.refusing.contains(key) || self.has_admission && object.is_invalid(&body)?)
+            && (self.refusing.contains(key)
+                || self.has_admission && object.is_invalid(&body.to_json()?)?)
         {
             outcome.refused.push(key.clone());
             return Ok(());
@@ -232,7 +233,7 @@ impl Cluster {
         if let Some(changes) = changes {
             changes.push(key.clone());
         }
-        object.applied = applied;
+        object.applied = Some(applied);
         self.objects.insert(key.clone(), object);
         Ok(())
     }

@@ -86,7 +86,7 @@ pub fn content(object: &Document) -> Result<Json, Unreadable> {
     for name in ["annotations", "labels"] {
         let mut kept = Map::new();
         for (key, value) in object.map(&["metadata", name]).unwrap_or_default().entries()?.iter() {
-            if !BOOKKEEPING.contains(&&**key) && !names::is_mark(key) {
+            if !is_bookkeeping(key) {
                 kept.insert(key.to_string(), value.to_json()?);
             }
         }
@@ -96,6 +96,26 @@ pub fn content(object: &Document) -> Result<Json, Unreadable> {
     let mut content = Json::Object(content);
     secrets::fold_string_data(&mut content);
     Ok(content)
+}
+
+/// A quick test that the two have the same [`content`]. It may miss that they do.
+pub fn has_only_new_marks(old: &Document, new: &Document) -> bool {
+    let own = |object: &Document, name| {
+        let entries =
+            object.map(&["metadata", name]).unwrap_or_default().entries().unwrap_or_default();
+        let own = entries.iter().filter(|(key, _)| !is_bookkeeping(key));
+        own.cloned().collect::<Document>().to_wire()
+    };
+    let rest = |object: &Document| {
+        let mut rest = object.clone();
+        rest.remove(&["metadata"]).ok().map(|()| rest.to_wire())
+    };
+    ["annotations", "labels"].into_iter().all(|name| own(old, name) == own(new, name))
+        && rest(old).is_some_and(|old| Some(old) == rest(new))
+}
+
+fn is_bookkeeping(key: &str) -> bool {
+    BOOKKEEPING.contains(&key) || names::is_mark(key)
 }
 
 /// The differences between two [`content`]s of a kind with this schema, which may be null.

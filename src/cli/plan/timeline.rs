@@ -69,6 +69,9 @@ impl Timeline<'_> {
             sent.flat_map(|update| update.keys.iter().map(move |key| (key, update))).collect();
         for key in &reconciled.updated {
             let Some((old, new)) = was(key).zip(is(key)) else { continue };
+            if diff::has_only_new_marks(old, new) {
+                continue;
+            }
             if let Some(&at) = self.creations.get(key) {
                 let created = &mut rollout.changes[at];
                 created.content = content(key, new)?;
