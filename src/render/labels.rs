@@ -27,6 +27,7 @@ use crate::{
     common::id::ResourceId,
     fault::Fault,
     input::{Cloud, LabelRules, Labels},
+    kube::names,
     render::{Body, Composed, Roster},
     wire::{Document, Text},
 };
@@ -161,6 +162,9 @@ impl Labeller<'_> {
         let all = || extra.iter().chain(known);
         call.budget.spend(all().count().pow(2))?;
 
+        let is_member = |body: &Document| body.label(names::GROUP).is_some();
+        let was_member = extra.iter().any(LabelMap::is_object_labels) && is_member(body);
+
         for (position, map) in all().enumerate() {
             // A path that is named twice is handled once, as strictly as either asks.
             let same = || all().filter(|other| other.path == map.path);
@@ -202,6 +206,9 @@ impl Labeller<'_> {
             if !is_reached && kind.may_wrap_blocks && is_expected() && writer.stack.adds_labels() {
                 self.skipped.missing_parent(&key, &map.path, call.budget)?;
             }
+        }
+        if was_member && !is_member(body) {
+            self.skipped.lost_membership(&key);
         }
         call.bound_memory(body);
         Ok(())

@@ -111,12 +111,7 @@ impl Layers {
             layer.map_err(|why| format!("in {name}, {why}"))
         };
         let under = layer("labels.defaults", &self.defaults).and_then(|mut under| {
-            let inherited = layer("the labels inherited from the XR", &self.inherited)?;
-            // An XR's group and index would make the resource pass for a member. GCP's rules
-            // turn them into other keys.
-            let is_ours =
-                |it: &Label| syntax != Syntax::Gcp && it.spelling.starts_with(names::PREFIX);
-            under.extend(inherited.into_iter().filter(|it| !is_ours(it)));
+            under.extend(layer("the labels inherited from the XR", &self.inherited)?);
             Ok(under)
         });
         let overrides = layer("labels.overrides", &self.overrides);
@@ -168,6 +163,14 @@ impl Stack<'_> {
         self.layers.children
     }
 
+    /// All the labels of a map that has `entries` itself.
+    pub fn merge(&self, entries: &[Entry]) -> Result<Document, String> {
+        let Some(is_ours) = self.profile.is_ours else { return self.around(&self.own(entries)?) };
+        let (ours, own): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|it| is_ours(&it.0));
+        let layered = self.around(&self.own(&own)?)?.entries().map_err(text)?;
+        Ok(layered.iter().filter(|it| !is_ours(&it.0)).cloned().chain(ours).collect())
+    }
+
     /// The resource's own layer.
     pub fn own(&self, entries: &[Entry]) -> Result<Vec<Label>, String> {
         if self.is_configured() {
@@ -179,7 +182,7 @@ impl Stack<'_> {
         only_normalize.apply(entries, self.profile.own, self.budget)
     }
 
-    /// All the labels of the map.
+    /// The other layers, under and over the resource's own.
     pub fn around(&self, own: &[Label]) -> Result<Document, String> {
         let (under, overrides): (&[Label], &[Label]) = if self.is_configured() {
             (self.shared.under.as_ref()?, self.shared.overrides.as_ref()?)

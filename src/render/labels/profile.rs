@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     input::{Cloud, LabelRules},
+    kube::names,
     wire::{Document, Segment},
 };
 
@@ -33,6 +34,8 @@ pub struct Profile {
     pub list: Option<TagList>,
     /// The table of a cloud that is not enabled says so.
     pub immutable: bool,
+    /// Picks the keys that this function writes and reads back, which no layer or edit may touch.
+    pub is_ours: Option<fn(&str) -> bool>,
 }
 
 impl Profile {
@@ -50,6 +53,11 @@ impl Profile {
                 Listing::Unlisted | Listing::NoFields => None,
             });
         profile.immutable = listed.as_ref().is_some_and(|listed| listed.immutable);
+        if map.is_object_labels() {
+            // Under GCP's rules, sparing a member's labels would change the revisions of live groups.
+            profile.is_ours =
+                Some(if rules == LabelRules::Gcp { names::is_mark } else { is_mark_or_membership });
+        }
         // Rules that nobody chose must not rewrite what is valid where it is.
         profile.own = match other_cloud {
             _ if map.rules.is_some() => profile.own,
@@ -71,6 +79,7 @@ impl Profile {
             providers_keys: &[],
             list: None,
             immutable: false,
+            is_ours: None,
         };
         match rules {
             LabelRules::Gcp => Self {
@@ -98,6 +107,10 @@ impl Profile {
             LabelRules::None => plain(Syntax::Any, usize::MAX),
         }
     }
+}
+
+fn is_mark_or_membership(key: &str) -> bool {
+    names::is_mark(key) || [names::GROUP, names::INDEX].contains(&key)
 }
 
 fn azure_keys(service: &str, kind: &str) -> AzureKeys {

@@ -1,19 +1,23 @@
-//! Warns of the resources that should have got labels, and did not.
+//! Warns of the resources that should have got labels, and did not, or that lost their group's.
 
 use std::collections::BTreeMap;
 
 use super::kind::{Kind, Maps, show_kind};
 use crate::{
     fault::{clip, quote, some_of},
+    kube::names,
     limits::{Budget, Exhausted},
     wire::{FieldPath, Text},
 };
 
 const KEYS_SHOWN: usize = 5;
 
-/// The keys of the resources, by the reason and its fix.
 #[derive(Default)]
-pub struct Skipped(BTreeMap<String, Vec<Text>>);
+pub struct Skipped {
+    /// The keys of the resources, by the reason and its fix.
+    by_reason: BTreeMap<String, Vec<Text>>,
+    without_membership: Vec<Text>,
+}
 
 impl Skipped {
     /// Notes the resource if its kind's maps are not known. `has_path` says that the input names one.
@@ -60,17 +64,30 @@ impl Skipped {
         self.add(key, reason, budget)
     }
 
+    pub fn lost_membership(&mut self, key: &Text) {
+        self.without_membership.push(key.clone());
+    }
+
     fn add(&mut self, key: &Text, reason: String, budget: &Budget) -> Result<(), Exhausted> {
         budget.spend_on_bytes(reason.len())?;
-        self.0.entry(reason).or_default().push(key.clone());
+        self.by_reason.entry(reason).or_default().push(key.clone());
         Ok(())
     }
 
     pub fn warnings(self) -> impl Iterator<Item = String> {
-        self.0.into_iter().map(|(reason, keys)| {
+        let shown = |keys: &[Text]| some_of(keys.iter().map(|key| quote(key)), KEYS_SHOWN);
+        let lost = (!self.without_membership.is_empty()).then(|| {
+            format!(
+                "labels.paths takes the label {} from {}, and without it a member that leaves may \
+                 escape its group's pacing and preventRemoval; give metadata.labels rules: kubernetes",
+                names::GROUP,
+                shown(&self.without_membership)
+            )
+        });
+        let skipped = self.by_reason.into_iter().map(move |(reason, keys)| {
             let verb = if keys.len() == 1 { "is" } else { "are" };
-            let keys = some_of(keys.iter().map(|key| quote(key)), KEYS_SHOWN);
-            format!("{keys} {verb} not labelled: {reason}")
-        })
+            format!("{} {verb} not labelled: {reason}", shown(&keys))
+        });
+        skipped.chain(lost)
     }
 }

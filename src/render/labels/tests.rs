@@ -1,4 +1,5 @@
 mod clouds;
+mod members;
 mod paths;
 mod syntaxes;
 mod tables;

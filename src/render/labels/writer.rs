@@ -64,10 +64,11 @@ impl Writer<'_> {
     fn layered(&self, own: Option<&Value>) -> Result<Value, String> {
         let is_unknown =
             |value: &Value| value.as_str().is_some_and(|it| self.call.evaluator.is_placeholder(it));
-        let around = |entries: &[_]| Ok(self.stack.around(&self.stack.own(entries)?)?.into());
         match (own.filter(|own| !is_unknown(own)), self.list) {
-            (None, None) => around(&[]),
-            (Some(Value::Map(own)), None) => around(&own.entries().map_err(text)?),
+            (None, None) => Ok(self.stack.merge(&[])?.into()),
+            (Some(Value::Map(own)), None) => {
+                Ok(self.stack.merge(&own.entries().map_err(text)?)?.into())
+            }
             (Some(other), None) => {
                 Err(format!("is {}, but must be a map of labels", other.describe()))
             }
