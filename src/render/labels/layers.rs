@@ -200,7 +200,7 @@ impl Stack<'_> {
             labels.push(ownership("crossplane-resource", self.resource_key, self.profile.added));
         }
         self.budget.spend(8 * labels.len()).map_err(text)?;
-        if self.profile.added.ignores_case() && self.profile.own.ignores_case() {
+        if self.profile.own.ignores_case() {
             let identified = labels.into_iter().map(|it| (self.profile.own.identity(&it.0), it));
             labels = identified.collect::<BTreeMap<_, _>>().into_values().collect();
         }

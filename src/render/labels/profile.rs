@@ -40,10 +40,14 @@ pub struct Profile {
 
 impl Profile {
     pub fn of(kind: &Kind, map: &LabelMap) -> Self {
-        let enabled = kind.cloud.filter(|_| kind.is_enabled);
-        let rules = map.rules.or(enabled.map(LabelRules::from)).unwrap_or(LabelRules::Gcp);
+        let rules = map.rules.unwrap_or(match kind.cloud.filter(|_| kind.is_enabled) {
+            None | Some(Cloud::Gcp) => LabelRules::Gcp,
+            // Their tags may hold spaces, for which the API server would refuse the resource.
+            Some(Cloud::Aws | Cloud::Azure) if map.is_object_labels() => LabelRules::Kubernetes,
+            Some(cloud) => cloud.into(),
+        });
         let mut profile = Self::by(rules, kind, map);
-        if kind.is_enabled {
+        if kind.is_enabled || map.rules.is_some() {
             profile.list = tag_list(kind, map);
         }
         let other_cloud = kind.cloud.filter(|cloud| *cloud != Cloud::Gcp && !kind.is_enabled);

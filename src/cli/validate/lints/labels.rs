@@ -23,7 +23,7 @@ pub fn warnings(json: &Json, input: &Input) -> Vec<Fault> {
 
 fn suggestion(entry: &LabelPath, labels: &Labels, api_versions: &[&str]) -> Option<String> {
     if entry.path.keys().is_some_and(|keys| keys == ["metadata", "labels"]) {
-        let message = "these are Kubernetes labels, but what the layers add follows a cloud's \
+        let message = "these are Kubernetes labels, but what the layers add may follow GCP's \
                        rules; add rules: kubernetes";
         return Some(message.into());
     }

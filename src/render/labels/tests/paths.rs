@@ -44,6 +44,15 @@ cases! { becomes:
         "onInvalid: reject", managed("containerservice.azure", "KubernetesClusterNodePool", "{}"), "spec.forProvider.nodeLabels", OWN, OWN);
     azures_rules_spare_own_kubernetes_labels(
         "clouds: [azure]", managed("azure", "ResourceGroup", "{}"), "metadata.labels", OWN, OWN);
+    kubernetes_labels_of_an_aws_kind_stay_valid(
+        "clouds: [aws], defaults: {Team: R&D Europe}", subnet(), "metadata.labels", "{}", "{Team: R-D-Europe}");
+    kubernetes_labels_of_an_azure_kind_stay_valid(
+        "clouds: [azure], defaults: {app.io/Team: R&D}", managed("azure", "ResourceGroup", "{}"), "metadata.labels", "{}", "{app.io/Team: R-D}");
+    rules_find_a_list_of_tags_on_a_cloud_that_is_not_enabled(
+        "defaults: {A: b}", managed("autoscaling.aws.m", "AutoscalingGroup", "{}"), "spec.forProvider.tag, rules: aws", "null",
+        "[{key: A, value: b, propagateAtLaunch: false}]");
+    a_spared_azure_tag_is_not_repeated_in_another_case(
+        "", managed("azure", "ResourceGroup", "{}"), "spec.forProvider.tags", "{Team: a, team: a}", "{team: a}");
     a_spared_tag_that_azure_would_refuse_is_corrected(
         "", managed("azure", "ResourceGroup", "{}"), "spec.forProvider.tags", "{A/B: C}", "{A-B: C}");
     a_spared_value_that_kubernetes_would_refuse_is_corrected("", thing(), "metadata.labels", "{A: My Team}", "{A: My-Team}");
