@@ -179,7 +179,7 @@ impl Labeller<'_> {
                 stack: layers.stack(profile, reach, &key, call.budget),
                 list: profile.list,
                 keeps_live: live.is_some(),
-                may_create: reach != Reach::Nothing && !profile::is_excluded(&kind, map, body),
+                may_fill: reach != Reach::Nothing && !profile::is_excluded(&kind, map, body),
                 ensure: same().any(|it| it.ensure),
                 call,
             };

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     input::{Cloud, LabelRules},
     kube::names,
-    wire::{Document, Segment},
+    wire::{Document, Segment, Value},
 };
 
 const GCP_PROVIDER_LABELS: &[&str] = &["goog-terraform-provisioned"];
@@ -19,6 +19,7 @@ const AWS_PROVIDER_TAGS: &[&str] =
 const TAGS: [&str; 3] = ["spec", "forProvider", "tags"];
 const TAG: [&str; 3] = ["spec", "forProvider", "tag"];
 const VOLUME_TAGS: [&str; 3] = ["spec", "forProvider", "volumeTags"];
+const BLOCK_DEVICES: [&str; 2] = ["rootBlockDevice", "ebsBlockDevice"];
 
 #[derive(Clone, Copy)]
 pub struct Profile {
@@ -151,22 +152,42 @@ fn tag_list(kind: &Kind, map: &LabelMap) -> Option<TagList> {
     }
 }
 
-/// Whether the map must not be created, because the resource uses another that excludes it.
+/// Whether the map must stay empty, because the resource uses another that excludes it.
 pub fn is_excluded(kind: &Kind, map: &LabelMap, body: &Document) -> bool {
     if kind.cloud != Some(Cloud::Aws) || !kind.is_enabled {
         return false;
     }
-    let has = |field| body.at(&["spec", "forProvider", field]).is_some_and(|it| !it.is_null());
-    let devices = ["rootBlockDevice", "ebsBlockDevice"];
+    let field = |name: &str| body.at(&["spec", "forProvider", name]).filter(|it| !it.is_null());
     match (&*kind.service, &*kind.name) {
         // Only the oldest version has `tags`, and there it replaces `tag`.
-        ("autoscaling", "AutoscalingGroup") => map.is_at(&TAGS) || map.is_at(&TAG) && has("tags"),
+        ("autoscaling", "AutoscalingGroup") => {
+            map.is_at(if field("tags").is_some() { &TAG } else { &TAGS })
+        }
         // The provider refuses `volumeTags` beside the tags of a block device.
         ("ec2", "Instance" | "SpotInstanceRequest") => match map.path.segments() {
-            _ if map.is_at(&VOLUME_TAGS) => devices.into_iter().any(has),
-            [_, _, Segment::Field(block), ..] => devices.contains(&&**block) && has("volumeTags"),
+            _ if map.is_at(&VOLUME_TAGS) => !uses_volume_tags(field),
+            [_, _, Segment::Field(block), ..] => {
+                BLOCK_DEVICES.contains(&&**block) && uses_volume_tags(field)
+            }
             _ => false,
         },
         _ => false,
+    }
+}
+
+/// Whichever holds tags already is used. An empty map only breaks the tie.
+fn uses_volume_tags(field: impl Fn(&str) -> Option<Value>) -> bool {
+    let mut devices = Vec::new();
+    for block in BLOCK_DEVICES.into_iter().filter_map(&field) {
+        match block {
+            Value::List(list) => devices.extend(list.maps()),
+            other => devices.extend(other.as_map().cloned()),
+        }
+    }
+    let has_tags = |device: &Document| device.map(&["tags"]).is_some_and(|tags| !tags.is_empty());
+    match field("volumeTags") {
+        None => devices.is_empty(),
+        Some(Value::Map(tags)) if tags.is_empty() => !devices.iter().any(has_tags),
+        Some(_) => true,
     }
 }

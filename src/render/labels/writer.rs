@@ -12,8 +12,8 @@ pub struct Writer<'a> {
     pub list: Option<TagList>,
     /// A change would replace the live resource, so it keeps the labels that it has.
     pub keeps_live: bool,
-    /// Whether a place that the body lacks gets the layers.
-    pub may_create: bool,
+    /// Whether a place that is missing or empty gets the layers.
+    pub may_fill: bool,
     pub ensure: bool,
     pub call: &'a Call<'a>,
 }
@@ -28,7 +28,7 @@ impl Writer<'_> {
         let own = current.as_ref().filter(|own| !own.is_null());
         let labels = match own {
             _ if self.keeps_live => self.as_live(observed),
-            None if !self.may_create => self.empty(),
+            _ if !self.may_fill && own.is_none_or(|own| self.count(own) == Some(0)) => self.empty(),
             _ => self.layered(own)?,
         };
         self.call.budget.emit(labels.wire_len()).map_err(text)?;
@@ -41,10 +41,15 @@ impl Writer<'_> {
     }
 
     fn has_labels(&self, value: &Value) -> bool {
+        self.count(value).is_some_and(|count| count > 0)
+    }
+
+    /// `None` if it has the wrong type.
+    fn count(&self, value: &Value) -> Option<usize> {
         match (value, self.list) {
-            (Value::Map(map), None) => !map.is_empty(),
-            (Value::List(list), Some(_)) => list.len() > 0,
-            _ => false,
+            (Value::Map(map), None) => Some(map.len()),
+            (Value::List(list), Some(_)) => Some(list.len()),
+            _ => None,
         }
     }
 

@@ -54,6 +54,13 @@ cases! { becomes:
     volumes_are_not_tagged_by_default("defaults: {A: b}", INSTANCE, "{}", "tags: {A: b}");
     volume_tags_serve_without_block_devices(CHILDREN, INSTANCE, "{}", "{tags: {A: b}, volumeTags: {A: b}}");
     block_devices_exclude_volume_tags(CHILDREN, INSTANCE, "rootBlockDevice: {}", "{tags: {A: b}, rootBlockDevice: {tags: {A: b}}}");
+    an_empty_list_holds_no_block_device(CHILDREN, INSTANCE, "ebsBlockDevice: []", "{tags: {A: b}, ebsBlockDevice: [], volumeTags: {A: b}}");
+    empty_volume_tags_stay_so_beside_a_tagged_device(
+        CHILDREN, INSTANCE, "{volumeTags: {}, rootBlockDevice: [{tags: {C: d}}]}",
+        "{tags: {A: b}, volumeTags: {}, rootBlockDevice: [{tags: {A: b, C: d}}]}");
+    a_devices_empty_tags_stay_so_beside_volume_tags(
+        CHILDREN, INSTANCE, "{volumeTags: {C: d}, rootBlockDevice: {tags: {}}}",
+        "{tags: {A: b}, volumeTags: {A: b, C: d}, rootBlockDevice: {tags: {}}}");
     volume_tags_exclude_block_devices(
         CHILDREN, INSTANCE, "{ebsBlockDevice: [{}], volumeTags: {}}", "{tags: {A: b}, ebsBlockDevice: [{}], volumeTags: {A: b}}");
 }

@@ -30,6 +30,8 @@ cases! { becomes:
         "rename: {Old: New}, remove: [Tmp]", "tag: [{key: Tmp}, {key: Old, value: 1, propagateAtLaunch: true}]",
         "tag: [{key: New, value: '1', propagateAtLaunch: true}]");
     an_item_is_completed_and_not_repeated("", "tag: [{key: A}, {key: A}]", "tag: [{key: A, value: '', propagateAtLaunch: false}]");
+    an_empty_list_of_the_oldest_version_is_filled(
+        "defaults: {A: b}", "{tags: [], tag: []}", "{tags: [{key: A, value: b, propagate_at_launch: 'false'}], tag: []}");
     the_oldest_versions_list_is_used_where_the_body_has_it(
         "defaults: {A: b}", "tags: [{key: C, value: d, propagate_at_launch: 'true'}]",
         "tags: [{key: C, value: d, propagate_at_launch: 'true'}, {key: A, value: b, propagate_at_launch: 'false'}]");
