@@ -174,10 +174,11 @@ impl Labeller<'_> {
             let map = same().find(|it| it.rules.is_some()).unwrap_or(map);
             let profile = Profile::of(&kind, map);
             let reach = if map.is_child && !layers.children { Reach::Nothing } else { reach };
-            let live = live.filter(|_| profile.immutable || same().any(|it| it.immutable));
+            let is_immutable = profile.immutable || same().any(|it| it.immutable);
+            // An object of another kind under the same key is replaced in any case.
+            let live = live.filter(|live| is_immutable && live.group_kind() == body.group_kind());
             let writer = Writer {
                 stack: layers.stack(profile, reach, &key, call.budget),
-                list: profile.list,
                 keeps_live: live.is_some(),
                 may_fill: reach != Reach::Nothing && !profile::is_excluded(&kind, map, body),
                 ensure: same().any(|it| it.ensure),

@@ -55,7 +55,7 @@ struct Normalized {
 pub struct Stack<'a> {
     layers: &'a Layers,
     shared: &'a Normalized,
-    profile: Profile,
+    pub profile: Profile,
     reach: Reach,
     resource_key: &'a Text,
     budget: &'a Budget,

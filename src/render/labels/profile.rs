@@ -33,7 +33,7 @@ pub struct Profile {
     pub providers_keys: &'static [&'static str],
     /// The labels are a list, and not a map.
     pub list: Option<TagList>,
-    /// The table of a cloud that is not enabled says so.
+    /// A change replaces the resource, by the table of a cloud that is not enabled.
     pub immutable: bool,
     /// Picks the keys that this function writes and reads back, which no layer or edit may touch.
     pub is_ours: Option<fn(&str) -> bool>,
@@ -51,9 +51,9 @@ impl Profile {
         if kind.is_enabled || map.rules.is_some() {
             profile.list = tag_list(kind, map);
         }
-        let other_cloud = kind.cloud.filter(|cloud| *cloud != Cloud::Gcp && !kind.is_enabled);
+        let disabled_cloud = kind.cloud.filter(|_| !kind.is_enabled);
         let listed =
-            other_cloud.and_then(|cloud| match table::find(cloud, &kind.service, &kind.name) {
+            disabled_cloud.and_then(|cloud| match table::find(cloud, &kind.service, &kind.name) {
                 Listing::Maps(maps) => maps.into_iter().find(|known| known.path == map.path),
                 Listing::Unlisted | Listing::NoFields => None,
             });
@@ -64,7 +64,7 @@ impl Profile {
                 Some(if rules == LabelRules::Gcp { names::is_mark } else { is_mark_or_membership });
         }
         // Rules that nobody chose must not rewrite what is valid where it is.
-        profile.own = match other_cloud {
+        profile.own = match disabled_cloud.filter(|cloud| *cloud != Cloud::Gcp) {
             _ if map.rules.is_some() => profile.own,
             _ if map.is_object_labels() => Syntax::KubernetesValues,
             Some(cloud) if listed.is_some() => Self::by(cloud.into(), kind, map).own,
@@ -77,11 +77,14 @@ impl Profile {
     fn by(rules: LabelRules, kind: &Kind, map: &LabelMap) -> Self {
         let is_same_cloud = kind.cloud.map(LabelRules::from) == Some(rules);
         let (service, name) = if is_same_cloud { (&*kind.service, &*kind.name) } else { ("", "") };
+        let is_tagged_by_provider =
+            kind.cloud == Some(Cloud::Aws) && map.is_at(&TAGS) && tag_list(kind, map).is_none();
+        let providers_keys = if is_tagged_by_provider { AWS_PROVIDER_TAGS } else { &[] };
         let plain = |syntax, limit| Self {
             added: syntax,
             own: syntax,
             limit,
-            providers_keys: &[],
+            providers_keys,
             list: None,
             immutable: false,
             is_ours: None,
@@ -93,17 +96,11 @@ impl Profile {
                 ..plain(Syntax::Gcp, if service == "dataproc" { 32 } else { 63 })
             },
             LabelRules::Aws => {
-                let providers_keys =
-                    if is_same_cloud && map.is_at(&TAGS) && tag_list(kind, map).is_none() {
-                        AWS_PROVIDER_TAGS
-                    } else {
-                        &[]
-                    };
                 let is_object =
                     matches!((service, name), ("s3", "Object" | "ObjectCopy" | "BucketObject"));
                 let limit = if is_object { 10 } else { 50 } - providers_keys.len();
                 // Some services take more than the portable characters, and the author knows which.
-                Self { own: Syntax::AwsAnyCharacter, providers_keys, ..plain(Syntax::Aws, limit) }
+                Self { own: Syntax::AwsAnyCharacter, ..plain(Syntax::Aws, limit) }
             }
             LabelRules::Azure => {
                 plain(Syntax::Azure(azure_keys(service, name)), azure_limit(service, name))

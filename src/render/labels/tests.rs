@@ -1,4 +1,5 @@
 mod clouds;
+mod immutable;
 mod members;
 mod paths;
 mod syntaxes;

@@ -1,15 +1,14 @@
 //! Writes the labels at one place in a body.
 
-use super::{layers::Stack, tag_list::TagList};
+use super::{layers::Stack, syntax::Syntax};
 use crate::{
     call::Call,
     fault::text,
-    wire::{Document, Value},
+    wire::{Document, Entry, Value},
 };
 
 pub struct Writer<'a> {
     pub stack: Stack<'a>,
-    pub list: Option<TagList>,
     /// A change would replace the live resource, so it keeps the labels that it has.
     pub keeps_live: bool,
     /// Whether a place that is missing or empty gets the layers.
@@ -27,7 +26,7 @@ impl Writer<'_> {
     ) -> Result<bool, String> {
         let own = current.as_ref().filter(|own| !own.is_null());
         let labels = match own {
-            _ if self.keeps_live => self.as_live(observed),
+            _ if self.keeps_live => self.as_live(own, observed)?,
             _ if !self.may_fill && own.is_none_or(|own| self.count(own) == Some(0)) => self.empty(),
             _ => self.layered(own)?,
         };
@@ -46,7 +45,7 @@ impl Writer<'_> {
 
     /// `None` if it has the wrong type.
     fn count(&self, value: &Value) -> Option<usize> {
-        match (value, self.list) {
+        match (value, self.stack.profile.list) {
             (Value::Map(map), None) => Some(map.len()),
             (Value::List(list), Some(_)) => Some(list.len()),
             _ => None,
@@ -54,22 +53,35 @@ impl Writer<'_> {
     }
 
     fn empty(&self) -> Value {
-        if self.list.is_some() { Vec::new().into() } else { Document::default().into() }
+        if self.stack.profile.list.is_some() {
+            Vec::new().into()
+        } else {
+            Document::default().into()
+        }
     }
 
-    fn as_live(&self, observed: Option<&Value>) -> Value {
-        match (observed, self.list) {
-            (Some(live @ Value::Map(_)), None) | (Some(live @ Value::List(_)), Some(_)) => {
-                live.clone()
+    fn as_live(&self, own: Option<&Value>, observed: Option<&Value>) -> Result<Value, String> {
+        let profile = &self.stack.profile;
+        match observed.filter(|live| self.count(live).is_some()) {
+            // AWS's provider writes its tags into the live spec. Copying them would give the
+            // resource a new revision just after it is created.
+            Some(Value::Map(live)) if profile.added != Syntax::Gcp => {
+                let own = own.and_then(Value::as_map);
+                let is_kept = |(key, _): &&Entry| {
+                    !profile.providers_keys.contains(&&**key)
+                        || own.is_some_and(|own| own.get(key).is_some())
+                };
+                let live = live.entries().map_err(text)?;
+                Ok(live.iter().filter(is_kept).cloned().collect::<Document>().into())
             }
-            _ => self.empty(),
+            live => Ok(live.cloned().unwrap_or_else(|| self.empty())),
         }
     }
 
     fn layered(&self, own: Option<&Value>) -> Result<Value, String> {
         let is_unknown =
             |value: &Value| value.as_str().is_some_and(|it| self.call.evaluator.is_placeholder(it));
-        match (own.filter(|own| !is_unknown(own)), self.list) {
+        match (own.filter(|own| !is_unknown(own)), self.stack.profile.list) {
             (None, None) => Ok(self.stack.merge(&[])?.into()),
             (Some(Value::Map(own)), None) => {
                 Ok(self.stack.merge(&own.entries().map_err(text)?)?.into())
