@@ -199,8 +199,10 @@ impl Labeller<'_> {
                 },
             };
             rewrite.apply(body, live).map_err(|message| {
+                // Only a template from the cluster leaves a pin.
+                let has_fetched_template = body.annotation(names::PINS).is_some();
                 Fault::resource(&key, format!("{}: {message}", map.path))
-                    .live_if(self.reads_live_state || live.is_some())
+                    .live_if(self.reads_live_state || has_fetched_template || live.is_some())
             })?;
             // A child or a wildcard stands for what there is, which may be nothing.
             let is_expected = || !map.is_child && map.path.keys().is_some();

@@ -151,6 +151,29 @@ fn a_templates_tags_are_the_resources_own() {
     assert_eq!(labelled(&input, managed(SUBNET.0, SUBNET.1, "{}")), yaml("tags: {A: t&t, B: o}"));
 }
 
+fn a_bad_tag_from_a_fetched_template_waits(strategy: &str) {
+    let input = format!(
+        "{{labels: {}, templates: {{apply: [{{match: [a], names: [t], updateStrategy: {strategy}}}]}}}}",
+        section("")
+    );
+    let mut world = World::new(&input, "{}");
+    let template = yaml(
+        "{apiVersion: apiextensions.crossplane.io/v1beta1, kind: EnvironmentConfig,
+        metadata: {name: t, uid: u}, data: {spec: {forProvider: {tags: {team: hunter2}}}}}",
+    );
+    world.cluster.others.push((&template).into());
+    world.earlier.insert("a".into(), managed(GROUP.0, GROUP.1, "tags: {Team: b}"));
+    world.earlier.insert("other".into(), managed(GROUP.0, GROUP.1, "{}"));
+    world.converge();
+    assert_eq!(world.keys(), "other");
+    assert_has(&world.condition("Sequenced"), &[r#""Team" and "team""#]);
+}
+
+cases! { a_bad_tag_from_a_fetched_template_waits:
+    a_pinned_template("onCreate");
+    a_followed_template("always");
+}
+
 #[test]
 fn a_bad_tag_from_live_state_holds_only_its_resource() {
     let read = "${observed.resources.source.resource.status.atProvider.key}";
