@@ -107,12 +107,14 @@ impl Kind {
         // Azure's ResourceGroup is in the provider's own group.
         kind.service = service.map_or(Text::from_static(cloud.name()), |it| group.slice_ref(it));
         kind.may_wrap_blocks = kind.is_enabled && service.is_some() && !is_namespaced;
-        if !kind.is_enabled {
+        // The provider's own group also has kinds such as `ClusterProviderConfig` and `StoreConfig`.
+        let is_configuration =
+            service.is_none() && (cloud != Cloud::Azure || kind.name.contains("Config"));
+        if !kind.is_enabled || is_configuration {
             return Ok(kind);
         }
         kind.maps = match (table::find(cloud, &kind.service, &kind.name), discover) {
             (Listing::Maps(maps), _) => Maps::Known(maps),
-            _ if service.is_none() => return Ok(kind),
             (_, Err(fault)) => Maps::Undecided(fault.clone()),
             (Listing::Unlisted, Ok(false)) => Maps::Unlisted,
             (Listing::NoFields, Ok(false)) => return Ok(kind),

@@ -239,6 +239,7 @@ fn discovers(group: &str, tags_schema: &str, expected: &str) {
 cases! { discovers:
     aws_tags("new.aws.m", "{additionalProperties: {type: string}}", "tags: {A: new}");
     azure_tags("new.azure", "{additionalProperties: {type: string}}", "tags: {A: new}");
+    azure_tags_in_the_providers_own_group("azure.m", "{additionalProperties: {type: string}}", "tags: {A: new}");
     azure_tags_that_replace_the_resource(
         "new.azure.m", "{additionalProperties: {type: string}, description: Changing this forces a new one.}", "tags: {A: old}");
     no_tags_in_a_list_of_strings("new.azure.m", "{items: {type: string}}", "");

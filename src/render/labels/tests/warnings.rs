@@ -23,6 +23,7 @@ cases! { warns:
     an_unknown_gcp_kind(TEAM, managed("new.gcp.m", "Pool", "{}"), "lacks Pool of new.gcp.m.upbound.io");
     an_unknown_aws_kind(ALL_CLOUDS, managed("ec2.aws", "New", "{}"), "labels.discover");
     an_unknown_azure_kind(ALL_CLOUDS, managed("new.azure.m", "New", "{}"), "labels.except");
+    an_unknown_kind_beside_azures_resource_group(ALL_CLOUDS, managed("azure.m", "New", "{}"), "lacks New");
     a_missing_block(TEAM, managed("cloudrun.gcp", "Service", "{}"), "spec.forProvider.metadata.labels");
     an_empty_list_of_blocks(TEAM, managed("sql.gcp", "DatabaseInstance", "settings: []"), "settings.userLabels");
     a_missing_block_of_a_path(
