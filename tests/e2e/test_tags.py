@@ -78,6 +78,51 @@ def test_a_changed_tag_spares_the_providers_own(tag_crds, scenario):
     assert is_true(scenario.live(), "Configured")
 
 
+def test_kubernetes_labels_are_valid_without_rules(tag_crds, api, tmp_path):
+    paths = [{"match": ["it"], "path": "metadata.labels"}]
+    labels = {"clouds": ["aws"], "defaults": {"Team": "Web shop"}, "paths": paths}
+    sections = {"resources": [{"name": "it", "resource": resource("VPC")}], "labels": labels}
+    stored = api.dry_run(plan_input(tmp_path, sections)["it"])
+    assert stored["metadata"]["labels"]["Team"] == "Web-shop"
+
+
+def test_the_providers_tags_leave_an_immutable_member_current(tag_crds, scenario):
+    group = {"name": "vpc", "replicas": 1, "template": resource("VPC"), "pacing": {}}
+    paths = [{"match": ["group/vpc"], "path": "spec.forProvider.tags", "immutable": True}]
+    labels = {"clouds": ["aws"], "defaults": {"Version": "${xr.spec.image}"}, "paths": paths}
+    scenario.start({"groups": [group], "labels": labels}, image="v1")
+    scenario.settle()
+    scenario.finish()
+    before = scenario.resources()["vpc-1"]
+    providers = {"crossplane-name": "vpc"}
+    scenario.api.patch(before, {"spec": {"forProvider": {"tags": providers}}})
+
+    scenario.change(image="v2")
+    after = scenario.resources()["vpc-1"]
+    assert after["spec"]["forProvider"]["tags"] == providers | {"Version": "v1"}
+    revision = "rollout.fn.crossplane.io/revision"
+    assert after["metadata"]["annotations"][revision] == before["metadata"]["annotations"][revision]
+
+
+def test_a_held_member_keeps_its_list_of_tags(tag_crds, scenario):
+    template = resource("AutoscalingGroup")
+    group = {"name": "pool", "replicas": 2, "template": template, "pacing": {"maxConcurrent": 1}}
+    labels = {"clouds": ["aws"], "defaults": {"Version": "${xr.spec.image}"}}
+    scenario.start({"groups": [group], "labels": labels}, image="v1")
+    scenario.settle()
+    scenario.finish()
+
+    def values():
+        live = scenario.resources()
+        lists = (live[key]["spec"]["forProvider"]["tag"] for key in sorted(live))
+        return [[tag["value"] for tag in tags] for tags in lists]
+
+    scenario.change(image="v2")
+    assert values() == [[NAME["value"], "v2"], [NAME["value"], "v1"]]
+    scenario.finish()
+    assert values() == [[NAME["value"], "v2"]] * 2
+
+
 @pytest.mark.parametrize("kind", ["VPC", "ResourceGroup"])
 def test_tags_are_discovered_in_a_providers_schema(tag_crds, scenario, kind):
     """The real CRD, under a service that the table lacks."""
