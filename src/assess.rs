@@ -10,17 +10,18 @@ pub mod removal;
 mod tracking;
 mod usages;
 
-pub use controls::{Controls, TOKEN_DIGITS};
+pub use controls::{Controls, TOKEN_DIGITS, is_suspension};
 pub use facts::{Facts, Obstacle, Want};
 pub use groups::{Member, PacedGroup};
-pub use tracking::{Health, Standing, Tracked, whole};
+pub use tracking::{Health, Memory, Standing, Tests, Tracked, judge_by_memory, whole};
 
 use self::{order::Order, removal::Removal};
 use crate::{
     call::Call,
+    common::id::GroupId,
     fault::Fault,
     kube::health::Verdict,
-    render::{Body, Rendered, Roster},
+    render::{Allowance, Body, Rendered, Roster},
     wire::{Resource, Text},
 };
 
@@ -45,7 +46,7 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let is_tracking = !groups.is_empty() || call.input.order_updates;
     let controls =
         if is_tracking { Controls::read(call, &rendered.roster) } else { Controls::default() };
-    let order = Order::resolve(call, rendered)?;
+    let order = Order::resolve(call, &rendered.roster, &rendered.reads, &rendered.lookups)?;
     let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
     let removal = call
         .input
@@ -53,6 +54,28 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
         .then(|| removal::assess(call, rendered, &order.chains, &resources))
         .transpose()?;
     Ok(Assessment { resources, groups, controls, order, removal, usages })
+}
+
+/// The facts of the input's only group, whose members have been judged already.
+pub fn of_one_group<'a>(
+    call: &mut Call<'a>,
+    roster: &Roster,
+    tracked: Vec<Tracked>,
+    allowance: Allowance,
+    change: Text,
+) -> Result<Assessment<'a>, Fault> {
+    // Readiness matters here only to what comes after a member, and nothing does.
+    let mut resources = facts::gather(call, roster, vec![Ok(()); tracked.len()])?;
+    for (facts, tracked) in resources.iter_mut().zip(tracked) {
+        facts.tracked = Some(Box::new(tracked));
+    }
+    let mut groups =
+        groups::gather(call, roster, &[(GroupId(0), Some(allowance))], &mut resources)?;
+    for group in &mut groups {
+        group.change = Some(change.clone());
+    }
+    let (controls, order) = (Controls::read(call, roster), Order::resolve(call, roster, &[], &[])?);
+    Ok(Assessment { resources, groups, controls, order, removal: None, usages: Vec::new() })
 }
 
 /// A replaced resource is no longer wanted once its successor is ready.

@@ -20,7 +20,7 @@ pub struct Call<'a> {
     pub request: &'a Request,
     /// In Unix seconds. It matters only to soaks and deadlines.
     pub now: i64,
-    /// The observed composite; empty if there is none.
+    /// The observed composite; empty if there is none. For a fleet, the revision that it moves to.
     pub xr: Document,
     /// What earlier steps of ours have told.
     pub handover: Handover,
@@ -48,7 +48,12 @@ impl<'a> Call<'a> {
     }
 
     pub fn is_native(&self) -> bool {
-        self.input.dialect == Dialect::Native
+        self.input.dialect != Dialect::Sequencer
+    }
+
+    /// What messages call [`Self::xr`].
+    pub fn subject(&self) -> &'static str {
+        if self.input.fleet.is_some() { "the revision" } else { "the XR" }
     }
 
     /// Whether an earlier step sends the resource because it wants it.
@@ -74,8 +79,8 @@ impl<'a> Call<'a> {
     pub fn require(&mut self, query: Query) -> Option<&'a [Document]> {
         let answer = self.answer(&query);
         let Query { name, selector } = query;
-        // 1.x reads only the old field, and can't be told from 2.0 and 2.1.
-        if !self.request.advertises(Capability::RequiredResources) {
+        // 1.x reads only the old field, and can't be told from 2.0 and 2.1. It has no Operations.
+        if !self.request.advertises(Capability::RequiredResources) && self.input.fleet.is_none() {
             self.requirements.extra_resources.insert(name.clone(), selector.clone());
         }
         self.requirements.resources.insert(name, selector);

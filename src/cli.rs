@@ -46,6 +46,9 @@ enum Command {
         /// The form to print.
         #[arg(long, value_enum, default_value = "crd")]
         format: SchemaFormat,
+        /// The kind of input.
+        #[arg(long, value_enum, default_value = "input", ignore_case = true)]
+        kind: SchemaKind,
     },
 }
 
@@ -56,6 +59,14 @@ enum SchemaFormat {
     Crd,
     /// JSON Schema, for editors.
     JsonSchema,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SchemaKind {
+    /// That of a Composition's step.
+    Input,
+    /// That of an Operation's step.
+    Fleet,
 }
 
 /// Why a command could not do its work.
@@ -99,7 +110,7 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Plan(args) => limits::with_stack(|| plan::run(&args)),
         Command::Validate(args) => limits::with_stack(|| validate::run(&args)),
-        Command::Schema { format } => print_schema(format),
+        Command::Schema { format, kind } => print_schema(format, kind),
     };
     outcome.unwrap_or_else(|failure| {
         let _ = writeln!(io::stderr(), "error: {}", printable(&failure.to_string()));
@@ -107,10 +118,14 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn print_schema(format: SchemaFormat) -> Result<ExitCode, Failure> {
+fn print_schema(format: SchemaFormat, kind: SchemaKind) -> Result<ExitCode, Failure> {
+    let dialect = match kind {
+        SchemaKind::Input => Dialect::Native,
+        SchemaKind::Fleet => Dialect::Fleet,
+    };
     print(&match format {
-        SchemaFormat::Crd => yaml::to_text(&schema::crd())?,
-        SchemaFormat::JsonSchema => format!("{:#}\n", schema::of(Dialect::Native)),
+        SchemaFormat::Crd => yaml::to_text(&schema::crd(dialect))?,
+        SchemaFormat::JsonSchema => format!("{:#}\n", schema::of(dialect)),
     })?;
     Ok(ExitCode::SUCCESS)
 }

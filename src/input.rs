@@ -1,4 +1,4 @@
-//! A step's input: both dialects, parsed once into one validated and compiled form.
+//! A step's input: each dialect, parsed once into one validated and compiled form.
 //!
 //! Each section's module holds the type that users write (`…Spec`, whose doc comments become the
 //! CRD's descriptions) beside the type that it compiles to.
@@ -7,6 +7,7 @@ mod cache;
 mod compiler;
 mod composite;
 mod definitions;
+mod fleet;
 mod groups;
 mod labels;
 mod lookups;
@@ -27,6 +28,7 @@ mod templates;
 pub use cache::InputCache;
 pub use composite::{Composite, CompositeCondition, ConnectionDetail, StatusField};
 pub use definitions::Preparation;
+pub use fleet::Fleet;
 pub use groups::{Form, Group, Replicated};
 pub use labels::{Cloud, LabelPath, LabelRules, Labels, OnInvalid, ProviderGroup};
 pub use lookups::Lookup;
@@ -60,23 +62,25 @@ pub enum Dialect {
     #[default]
     Sequencer,
     Native,
+    /// Ours, for an Operation.
+    Fleet,
 }
 
 impl Dialect {
     /// Any API group but ours is function-sequencer's, which never looked at the group.
     pub fn of(input: &Json) -> Self {
         let api_version = input["apiVersion"].as_str().unwrap_or_default();
-        if api_version.split('/').next() == Some(names::API_GROUP) {
-            Self::Native
-        } else {
-            Self::Sequencer
+        match api_version.split('/').next() {
+            Some(names::API_GROUP) if input["kind"] == fleet::KIND => Self::Fleet,
+            Some(names::API_GROUP) => Self::Native,
+            _ => Self::Sequencer,
         }
     }
 
     pub fn numbers(self) -> Numbers {
         match self {
             Self::Sequencer => Numbers::AllDoubles,
-            Self::Native => Numbers::WholeAreInts,
+            Self::Native | Self::Fleet => Numbers::WholeAreInts,
         }
     }
 }
@@ -111,6 +115,8 @@ pub struct Input {
     pub rollout_kinds: Vec<RolloutKind>,
     pub templates: Option<Templates>,
     pub labels: Option<Labels>,
+    /// With this, there is one paced group and nothing else.
+    pub fleet: Option<Fleet>,
     /// Steps that compiling took, which its memory follows.
     pub cost: usize,
     /// Tells this input from any other.
@@ -158,6 +164,9 @@ impl Input {
             }
             Dialect::Native => {
                 serde_json::from_value(json).map(|s| native::compile(s, &mut compiler))
+            }
+            Dialect::Fleet => {
+                serde_json::from_value(json).map(|s| fleet::compile(s, &mut compiler))
             }
         };
         let input = compiler.faults.note(input.map_err(|error| Fault::new("input", error)));

@@ -1,5 +1,6 @@
 //! What Kubernetes and Crossplane objects mean.
 
+pub mod fleet_mark;
 pub mod handover;
 pub mod health;
 pub mod hold;

@@ -11,6 +11,7 @@ mod common;
 mod decide;
 mod expr;
 mod fault;
+mod fleet;
 mod function;
 mod input;
 mod kube;

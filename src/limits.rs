@@ -19,6 +19,9 @@ pub const LOOKUPS: usize = 64;
 pub const KEY_BYTES: usize = 253;
 /// Of a condition's message.
 pub const MESSAGE_BYTES: usize = 4_000;
+pub const FLEET_MEMBERS: usize = 10_000;
+/// The most XRs that one run enrols, notes or releases, and that are in flight at once.
+pub const FLEET_BATCH: usize = 200;
 pub const STAGES: usize = 20;
 pub const PATTERN_BYTES: usize = 4 * KIB;
 pub const EXPRESSION_BYTES: usize = 16 * KIB;

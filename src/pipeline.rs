@@ -6,6 +6,7 @@ use crate::{
     decide,
     expr::Placeholders,
     fault::Fault,
+    fleet,
     input::{DEFAULT_TTL, Input},
     limits::Budget,
     render,
@@ -15,7 +16,10 @@ use crate::{
 
 pub fn run(input: &Input, request: &Request, now: i64, budget: &Budget) -> Response {
     let mut call = Call::new(input, request, now, budget);
-    let response = work_out(&mut call).and_then(|outcome| respond::run(&mut call, outcome));
+    let response = match &input.fleet {
+        Some(settings) => fleet::run(&mut call, settings),
+        None => work_out(&mut call).and_then(|outcome| respond::run(&mut call, outcome)),
+    };
     response.unwrap_or_else(|fault| fatal(request, &fault))
 }
 
@@ -34,6 +38,9 @@ pub fn preview(
     placeholders: Placeholders,
 ) -> (Response, Insight) {
     let budget = Budget::default();
+    if input.fleet.is_some() {
+        return (run(input, request, now, &budget), Insight::default());
+    }
     let mut call = Call::new(input, request, now, &budget);
     call.evaluator = call.evaluator.preview(placeholders);
     let previewed = work_out(&mut call).and_then(|outcome| {

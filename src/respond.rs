@@ -13,6 +13,7 @@ mod waiting;
 mod words;
 
 pub use insight::{Insight, Pause};
+pub use rollouts::all_details as rollout_details;
 
 use crate::{
     assess::{Assessment, Tracked},

@@ -13,7 +13,6 @@ macro_rules! fatal {
 
 mod combined;
 mod composite;
-mod fleet;
 mod for_each;
 mod gates;
 mod holding;
@@ -21,6 +20,7 @@ mod live_state;
 mod lookups;
 mod ordered_updates;
 mod ordering;
+mod paced;
 mod pacing;
 mod random_rules;
 mod readiness;

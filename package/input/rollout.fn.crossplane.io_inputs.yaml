@@ -152,8 +152,8 @@ spec:
                         properties:
                           approval:
                             description: >-
-                              Then wait for the XR's annotation `rollout.fn.crossplane.io/approve` to hold
-                              the token that `Sequenced` gives. Default false.
+                              Then wait for the annotation `rollout.fn.crossplane.io/approve` to hold the
+                              token that the message gives. Default false.
                             x-kubernetes-preserve-unknown-fields: true
                           count:
                             description: How many members are updated by the end of the stage. Give this or `percent`.

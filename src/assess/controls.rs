@@ -25,10 +25,11 @@ pub struct Controls {
 
 impl Controls {
     pub fn read(call: &mut Call, roster: &Roster) -> Self {
+        let subject = call.subject();
         let suspend = call.xr.annotation(names::SUSPEND).unwrap_or_default();
         if !matches!(&*suspend, "" | "true" | "false") {
             call.warnings.insert(format!(
-                "the XR's annotation {} must be \"true\" or \"false\"; meanwhile it counts as true",
+                "{subject}'s annotation {} must be \"true\" or \"false\"; meanwhile it counts as true",
                 names::SUSPEND
             ));
         }
@@ -36,18 +37,26 @@ impl Controls {
         let tokens = approve.split(',').map(str::trim).filter(|token| !token.is_empty());
         let approvals: BTreeSet<Text> = tokens.map(Text::from).collect();
         if !approvals.iter().all(|token| is_token(token)) {
+            let source = match call.input.fleet {
+                Some(_) => format!("its annotation {}", names::FLEET),
+                None => format!("the condition {}Sequenced", call.input.condition_prefix),
+            };
             call.warnings.insert(format!(
-                "the XR's annotation {} holds something that is no token, and that approves nothing; copy \
-                 the token from the condition {}Sequenced, and put commas between several",
+                "{subject}'s annotation {} holds something that is no token, and that approves nothing; \
+                 copy the token from {source}, and put commas between several",
                 names::APPROVE,
-                call.input.condition_prefix
             ));
         }
         if !approvals.is_empty() {
             call.warnings.extend(copied_approval(roster));
         }
-        Self { is_suspended: !matches!(&*suspend, "" | "false"), approvals, salt: call.step_id() }
+        Self { is_suspended: is_suspension(Some(&suspend)), approvals, salt: call.step_id() }
     }
+}
+
+/// Whether a value of the annotation suspends. One that is mistyped does.
+pub fn is_suspension(value: Option<&str>) -> bool {
+    !matches!(value, None | Some("" | "false"))
 }
 
 fn copied_approval(roster: &Roster) -> Option<String> {

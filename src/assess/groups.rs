@@ -12,7 +12,7 @@ use crate::{
     expr::{Bindings, Expression},
     fault::Fault,
     kube::record::Record,
-    render::{Allowance, Composed, Rendered, Tracker},
+    render::{Allowance, Composed, Rendered, Roster, Tracker},
     wire::Text,
 };
 
@@ -22,6 +22,8 @@ pub struct PacedGroup {
     /// `None` while an expression in the limits fails. No member can be sent then.
     pub allowance: Option<Allowance>,
     pub has_error_budget: bool,
+    /// Tells its present change from any other. Without it, the members and their revisions do.
+    pub change: Option<Text>,
     pub members: Vec<Member>,
 }
 
@@ -61,10 +63,20 @@ pub fn assess(
         facts[id].is_unsynced |= tracked.health == Health::Failed;
         facts[id].tracked = Some(Box::new(tracked));
     }
+    gather(call, roster, &rendered.allowances, facts)
+}
 
-    let paced = rendered.allowances.iter().map(|(id, _)| &*input.groups[*id].name).collect();
+/// The groups of members that have been judged.
+pub fn gather(
+    call: &mut Call,
+    roster: &Roster,
+    allowances: &[(GroupId, Option<Allowance>)],
+    facts: &mut [Facts],
+) -> Result<Vec<PacedGroup>, Fault> {
+    let input = call.input;
+    let paced = allowances.iter().map(|(id, _)| &*input.groups[*id].name).collect();
     let mut groups = Vec::new();
-    for (id, allowance) in &rendered.allowances {
+    for (id, allowance) in allowances {
         let entry = &input.groups[*id];
         let Some(pacing) = &entry.pacing else { continue };
         let mut members = Vec::new();
@@ -83,6 +95,7 @@ pub fn assess(
             name: entry.name.clone(),
             allowance: allowance.clone(),
             has_error_budget: pacing.error_budget.is_some(),
+            change: None,
             members,
         });
     }

@@ -9,8 +9,9 @@ pub use precedence::Precedence;
 use crate::{
     call::Call,
     common::id::ResourceId,
+    expr::Objects,
     fault::{Fault, clip, join_some},
-    render::{Rendered, Roster},
+    render::{Read, Roster},
 };
 
 pub const NO_CREATION: &str = "none can be created first";
@@ -23,11 +24,15 @@ pub struct Order<'a> {
 }
 
 impl<'a> Order<'a> {
-    pub fn resolve(call: &mut Call<'a>, rendered: &Rendered) -> Result<Self, Fault> {
-        let Rendered { roster, reads, .. } = rendered;
-        let lookups = super::lookups::judge_all(call, &rendered.lookups)?;
+    pub fn resolve(
+        call: &mut Call<'a>,
+        roster: &Roster,
+        reads: &[Read],
+        lookups: &[Objects],
+    ) -> Result<Self, Fault> {
+        let lookups = super::lookups::judge_all(call, lookups)?;
         let mut chains = Chains::with_lookups(call, roster, &lookups)?;
-        let reads = if call.input.order_updates { &reads[..] } else { &[] };
+        let reads = if call.input.order_updates { reads } else { &[] };
         chains.add_reads(reads);
         let creation = checked(call, roster, &chains, |chain| chain.orders_creation, NO_CREATION)?;
         let includes = |chain: &Chain| chain.orders_creation || chain.is_read;

@@ -109,11 +109,41 @@ pub struct Tests<'a> {
     pub pacings: Vec<&'a Pacing>,
     /// In seconds.
     pub deadline: Option<i64>,
+    /// `updatedWhen` is about a revision that it has yet to get, and so plays no part.
+    pub is_before_update: bool,
+}
+
+/// What a live resource's marks say of it.
+#[derive(Default)]
+pub struct Memory {
+    pub revision: Option<Text>,
+    pub record: Option<Record>,
+    pub progress: Option<Progress>,
+}
+
+impl Memory {
+    fn read(live: &Document) -> Result<Self, String> {
+        let Some(revision) = live.annotation(names::REVISION) else { return Ok(Self::default()) };
+        let record = Record::read(live, &revision)?;
+        let progress = if record.is_some() { Progress::read(live, &revision)? } else { None };
+        Ok(Self { revision: Some(revision), record, progress })
+    }
 }
 
 pub fn judge(
     call: &mut Call,
     resource: &Composed,
+    readiness: Verdict,
+    tests: &Tests,
+) -> Result<Tracked, Fault> {
+    let memory = resource.live.map(Memory::read).transpose().map_err(|why| resource.fault(why))?;
+    judge_by_memory(call, resource, memory.unwrap_or_default(), readiness, tests)
+}
+
+pub fn judge_by_memory(
+    call: &mut Call,
+    resource: &Composed,
+    memory: Memory,
     readiness: Verdict,
     tests: &Tests,
 ) -> Result<Tracked, Fault> {
@@ -137,27 +167,21 @@ pub fn judge(
     let Some(live) = resource.live else { return Ok(tracked) };
     let conditions = live.list(&["status", "conditions"]).len();
     call.budget.spend(100 + live.wire_len() / 64 + CONDITION_COST * conditions)?;
-    tracked.live_revision = live.annotation(names::REVISION);
+    tracked.live_revision = memory.revision;
     tracked.standing = match &resource.revision {
         None => Standing::Unknown,
         wanted if *wanted == tracked.live_revision => Standing::Current,
         Some(_) => Standing::Outdated,
     };
     let reports = Reports::read(live);
-    if let Some(revision) = &tracked.live_revision {
-        let unreadable = |message| resource.fault(message);
-        tracked.record = Record::read(live, revision).map_err(unreadable)?;
-        if tracked.record.is_some() {
-            let first_sight = Progress {
-                generation: whole(reports.generation),
-                landed: call.now,
-                settled: None,
-                passed: false,
-            };
-            tracked.progress =
-                Some(Progress::read(live, revision).map_err(unreadable)?.unwrap_or(first_sight));
-        }
-    }
+    let first_sight = Progress {
+        generation: whole(reports.generation),
+        landed: call.now,
+        settled: None,
+        passed: false,
+    };
+    tracked.progress = memory.record.is_some().then(|| memory.progress.unwrap_or(first_sight));
+    tracked.record = memory.record;
     tracked.is_reconcile_paused = reports.is_reconcile_paused;
     tracked.failures = failures(call, live, &reports, tests)?;
     tracked.is_terminating = live.is_being_deleted();
@@ -263,6 +287,9 @@ fn unmet_test(
     tracked: &Tracked,
     tests: &Tests,
 ) -> Result<Option<String>, Fault> {
+    if tests.is_before_update {
+        return Ok(None);
+    }
     let own_tests = || tests.pacings.iter().filter_map(|pacing| pacing.updated_when.as_ref());
     for test in own_tests() {
         let holds =

@@ -66,6 +66,8 @@ pub struct GroupChange {
     /// How many live members it touches.
     pub size: usize,
     digest: String,
+    /// The digest is given, and so stays the same while members come and go.
+    is_named: bool,
     is_finished: bool,
     /// Every member that it touches, and that has a base, returns to that.
     is_rollback: bool,
@@ -73,12 +75,18 @@ pub struct GroupChange {
 
 impl GroupChange {
     /// A change may finish with as many as `tolerated` failures.
-    pub fn of(members: &[Recorded], tolerated: usize) -> Self {
+    pub fn of(members: &[Recorded], tolerated: usize, name: Option<&str>) -> Self {
         let updates =
             members.iter().filter_map(|member| member.admission).filter(|it| it.scope.is_some());
         let latest = updates.max_by_key(|admission| admission.change);
         let (number, since) = latest.map_or((0, 0), |latest| (latest.change, latest.since));
-        let mut change = Self { number, since, ..Self::default() };
+        let mut change = Self {
+            number,
+            since,
+            digest: name.unwrap_or_default().to_owned(),
+            is_named: name.is_some(),
+            ..Self::default()
+        };
         change.is_finished = number == 0 || has_finished(members, number, tolerated);
         let has_outdated = members.iter().any(Recorded::is_outdated);
         if !has_outdated && change.is_finished {
@@ -112,7 +120,10 @@ impl GroupChange {
 
     fn measure(&mut self, members: &[Recorded]) {
         let parts: Vec<&str> = self.touched(members).flat_map(|it| [it.key, it.target()]).collect();
-        (self.size, self.digest) = (parts.len() / 2, short_hash(&parts, 10));
+        self.size = parts.len() / 2;
+        if !self.is_named {
+            self.digest = short_hash(&parts, 10);
+        }
     }
 
     /// Whether the outdated members are those that this change had left. It may have lost some, to
@@ -126,7 +137,7 @@ impl GroupChange {
             || members.iter().filter(|it| it.is_outdated()).all(|it| it.bits() & !left == 0);
         !updated().any(Recorded::is_outdated)
             && (scopes().any(|scope| scope.digest == self.digest)
-                || scopes().all(|scope| self.size < scope.size) && were_left())
+                || !self.is_named && scopes().all(|scope| self.size < scope.size) && were_left())
     }
 
     /// The revision that the member had when its group last finished.
@@ -145,7 +156,10 @@ impl GroupChange {
     /// A hash that no other change has, also not the same one made again.
     pub fn fingerprint(&self, members: &[Recorded], salt: &[&str], digits: usize) -> String {
         let number = self.number.to_string();
-        let bases = self.touched(members).map(|member| self.base(member).unwrap_or_default());
+        let bases = self
+            .touched(members)
+            .filter(|_| !self.is_named)
+            .map(|member| self.base(member).unwrap_or_default());
         let parts: Vec<&str> =
             salt.iter().copied().chain([&*number, &self.digest]).chain(bases).collect();
         short_hash(&parts, digits)
@@ -159,6 +173,15 @@ impl GroupChange {
             bits |= member.bits();
         }
         Scope { size: self.size, digest: self.digest.clone(), left: format!("{bits:x}") }
+    }
+
+    /// For a member that appears at the wanted revision unasked. `None` unless a change is under way.
+    pub fn newcomer(&self) -> Option<Admission> {
+        (!self.is_finished).then(|| Admission {
+            change: self.number,
+            since: self.since,
+            ..Admission::default()
+        })
     }
 
     pub fn admit(&self, member: &Recorded, scope: &Scope) -> Admission {

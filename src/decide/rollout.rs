@@ -110,6 +110,12 @@ impl Rollout {
             && self.members.iter().all(|member| self.is_done_with(member.state))
     }
 
+    /// What to record on a member that appears at the wanted revision unasked, so that it goes back
+    /// with the others in a rollback.
+    pub fn newcomer(&self) -> Option<Admission> {
+        self.change.newcomer()
+    }
+
     /// Whether failures on the way to the present revision show that it is bad.
     pub fn is_bad(&self) -> bool {
         self.tolerated.is_some_and(|tolerated| self.in_states(&[State::Failed]).count() > tolerated)
@@ -190,7 +196,7 @@ pub fn survey(assessment: &Assessment, now: i64, budget: &Budget) -> Result<Vec<
 /// What the group's own members tell. Its gate is closed, until its stages have been looked at.
 fn sort_out(group: &PacedGroup, recorded: &[Recorded]) -> Rollout {
     let tolerated = group.allowance.as_ref().and_then(|it| it.failures(recorded.len()));
-    let change = GroupChange::of(recorded, tolerated.unwrap_or(0));
+    let change = GroupChange::of(recorded, tolerated.unwrap_or(0), group.change.as_deref());
     let of = |(member, recorded): (&Member, &Recorded)| {
         let (state, tracked) = (state(recorded, change.number), recorded.tracked);
         let is_rollback = state.is_outdated() && change.rolls_back(recorded);

@@ -14,6 +14,7 @@ use crate::{
     },
     expr::{Expression, Interpolated, Scope, Variable, holds_expression},
     fault::{Fault, Faults, Place, quote, suggest},
+    kube::names,
     limits::{Budget, KEY_BYTES},
     wire::{FieldPath, Text},
 };
@@ -63,7 +64,7 @@ impl Compiler {
 
     /// Notes a fault if text that is never evaluated holds an expression.
     pub fn plain<'a>(&mut self, text: &'a str, place: Place) -> Option<&'a str> {
-        if self.dialect == Dialect::Native && holds_expression(text) {
+        if self.dialect != Dialect::Sequencer && holds_expression(text) {
             let message = format!(
                 "{} holds ${{…}}, which this field does not evaluate; write it out",
                 quote(text)
@@ -72,6 +73,22 @@ impl Compiler {
             return None;
         }
         Some(text)
+    }
+
+    pub fn check_api_version(&mut self, found: &str) {
+        if !found.is_empty() && found != names::API_VERSION {
+            self.faults
+                .add("apiVersion", format!("got {}; want {}", quote(found), names::API_VERSION));
+        }
+    }
+
+    /// A fleet has no XR of its own, so its expressions have only `object`.
+    fn available<'v>(&self, variables: &'v [Variable]) -> &'v [Variable] {
+        match self.dialect {
+            Dialect::Fleet if variables.contains(&Variable::Object) => &[Variable::Object],
+            Dialect::Fleet => &[],
+            Dialect::Native | Dialect::Sequencer => variables,
+        }
     }
 
     /// Notes a fault if a section has more entries than its limit.
@@ -134,7 +151,7 @@ impl Compiler {
                     .note(position(&self.groups, "group", name, place))
                     .map(Selector::Group);
             }
-            (Dialect::Native, None) => Anchoring::Grouped,
+            (Dialect::Native | Dialect::Fleet, _) => Anchoring::Grouped,
             (Dialect::Sequencer, _) => Anchoring::Pasted,
         };
         let pattern = Pattern::new(source, anchoring, &self.budget).map_err(|error| {
@@ -157,8 +174,12 @@ impl Compiler {
         if source.is_empty() {
             return None;
         }
-        let mut expression =
-            self.faults.note(Expression::compile(source, variables, place, &self.budget))?;
+        let mut expression = self.faults.note(Expression::compile(
+            source,
+            self.available(variables),
+            place,
+            &self.budget,
+        ))?;
         self.resolve(vec![&mut expression]);
         Some(expression)
     }
@@ -169,8 +190,13 @@ impl Compiler {
         variables: &[Variable],
         place: Place,
     ) -> Interpolated {
-        let mut value =
-            Interpolated::compile(json, variables, place, &self.budget, &mut self.faults);
+        let mut value = Interpolated::compile(
+            json,
+            self.available(variables),
+            place,
+            &self.budget,
+            &mut self.faults,
+        );
         self.resolve(value.expressions_mut());
         value
     }

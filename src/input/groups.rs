@@ -153,7 +153,7 @@ impl Compiler {
             }
             None => Form::Replicated(Box::new(self.replicated(spec, place))),
         };
-        Group { place: place.to_string(), name, form, pacing: self.pacing(spec, place) }
+        Group { place: place.to_string(), name, form, pacing: self.group_pacing(spec, place) }
     }
 
     fn replicated(&mut self, spec: &GroupSpec, place: Place) -> Replicated {

@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{
     fault::{Place, quote},
-    kube::names,
     wire::FieldPath,
 };
 
@@ -102,12 +101,9 @@ enum ConditionTarget {
 }
 
 pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
-    for (field, found, wanted) in
-        [("apiVersion", &spec.api_version, names::API_VERSION), ("kind", &spec.kind, "Input")]
-    {
-        if !found.is_empty() && found != wanted {
-            compiler.faults.add(field, format!("got {}; want {wanted}", quote(found)));
-        }
+    compiler.check_api_version(&spec.api_version);
+    if !spec.kind.is_empty() && spec.kind != "Input" {
+        compiler.faults.add("kind", format!("got {}; want Input", quote(&spec.kind)));
     }
     compiler.lookups = spec.lookups.iter().map(|lookup| lookup.name.clone()).zip(0..).collect();
     compiler.scope.lookups =

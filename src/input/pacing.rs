@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value as Json;
 
 use super::{
     Setting,
@@ -44,8 +45,8 @@ struct StageSpec {
     percent: Percent,
     /// How long to wait after the last of them has settled. A Go duration.
     soak: Dynamic<String>,
-    /// Then wait for the XR's annotation `rollout.fn.crossplane.io/approve` to hold the token that
-    /// `Sequenced` gives. Default false.
+    /// Then wait for the annotation `rollout.fn.crossplane.io/approve` to hold the token that the
+    /// message gives. Default false.
     approval: Dynamic<bool>,
 }
 
@@ -87,8 +88,16 @@ pub enum StageSize {
     Percent(f64),
 }
 
+impl PacingSpec {
+    pub fn one_at_a_time() -> Self {
+        let mut spec = Self::default();
+        spec.max_concurrent.0 = 1.into();
+        spec
+    }
+}
+
 impl Compiler {
-    pub(super) fn pacing(&mut self, group: &GroupSpec, place: Place) -> Option<Pacing> {
+    pub(super) fn group_pacing(&mut self, group: &GroupSpec, place: Place) -> Option<Pacing> {
         let Some(spec) = &group.pacing else {
             let set = [
                 ("errorBudget", !group.error_budget.0.is_null()),
@@ -99,8 +108,19 @@ impl Compiler {
             }
             return None;
         };
+        Some(self.pacing(spec, &group.error_budget.0, &group.failed_when, place))
+    }
+
+    /// `place` is that of the group, or of the fleet.
+    pub(super) fn pacing(
+        &mut self,
+        spec: &PacingSpec,
+        error_budget: &Json,
+        failed_when: &str,
+        place: Place,
+    ) -> Pacing {
         let pacing = place.field("pacing");
-        Some(Pacing {
+        Pacing {
             max_concurrent: self.setting(
                 &spec.max_concurrent.0,
                 pacing.field("maxConcurrent"),
@@ -117,7 +137,7 @@ impl Compiler {
                 pacing.field("updatedWhen"),
             ),
             error_budget: self.setting(
-                &group.error_budget.0,
+                error_budget,
                 place.field("errorBudget"),
                 |value, budget| {
                     let [count, percent] =
@@ -136,8 +156,8 @@ impl Compiler {
                 pacing.field("oneLocationAtATime"),
             ),
             deadline: self.setting(&spec.deadline.0, pacing.field("deadline"), positive_seconds),
-            failed_when: self.cel(&group.failed_when, Variable::OBJECT, place.field("failedWhen")),
-        })
+            failed_when: self.cel(failed_when, Variable::OBJECT, place.field("failedWhen")),
+        }
     }
 
     fn stages(&mut self, specs: &[StageSpec], place: Place) -> Vec<StageEntry> {

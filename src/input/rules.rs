@@ -97,7 +97,7 @@ impl Compiler {
         }
         let variables = match self.dialect {
             Dialect::Sequencer => Variable::SEQUENCER,
-            Dialect::Native => Variable::NATIVE,
+            Dialect::Native | Dialect::Fleet => Variable::NATIVE,
         };
         let written = spec.sequence.len();
         let steps = self.each(spec.sequence, place.field("sequence"), Self::step);

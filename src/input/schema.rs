@@ -5,13 +5,20 @@ use std::sync::LazyLock;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value as Json, json};
 
-use super::{Dialect, native::NativeSpec, sequencer::SequencerSpec};
+use super::{
+    Dialect,
+    fleet::{self, FleetSpec},
+    native::NativeSpec,
+    sequencer::SequencerSpec,
+};
 use crate::kube::names;
 
 pub fn of(dialect: Dialect) -> &'static Json {
     static NATIVE: LazyLock<Json> = LazyLock::new(generate::<NativeSpec>);
     static SEQUENCER: LazyLock<Json> = LazyLock::new(generate::<SequencerSpec>);
+    static FLEET: LazyLock<Json> = LazyLock::new(generate::<FleetSpec>);
     match dialect {
+        Dialect::Fleet => &FLEET,
         Dialect::Native => &NATIVE,
         Dialect::Sequencer => &SEQUENCER,
     }
@@ -58,21 +65,24 @@ pub fn required(schema: &Json) -> impl Iterator<Item = &str> {
     schema["required"].as_array().into_iter().flatten().filter_map(Json::as_str)
 }
 
-pub fn crd() -> Json {
-    let mut schema = structural(of(Dialect::Native));
+/// The CRD of `Fleet`, or else of `Input`.
+pub fn crd(dialect: Dialect) -> Json {
+    let kind = if dialect == Dialect::Fleet { fleet::KIND } else { "Input" };
+    let singular = kind.to_lowercase();
+    let mut schema = structural(of(dialect));
     schema["properties"]["metadata"] = json!({"type": "object"});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("inputs.{}", names::API_GROUP)},
+        "metadata": {"name": format!("{singular}s.{}", names::API_GROUP)},
         "spec": {
             "group": names::API_GROUP,
             "names": {
                 "categories": ["crossplane"],
-                "kind": "Input",
-                "listKind": "InputList",
-                "plural": "inputs",
-                "singular": "input",
+                "kind": kind,
+                "listKind": format!("{kind}List"),
+                "plural": format!("{singular}s"),
+                "singular": singular,
             },
             "scope": "Namespaced",
             "versions": [{

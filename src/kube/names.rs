@@ -6,6 +6,8 @@ pub const PREFIX: &str = "rollout.fn.crossplane.io/";
 
 pub const ALLOW_DELETION: &str = "rollout.fn.crossplane.io/allow-deletion";
 pub const APPROVE: &str = "rollout.fn.crossplane.io/approve";
+pub const FLEET: &str = "rollout.fn.crossplane.io/fleet";
+pub const FLEET_MEMBER: &str = "rollout.fn.crossplane.io/fleet.member";
 pub const GROUP: &str = "rollout.fn.crossplane.io/group";
 pub const HANDOVER: &str = "rollout.fn.crossplane.io/handover";
 pub const INDEX: &str = "rollout.fn.crossplane.io/index";
@@ -25,6 +27,7 @@ pub const COMPOSITE: &str = "crossplane.io/composite";
 pub const DELETION_ATTEMPT: &str = "usage.crossplane.io/deletion-attempt-with-policy";
 pub const EXTERNAL_NAME: &str = "crossplane.io/external-name";
 pub const IN_USE: &str = "crossplane.io/in-use";
+pub const PAUSED: &str = "crossplane.io/paused";
 pub const RESOURCE_KEY: &str = "crossplane.io/composition-resource-name";
 /// The conditions of an XR that a function can't set.
 pub const RESERVED_CONDITIONS: [&str; 5] = ["Healthy", "Ready", "Responsive", "Synced", "UpToDate"];

@@ -57,6 +57,11 @@ impl Allowance {
         })
     }
 
+    /// The same, with no more than `most` in flight.
+    pub fn at_most(self, most: usize) -> Self {
+        Self { count: Some(self.count.map_or(most, |count| count.min(most))), ..self }
+    }
+
     /// The most members in flight. Of 10 members, 25% gives 2, and 1% gives 1.
     pub fn cap(&self, members: usize) -> usize {
         let by_percent = self.percent.map(|percent| share(percent, members).max(1));

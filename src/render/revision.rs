@@ -82,11 +82,13 @@ fn strip_marks(body: &mut Document, is_removed: fn(&str) -> bool) -> Result<(), 
 }
 
 /// Pins are left out: what they hold is in the body already, and their UIDs change in a restore. So
-/// are the controls, or approving a body that copies the XR's annotations would be a new change.
+/// are the controls and a fleet's mark, which a body may copy from its XR, and which are no change.
 pub fn of(body: &Document) -> Result<Text, Unreadable> {
     let mut body = body.clone();
     strip_marks(&mut body, names::is_mark).map_err(|_| Malformed)?;
-    for annotation in [names::REVISION, names::PINS, names::APPROVE, names::SUSPEND] {
+    for annotation in
+        [names::REVISION, names::PINS, names::APPROVE, names::SUSPEND, names::FLEET_MEMBER]
+    {
         body.remove(&["metadata", "annotations", annotation])?;
     }
     for path in [&["metadata", "annotations"][..], &["metadata"]] {

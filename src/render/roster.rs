@@ -64,6 +64,12 @@ impl<'a> Roster<'a> {
         Ok(roster)
     }
 
+    /// Resources that are sorted by key, and are all members of the input's only group.
+    pub fn of_one_group(resources: Vec<Composed<'a>>) -> Self {
+        let members = ResourceId::each(&resources).map(|(id, _)| id).collect();
+        Self { resources, groups: vec![members], aliases: Vec::new() }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (ResourceId, &Composed<'a>)> + Clone {
         ResourceId::each(&self.resources)
     }

@@ -31,6 +31,24 @@ pub fn describe_unfinished(call: &Call, outcome: &Outcome) -> Vec<String> {
 }
 
 fn describe(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) -> String {
+    let details = details(call, outcome, group, rollout);
+    format!(
+        "{}: {} of {} updated, {} in flight, {} failed{}",
+        group.name,
+        rollout.updated(),
+        rollout.members.len(),
+        rollout.settling().len() + rollout.sent.len(),
+        rollout.failed().len(),
+        if details.is_empty() { String::new() } else { format!(" [{}]", details.join("; ")) }
+    )
+}
+
+/// The stage of each paced group, and its members that have failed or are on their way.
+pub fn all_details(call: &Call, outcome: &Outcome) -> Vec<String> {
+    rollouts(outcome).flat_map(|(group, rollout)| details(call, outcome, group, rollout)).collect()
+}
+
+fn details(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) -> Vec<String> {
     let roster = &outcome.roster;
     let (failed, settling) = (rollout.failed(), rollout.settling());
     let sent: Vec<ResourceId> = rollout.sent.iter().map(|(id, _)| *id).collect();
@@ -47,16 +65,7 @@ fn describe(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollou
             .is_paused
             .then(|| "over the error budget, until a recovery or a new revision".to_owned()),
     ];
-    let details: Vec<String> = details.into_iter().flatten().collect();
-    format!(
-        "{}: {} of {} updated, {} in flight, {} failed{}",
-        group.name,
-        rollout.updated(),
-        rollout.members.len(),
-        settling.len() + sent.len(),
-        failed.len(),
-        if details.is_empty() { String::new() } else { format!(" [{}]", details.join("; ")) }
-    )
+    details.into_iter().flatten().collect()
 }
 
 /// What a resource's own conditions don't tell of why it has not settled.
@@ -82,7 +91,11 @@ fn stage(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) 
             let tokens = tokens_with(token, outcome);
             let given = &outcome.assessment.controls.approvals;
             let is_mistaken = given.iter().any(|given| !tokens.iter().any(|token| given == token));
-            let remark = if is_mistaken { ", and the XR has no token for it" } else { "" };
+            let remark = if is_mistaken {
+                format!(", and {} has no token for it", call.subject())
+            } else {
+                String::new()
+            };
             format!(" awaits approval{remark}; run: {} ", approval_command(call, &tokens))
         }
     };

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    fleet::{group, settled, web},
+    paced::{group, settled, web},
     stages::{NONE, awaiting, last_gate, staged},
 };
 use crate::{

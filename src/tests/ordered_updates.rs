@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::fleet::{VM, group, settled};
+use super::paced::{VM, group, settled};
 use crate::{
     kube::names,
     simulate::Act,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
 
-use super::fleet::{settled, web};
+use super::paced::{settled, web};
 use crate::{
     kube::names,
     simulate::Act,

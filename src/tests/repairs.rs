@@ -1,6 +1,6 @@
 //! Repairs and rollbacks always get through.
 
-use super::fleet::{VM, group, settled, web};
+use super::paced::{VM, group, settled, web};
 use crate::{simulate::Act, testing::assert_has};
 
 const STRICT: &str = "pacing: {maxConcurrent: 1}, errorBudget: {}";

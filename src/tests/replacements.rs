@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    fleet::{group, settled},
+    paced::{group, settled},
     removals::{ordered, three_levels},
 };
 use crate::{

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::fleet::{settled, web};
+use super::paced::{settled, web};
 use crate::{
     simulate::Act,
     testing::{World, assert_has, yaml},

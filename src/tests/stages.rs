@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::fleet::{group, settled, web};
+use super::paced::{group, settled, web};
 use crate::{
     kube::names,
     simulate::Act,

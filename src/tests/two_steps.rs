@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::fleet::group;
+use super::paced::group;
 use crate::{
     kube::names,
     testing::{Case, World, assert_has, from_struct, join, thing, yaml},

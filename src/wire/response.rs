@@ -17,6 +17,8 @@ pub struct Response {
     pub context: Option<Document>,
     pub requirements: Option<Requirements>,
     pub conditions: Vec<Condition>,
+    /// Only an Operation keeps it.
+    pub output: Option<Document>,
 }
 
 impl Response {
@@ -29,6 +31,7 @@ impl Response {
             context: request.context.clone(),
             requirements: None,
             conditions: Vec::new(),
+            output: None,
         }
     }
 
@@ -54,6 +57,7 @@ impl Response {
             + self.context.as_ref().map_or(0, |context| delimited_len(context.wire_len()))
             + self.requirements.as_ref().map_or(0, |wanted| message::encoded_len(5, wanted))
             + message::encoded_len_repeated(6, &self.conditions)
+            + self.output.as_ref().map_or(0, |output| delimited_len(output.wire_len()))
     }
 
     pub fn encode(&self, out: &mut impl BufMut) {
@@ -67,5 +71,8 @@ impl Response {
             message::encode(5, requirements, out);
         }
         message::encode_repeated(6, &self.conditions, out);
+        if let Some(output) = &self.output {
+            put_delimited(out, 7, &output.to_wire());
+        }
     }
 }

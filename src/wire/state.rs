@@ -188,7 +188,8 @@ impl State {
         Ok(())
     }
 
-    pub(super) fn sort(&mut self) {
+    /// Of resources with one key, the last stays.
+    pub fn sort(&mut self) {
         sort_keeping_last(&mut self.resources, |entry| entry.0.as_bytes());
     }
 

@@ -31,6 +31,8 @@ fn assert_current(path: &str, generated: &str) {
 #[test]
 fn the_crd_is_current() {
     assert_current("package/input/rollout.fn.crossplane.io_inputs.yaml", &output(&["schema"]));
+    let fleets = output(&["schema", "--kind", "fleet"]);
+    assert_current("package/input/rollout.fn.crossplane.io_fleets.yaml", &fleets);
 }
 
 #[test]
@@ -52,6 +54,18 @@ fn the_reference_has_every_field() {
         writeln!(page, "\n## {name}\n\n{}\n\n{header}", section["description"].as_str().unwrap())
             .unwrap();
         add_children(&mut page, name, section);
+    }
+    let fleet: Json =
+        output(&["schema", "--kind", "fleet", "--format", "json-schema"]).parse().unwrap();
+    let description = fleet["description"].as_str().unwrap();
+    writeln!(page, "\n## Fleet\n\n{description} See [fleets.md](fleets.md).\n\n{header}").unwrap();
+    let mut rows = String::new();
+    add_children(&mut rows, "", &fleet);
+    // The fields under these are a group's, and take no `${}` here.
+    let is_new =
+        |row: &&str| !row.starts_with("| `.pacing.") && !row.starts_with("| `.errorBudget.");
+    for row in rows.lines().filter(is_new) {
+        writeln!(page, "{}", row.replacen("`.", "`", 1).replace(", `${}`", "")).unwrap();
     }
     assert_current("docs/input.md", &page);
 }

@@ -49,7 +49,7 @@ def test_the_function_becomes_healthy(crossplane, deployment):
     wait_for("a healthy Function", lambda: is_true(api.get(function), "Healthy"))
     revision = api.get(function)["status"]["currentRevision"]
     status = api.get(ref("pkg.crossplane.io/v1", "FunctionRevision", revision))["status"]
-    assert status["capabilities"] == ["composition"]
+    assert status["capabilities"] == ["composition", "operation"]
 
 
 def test_the_pods_meet_the_restricted_standard(crossplane, deployment):

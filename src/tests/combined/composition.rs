@@ -41,6 +41,7 @@ pub struct Composition {
 
 /// One resource, or a group. The XR says how many there are of it, and at which version.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "independent settings")]
 pub struct Component {
     pub name: String,
     pub step: StepNumber,

@@ -46,7 +46,8 @@ class Crossplane:
             revision | {"spec": {"desiredState": "Active", "image": image, "revision": 1}}
         )
         endpoint = f"passthrough:///localhost:{function.port}"
-        self.api.set_status(revision, {"endpoint": endpoint, "capabilities": ["composition"]})
+        capabilities = ["composition", "operation"]
+        self.api.set_status(revision, {"endpoint": endpoint, "capabilities": capabilities})
 
 
 def mount_secret(api: Api, name: str, parent: Path) -> Path:
@@ -107,6 +108,7 @@ def core(api: Api, folder: Path) -> Iterator[Crossplane]:
         f"--tls-server-certs-dir={server}",
         f"--tls-client-certs-dir={client}",
         f"--xpkg-cache-dir={folder}",
+        "--enable-operations",
         RAISED_BURST,
         env={"KUBECONFIG": str(api.kubeconfig)},
     ) as running:

@@ -1,0 +1,135 @@
+//! The server's CPU and memory for one Operation over a large fleet.
+//!
+//! `cargo bench --bench fleet`
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a benchmark stops at its first surprise"
+)]
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde_json::{Value as Json, json};
+use support::{
+    API_VERSION,
+    encode::encode_request,
+    grpc::{V1, call, connect, decode, fatal},
+    process::{Process, command, cpu_time, memory_mib},
+    proto::RunFunctionResponse,
+};
+use tonic::transport::Channel;
+
+const RUNS: u32 = 5;
+const MARK: &str = "rollout.fn.crossplane.io/fleet.member";
+
+/// As Crossplane leaves an XR with ten composed resources.
+fn xr(number: usize) -> Json {
+    let name = format!("tenant-{number}");
+    let reference = |at| json!({"apiVersion": "ec2.aws.m.upbound.io/v1beta1", "kind": "Subnet", "name": format!("{name}-0123456789a{at}")});
+    let condition = |kind, reason| json!({"type": kind, "status": "True", "reason": reason, "observedGeneration": 4, "lastTransitionTime": "2026-01-01T00:00:00Z"});
+    let owned = json!({"f:spec": {"f:crossplane": {"f:compositionRef": {"f:name": {}}, "f:resourceRefs": {}}, "f:region": {}, "f:size": {}}});
+    let entry = |at| json!({"manager": format!("apiextensions.crossplane.io/composite-{at}"), "operation": "Apply", "apiVersion": "example.org/v1", "time": "2026-01-01T00:00:00Z", "fieldsType": "FieldsV1", "fieldsV1": owned});
+    json!({
+        "apiVersion": "example.org/v1", "kind": "Tenant",
+        "metadata": {
+            "name": name, "namespace": format!("team-{}", number % 100), "uid": format!("{number:036}"),
+            "resourceVersion": "1", "generation": 4, "labels": {"crossplane.io/composite": name, "tier": "standard"},
+            "finalizers": ["composite.apiextensions.crossplane.io"], "managedFields": (0..7).map(entry).collect::<Json>(),
+        },
+        "spec": {
+            "region": format!("region-{}", number % 5), "size": "large",
+            "crossplane": {
+                "compositionRef": {"name": "platform"}, "compositionRevisionRef": {"name": "platform-1"},
+                "compositionUpdatePolicy": "Automatic", "resourceRefs": (0..10).map(reference).collect::<Json>(),
+            },
+        },
+        "status": {"conditions": [
+            condition("Responsive", "WatchCircuitClosed"), condition("Synced", "ReconcileSuccess"), condition("Ready", "Available"),
+            condition("Sequenced", "Released"), condition("Configured", "Valid"),
+        ]},
+    })
+}
+
+fn enrol(xr: &mut Json) {
+    xr["spec"]["crossplane"]["compositionUpdatePolicy"] = "Manual".into();
+    xr["metadata"]["annotations"] =
+        json!({MARK: r#"{"v":1,"revision":"platform-1","seal":"0000000000000000"}"#});
+}
+
+fn objects(kind: &str, xrs: &[Json], revisions: usize) -> Json {
+    let revision = |number| json!({"metadata": {"name": format!("platform-{number}"), "ownerReferences": [{"uid": "a"}]}, "spec": {"revision": number}});
+    match kind {
+        "Composition" => {
+            json!([{"metadata": {"uid": "a"}, "spec": {"compositeTypeRef": {"apiVersion": "example.org/v1", "kind": "Tenant"}}}])
+        }
+        "CompositionRevision" => (1..=revisions).map(revision).collect(),
+        _ => xrs.into(),
+    }
+}
+
+/// The requests of one Operation, and its last response.
+async fn operation(
+    channel: &Channel,
+    xrs: &[Json],
+    revisions: usize,
+) -> (Vec<Bytes>, RunFunctionResponse) {
+    let stages = json!([{"percent": 25, "soak": "1h"}, {"percent": 50, "approval": true}]);
+    let mut request = json!({"input": {
+        "apiVersion": API_VERSION, "kind": "Fleet", "composition": "platform",
+        "filter": "object.metadata.?labels.tier.orValue('') != 'frozen'", "errorBudget": {"allowedCount": 1},
+        "pacing": {"maxConcurrentPercent": 10, "stages": stages, "oneLocationAtATime": "object.spec.region"},
+    }});
+    let (mut requests, mut required) = (Vec::new(), None);
+    loop {
+        let encoded = encode_request(&request, 1);
+        requests.push(encoded.clone());
+        let response = decode(call(channel, V1, encoded).await.unwrap());
+        assert_eq!(fatal(&response), None);
+        if response.requirements == required {
+            return (requests, response);
+        }
+        required = response.requirements;
+        let wanted = required.iter().flat_map(|it| &it.resources);
+        request["requiredResources"] =
+            wanted.map(|(name, it)| (name, objects(&it.kind, xrs, revisions))).collect();
+    }
+}
+
+async fn measure(case: &str, xrs: &[Json], revisions: usize) {
+    let (server, address) = Process::serve(command().arg("--insecure"));
+    let channel = connect(&address);
+    let (requests, response) = operation(&channel, xrs, revisions).await;
+    let before = cpu_time(server.id());
+    for request in (0..RUNS).flat_map(|_| &requests) {
+        call(&channel, V1, request.clone()).await.unwrap();
+    }
+    let cpu = cpu_time(server.id())
+        .zip(before)
+        .map_or(Duration::ZERO, |(after, it)| after.saturating_sub(it));
+    println!(
+        "| {case} | {} | {} MB | {} | {} ms | {:.0} MiB |",
+        xrs.len(),
+        requests.last().unwrap().len() / 1_000_000,
+        response.desired.unwrap().resources.len(),
+        (cpu / RUNS).as_millis(),
+        memory_mib(server.id(), "VmHWM").unwrap_or_default(),
+    );
+}
+
+fn main() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    println!("| Fleet | XRs | Request | Writes | CPU | Peak |\n|---|--:|--:|--:|--:|--:|");
+    for size in [5_000, 10_000] {
+        let mut xrs: Vec<Json> = (0..size).map(xr).collect();
+        runtime.block_on(measure("To enrol", &xrs, 1));
+        xrs.iter_mut().for_each(enrol);
+        runtime.block_on(measure("At rest", &xrs, 1));
+        runtime.block_on(measure("To move", &xrs, 2));
+    }
+}

@@ -1,0 +1,115 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: fleets.rollout.fn.crossplane.io
+spec:
+  group: rollout.fn.crossplane.io
+  names:
+    categories:
+    - crossplane
+    kind: Fleet
+    listKind: FleetList
+    plural: fleets
+    singular: fleet
+  scope: Namespaced
+  versions:
+  - name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          The input of an Operation's step that moves a Composition's XRs to its new
+          revision, a few at a time.
+        properties:
+          apiVersion:
+            description: "`rollout.fn.crossplane.io/v1beta1`."
+            type: string
+          composition:
+            description: >-
+              The name of the Composition. The XRs that use it, in every namespace, are the
+              members.
+            type: string
+          errorBudget:
+            description: >-
+              A failed XR frees its slot, and the rollout pauses once failures exceed the
+              larger allowance. Without it, a failed XR keeps its slot.
+            properties:
+              allowedCount:
+                description: Failures allowed, as a number.
+                x-kubernetes-preserve-unknown-fields: true
+              allowedPercentage:
+                description: Failures allowed, as a percentage.
+                x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-preserve-unknown-fields: true
+          failedWhen:
+            description: "CEL over `object` that says an XR has failed. Default: `Synced` is False, or its own rollout is paused."
+            type: string
+          filter:
+            description: CEL over `object`, the XR. One for which it is false stays pinned where it is.
+            type: string
+          kind:
+            description: "`Fleet`."
+            type: string
+          metadata:
+            type: object
+          pacing:
+            description: "How to move them, as for a group. Default: one at a time."
+            properties:
+              deadline:
+                description: A member that is in flight for longer has failed. A Go duration.
+                type: string
+              maxConcurrent:
+                description: The most members in flight at once.
+                x-kubernetes-preserve-unknown-fields: true
+              maxConcurrentPercent:
+                description: >-
+                  The same as a percentage of the group, rounded down, and at least 1. The
+                  smaller cap applies.
+                x-kubernetes-preserve-unknown-fields: true
+              oneLocationAtATime:
+                description: >-
+                  CEL over `object`. Members are updated one value of it at a time, in natural
+                  order.
+                type: string
+              stages:
+                description: >-
+                  Update the members in these stages, and then the rest. Each stage includes
+                  those before it.
+                items:
+                  properties:
+                    approval:
+                      description: >-
+                        Then wait for the annotation `rollout.fn.crossplane.io/approve` to hold the
+                        token that the message gives. Default false.
+                      x-kubernetes-preserve-unknown-fields: true
+                    count:
+                      description: How many members are updated by the end of the stage. Give this or `percent`.
+                      x-kubernetes-preserve-unknown-fields: true
+                    percent:
+                      description: >-
+                        The same as a percentage of the live members that the change touches, rounded
+                        up.
+                      x-kubernetes-preserve-unknown-fields: true
+                    soak:
+                      description: How long to wait after the last of them has settled. A Go duration.
+                      type: string
+                  type: object
+                type: array
+              updatedWhen:
+                description: >-
+                  CEL over `object` that must hold before a member counts as updated. It replaces
+                  the test of whether `status.atProvider` shows the change.
+                type: string
+            type: object
+          release:
+            description: >-
+              Move nothing, and return each XR that is on the newest revision to automatic
+              updates. Default false.
+            type: boolean
+          revision:
+            description: "The name of the CompositionRevision to move them to. Default: the newest."
+            type: string
+        required:
+        - composition
+        type: object
+    served: true
+    storage: true

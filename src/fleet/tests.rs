@@ -1,0 +1,4 @@
+mod cluster;
+mod enrolment;
+mod rollouts;
+mod unreliable;
