@@ -3,5 +3,6 @@
 pub mod duration;
 pub mod graph;
 pub mod id;
+pub mod key_shape;
 pub mod natural;
 pub mod pattern;

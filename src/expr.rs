@@ -132,8 +132,13 @@ impl Expression {
     }
 
     fn fault(&self, error: &EvalError) -> Fault {
+        let is_from_live_state = match error {
+            EvalError::Exhausted(_) => false,
+            EvalError::Named(fault) => fault.is_from_live_state,
+            _ => self.reads_live_state,
+        };
         Fault::new(&self.place, format!("cannot evaluate {}: {error}", quote(&self.source)))
-            .live_if(self.reads_live_state && !matches!(error, EvalError::Exhausted(_)))
+            .live_if(is_from_live_state)
     }
 }
 

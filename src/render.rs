@@ -5,6 +5,7 @@ mod compose;
 mod composite;
 mod labels;
 mod lookups;
+mod object_names;
 mod ordered;
 mod prepare;
 mod resource;
@@ -38,6 +39,7 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
     let Prepared { memberships, lookups } = prepare::run(call)?;
     let (composed, mut summary) = compose::run(call, &memberships)?;
     let mut roster = Roster::new(call, composed)?;
+    object_names::check(call, &mut roster)?;
     summary.templates = templates::run(call, &mut roster)?;
     labels::run(call, &mut roster)?;
     compose::encode_payloads(call, &mut roster)?;

@@ -296,7 +296,7 @@ spec:
                 matchName:
                   description: >-
                     Fetch the one object with this name. A computed name needs `matchLabels`, if
-                    only `{}`.
+                    only `{}`. If it comes out absent, so is the object.
                   type: string
                 name:
                   description: The look-up's name, as in `lookups.NAME` and `lookup/NAME`.

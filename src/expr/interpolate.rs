@@ -144,6 +144,17 @@ impl Interpolated {
         if let Self::Fixed(value) = self { Some(value) } else { None }
     }
 
+    /// A string of a map, if it is written out.
+    pub fn fixed_field(&self, name: &str) -> Option<Text> {
+        match self {
+            Self::Fixed(value) => value.as_map()?.text(&[name]),
+            Self::Map(entries) => {
+                entries.iter().find(|(key, _)| key == name)?.1.fixed()?.scalar_text()
+            }
+            _ => None,
+        }
+    }
+
     pub fn reads_live_state(&self) -> bool {
         self.expressions().into_iter().any(Expression::reads_live_state)
     }
@@ -158,6 +169,17 @@ impl Interpolated {
         match self {
             Self::Fixed(value) => value.as_str().unwrap_or_default(),
             Self::Text(pieces) => match pieces.first() {
+                Some(Piece::Literal(text)) => text,
+                _ => "",
+            },
+            _ => "",
+        }
+    }
+
+    /// The text after its last expression.
+    pub fn suffix(&self) -> &str {
+        match self {
+            Self::Text(pieces) => match pieces.last() {
                 Some(Piece::Literal(text)) => text,
                 _ => "",
             },

@@ -150,7 +150,8 @@ impl<'i> Dependencies<'i> {
             }
         }
         for (at, other) in input.groups.iter().enumerate() {
-            if matches!(&other.form, Form::Replicated(it) if it.members.may_match(pattern)) {
+            if matches!(&other.form, Form::Replicated(it) if it.members.shape().may_match(pattern))
+            {
                 self.graph.add(node, self.first_group() + at);
             }
         }

@@ -12,7 +12,7 @@ use super::{
     setting::{self, Dynamic, Invalid, Read},
 };
 use crate::{
-    expr::Path,
+    expr::{Absent, Path},
     fault::Place,
     kube::query::{is_label_value, is_object_name},
     limits::{self, Budget},
@@ -30,6 +30,7 @@ pub struct LookupSpec {
     /// The objects' `kind`. Crossplane must be allowed to get, list and watch it.
     kind: String,
     /// Fetch the one object with this name. A computed name needs `matchLabels`, if only `{}`.
+    /// If it comes out absent, so is the object.
     match_name: Dynamic<String>,
     /// Alone: fetch the list of objects with these labels. With `matchName`: an object without them
     /// counts as missing. A value may hold `${CEL}`, if another is written out.
@@ -45,7 +46,8 @@ pub struct Lookup {
     pub name: Text,
     pub api_version: String,
     pub kind: String,
-    pub match_name: Option<Setting<Text>>,
+    /// It gives `None` for an absent optional.
+    pub match_name: Option<Setting<Option<Text>>>,
     pub match_labels: Vec<(String, Setting<Text>)>,
     pub namespace: Option<Setting<Text>>,
 }
@@ -53,7 +55,8 @@ pub struct Lookup {
 impl Lookup {
     pub(super) fn paths(&self) -> Vec<Path<'_>> {
         let labels = self.match_labels.iter().map(|(_, value)| value);
-        labels.chain(&self.match_name).chain(&self.namespace).flat_map(Setting::paths).collect()
+        let name = self.match_name.iter().flat_map(Setting::paths);
+        labels.chain(&self.namespace).flat_map(Setting::paths).chain(name).collect()
     }
 }
 
@@ -80,17 +83,23 @@ impl Compiler {
             let value = self.setting(&Json::from(&**value), labels_place.field(key), label_value);
             match_labels.extend(value.map(|value| (key.clone(), value)));
         }
-        let match_name = self.setting(&spec.match_name.0, place.field("matchName"), object_name);
+        let match_name = self.setting_where(
+            Absent::LeaveOut,
+            &spec.match_name.0,
+            place.field("matchName"),
+            |value, budget| (!value.is_null()).then(|| object_name(value, budget)).transpose(),
+        );
 
         // Whoever writes an XR must not be able to read more than the Composition's author meant.
-        let is_computed = |setting: &Setting<Text>| setting.fixed().is_none();
         if spec.match_labels.is_none() && spec.match_name.0.is_null() {
             self.faults.add(place, "give matchName, or matchLabels; {} stands for every object");
-        } else if spec.match_labels.is_none() && match_name.as_ref().is_some_and(is_computed) {
+        } else if spec.match_labels.is_none()
+            && match_name.as_ref().is_some_and(|it| it.fixed().is_none())
+        {
             let message = "a computed name lets an XR's author read any object of the kind; set \
                            matchLabels to the labels of those that may be read, or to {} for all";
             self.faults.add(place.field("matchName"), message);
-        } else if !match_labels.is_empty() && match_labels.iter().all(|it| is_computed(&it.1)) {
+        } else if !match_labels.is_empty() && match_labels.iter().all(|it| it.1.fixed().is_none()) {
             let message = "computed labels alone let an XR's author choose what is read; add a label \
                            that is written out, and that only the objects to be read have";
             self.faults.add(labels_place, message);

@@ -2,7 +2,7 @@
 
 use super::{NamePattern, Setting, compiler::Compiler, groups::GroupSpec, setting};
 use crate::{
-    common::pattern::Pattern,
+    common::key_shape::KeyShape,
     expr::{Interpolated, Path, Variable},
     fault::Place,
 };
@@ -28,6 +28,12 @@ pub struct ForEach {
     pub prefix: String,
 }
 
+impl ForEach {
+    pub fn reads_live_state(&self) -> bool {
+        self.key.iter().chain([&self.collection]).any(Interpolated::reads_live_state)
+    }
+}
+
 impl Members {
     /// All that decides which members there are.
     pub fn values(&self) -> Vec<&Interpolated> {
@@ -48,23 +54,21 @@ impl Members {
         self.values().into_iter().any(Interpolated::reads_live_state)
     }
 
-    /// What every key is known to start with.
-    pub fn prefix(&self) -> &str {
+    pub fn shape(&self) -> KeyShape<'_> {
         match self {
             Self::Counted(Counted { name_pattern: Setting::Fixed(pattern), .. }) => {
-                pattern.prefix()
+                KeyShape { prefix: pattern.prefix(), suffix: "" }
             }
             Self::Counted(Counted { name_pattern: Setting::Computed { value, .. }, .. }) => {
-                value.prefix().split('{').next().unwrap_or_default()
+                KeyShape {
+                    prefix: value.prefix().split('{').next().unwrap_or_default(),
+                    suffix: "",
+                }
             }
-            Self::ForEach(each) => &each.prefix,
+            Self::ForEach(ForEach { prefix, key, .. }) => {
+                KeyShape { prefix, suffix: key.as_ref().map_or("", Interpolated::suffix) }
+            }
         }
-    }
-
-    /// False only if the pattern surely matches no member.
-    pub fn may_match(&self, pattern: &Pattern) -> bool {
-        pattern.prefix().starts_with(self.prefix())
-            || pattern.literal().is_none() && self.prefix().starts_with(pattern.prefix())
     }
 }
 

@@ -177,7 +177,7 @@ impl Compiler {
         self.setting_where(Absent::LeaveOut, json, place, string_map).unwrap_or_default()
     }
 
-    fn setting_where<T>(
+    pub(super) fn setting_where<T>(
         &mut self,
         absent: Absent,
         json: &Json,

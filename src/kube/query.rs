@@ -61,3 +61,14 @@ pub fn is_label_value(text: &str) -> bool {
         && text.ends_with(is_edge)
         && text.chars().all(|c| is_edge(c) || "-_.".contains(c))
 }
+
+/// Whether it is a name as RFC 1123 has them, which Crossplane 2 requires of a composed resource.
+pub fn is_subdomain(name: &str) -> bool {
+    let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_part = |part: &str| {
+        part.starts_with(is_edge)
+            && part.ends_with(is_edge)
+            && part.chars().all(|c| is_edge(c) || c == '-')
+    };
+    name.len() <= 253 && name.split('.').all(is_part)
+}

@@ -11,12 +11,12 @@ use crate::{
     call::Call,
     common::id::GroupId,
     expr::{Absent, Bindings, Interpolated},
-    fault::{Fault, quote},
+    fault::Fault,
     input::{ResourceEntry, RolloutKind},
     kube::names,
     limits,
     render::{Body, Composed, Origin, XrValues, prepare::Membership},
-    wire::{Document, GroupKind, Resource, Text, Value},
+    wire::{Document, Resource, Text, Value},
 };
 
 /// What rendering has to report in the XR's status.
@@ -40,7 +40,6 @@ pub fn run<'a>(
         call,
         resources: Vec::new(),
         composed: 0,
-        names: BTreeMap::new(),
         rollout_kinds: BTreeMap::new(),
         report: Summary::default(),
     };
@@ -58,8 +57,6 @@ struct Composer<'c, 'a> {
     call: &'c mut Call<'a>,
     resources: Vec<Composed<'a>>,
     composed: usize,
-    /// The position of the resource that has each `metadata.name`, by kind and namespace.
-    names: BTreeMap<(Text, Text, GroupKind), usize>,
     /// The entry that has each RolloutKind, by its name in GCP.
     rollout_kinds: BTreeMap<String, &'a RolloutKind>,
     report: Summary<'a>,
@@ -118,12 +115,10 @@ impl<'a> Composer<'_, 'a> {
             .emit(body.wire_len())
             .map_err(|exhausted| Fault::new(origin.place, exhausted))?;
         self.call.bound_memory(&mut body);
-        let place = origin.place;
         let mut resource = Composed::new(key, Some(Resource::new(body)));
         resource.origin = Some(Box::new(origin));
-        match fault {
-            Some(fault) => resource.fail(fault, undecided, self.call.budget)?,
-            None => self.claim_name(&mut resource, place)?,
+        if let Some(fault) = fault {
+            resource.fail(fault, undecided, self.call.budget)?;
         }
         self.resources.push(resource);
         Ok(())
@@ -137,35 +132,6 @@ impl<'a> Composer<'_, 'a> {
         resource.origin = Some(Box::new(Origin { defers: true, ..origin }));
         resource.body = body.unwrap_or(Body::Whole);
         self.resources.push(resource);
-    }
-
-    /// Two keys with one name would be one object, and removing either would delete it.
-    fn claim_name(&mut self, resource: &mut Composed, place: &str) -> Result<(), Fault> {
-        let Some(body) = resource.wanted_body() else { return Ok(()) };
-        let name = body.meta("name");
-        if name.is_empty() || self.call.evaluator.is_placeholder(&name) {
-            return Ok(());
-        }
-        let identity = (name, body.meta("namespace"), body.group_kind());
-        let other = self.names.insert(identity, self.resources.len());
-        let Some(other) = other
-            .and_then(|at| self.resources.get_mut(at))
-            .filter(|other| other.key != resource.key)
-        else {
-            return Ok(());
-        };
-        let group = resource.origin.as_ref().and_then(|origin| origin.group);
-        let is_repeated = group.is_some_and(|id| self.call.input.groups[id].for_each().is_some());
-        let message = format!(
-            "{} and {} have the same metadata.name; leave it out, or put {} in it",
-            quote(&other.key),
-            quote(&resource.key),
-            if is_repeated { "${key}" } else { "${index}" }
-        );
-        let fault = Fault::new(place, message)
-            .live_if(other.reads_live_state() || resource.reads_live_state());
-        other.refuse(fault.clone(), self.call.budget)?;
-        resource.refuse(fault, self.call.budget)
     }
 }
 

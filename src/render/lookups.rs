@@ -29,6 +29,9 @@ pub fn fetch(call: &mut Call, lookup: &Lookup) -> Result<Objects, Fault> {
         Err(fault) if call.budget.is_exhausted() => return Err(fault),
         Err(fault) => return Ok(Objects::Unknown(fault)),
     };
+    if lookup.match_name.is_some() && wanted.name.is_none() {
+        return Ok(Objects::Absent(waits("matchName gives no name")));
+    }
     let query = Query::new("lookup", wanted.selector(call, lookup));
     let Some(answer) = call.require(query) else {
         return Ok(Objects::Unknown(waits("Crossplane has not answered it yet")));
@@ -51,19 +54,24 @@ pub fn fetch(call: &mut Call, lookup: &Lookup) -> Result<Objects, Fault> {
                 "Crossplane 1 finds an object in a namespace only by its labels; add matchLabels",
             ))
         }
-        None => Objects::Absent(waits(&describe_absence(lookup))),
+        None => Objects::Absent(waits(&describe_absence(call, lookup))),
     })
 }
 
 /// A computed name may be a secret.
-fn describe_absence(lookup: &Lookup) -> String {
-    let name = lookup.match_name.as_ref().and_then(Setting::fixed);
+fn describe_absence(call: &Call, lookup: &Lookup) -> String {
+    let name = lookup.match_name.as_ref().and_then(|name| name.fixed()?.as_ref());
     format!(
-        "there is no {} {}{}{}",
+        "there is no {} {}{}{}{}",
         lookup.kind,
         name.map_or("of the name that matchName gives".to_owned(), |name| quote(name)),
         if lookup.namespace.is_some() { " in its namespace" } else { "" },
         if lookup.match_labels.is_empty() { "" } else { " with its matchLabels" },
+        if lookup.namespace.is_none() && !call.xr.meta("namespace").is_empty() {
+            "; if it is in a namespace, set namespace"
+        } else {
+            ""
+        },
     )
 }
 
@@ -83,7 +91,7 @@ impl Wanted {
             Ok((key.clone(), value.get(evaluator)?.to_string()))
         };
         Ok(Self {
-            name: Setting::get_optional(lookup.match_name.as_ref(), evaluator)?,
+            name: Setting::get_optional(lookup.match_name.as_ref(), evaluator)?.flatten(),
             labels: lookup.match_labels.iter().map(label).collect::<Result<_, Fault>>()?,
             namespace,
         })

@@ -5,7 +5,7 @@ use std::ops::{Index, Range};
 use super::{Body, Composed, Origin};
 use crate::{
     call::Call,
-    common::{id::ResourceId, pattern::Pattern},
+    common::{id::ResourceId, key_shape::KeyShape, pattern::Pattern},
     fault::{Fault, quote},
     input::{Form, Selector, Step},
     kube::recognize::{is_generated_usage, native_rollout_kind},
@@ -20,6 +20,8 @@ pub struct Roster<'a> {
     pub groups: Vec<Vec<ResourceId>>,
     /// The resources that a second name selects.
     aliases: Vec<(Text, ResourceId)>,
+    /// Each that stands for a group's unknown members, under keys that those may have.
+    stand_ins: Vec<(String, ResourceId)>,
 }
 
 impl<'a> Index<ResourceId> for Roster<'a> {
@@ -39,8 +41,12 @@ impl<'a> Roster<'a> {
             resource.is_own_usage =
                 resource.wanted_body().or(resource.live).is_some_and(is_generated_usage);
         }
-        let mut roster =
-            Self { resources, groups: vec![Vec::new(); groups.len()], aliases: Vec::new() };
+        let mut roster = Self {
+            resources,
+            groups: vec![Vec::new(); groups.len()],
+            aliases: Vec::new(),
+            stand_ins: Vec::new(),
+        };
         for (at, resource) in ResourceId::each(&roster.resources) {
             let entry = match (resource.rollout_kind(), resource.live) {
                 (Some(entry), _) => Some(entry.name.clone()),
@@ -52,6 +58,12 @@ impl<'a> Roster<'a> {
                 _ => None,
             };
             roster.aliases.extend(entry.map(|entry| (entry, at)));
+            if resource.defers()
+                && resource.live.is_none()
+                && let Some(shape) = KeyShape::of_stand_in(&resource.key)
+            {
+                roster.stand_ins.extend(shape.samples().map(|key| (key, at)));
+            }
             if let Some(group) = resource.origin.as_ref().and_then(|origin| origin.group) {
                 roster.groups[group].push(at);
             }
@@ -67,7 +79,7 @@ impl<'a> Roster<'a> {
     /// Resources that are sorted by key, and are all members of the input's only group.
     pub fn of_one_group(resources: Vec<Composed<'a>>) -> Self {
         let members = ResourceId::each(&resources).map(|(id, _)| id).collect();
-        Self { resources, groups: vec![members], aliases: Vec::new() }
+        Self { resources, groups: vec![members], aliases: Vec::new(), stand_ins: Vec::new() }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (ResourceId, &Composed<'a>)> + Clone {
@@ -120,7 +132,9 @@ impl<'a> Roster<'a> {
                 found.push(at);
             }
         }
-        for (alias, at) in &self.aliases {
+        let stand_ins = self.stand_ins.iter().filter(|_| pattern.literal().is_none());
+        let aliases = self.aliases.iter().map(|(key, at)| (&**key, at));
+        for (alias, at) in aliases.chain(stand_ins.map(|(key, at)| (&**key, at))) {
             if pattern.matches(alias, budget)? {
                 found.push(*at);
             }
@@ -192,8 +206,8 @@ fn claims<'a>(call: &Call, composed: Vec<Composed<'a>>) -> Result<Vec<Composed<'
         {
             let owner = first.origin.as_ref().map_or("an earlier step", |origin| origin.place);
             let message = format!(
-                "the key {} is already composed by {owner}; give each resource its own name, with \
-                 {{0}} in a group's namePattern",
+                "the key {} is already composed by {owner}; give each resource its own, with {{0}} in a \
+                 group's namePattern, or a prefix in its key",
                 quote(key)
             );
             return Err(Fault::new(second.place, message));

@@ -11,16 +11,25 @@ use crate::{
     common::id::{GroupId, ResourceId},
     decide::{Gate, Rollout},
     kube::names,
+    render::Body,
 };
 
 fn rollouts<'o>(outcome: &'o Outcome) -> impl Iterator<Item = (&'o PacedGroup, &'o Rollout)> {
     outcome.assessment.groups.iter().zip(&outcome.decisions.rollouts)
 }
 
+/// Without all of its members a group has no stage, and its token would approve nothing.
+pub fn has_known_members(rollout: &Rollout, outcome: &Outcome) -> bool {
+    let is_undecided =
+        |id: ResourceId| matches!(outcome.roster[id].body, Body::Failed { undecided: true, .. });
+    !rollout.members.iter().any(|member| is_undecided(member.id))
+}
+
 /// Those that need somebody come first.
 pub fn describe_unfinished(call: &Call, outcome: &Outcome) -> Vec<String> {
     let is_unfinished = |rollout: &Rollout| {
-        rollout.updated() < rollout.members.len() || rollout.gate != Gate::Passed
+        (rollout.updated() < rollout.members.len() || rollout.gate != Gate::Passed)
+            && (rollout.is_paused || has_known_members(rollout, outcome))
     };
     let mut unfinished: Vec<_> =
         rollouts(outcome).filter(|(_, rollout)| is_unfinished(rollout)).collect();
@@ -85,6 +94,7 @@ fn stage(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) 
     let stages = group.allowance.as_ref()?.stages.len();
     let state = match &rollout.gate {
         Gate::Passed => return None,
+        _ if !has_known_members(rollout, outcome) => return None,
         Gate::Open(_) | Gate::Settling => String::new(),
         Gate::Soaking(until) => format!(" is soaking until {}", time(*until)),
         Gate::AwaitingApproval(token) => {

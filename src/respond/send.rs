@@ -11,7 +11,7 @@ use crate::{
     fault::Fault,
     kube::{
         handover::{Handover, fingerprint},
-        hold, order_marks, request,
+        hold, names, order_marks, request,
     },
     render::{Body, Composed},
     wire::{Document, Resource, Response, proto::Ready},
@@ -104,6 +104,13 @@ fn held(
     let mut body =
         hold::body(live, held.body(), &call.xr).map_err(|error| resource.fault(error))?;
     order_marks::carry_over(held.body(), &mut body).map_err(|error| resource.fault(error))?;
+    // Once its item is gone, nothing but this label tells that an adopted resource was a member.
+    let group =
+        held.body().label(names::GROUP).filter(|_| held.body().label(names::INDEX).is_none());
+    if let Some(group) = group {
+        body.set(&["metadata", "labels", names::GROUP], group)
+            .map_err(|error| resource.fault(error))?;
+    }
     if reason == Reason::Obstructed(Obstacle::Replay) {
         body.set(&["spec", "replayDeletion"], false).map_err(|error| resource.fault(error))?;
     }

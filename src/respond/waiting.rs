@@ -74,7 +74,9 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
         "Paused"
     } else if decisions.resources.iter().any(|it| it.reason() == Some(Reason::Suspended)) {
         "Suspended"
-    } else if rollouts.iter().any(|it| matches!(it.gate, Gate::AwaitingApproval(_))) {
+    } else if rollouts.iter().any(|it| {
+        matches!(it.gate, Gate::AwaitingApproval(_)) && rollouts::has_known_members(it, outcome)
+    }) {
         "AwaitingApproval"
     } else if causes.is_empty() && rollouts.iter().all(Rollout::is_done) {
         "Released"

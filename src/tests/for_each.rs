@@ -151,7 +151,11 @@ fn a_live_item_that_lacks_a_field_holds_only_its_member() {
 
 #[test]
 fn what_comes_after_members_that_are_not_known_waits() {
-    for step in ["group/env", "{match: [env-.*], optional: true}"] {
+    for step in [
+        "group/env",
+        "{match: ['env-[a-z]+'], optional: true}",
+        r"{match: ['.*-\d'], optional: true}",
+    ] {
         let rules = yaml(&format!("[{{sequence: [{step}, lb]}}]"));
         let case =
             |envs| of_context("", envs).set(&["input", "rules"], rules.clone()).desired("lb");
@@ -193,4 +197,96 @@ fn a_member_outlives_the_one_that_reads_it_by_a_computed_key() {
     assert_eq!(world.keys(), "route-b subnet-a subnet-b");
     world.converge();
     assert_eq!(world.keys(), "route-b subnet-b");
+}
+
+#[test]
+fn a_pattern_for_other_keys_does_not_wait_for_members_that_are_not_known() {
+    let rules = yaml("[{sequence: [{match: ['.*-account', env-x], optional: true}, source]}]");
+    assert_eq!(
+        of_context("", None).set(&["input", "rules"], rules).desired("source").keys(),
+        "source"
+    );
+}
+
+#[test]
+fn prevent_removal_guards_a_resource_that_the_group_has_yet_to_adopt() {
+    let case = over("[b]", "").set(&["input", "preventRemoval"], json!(["group/env"]));
+    assert!(case.observed("env-a+").fatal().contains("\"env-a\" would be deleted"));
+}
+
+#[test]
+fn a_member_that_is_adopted_gets_its_label_while_it_is_held() {
+    let outcome =
+        over("[a, b]", ", key: '${item}', pacing: {maxConcurrent: 1}").observed("a+ b+").run();
+    let held = outcome.body("b");
+    assert_eq!(
+        (held.get("spec"), &held["metadata"]["labels"][names::GROUP]),
+        (None, &json!("env"))
+    );
+}
+
+fn named(collection: &str, fields: &str) -> String {
+    format!(
+        "groups: [{{name: env, forEach: '${{{collection}}}', {fields} template: {{{THING}, metadata: {{name: '${{item}}'}}}}}}]"
+    )
+}
+
+#[test]
+fn a_live_item_that_gives_no_valid_name_holds_only_its_member() {
+    let case = Case::native(&named("context.envs", ""))
+        .set(&["context"], json!({"envs": ["a", "Team_B"]}));
+    assert_eq!(case.keys(), "env-a");
+}
+
+#[test]
+fn a_live_item_with_the_name_of_a_live_resource_holds_only_its_member() {
+    let db = json!([{"name": "db", "resource": {"apiVersion": "example.org/v1", "kind": "Thing", "metadata": {"name": "db"}, "spec": {"a": 1}}}]);
+    let case = Case::native(&named("context.envs", "")).set(&["context"], json!({"envs": ["db"]}));
+    let outcome = case.set(&["input", "resources"], db).observed("db+").run();
+    assert_eq!((outcome.keys(), &outcome.body("db")["spec"]["a"]), ("db".to_owned(), &json!(1)));
+}
+
+#[test]
+fn a_new_key_is_not_applied_onto_the_object_of_one_that_is_leaving() {
+    let fields = "key: 'env-${item}-${xr.spec.image}', pacing: {maxConcurrent: 1},";
+    let mut world = World::new(
+        &format!("{{orderRemovals: true, {}}}", named(r#"["a"]"#, fields)),
+        "{image: v1}",
+    );
+    world.converge();
+    world.set_spec("image", "v2");
+    world.converge();
+    assert_eq!(world.keys(), "env-a-v1");
+    assert!(
+        world
+            .condition("Sequenced")
+            .contains("\"env-a-v1\" is leaving, and still has its metadata.name")
+    );
+}
+
+#[test]
+fn no_approval_is_asked_for_while_the_members_are_not_known() {
+    let input = format!(
+        "groups: [{{name: env, forEach: '${{context.envs}}', pacing: {{stages: [{{count: 1, approval: true}}]}}, \
+         template: {{{THING}, spec: {{image: '${{xr.spec.image}}'}}}}}}]"
+    );
+    let mut world = World::new(&input, "{image: v1}");
+    world.cluster.context = Some((&json!({"envs": ["a", "b"]})).into());
+    world.converge();
+    world.set_spec("image", "v2");
+    world.batches();
+    let asked = world.condition("Sequenced");
+    assert!(asked.starts_with("AwaitingApproval"), "{asked}");
+    let context = world.cluster.context.take();
+    world.converge();
+    assert!(
+        world
+            .condition("Sequenced")
+            .starts_with("Waiting: env-* (group/env), env-a, env-b can't be computed yet"),
+        "{}",
+        world.condition("Sequenced")
+    );
+    world.cluster.context = context;
+    world.converge();
+    assert_eq!(world.condition("Sequenced"), asked);
 }

@@ -66,8 +66,8 @@ reads! {
         ["name: a, namespace: own", "name: b, namespace: other"] => "[a]",
     a_name_in_a_namespace_is_found_by_its_labels: "matchName: b, namespace: own, matchLabels: {open: 'yes'}", "lookups.env.metadata.namespace",
         ["name: b, namespace: own, labels: {open: 'yes'}", "name: c, namespace: own, labels: {open: 'yes'}", "name: b, namespace: z, labels: {open: 'yes'}"] => "own",
-    another_computed_namespace_is_never_read: "matchLabels: {}, namespace: '${xr.spec.team}'", ALL, ["name: a, namespace: red"] => "null",
-    a_name_that_fails_is_not_taken_for_absent: "matchName: '${xr.spec.nope}', matchLabels: {}", OPTIONAL, [] => "null",
+    an_absent_name_gives_an_absent_object: "matchName: '${xr.spec.?none}', matchLabels: {}", OPTIONAL, ["name: a"] => "none",
+    a_name_that_waits_is_not_taken_for_absent: "matchName: '${context.none}', matchLabels: {}", OPTIONAL, [] => "null",
 }
 
 #[test]
@@ -85,8 +85,8 @@ fn until_crossplane_answers_even_an_optional_read_waits() {
 
 #[test]
 fn a_name_that_would_fail_the_reconcile_is_neither_asked_for_nor_shown() {
-    let case = Case::native(&input("matchName: '${xr.spec.env}', matchLabels: {}", OF, ""));
-    let outcome = case.xr("spec", "{env: hunter/2}").run();
+    let case = Case::native(&input("matchName: '${context.env}', matchLabels: {}", OF, ""));
+    let outcome = case.set(&["context"], json!({"env": "hunter/2"})).run();
     assert_eq!(outcome.0.requirements, None);
     assert!(outcome.condition("Sequenced").contains("must give an object's name"));
     assert!(!outcome.condition("Sequenced").contains("hunter"));
@@ -155,6 +155,10 @@ fn declaring(lookup: &str, rest: &str) -> Case {
 }
 
 fatal! {
+    another_computed_namespace_is_never_read:
+        Case::native(&input("matchLabels: {}, namespace: '${xr.metadata.name}'", ALL, "")) => "a computed namespace must be the XR's own",
+    a_mistake_that_the_xr_alone_gives_is_fatal_to_its_reader:
+        Case::native(&input("matchName: '${xr.spec.nope}', matchLabels: {}", OPTIONAL, "")) => "lookups[0].matchName: cannot evaluate",
     it_needs_a_name_or_labels: declaring("namespace: a", "") => "lookups[0]: give matchName, or matchLabels",
     a_computed_name_needs_labels: declaring("matchName: '${xr.spec.env}'", "") => "lookups[0].matchName: a computed name lets",
     a_computed_label_needs_a_written_one: declaring("matchLabels: {a: '${xr.spec.env}'}", "") => "lookups[0].matchLabels: computed labels alone",

@@ -168,7 +168,7 @@ fn a_later_step_waits_for_members_that_an_earlier_one_does_not_know_yet() {
     let first =
         format!("groups: [{{name: web, forEach: '${{context.none}}', template: {{{THING}}}}}]");
     let second = format!(
-        "{{conditionPrefix: B, groups: [{{name: web, members: ['web-.*']}}], resources: [{}]}}",
+        "{{conditionPrefix: B, groups: [{{name: web, members: ['web-(eu|us)']}}], resources: [{}]}}",
         reader(NAMES)
     );
     let mut world = World::new(&first, "{}").then(&second);

@@ -60,6 +60,7 @@ impl Response {
             context: None,
             requirements: None,
             conditions: Vec::new(),
+            output: None,
         };
         for field in Fields(bytes) {
             let field = field?;

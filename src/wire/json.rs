@@ -11,7 +11,7 @@ use crate::limits;
 pub enum Unreadable {
     #[error("nested deeper than the limit of {} levels", limits::NESTING)]
     TooDeep,
-    #[error("holds a number that JSON can't express")]
+    #[error("not JSON, since a number in it is not finite")]
     NotFinite,
     #[error(transparent)]
     Malformed(#[from] Malformed),

@@ -43,6 +43,8 @@ warns! {
     a_member_that_reads_its_group: group("replicas: 2", "${size(groups.env)}") => ["would wait for itself"],
     connection_details_in_status: composite("status: {a: '${observed.resources.own.connection_details.a}'}") => ["composite.status.a", "reads connection details"],
     a_looked_up_secret_through_variables: composite("conditions: [{type: A, reason: A, message: '${vars.a}'}]") => ["composite.conditions[0].message", "the Secret \"creds\""],
+    a_whole_resource_in_status: composite("status: {a: '${observed.resources.own}'}") => ["reads connection details"],
+    keys_from_a_secret: SECRETS.to_owned() + &group("forEach: '${lookups.creds.data}'", "a") => ["groups[0].forEach", "the Secret"],
     a_composed_secret_in_status: composite("status: {a: '${observed.resources.own.resource.data}'}") => ["the Secret \"own\""],
 }
 

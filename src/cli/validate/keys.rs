@@ -97,7 +97,9 @@ pub fn counted(group: &Replicated) -> Option<&Counted> {
 /// The keys that a group's members may have. Those of a `forEach` are made up.
 pub fn members(group: &Replicated) -> Vec<Text> {
     let Some(group) = counted(group) else {
-        return vec![format!("{}item", group.members.prefix()).into()];
+        return vec![
+            [group.members.shape().prefix, "item", group.members.shape().suffix].concat().into(),
+        ];
     };
     let count = group
         .replicas

@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Composer;
 use crate::{
     common::id::GroupId,
-    expr::{Bindings, Needs},
+    expr::Needs,
     fault::Fault,
-    input::{Form, Group, NamePattern, Replicated},
+    input::{ForEach, Form, Group, NamePattern, Replicated},
     kube::{names, recognize::is_generated_usage},
     render::{
         Body, Origin,
         prepare::{Member, Membership},
     },
-    wire::{Document, Text},
+    wire::{Document, Resource, Text},
 };
 
 /// The keys of the live resources, by the input's group that their label names.
@@ -52,8 +52,7 @@ impl<'a> Composer<'_, 'a> {
             let (Form::Replicated(replicated), Some(membership)) = (&group.form, membership) else {
                 continue;
             };
-            let has_live_items =
-                group.for_each().is_some() && replicated.members.reads_live_state();
+            let has_live_items = group.for_each().is_some_and(ForEach::reads_live_state);
             let reads_live_state = replicated.template.reads_live_state() || has_live_items;
             let live = live.get_or_insert_with(|| self.live_keys());
             let stamp = Stamp { id, group, replicated, reads_live_state, live };
@@ -99,6 +98,18 @@ impl<'a> Composer<'_, 'a> {
             .collect())
     }
 
+    /// The live resources of the template's kind whose keys have the group's shape, in key order.
+    fn live_alike(&self, stamp: &Stamp<'_, 'a>) -> Result<Vec<&'a Text>, Fault> {
+        let (template, shape) = (&stamp.replicated.template, stamp.replicated.members.shape());
+        let kind = template.fixed_field("kind");
+        let candidates = self.call.request.observed.with_prefix(shape.prefix);
+        self.call.budget.spend(10 * candidates.len())?;
+        let is_alike = |(key, live): &&(Text, Resource)| {
+            shape.fits(key) && kind.as_ref().is_none_or(|kind| live.body().type_meta().1 == *kind)
+        };
+        Ok(candidates.iter().filter(is_alike).map(|(key, _)| key).collect())
+    }
+
     fn stamp_out(
         &mut self,
         stamp: &Stamp<'_, 'a>,
@@ -107,10 +118,14 @@ impl<'a> Composer<'_, 'a> {
     ) -> Result<(), Fault> {
         // One that leaves is reported, and protected, under the group that its label names.
         let mut leaving: BTreeSet<&Text> = stamp.labelled().iter().copied().collect();
-        if let Some(pattern) = pattern {
-            let is_unlabelled = |key: &&Text| stamp.unlabelled().binary_search(key).is_ok();
-            leaving.extend(self.live_by_key(pattern)?.into_iter().filter(is_unlabelled));
-        }
+        let adopted = match pattern {
+            Some(pattern) => self.live_by_key(pattern)?,
+            None if stamp.replicated.members.shape().is_open() => Vec::new(),
+            None => self.live_alike(stamp)?,
+        };
+        leaving.extend(
+            adopted.into_iter().filter(|key| stamp.unlabelled().binary_search(key).is_ok()),
+        );
         for member in members {
             leaving.remove(&member.key);
             self.member(stamp, member, None)?;
@@ -169,34 +184,31 @@ impl<'a> Composer<'_, 'a> {
         Ok(())
     }
 
-    /// Without its keys, a group's members are known by their label. But one that it has adopted gets
-    /// that only with its first update, so whatever may be a member is held too.
+    /// Without its keys, a group's members are known by their label. But it may have yet to adopt
+    /// some, so whatever may be a member is held too.
     fn hold_unnamed(&mut self, stamp: &Stamp<'_, 'a>, fault: &Fault) -> Result<(), Fault> {
-        let Stamp { group, replicated, .. } = stamp;
-        let (observed, prefix) = (&self.call.request.observed, replicated.members.prefix());
-        let kind = self.render(&replicated.template, Bindings::NONE, &group.place).0.type_meta().1;
+        let (observed, shape) = (&self.call.request.observed, stamp.replicated.members.shape());
+        let alike = self.live_alike(stamp)?;
         self.call.budget.spend(10 * observed.resources.len())?;
-        for (key, live) in
-            observed.resources.iter().filter(|(_, it)| !is_generated_usage(it.body()))
-        {
+        for (key, _) in observed.resources.iter().filter(|(_, it)| !is_generated_usage(it.body())) {
             let is_among = |keys: &[&Text]| keys.binary_search(&key).is_ok();
-            let is_alike =
-                key.starts_with(prefix) && (kind.is_empty() || live.body().type_meta().1 == kind);
-            let origin = if is_among(stamp.labelled()) || is_alike && !prefix.is_empty() {
+            let origin = if is_among(stamp.labelled()) || is_among(&alike) && !shape.is_open() {
                 stamp.origin()
-            } else if is_alike || stamp.labelled().is_empty() && is_among(stamp.unlabelled()) {
+            } else if is_among(&alike)
+                || stamp.labelled().is_empty() && is_among(stamp.unlabelled())
+            {
                 Origin { group: None, is_guessed: true, ..stamp.origin() }
             } else {
                 continue;
             };
             self.hold(key, origin, fault, Document::default())?;
         }
-        // This stands for the group, so that rules wait for it, also by a pattern such as `subnet-.*`.
-        let stand_in = match prefix {
-            "" => format!("group/{}", group.name),
-            _ => format!("{prefix}* (group/{})", group.name),
-        };
-        self.hold(&stand_in.into(), stamp.origin(), fault, Document::default())
+        self.hold(
+            &shape.stand_in(&stamp.group.name).into(),
+            stamp.origin(),
+            fault,
+            Document::default(),
+        )
     }
 
     fn hold(

@@ -3,7 +3,7 @@
 use super::Membership;
 use crate::{
     call::Call,
-    common::{id::GroupId, natural::natural_order},
+    common::{id::GroupId, key_shape::KeyShape, natural::natural_order},
     expr::{Bindings, Objects},
     fault::{Fault, quote},
     input::{Form, Selector},
@@ -71,6 +71,17 @@ fn selected_keys(
     let entries = input.resources.len() + input.groups.len();
     call.budget.spend(entries * (1 + patterns.len()))?;
 
+    let may_match = |shape: KeyShape| patterns.iter().any(|pattern| shape.may_match(pattern));
+    let mut withheld = call.handover.withheld.iter();
+    if let Some(key) = withheld.find(|key| KeyShape::of_stand_in(key).is_some_and(may_match)) {
+        return Ok(Err(waits(
+            call,
+            id,
+            key,
+            "stands for members that an earlier step does not know yet",
+        )));
+    }
+
     let mut wanted = Vec::new();
     let mut add = |key: Text, place, group| {
         let origin = Some(Box::new(Origin { place, group, ..Origin::default() }));
@@ -89,7 +100,7 @@ fn selected_keys(
     }
     for ((other, group), membership) in GroupId::each(&input.groups).zip(memberships) {
         if let (Form::Replicated(replicated), Some(membership)) = (&group.form, membership)
-            && (is_part[other] || patterns.iter().any(|it| replicated.members.may_match(it)))
+            && (is_part[other] || may_match(replicated.members.shape()))
         {
             match stamped_keys(membership) {
                 Ok(keys) => keys.into_iter().for_each(|key| add(key, &group.place, Some(other))),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     call::Call,
-    expr::{Bindings, Interpolated, Item},
+    expr::{Bindings, Item},
     fault::{Fault, quote},
     input::{Counted, ForEach, Group, Members, NamePattern, Setting},
     kube::names,
@@ -54,8 +54,7 @@ impl Membership {
     ) -> Result<Self, Fault> {
         let membership = match members {
             Members::Counted(counted) => Self::counted(call, group, counted, *composed),
-            Members::ForEach(each) => Self::for_each(call, group, each, others, *composed)
-                .map_err(|fault| fault.live_if(members.reads_live_state())),
+            Members::ForEach(each) => Self::for_each(call, group, each, others, *composed),
         };
         match membership {
             Err(fault) if fault.is_from_live_state && !call.budget.is_exhausted() => {
@@ -122,15 +121,19 @@ impl Membership {
     ) -> Result<Self, Fault> {
         let (place, key_place) =
             (format!("{}.forEach", group.place), format!("{}.key", group.place));
+        let is_live = each.reads_live_state();
+        let refuse = |place: &str, message: String| Fault::new(place, message).live_if(is_live);
         let items = match each.collection.items(&call.evaluator, &place)? {
             Some(items) => items,
             // A preview goes on without the members, but must not take live ones for unwanted.
             None if !has_live_members(call, group) => Vec::new(),
-            None => return Err(Fault::new(place, "it reads a status that is not reported")),
+            None => {
+                return Err(refuse(&place, "it reads a status that is not reported".to_owned()));
+            }
         };
         let entries = call.input.resources.len() + call.input.rollout_kinds.len();
         limits::check_composed(entries + composed + items.len())
-            .map_err(|message| Fault::new(place, message))?;
+            .map_err(|message| refuse(&place, message))?;
         let mut members = Vec::with_capacity(items.len());
         for (index, item) in (1..).zip(items) {
             members.push(Member {
@@ -145,16 +148,15 @@ impl Membership {
                 "two items have the key {}; remove one, or put all that tells items apart in the key",
                 quote(&repeated.key)
             );
-            return Err(Fault::new(key_place, message));
+            return Err(refuse(&key_place, message));
         }
         // The roster refuses any other key that is composed twice, but that is Fatal.
-        let is_live = each.key.iter().chain([&each.collection]).any(Interpolated::reads_live_state);
         if is_live && let Some(taken) = taken_key(call, &keys, others)? {
             let message = format!(
                 "the key {} is already composed; start the group's keys with text of their own",
                 quote(taken)
             );
-            return Err(Fault::new(key_place, message));
+            return Err(refuse(&key_place, message));
         }
         Ok(Self::Known { replicas: members.len(), members, pattern: None })
     }
@@ -178,12 +180,12 @@ fn key(call: &Call, each: &ForEach, index: usize, item: &Item, place: &str) -> R
                  {}${{item.name}}",
                 each.prefix
             );
-            return Err(Fault::new(place, message));
+            return Err(Fault::new(place, message).live_if(each.reads_live_state()));
         }
     };
     if !(1..=limits::KEY_BYTES).contains(&key.len()) {
         let message = format!("the key of item {index} must have 1 to {} bytes", limits::KEY_BYTES);
-        return Err(Fault::new(place, message));
+        return Err(Fault::new(place, message).live_if(each.reads_live_state()));
     }
     Ok(if call.evaluator.is_placeholder(&key) { format!("{key}-{index}").into() } else { key })
 }

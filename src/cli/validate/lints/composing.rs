@@ -103,7 +103,13 @@ fn published_secrets(json: &Json, input: &Input) -> Vec<Fault> {
         (names.contains(name) && !is_public).then(|| format!("the Secret {}", quote(name)))
     };
     let secret_of = |expression: &Expression| {
-        let details = expression.selects("connection_details").then(|| "connection details".into());
+        let is_whole_resource = |path: &Path| {
+            path.variable == Variable::Observed && matches!(path.fields[..], ["resources", _])
+        };
+        let is_copy = matches!(&expression.paths()[..], [only] if is_whole_resource(only))
+            && expression.is_path();
+        let details = (is_copy || expression.selects("connection_details"))
+            .then(|| "connection details".into());
         details.or_else(|| expression.paths().iter().find_map(secret_in))
     };
 
@@ -120,5 +126,11 @@ fn published_secrets(json: &Json, input: &Input) -> Vec<Fault> {
         );
         Some(Fault::new(expression.place(), message))
     };
-    status.chain(conditions).filter_map(warn).collect()
+    // Conditions and events name keys.
+    let keys = input
+        .groups
+        .iter()
+        .filter_map(Group::for_each)
+        .flat_map(|each| each.key.as_ref().unwrap_or(&each.collection).expressions());
+    status.chain(conditions).chain(keys).filter_map(warn).collect()
 }
