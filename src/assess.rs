@@ -62,7 +62,7 @@ pub fn of_one_group<'a>(
     roster: &Roster,
     tracked: Vec<Tracked>,
     allowance: Allowance,
-    change: Text,
+    change: &Text,
 ) -> Result<Assessment<'a>, Fault> {
     // Readiness matters here only to what comes after a member, and nothing does.
     let mut resources = facts::gather(call, roster, vec![Ok(()); tracked.len()])?;

@@ -17,9 +17,7 @@ use crate::{call::Call, fault::Fault, input::Fleet, wire::Response};
 pub fn run<'a>(call: &mut Call<'a>, fleet: &'a Fleet) -> Result<Response, Fault> {
     let request = call.request;
     if request.observed.composite.is_some() {
-        let message = "a Fleet moves all XRs of a Composition, so it can't be a step of one; put it in \
-                       the pipeline of a CronOperation, or use kind: Input";
-        return Err(Fault::new("kind", message));
+        return Err(misplaced());
     }
     // Every run starts with the same request, so a cached response would be a stale one.
     let mut response = Response::new(request, request.desired.clone(), Duration::default());
@@ -38,6 +36,13 @@ pub fn run<'a>(call: &mut Call<'a>, fleet: &'a Fleet) -> Result<Response, Fault>
     }
     response.requirements = Some(std::mem::take(&mut call.requirements));
     Ok(response)
+}
+
+/// The mistake of a Fleet in a Composition.
+pub fn misplaced() -> Fault {
+    let message = "a Fleet moves all XRs of a Composition, so it can't be a step of one; put it in the \
+                   pipeline of a CronOperation, or use kind: Input";
+    Fault::new("kind", message)
 }
 
 #[cfg(test)]

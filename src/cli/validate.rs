@@ -1,5 +1,6 @@
 //! `validate`: every mistake in Compositions and bare inputs, without a cluster.
 
+mod fleets;
 mod keys;
 mod lints;
 mod sources;
@@ -14,7 +15,10 @@ use super::{
     steps::{self, PipelineStep, Positions},
     yaml::{Node, Position},
 };
-use crate::fault::{Fault, quote};
+use crate::{
+    fault::{Fault, quote},
+    input::Dialect,
+};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits with 0 if there are no errors, 1 if there are, and 2 on wrong use.")]
@@ -95,6 +99,8 @@ impl<'a> Review<'a> {
     }
 
     fn object(&mut self, object: &Node) {
+        self.findings.extend(fleets::misplaced(object));
+        let object = fleets::operation_of(object).unwrap_or(object);
         // Whatever its kind, so that a typo there hides no mistake.
         if object.get("spec").is_some_and(|spec| spec.get("pipeline").is_some()) {
             let steps = steps::pipeline(object);
@@ -141,7 +147,10 @@ impl<'a> Review<'a> {
         earlier.add_ours(&input, faults.is_empty());
         let mut found: Vec<(Severity, Fault)> =
             faults.into_iter().map(|fault| (Severity::Error, fault)).collect();
-        found.extend(lints::all(&node.to_json(), input, earlier, around));
+        // The lints are about composed resources, and a fleet has none.
+        if input.dialect != Dialect::Fleet {
+            found.extend(lints::all(&node.to_json(), input, earlier, around));
+        }
         if !found.is_empty() {
             let positions = Positions::new(node);
             self.findings.extend(

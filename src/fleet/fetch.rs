@@ -17,6 +17,9 @@ use crate::{
 const API_VERSION: &str = "apiextensions.crossplane.io/v1";
 const COMPOSITION_LABEL: &str = "crossplane.io/composition-name";
 
+/// By namespace and name.
+type Claims<'a> = BTreeMap<(Text, Text), &'a Document>;
+
 pub struct Found<'a> {
     pub composition_uid: Text,
     pub revisions: Vec<&'a Document>,
@@ -25,7 +28,7 @@ pub struct Found<'a> {
     /// Those that use the Composition.
     pub xrs: Vec<Xr<'a>>,
     /// By namespace and name.
-    pub claims: BTreeMap<(Text, Text), &'a Document>,
+    pub claims: Claims<'a>,
 }
 
 pub struct Xr<'a> {
@@ -129,7 +132,7 @@ fn claims<'a>(
     call: &mut Call<'a>,
     api_version: &str,
     xrs: &[Xr],
-) -> Result<Option<BTreeMap<(Text, Text), &'a Document>>, Fault> {
+) -> Result<Option<Claims<'a>>, Fault> {
     let kinds: BTreeSet<Text> =
         xrs.iter().filter_map(|xr| xr.claim_reference()?.text(&["kind"])).collect();
     let answers: Vec<_> =

@@ -59,7 +59,7 @@ impl<'m> Moves<'m> {
                     due.push((member, FleetMark::default()));
                 }
                 Pin::Ours(_) => {
-                    moves.wait(member, "still pinned, since they are not on this revision")
+                    moves.wait(member, "still pinned, since they are not on this revision");
                 }
                 Pin::Skipped(why) => moves.skip(member, why),
             }
@@ -91,7 +91,7 @@ impl<'m> Moves<'m> {
                     match (mark.revision == *target, is_selected(call, fleet, member)?) {
                         (false, false) => moves.remark(member, "outside the filter"),
                         (true, true) if mark.moved.is_some() => {
-                            paced.add_moved(call, member, mark)?
+                            paced.add_moved(call, member, mark)?;
                         }
                         (true, _) => arrived.push((member, mark)),
                         (false, true) => {

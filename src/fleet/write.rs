@@ -55,9 +55,9 @@ fn pinned(member: &Member, mark: &FleetMark, found: &Found) -> Result<Document, 
     };
     let machinery = if member.xr.is_legacy { &["spec"][..] } else { &["spec", "crossplane"] };
     for (field, value) in [(POLICY, Text::from_static(policy)), (REVISION, revision)] {
-        let path = [machinery, field].concat();
-        if holder.text(&path).as_ref() != Some(&value) || !outlasts_omission(holder, &path) {
-            patch.set(&path, value)?;
+        let field = [machinery, field].concat();
+        if holder.text(&field).as_ref() != Some(&value) || !outlasts_omission(holder, &field) {
+            patch.set(&field, value)?;
         }
     }
     Ok(patch)

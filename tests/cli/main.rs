@@ -8,6 +8,7 @@ mod containers;
 mod docs;
 mod fields;
 mod files;
+mod fleets;
 mod functions;
 mod masking;
 mod other_function;

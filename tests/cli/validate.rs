@@ -9,7 +9,7 @@ fn every_finding_has_its_place_line_and_mend() {
 
 #[test]
 fn the_examples_are_clean() {
-    assert_eq!(output(&["validate", "--strict", "examples"]), "Checked 12 inputs: ok.\n");
+    assert_eq!(output(&["validate", "--strict", "examples"]), "Checked 13 inputs: ok.\n");
 }
 
 #[test]

@@ -162,7 +162,7 @@ impl<'m> Paced<'m> {
         let (resources, tracked) = self.judged.into_iter().unzip();
         let roster = Roster::of_one_group(resources);
         let mut assessment =
-            assess::of_one_group(call, &roster, tracked, self.allowance, self.change)?;
+            assess::of_one_group(call, &roster, tracked, self.allowance, &self.change)?;
         let hold = (self.is_invalid.then_some(State::Paused))
             .or(assessment.controls.is_suspended.then_some(State::Suspended));
         assessment.controls.is_suspended |= self.is_invalid;
@@ -170,11 +170,12 @@ impl<'m> Paced<'m> {
         let outcome = Outcome { roster, summary: Summary::default(), assessment, decisions };
         let rollout = &outcome.decisions.rollouts[GroupId(0)];
 
-        let moved = |(id, admission): &(ResourceId, Admission)| {
-            let (admission, moved) = (Some(admission.clone()), Some(call.now));
-            (self.members[*id].0, FleetMark { admission, moved, ..FleetMark::at(&self.target) })
+        let marked = |(id, admission): &(ResourceId, Admission)| {
+            let admission = Some(admission.clone());
+            let mark = FleetMark { admission, moved: Some(call.now), ..FleetMark::at(&self.target) };
+            (self.members[*id].0, mark)
         };
-        moves.writes.extend(rollout.sent.iter().map(moved));
+        moves.writes.extend(rollout.sent.iter().map(marked));
         moves.add_batch(notes(&self.members, &outcome, rollout, &self.target), FLEET_BATCH);
 
         let settling = rollout.in_states(&[decide::State::InFlight]).count();

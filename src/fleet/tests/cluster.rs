@@ -221,13 +221,13 @@ impl Cluster {
     pub fn apply(&mut self, patch: &Json) -> bool {
         assert!(patch["metadata"]["uid"].is_string(), "this could create an object: {patch}");
         let (kind, name) = identity(patch);
-        let is_met = |live: &&Json| {
+        let is_met = |live: &Json| {
             let holds = |field| {
                 patch["metadata"].get(field).is_none_or(|it| *it == live["metadata"][field])
             };
             holds("uid") && holds("resourceVersion")
         };
-        let is_taken = self.objects.get(&(kind.clone(), name.clone())).filter(is_met).is_some();
+        let is_taken = self.objects.get(&(kind.clone(), name.clone())).is_some_and(is_met);
         if is_taken {
             self.edit(&kind, &name, patch);
         }
