@@ -7,10 +7,15 @@
 //! - the fields of its reference resolver, and the paths of the wanted body, or they would be
 //!   removed when their present owner lets go;
 //! - and nothing else, or that would be removed when the hold ends.
+//!
+//! What Crossplane adds to every body is left out, since a response may have only 4 MiB.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-use super::managed_fields::{ItemIndex, Owners, UnknownForm, whole_copy};
+use super::{
+    managed_fields::{ItemIndex, Owners, UnknownForm, whole_copy},
+    names,
+};
 use crate::{
     limits,
     wire::{Document, Entry, List, Malformed, Text, Value},
@@ -32,8 +37,50 @@ type Held<T> = Result<T, UnknownForm>;
 pub fn body(live: &Document, wanted: &Document, xr: &Document) -> Result<Document, Malformed> {
     // Sending too much changes nothing now, and sending too little could.
     let mut body = selected(live, wanted, xr).or_else(|UnknownForm| whole_copy(live))?;
+    leave_to_crossplane(&mut body, xr)?;
     body.seal();
     Ok(body)
+}
+
+/// Removes what Crossplane writes over in a live resource's body, so the apply is the same without
+/// it. See its `RenderComposedResourceMetadata`. The name stays, for later steps to read.
+fn leave_to_crossplane(body: &mut Document, xr: &Document) -> Result<(), Malformed> {
+    let Some(metadata) = body.map(&["metadata"]) else { return Ok(()) };
+    let is_claimed =
+        names::CLAIM.iter().all(|label| xr.label(label).is_some_and(|value| !value.is_empty()));
+    let without = |map: &Document, is_added: &dyn Fn(&str) -> bool| {
+        let rest: Document = map.entries()?.iter().filter(|it| !is_added(&it.0)).cloned().collect();
+        Ok::<_, Malformed>((!rest.is_empty()).then(|| rest.into()))
+    };
+    let mut kept: Vec<Entry> = Vec::new();
+    for (field, value) in metadata.entries()?.iter() {
+        let rest = match (&**field, value) {
+            ("generateName", _) => None,
+            ("annotations", Value::Map(map)) => without(map, &|key| key == names::RESOURCE_KEY)?,
+            ("labels", Value::Map(map)) => without(map, &|key| {
+                key == names::COMPOSITE || is_claimed && names::CLAIM.contains(&key)
+            })?,
+            ("ownerReferences", Value::List(owners)) => without_last_if_xr(owners, xr)?,
+            _ => Some(value.clone()),
+        };
+        kept.extend(rest.map(|rest| (field.clone(), rest)));
+    }
+    body.update(&Text::from_static("metadata"), |metadata| {
+        *metadata = Some(Document::Open(kept.into()).into());
+    })
+}
+
+/// Crossplane appends the XR to the owners, so leaving it out anywhere else would reorder them.
+fn without_last_if_xr(owners: &List, xr: &Document) -> Result<Option<Value>, Malformed> {
+    let owners = owners.items()?;
+    let is_xr = |owner: &Value| {
+        owner.as_map().and_then(|owner| owner.text(&["uid"])).unwrap_or_default() == xr.meta("uid")
+    };
+    let rest = match owners.split_last() {
+        Some((last, rest)) if is_xr(last) => rest,
+        _ => &owners,
+    };
+    Ok((!rest.is_empty()).then(|| rest.to_vec().into()))
 }
 
 fn selected(live: &Document, wanted: &Document, xr: &Document) -> Held<Document> {

@@ -23,6 +23,7 @@ pub const TEMPLATE_PREFIX: &str = "rollout.fn.crossplane.io/template.";
 pub const WAVE: &str = "rollout.fn.crossplane.io/wave";
 
 /// Crossplane's own.
+pub const CLAIM: [&str; 2] = ["crossplane.io/claim-name", "crossplane.io/claim-namespace"];
 pub const COMPOSITE: &str = "crossplane.io/composite";
 pub const DELETION_ATTEMPT: &str = "usage.crossplane.io/deletion-attempt-with-policy";
 pub const EXTERNAL_NAME: &str = "crossplane.io/external-name";

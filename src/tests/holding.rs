@@ -103,3 +103,21 @@ fn that_holds_too_while_the_groups_count_waits() {
     }
     assert_eq!(fields(&world, "web-3"), yaml("{image: v2, disk: {size: 10}}"));
 }
+
+#[test]
+fn a_held_body_has_no_more_metadata_than_the_wanted_one_and_a_name() {
+    let mut world = paused("zone: a", |_| {});
+    let live = world.get("web-2");
+    let desired = world.reconcile().desired;
+    let metadata = |key: &str| {
+        let (_, resource) = desired.resources.iter().find(|it| it.0 == key).unwrap();
+        resource.body().to_json().unwrap()["metadata"].take()
+    };
+    let (wanted, held) = (metadata("web-1"), metadata("web-2"));
+    for (field, value) in held.as_object().unwrap().iter().filter(|it| it.0 != "name") {
+        for key in value.as_object().unwrap_or_else(|| panic!("{field} is held")).keys() {
+            assert!(wanted[field].get(key).is_some(), "{field}.{key} is held");
+        }
+    }
+    assert_eq!(world.get("web-2"), live);
+}

@@ -185,6 +185,38 @@ fn an_atomic_map_stays_whole_although_it_is_wanted_empty() {
     assert_eq!(held["spec"], yaml("podSelector: {app: x}"));
 }
 
+/// The metadata that is held of an object whose metadata is all Crossplane's.
+fn metadata(live: &str, xr_labels: &str) -> Json {
+    let mut live = json!({"apiVersion": "v1", "metadata": yaml(live)});
+    live["metadata"]["managedFields"] = json!([of_manager(CROSSPLANE, "'f:metadata': {}")]);
+    let xr = json!({"metadata": {"uid": "xr", "labels": yaml(xr_labels)}});
+    let held = super::body(&(&live).into(), &Document::default(), &(&xr).into());
+    held.unwrap().to_json().unwrap()["metadata"].take()
+}
+
+#[test]
+fn what_crossplane_adds_is_not_repeated() {
+    let live = "{name: a, generateName: shop-, ownerReferences: [{uid: xr, controller: true}],
+                 labels: {crossplane.io/composite: shop, team: b},
+                 annotations: {crossplane.io/composition-resource-name: a}}";
+    assert_eq!(metadata(live, "{}"), yaml("{name: a, labels: {team: b}}"));
+}
+
+#[test]
+fn a_claims_labels_stay_unless_the_xr_has_both() {
+    let both = "{crossplane.io/claim-name: a, crossplane.io/claim-namespace: b}";
+    let live = format!("labels: {both}");
+    assert_eq!(metadata(&live, both), json!({}));
+    assert_eq!(metadata(&live, "crossplane.io/claim-name: a"), yaml(&live));
+}
+
+#[test]
+fn other_owners_stay_in_their_order() {
+    let held = |owners| metadata(&format!("ownerReferences: {owners}"), "{}");
+    assert_eq!(held("[{uid: a}, {uid: xr}]"), yaml("ownerReferences: [{uid: a}]"));
+    assert_eq!(held("[{uid: xr}, {uid: a}]"), yaml("ownerReferences: [{uid: xr}, {uid: a}]"));
+}
+
 /// The record of owning `value`, now and then with a field left out or a map taken whole.
 fn some_fields_of(value: &Json, random: &mut fastrand::Rng) -> Json {
     let mut fields = json!({});
