@@ -154,8 +154,12 @@ impl Walk<'_> {
 
     fn list(&mut self, elements: &[Element]) -> Evaluated {
         self.budget.spend(2 * ITEM_COST)?;
-        let items = elements.iter().filter_map(|element| self.element(element).transpose());
-        Val::list(items.collect::<Evaluated<_>>()?)
+        // Collecting would make room for four items, which a shorter list has not paid for.
+        let mut items = Vec::with_capacity(elements.len());
+        for element in elements {
+            items.extend(self.element(element)?);
+        }
+        Val::list(items)
     }
 
     fn map(&mut self, elements: &[(Node, Element)]) -> Evaluated {
