@@ -1,15 +1,22 @@
 //! The function without its transport.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::{
+    sync::Arc,
+    time::{SystemTime, UNIX_EPOCH},
+};
 
 use bytes::Bytes;
 
 use crate::{
+    fault::Fault,
     input::{Input, InputCache},
-    limits::{self, Budget},
+    limits::{self, Budget, Effort},
     pipeline,
-    wire::{Request, Response},
+    wire::{Document, Request, Response},
 };
+
+/// Compiling takes many times an input's size, so a larger one needs a full effort.
+const MEDIUM_INPUT_BYTES: usize = limits::MIB / 4;
 
 /// Answers `RunFunction` requests. It keeps compiled inputs, but no response depends on that.
 #[derive(Default)]
@@ -35,21 +42,45 @@ impl Function {
     }
 
     pub(crate) fn respond(&self, request: &Request, now: i64) -> Response {
-        limits::with_stack(|| match request.input.as_ref().map(|input| self.inputs.get(input)) {
-            None => pipeline::run(&Input::default(), request, now, &Budget::default()),
-            Some(Ok(input)) => pipeline::run(&input, request, now, &Budget::default()),
-            Some(Err(fault)) => pipeline::fatal(request, &fault),
-        })
+        limits::with_stack(|| self.compile_and_run(request, now, &Budget::default()))
     }
 
-    /// The same response, unless it takes compiling or more than a little work.
-    pub(crate) fn respond_if_light(&self, request: &Request, now: i64) -> Option<Response> {
-        limits::with_stack(|| {
-            let input = self.inputs.peek(request.input.as_ref()?)?.ok()?;
-            let budget = Budget::light();
-            let response = pipeline::run(&input, request, now, &budget);
-            (!budget.is_exhausted()).then_some(response)
-        })
+    /// The same response, or none if it takes a greater effort or the budget is cancelled.
+    pub(crate) fn respond_within(
+        &self,
+        request: &Request,
+        now: i64,
+        budget: &Budget,
+    ) -> Option<Response> {
+        let response = limits::with_stack(|| match (&request.input, budget.effort()) {
+            (Some(input), effort) if !may_compile(input, effort) => {
+                Some(run(self.inputs.peek(input)?, request, now, budget))
+            }
+            _ => Some(self.compile_and_run(request, now, budget)),
+        });
+        response.filter(|_| !budget.has_cut_short())
+    }
+
+    fn compile_and_run(&self, request: &Request, now: i64, budget: &Budget) -> Response {
+        match &request.input {
+            Some(input) => run(self.inputs.get(input), request, now, budget),
+            None => pipeline::run(&Input::default(), request, now, budget),
+        }
+    }
+}
+
+fn may_compile(input: &Document, effort: Effort) -> bool {
+    match effort {
+        Effort::Light => false,
+        Effort::Medium => input.wire_len() <= MEDIUM_INPUT_BYTES,
+        Effort::Full => true,
+    }
+}
+
+fn run(input: Result<Arc<Input>, Fault>, request: &Request, now: i64, budget: &Budget) -> Response {
+    match input {
+        Ok(input) => pipeline::run(&input, request, now, budget),
+        Err(fault) => pipeline::fatal(request, &fault),
     }
 }
 

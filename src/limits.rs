@@ -2,7 +2,13 @@
 //!
 //! docs/limits.md lists them for users.
 
-use std::cell::Cell;
+use std::{
+    cell::Cell,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;
@@ -61,35 +67,100 @@ pub enum Exhausted {
     Output,
 }
 
+/// How much of the limits a call may use. One that needs more is run again with a greater effort,
+/// so the effort never shows in a response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// Enough for a usual call, and little enough to spend on a thread that others wait for.
+    Light,
+    /// Enough for most of the rest, in so little memory that several can run at once.
+    Medium,
+    Full,
+}
+
+/// Tells a budget, from another thread, that nobody wants its call's response any more.
+#[derive(Clone, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Steps between two looks at the cancellation.
+const CHECK_INTERVAL: usize = 50_000;
+
 /// What a call has spent so far. It counts steps, not time, so that the response depends on the
 /// request alone.
 pub struct Budget {
     steps: Cell<usize>,
     output: Cell<usize>,
+    /// Up to here, spending needs no other check.
+    next_check: Cell<usize>,
     max_steps: usize,
     max_output: usize,
+    effort: Effort,
+    cancellation: Option<Cancellation>,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self {
-            steps: Cell::new(0),
-            output: Cell::new(0),
-            max_steps: WORK,
-            max_output: COMPOSED_BYTES,
-        }
+        Self::new(Effort::Full)
     }
 }
 
 impl Budget {
-    /// Enough for a usual call, and little enough to spend on a thread that others wait for.
-    pub fn light() -> Self {
-        Self { max_steps: 50_000, max_output: MIB / 2, ..Self::default() }
+    pub fn new(effort: Effort) -> Self {
+        let (max_steps, max_output) = match effort {
+            Effort::Light => (50_000, MIB / 2),
+            Effort::Medium => (WORK / 10, 8 * MIB),
+            Effort::Full => (WORK, COMPOSED_BYTES),
+        };
+        Self {
+            steps: Cell::new(0),
+            output: Cell::new(0),
+            next_check: Cell::new(0),
+            max_steps,
+            max_output,
+            effort,
+            cancellation: None,
+        }
+    }
+
+    /// The same budget, but it runs out soon after it is cancelled.
+    pub fn until(self, cancellation: Cancellation) -> Self {
+        Self { cancellation: Some(cancellation), ..self }
+    }
+
+    pub fn effort(&self) -> Effort {
+        self.effort
     }
 
     #[inline]
     pub fn spend(&self, steps: usize) -> Result<(), Exhausted> {
-        add(&self.steps, steps, self.max_steps).ok_or(Exhausted::Work)
+        add(&self.steps, steps, self.next_check.get()).map_or_else(|| self.check(), Ok)
+    }
+
+    #[cold]
+    fn check(&self) -> Result<(), Exhausted> {
+        if self.is_cancelled() {
+            self.steps.set(usize::MAX);
+        }
+        if self.steps.get() > self.max_steps {
+            return Err(Exhausted::Work);
+        }
+        self.next_check.set(self.max_steps.min(self.steps.get() + CHECK_INTERVAL));
+        Ok(())
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancellation.as_ref().is_some_and(|flag| flag.0.load(Ordering::Relaxed))
+    }
+
+    /// Whether the call may have ended otherwise than under the limits alone.
+    pub fn has_cut_short(&self) -> bool {
+        self.is_cancelled() || self.effort != Effort::Full && self.is_exhausted()
     }
 
     /// Pays for building text. The rate also bounds the memory that text can take.

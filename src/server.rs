@@ -2,14 +2,19 @@
 
 mod admission;
 mod codec;
+mod connection;
 mod listen;
 mod metrics;
+mod runner;
 mod service;
+mod stall;
 mod tls;
+mod transfer;
 
 use std::{error::Error, io, path::PathBuf, sync::Arc, time::Duration};
 
 pub use codec::LazyCodec;
+use futures_util::TryStreamExt;
 pub use listen::Network;
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -22,8 +27,11 @@ use tonic::{
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use self::{
+    admission::{MEDIUM_TURNS, Pools},
+    connection::Connection,
     listen::Listener,
-    service::{Dispatch, Runner},
+    runner::Runner,
+    service::Dispatch,
 };
 use crate::{
     limits::{self, MIB},
@@ -37,6 +45,9 @@ const MAX_STREAMS: u32 = 256;
 const STREAM_WINDOW: u32 = 256 * 1024;
 /// Calls that wait for admission leave their windows full, and must not starve those that run.
 const CONNECTION_WINDOW: u32 = (MAX_STREAMS + 1) * STREAM_WINDOW;
+
+/// A peer that has been silent for this long is pinged, and has as long again to answer.
+const KEEPALIVE: Duration = Duration::from_secs(20);
 
 /// Kubernetes kills a pod 30 seconds after SIGTERM.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
@@ -76,18 +87,20 @@ fn other(error: impl Error) -> ServeError {
 /// Serves until SIGTERM or SIGINT, and then finishes the calls in flight.
 pub fn serve(config: Config) -> Result<(), ServeError> {
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
-    // More threads than cores, so that a slow call shares a core instead of blocking a queue.
-    let heavy_calls = (2 * workers).clamp(4, MAX_WORKERS);
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(workers)
-        .max_blocking_threads(heavy_calls)
-        .thread_stack_size(limits::STACK_BYTES + MIB)
-        .enable_all()
-        .build()
-        .map_err(other)?;
-    let runner = Arc::new(Runner::new(config.max_request_bytes, heavy_calls));
+    let start = |workers| {
+        tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(workers)
+            .max_blocking_threads(MEDIUM_TURNS)
+            .thread_stack_size(limits::STACK_BYTES + MIB)
+            .enable_all()
+            .build()
+            .map_err(other)
+    };
+    let (runtime, full_effort_thread) = (start(workers)?, start(1)?);
+    let runner = Arc::new(Runner::new(full_effort_thread.handle().clone()));
     let outcome = runtime.block_on(run(config, runner));
     runtime.shutdown_background();
+    full_effort_thread.shutdown_background();
     outcome
 }
 
@@ -97,7 +110,9 @@ async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
     let mut server = Server::builder()
         .max_concurrent_streams(MAX_STREAMS)
         .initial_stream_window_size(STREAM_WINDOW)
-        .initial_connection_window_size(CONNECTION_WINDOW);
+        .initial_connection_window_size(CONNECTION_WINDOW)
+        .http2_keepalive_interval(Some(KEEPALIVE))
+        .http2_keepalive_timeout(Some(KEEPALIVE));
     if let Some(directory) = &config.certificates {
         server = tls::require_client_certificates(server, directory)?;
     }
@@ -112,7 +127,11 @@ async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
         .add_service(reflection().build_v1().map_err(other)?)
         .add_service(reflection().build_v1alpha().map_err(other)?)
         .prepare();
-    let dispatch = Dispatch { runner: Arc::clone(&runner), others };
+    let dispatch = Dispatch {
+        runner: Arc::clone(&runner),
+        max_request_bytes: config.max_request_bytes,
+        others,
+    };
 
     let listener = Listener::bind(config.network, &config.address)
         .map_err(|source| ServeError::Listen { address: config.address.clone(), source })?;
@@ -129,14 +148,20 @@ async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
 
     let (stop, stopped) = oneshot::channel();
     let stopped = async { stopped.await.unwrap_or(()) };
+    let pools = Arc::<Pools>::default();
     let mut serving = std::pin::pin!(async {
         match listener {
             Listener::Tcp(listener) => {
-                let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+                // TCP's keepalive finds a peer that vanished before it spoke HTTP/2.
+                let incoming = TcpIncoming::from(listener)
+                    .with_nodelay(Some(true))
+                    .with_keepalive(Some(KEEPALIVE))
+                    .map_ok(|socket| Connection::new(socket, &pools));
                 server.serve_with_incoming_shutdown(dispatch, incoming, stopped).await
             }
             Listener::Unix(socket) => {
-                server.serve_with_incoming_shutdown(dispatch, socket.incoming(), stopped).await
+                let incoming = socket.incoming().map_ok(|socket| Connection::new(socket, &pools));
+                server.serve_with_incoming_shutdown(dispatch, incoming, stopped).await
             }
         }
     });
@@ -156,7 +181,7 @@ async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
     let _ = stop.send(());
     tokio::select! {
         outcome = &mut serving => outcome.map_err(other)?,
-        () = runner.stays_idle() => {}
+        () = runner.metrics.stays_idle() => {}
         () = tokio::time::sleep(DRAIN_TIMEOUT) => tracing::warn!("some calls did not finish in time"),
     }
     Ok(())

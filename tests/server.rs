@@ -11,16 +11,16 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::{StreamExt, future::join_all, stream};
-use http_body::Frame;
-use http_body_util::{BodyExt, StreamBody};
+use http_body_util::BodyExt;
 use serde_json::{Value as Json, json};
 use support::{
     API_VERSION, TLS_DIR,
     encode::encode_request,
     grpc::{HEALTH, V1, V1BETA1, call, connect, connect_tls, decode, fatal},
     process::{Process, command, eventually},
+    stalls::{never_read, stall_upload, start_call},
 };
-use tonic::{Code, codegen::Service, transport::Channel};
+use tonic::{Code, Status, transport::Channel};
 use tonic_reflection::pb::v1::{
     ServerReflectionRequest, server_reflection_client::ServerReflectionClient,
     server_reflection_request::MessageRequest, server_reflection_response::MessageResponse,
@@ -170,31 +170,96 @@ async fn the_size_of_a_request_is_limited() {
 #[tokio::test]
 async fn more_large_calls_than_fit_in_the_pool_all_finish() {
     let (_server, address) = Process::serve(command().arg("--insecure"));
-    let (channel, large) = (connect(&address), request(5 * MIB));
-    let outcomes = join_all((0..20).map(|_| keys(&channel, V1, large.clone()))).await;
+    let (channel, large) = (connect(&address), request(2 * MIB));
+    let outcomes = join_all((0..100).map(|_| keys(&channel, V1, large.clone()))).await;
     assert!(outcomes.into_iter().all(|keys| keys.unwrap() == ["a"]));
+}
+
+/// A server whose calls can be counted, and its address.
+fn serve_with_metrics() -> (Process, String) {
+    Process::serve(command().args(["--insecure", "--metrics-address", "127.0.0.1:0"]))
+}
+
+fn await_calls_in_progress(server: &Process, calls: usize) {
+    let (metrics, line) = (server.address_of("serving metrics"), format!("in_progress {calls}\n"));
+    eventually(|| http_get(&metrics, "/metrics").contains(&line).then_some(()));
+}
+
+/// It needs all of both pools. A stall that keeps nobody waiting is ended after two minutes, so
+/// the test must give up before that to tell the two apart.
+async fn assert_serves_a_huge_call(channel: &Channel) {
+    let served = keys(channel, V1, request(63 * MIB));
+    let served = tokio::time::timeout(std::time::Duration::from_secs(100), served).await;
+    assert_eq!(served.expect("it was held up").unwrap(), ["a"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_caller_that_never_reads_is_dropped_once_another_waits() {
+    let (server, address) = serve_with_metrics();
+    let (deaf, large) = (connect(&address), request(3 * MIB));
+    let _unread = join_all((0..40).map(|_| never_read(&deaf, &large))).await;
+    await_calls_in_progress(&server, 40);
+    assert_serves_a_huge_call(&connect(&address)).await;
+    assert_eq!(server.logged("closing a connection that has stalled")["level"], "WARN");
+    await_calls_in_progress(&server, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn stalled_uploads_are_dropped_once_another_connection_waits() {
+    let (server, address) = serve_with_metrics();
+    let (stalled, large) = (connect(&address), request(3 * MIB));
+    let _uploads = join_all((0..50).map(|_| stall_upload(&stalled, &large, MIB))).await;
+    await_calls_in_progress(&server, 50);
+    assert_serves_a_huge_call(&connect(&address)).await;
+    await_calls_in_progress(&server, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_upload_that_holds_up_its_own_connection_fails_alone() {
+    let (server, address) = serve_with_metrics();
+    let (channel, large) = (connect(&address), request(3 * MIB));
+    // The whole message arrives, but not the end of its stream.
+    let upload = stall_upload(&channel, &large, large.len()).await;
+    await_calls_in_progress(&server, 1);
+    assert_serves_a_huge_call(&channel).await;
+    let status = Status::from_header_map(upload.await.unwrap().unwrap().headers()).unwrap();
+    assert_eq!(status.code(), Code::DeadlineExceeded);
+    assert!(!server.log().contains("closing"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn cancelled_calls_leave_nothing_behind() {
+    let (server, address) = serve_with_metrics();
+    let channel = connect(&address);
+    let with_condition = |condition: &str| {
+        let rules = json!([{"sequence": [], "condition": condition}]);
+        let input = json!({"apiVersion": API_VERSION, "rules": rules});
+        encode_request(&json!({"input": input}), 0)
+    };
+    let endless =
+        with_condition("cel.bind(l, lists.range(999), l.all(a, l.all(b, l.all(c, true))))");
+    let calls = join_all((0..20).map(|_| never_read(&channel, &endless))).await;
+    let metrics = server.address_of("serving metrics");
+    eventually(|| http_get(&metrics, "/metrics").contains("\"unary\"} 20\n").then_some(()));
+    for call in calls {
+        call.abort();
+    }
+    await_calls_in_progress(&server, 0);
+    // Only a full effort reaches the limit, so this needs a turn of each kind.
+    let response = call(&channel, V1, with_condition("lists.range(1000000000) == []")).await;
+    assert!(fatal(&decode(response.unwrap())).unwrap().contains("work limit"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn sigterm_lets_a_call_in_flight_finish() {
-    let (mut server, address) =
-        Process::serve(command().args(["--insecure", "--metrics-address", "127.0.0.1:0"]));
+    let (mut server, address) = serve_with_metrics();
     let metrics = server.address_of("serving metrics");
     let message = request(0);
-    let prefix = [&[0][..], &u32::try_from(message.len()).unwrap().to_be_bytes()].concat();
     let (release, released) = tokio::sync::oneshot::channel::<Bytes>();
-    let chunks =
-        stream::iter([Bytes::from(prefix)]).chain(stream::once(async { released.await.unwrap() }));
-    let body = tonic::body::Body::new(StreamBody::new(
-        chunks.map(|chunk| Ok::<_, tonic::Status>(Frame::data(chunk))),
-    ));
-    let half_sent =
-        http::Request::post(V1).header("content-type", "application/grpc").body(body).unwrap();
-    let mut channel = connect(&address);
-    std::future::poll_fn(|context| channel.poll_ready(context)).await.unwrap();
-    let response = tokio::spawn(channel.call(half_sent));
+    let rest = stream::once(async { released.await.unwrap() });
+    let response = start_call(&connect(&address), message.len(), rest).await;
     let _silent = TcpStream::connect(&address).unwrap();
-    eventually(|| http_get(&metrics, "/metrics").contains("calls_in_progress 1").then_some(()));
+    await_calls_in_progress(&server, 1);
 
     server.terminate();
     eventually(|| http_get(&metrics, "/healthz").contains(" 503 ").then_some(()));

@@ -5,8 +5,9 @@ use serde_json::{Value as Json, json};
 
 use super::*;
 use crate::{
+    Function,
     testing::{Case, FUNCTION, World, assert_has, encode_request, thing},
-    wire::{Request, proto::Severity},
+    wire::{Request, Response, proto::Severity},
 };
 
 /// The Fatal message, or the one that says what live state has spoiled. prost could not decode some of these responses.
@@ -168,17 +169,64 @@ fn a_large_response_carries_a_warning() {
     }
 }
 
+/// Whether a light, a medium and a full effort answer. Those that do must agree with `respond`.
+fn efforts_that_answer(function: &Function, case: &Case) -> [bool; 3] {
+    let request = Request::decode(&encode_request(&case.0, 0)).unwrap();
+    let encoded = |response: Response| {
+        let mut bytes = Vec::new();
+        response.encode(&mut bytes);
+        bytes
+    };
+    let expected = encoded(FUNCTION.respond(&request, 0));
+    [Effort::Light, Effort::Medium, Effort::Full].map(|effort| {
+        let response = function.respond_within(&request, 0, &Budget::new(effort));
+        response.map(|response| assert!(encoded(response) == expected, "{effort:?}")).is_some()
+    })
+}
+
 #[test]
-fn a_light_budget_gives_the_same_response_or_none() {
-    for (replicas, is_light) in [(3, true), (4_000, false)] {
-        let request =
-            Request::decode(&encode_request(&group(replicas, "'${string(index)}'").0, 0)).unwrap();
-        let function = crate::Function::default();
-        assert!(function.respond_if_light(&request, 0).is_none(), "it compiled on the light path");
-        let full = function.respond(&request, 0).wire_len();
-        assert_eq!(
-            function.respond_if_light(&request, 0).map(|response| response.wire_len()),
-            is_light.then_some(full)
-        );
+fn a_lesser_effort_gives_the_same_response_or_none() {
+    let large = |replicas| {
+        group(replicas, "'${context.large}'").set(&["context", "large"], json!("x".repeat(MIB)))
+    };
+    for (case, expected) in [
+        (group(3, "'${string(index)}'"), [true, true, true]),
+        (group(4_000, "'${string(index)}'"), [false, true, true]),
+        (group(1, "'${size(lists.range(600000))}'"), [false, false, true]),
+        (group(1, "'${size(lists.range(1000000000))}'"), [false, false, true]),
+        (large(9), [false, false, true]),
+    ] {
+        let function = Function::default();
+        assert!(!efforts_that_answer(&function, &case)[0], "a light effort compiled the input");
+        assert_eq!(efforts_that_answer(&function, &case), expected);
     }
+}
+
+#[test]
+fn only_a_full_effort_compiles_a_large_input() {
+    let case = Case::sequencer("{}").set(&["input", "kind"], json!("x".repeat(MIB / 2)));
+    let function = Function::default();
+    assert_eq!(efforts_that_answer(&function, &case), [false, false, true]);
+    assert_eq!(efforts_that_answer(&function, &case), [true, true, true]);
+}
+
+#[test]
+fn a_budget_allows_exactly_its_steps() {
+    let budget = Budget::default();
+    assert_eq!((0..=WORK).step_by(1_000).position(|_| budget.spend(1_000).is_err()), Some(20_000));
+    assert_eq!(budget.spend(0), Err(Exhausted::Work));
+}
+
+#[test]
+fn cancelled_work_stops_and_gives_no_response() {
+    let cancellation = Cancellation::default();
+    let budget = || Budget::default().until(cancellation.clone());
+    let running = budget();
+    running.spend(1).unwrap();
+    cancellation.cancel();
+    assert!((0..=CHECK_INTERVAL).any(|_| running.spend(1).is_err()));
+    assert!(running.is_exhausted());
+
+    let request = Request::decode(&encode_request(&group(3, "'${index}'").0, 0)).unwrap();
+    assert!(FUNCTION.respond_within(&request, 0, &budget()).is_none());
 }

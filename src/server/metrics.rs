@@ -125,8 +125,15 @@ impl Metrics {
         self.fatal_results.inc_by(u64::from(response.fatal().is_some()));
     }
 
-    pub fn calls_in_progress(&self) -> i64 {
-        self.in_progress.get()
+    /// Resolves once no call has been in progress for long enough to flush the last response. A
+    /// connection that never spoke would otherwise hold up a drain.
+    pub async fn stays_idle(&self) {
+        const CHECKS: usize = 20;
+        let mut idle_checks = 0;
+        while idle_checks < CHECKS {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            idle_checks = if self.in_progress.get() == 0 { idle_checks + 1 } else { 0 };
+        }
     }
 
     pub fn mark_draining(&self) {

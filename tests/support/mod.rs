@@ -6,6 +6,7 @@
 pub mod encode;
 pub mod grpc;
 pub mod process;
+pub mod stalls;
 
 #[allow(clippy::pedantic, clippy::enum_variant_names, reason = "generated")]
 pub mod proto {

@@ -1,7 +1,10 @@
 //! Work that is far larger than its expression must use up a small budget.
 
 use super::evaluate_with;
-use crate::{expr::Numbers, limits::Budget};
+use crate::{
+    expr::Numbers,
+    limits::{Budget, Effort},
+};
 
 /// Operands that are cheap to build: 500 numbers, a map of as many, 20 kB of text, and a list
 /// that holds 2⁴⁰ numbers in 40 shared levels.
@@ -16,7 +19,7 @@ fn with_operands(body: &str) -> String {
 /// Runs `work` 200 times, and absorbs any error but the limit.
 fn repeat(work: &str) -> Result<(), String> {
     let source = with_operands(&format!("lists.range(200).all(n, size([{work}]) == 1 || true)"));
-    evaluate_with(&source, Numbers::WholeAreInts, &Budget::light()).map(drop)
+    evaluate_with(&source, Numbers::WholeAreInts, &Budget::new(Effort::Light)).map(drop)
 }
 
 #[test]

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::{SECRET, compare, evaluate};
 use crate::{
     expr::{Numbers, functions::Function, library, quantity::Quantity, value::Val},
-    limits::Budget,
+    limits::{Budget, Effort},
     testing::{json_objects, seeded},
 };
 
@@ -43,7 +43,11 @@ fn no_function_panics_or_shows_an_operand() {
                     })
                     .collect();
                 for function in &as_method_or_not {
-                    let outcome = function.call(&operands, Numbers::WholeAreInts, &Budget::light());
+                    let outcome = function.call(
+                        &operands,
+                        Numbers::WholeAreInts,
+                        &Budget::new(Effort::Light),
+                    );
                     let message = outcome.err().map(|error| error.to_string()).unwrap_or_default();
                     assert!(!message.contains(SECRET), "{message}");
                 }

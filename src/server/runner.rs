@@ -1,0 +1,133 @@
+//! Runs a request with the least effort that answers it. The greater the effort, the more memory
+//! it may take, and the fewer calls get it at once.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use bytes::Bytes;
+use tokio::runtime::Handle;
+use tonic::Status;
+
+use super::{
+    admission::{Caller, Pool, Share},
+    metrics::Metrics,
+};
+use crate::{
+    function::{self, Function},
+    limits::{Budget, Cancellation, Effort, MIB},
+    wire::{Request, Response},
+};
+
+/// Up to this size, a call is first tried on the thread that read it. Waking another thread costs
+/// more than most calls do.
+const INLINE_BYTES: usize = MIB;
+
+pub struct Runner {
+    function: Function,
+    pub metrics: Arc<Metrics>,
+    /// Always the same thread, because the allocator keeps what a thread has freed for that thread.
+    full_effort_thread: Handle,
+}
+
+/// A request that has been read.
+#[derive(Clone)]
+pub struct Admitted {
+    pub bytes: Bytes,
+    pub caller: Arc<Caller>,
+    /// Work that outlives its call keeps the bytes, and so their share.
+    pub share: Arc<Share>,
+}
+
+struct CancelOnDrop(Cancellation);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl Runner {
+    pub fn new(full_effort_thread: Handle) -> Self {
+        Self { function: Function::default(), metrics: Arc::default(), full_effort_thread }
+    }
+
+    /// The response, and the share to encode it in. Dropping the future stops the work.
+    pub async fn run(self: &Arc<Self>, call: Admitted) -> Result<(Response, Share), Status> {
+        if call.bytes.len() <= INLINE_BYTES {
+            let request = decode(&call.bytes)?;
+            // A response that waited for its share here would be in no pool. So it is made again.
+            if let Some(response) = self.attempt(&request, &Budget::new(Effort::Light))?
+                && let Some(share) = call.caller.try_share(Pool::ResponseBytes, response.wire_len())
+            {
+                self.report(&request, &response);
+                return Ok((response, share));
+            }
+        }
+        for effort in [Effort::Medium, Effort::Full] {
+            if let Some(answer) = self.take_turn(&call, effort).await? {
+                return Ok(answer);
+            }
+        }
+        Err(bug())
+    }
+
+    async fn take_turn(
+        self: &Arc<Self>,
+        call: &Admitted,
+        effort: Effort,
+    ) -> Result<Option<(Response, Share)>, Status> {
+        let is_full = effort == Effort::Full;
+        let turn =
+            call.caller.turn(if is_full { Pool::FullTurns } else { Pool::MediumTurns }).await;
+        let cancellation = Cancellation::default();
+        let _cancel = CancelOnDrop(cancellation.clone());
+        let (runner, Admitted { bytes, share, .. }) = (Arc::clone(self), call.clone());
+        // The work owns its turn, so a caller that gives up can't free it early.
+        let work = move || {
+            let _share = share;
+            let request = decode(&bytes)?;
+            let response = runner.attempt(&request, &Budget::new(effort).until(cancellation))?;
+            let response = response.inspect(|response| runner.report(&request, response));
+            Ok::<_, Status>(response.map(|response| (response, turn)))
+        };
+        let task = if is_full {
+            self.full_effort_thread.spawn(async { work() })
+        } else {
+            tokio::task::spawn_blocking(work)
+        };
+        // The turn lasts until the response has its share, or unsent responses would pile up.
+        let Some((response, _turn)) = task.await.map_err(|_| bug())?? else { return Ok(None) };
+        let share = call.caller.share(Pool::ResponseBytes, response.wire_len()).await;
+        Ok(Some((response, share)))
+    }
+
+    fn attempt(&self, request: &Request, budget: &Budget) -> Result<Option<Response>, Status> {
+        let respond = || self.function.respond_within(request, function::now(), budget);
+        // No request is known to cause a panic. If one does, only its own call fails.
+        catch_unwind(AssertUnwindSafe(respond)).map_err(|_| bug())
+    }
+
+    fn report(&self, request: &Request, response: &Response) {
+        self.metrics.count_response(response);
+        tracing::debug!(
+            tag = request.meta.tag,
+            xr = &*request.observed.xr().meta("name"),
+            observed = request.observed.resources.len(),
+            desired = request.desired.resources.len(),
+            returned = response.desired.resources.len(),
+            fatal = response.fatal(),
+            "ran"
+        );
+    }
+}
+
+fn decode(bytes: &Bytes) -> Result<Request, Status> {
+    Request::decode(bytes)
+        .map_err(|error| Status::invalid_argument(format!("the request is {error}")))
+}
+
+pub fn bug() -> Status {
+    Status::internal("function-rollout has hit a bug; nothing was changed")
+}
