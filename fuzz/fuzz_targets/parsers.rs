@@ -15,9 +15,11 @@ use serde_json::{Value as Json, json};
 
 use self::encode::encode_request;
 
+const API_VERSION: &str = "rollout.fn.crossplane.io/v1beta1";
+
 type Build = fn(&[u8]) -> Bytes;
 
-const PARSERS: [(&str, Build); 9] = [
+const PARSERS: [(&str, Build); 21] = [
     ("wire", |bytes| [&*WHOLE_INPUT, bytes].concat().into()),
     ("document", document),
     ("path", |bytes| {
@@ -25,11 +27,7 @@ const PARSERS: [(&str, Build); 9] = [
             json!({"defaults": {"k": "v"}, "paths": [{"match": ["a"], "path": text(bytes)}]});
         request(json!({"labels": labels, "statusField": "s"}), &json!({}))
     }),
-    ("expression", |bytes| {
-        let body =
-            json!({"apiVersion": "v1", "kind": "K", "spec": format!("${{{}}}", text(bytes))});
-        request(json!({"resources": [{"name": "b", "resource": body}]}), &json!({}))
-    }),
+    ("expression", |bytes| request(composing(&format!("${{{}}}", text(bytes)).into()), &json!({}))),
     ("name-pattern", |bytes| {
         let template = json!({"apiVersion": "v1", "kind": "K"});
         let group =
@@ -54,6 +52,114 @@ const PARSERS: [(&str, Build); 9] = [
             &json!({"managedFields": [entry]}),
         )
     }),
+    ("cel-json", |bytes| {
+        let calls = [
+            "json.unmarshal(a)",
+            "json.marshal(json.unmarshal(a))",
+            "yaml.marshal(json.unmarshal(a))",
+            "base64.decode(a)",
+        ];
+        calling(&calls, bytes)
+    }),
+    ("cel-quantity", |bytes| {
+        let calls = [
+            "isQuantity(a)",
+            "string(quantity(a))",
+            "quantity(a).asInteger()",
+            "quantity(a).asApproximateFloat()",
+            "string(quantity(a).add(quantity(b)))",
+            "string(quantity(a).sub(int(b)))",
+            "quantity(a).compareTo(quantity(b))",
+        ];
+        calling(&calls, bytes)
+    }),
+    ("cel-version", |bytes| {
+        let calls = [
+            "isSemver(a)",
+            "string(semver(a, true))",
+            "semver(a, true).major()",
+            "semver(a).compareTo(semver(b, true))",
+        ];
+        calling(&calls, bytes)
+    }),
+    ("cel-address", |bytes| {
+        let calls = [
+            "[string(ip(a)), ip.isCanonical(a), ip(a).isGlobalUnicast()]",
+            "string(cidr(a).masked())",
+            "cidr(a).containsIP(b)",
+            "cidr(a).containsCIDR(b)",
+            "cidrHost(a, int(b))",
+            "cidrSubnet(a, int(b), int(c))",
+        ];
+        calling(&calls, bytes)
+    }),
+    ("cel-time", |bytes| {
+        let calls = [
+            "[string(duration(a)), duration(a).getMilliseconds()]",
+            "string(duration(a) - duration(b))",
+            "string(timestamp(a) + duration(b))",
+            "timestamp(a).getDayOfYear(b)",
+            "timestamp(0).getHours(a)",
+        ];
+        calling(&calls, bytes)
+    }),
+    ("cel-format", |bytes| {
+        let calls = [
+            "a.format([b, c])",
+            "a.format([double(b), int(c)])",
+            "a.format([-1, 2u, 0.5, b'x', [null], {'k': true}])",
+            "a.format(json.unmarshal(b))",
+        ];
+        calling(&calls, bytes)
+    }),
+    ("cel-regex", |bytes| {
+        let calls = [
+            "b.matches(a)",
+            "b.findAll(a)",
+            "regex.extract(b, a).orValue('')",
+            "regex.extractAll(b, a)",
+            "regex.replace(b, a, c)",
+        ];
+        calling(&calls, bytes)
+    }),
+    ("variables", |bytes| {
+        let [a, b, name] = parts(bytes);
+        let mut input = composing(&json!(["${vars.a}", "${vars.b}"]));
+        input["variables"] = json!({"a": value(&a), "b": value(&b), or(&name, "c"): "${vars.a}"});
+        request(input, &json!({}))
+    }),
+    ("lookups", |bytes| {
+        let [name, labels, namespace] = parts(bytes);
+        let mut input = composing(&json!(["${lookups.one}", "${lookups.many}"]));
+        input["lookups"] = json!([
+            {"name": "one", "apiVersion": "v1", "kind": "K", "matchName": or(&name, "n")},
+            {"name": "many", "apiVersion": "v1", "kind": "K", "namespace": or(&namespace, "n"),
+             "matchLabels": value(or(&labels, "{}"))},
+        ]);
+        request(input, &json!({}))
+    }),
+    ("for-each", |bytes| {
+        let [items, key, spec] = parts(bytes);
+        let template = json!({"apiVersion": "v1", "kind": "K", "spec": or(&spec, "${item}")});
+        let mut group = json!({"name": "g", "forEach": value(&items), "template": template});
+        if !key.is_empty() {
+            group["key"] = key.into();
+        }
+        request(json!({"groups": [group]}), &json!({}))
+    }),
+    ("composite", |bytes| {
+        let [status, when, detail] = parts(bytes);
+        let condition =
+            json!({"type": "T", "when": or(&when, "true"), "reason": "R", "message": detail});
+        let composite = json!({
+            "status": {"s": value(&status)}, "conditions": [condition], "connectionDetails": {"k": detail},
+        });
+        request(json!({"composite": composite, "statusField": "s.rollout"}), &json!({}))
+    }),
+    ("input", |bytes| {
+        let input = serde_json::from_slice::<Json>(bytes).ok().filter(Json::is_object);
+        request(input.unwrap_or(json!({})), &json!({}))
+    }),
 ];
 
 static FUNCTION: LazyLock<Function> = LazyLock::new(Function::default);
@@ -62,7 +168,7 @@ static ONLY: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("FUZZ_PAR
 /// A request with nothing but an input that makes every phase read every resource.
 static WHOLE_INPUT: LazyLock<Bytes> = LazyLock::new(|| {
     let input = json!({
-        "apiVersion": "rollout.fn.crossplane.io/v1beta1",
+        "apiVersion": API_VERSION,
         "enableDeletionSequencing": true,
         "rules": [{"sequence": ["a", ".*"], "condition": "observed != desired || true"}],
         "groups": [{"name": "g", "members": [".*"], "pacing": {"maxConcurrent": 1}}],
@@ -74,6 +180,42 @@ static WHOLE_INPUT: LazyLock<Bytes> = LazyLock::new(|| {
 
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into()
+}
+
+/// The first two lines, and the rest.
+fn parts(bytes: &[u8]) -> [String; 3] {
+    let mut lines = bytes.splitn(3, |byte| *byte == b'\n');
+    [(); 3].map(|()| text(lines.next().unwrap_or_default()))
+}
+
+fn or<'a>(text: &'a str, default: &'a str) -> &'a str {
+    if text.is_empty() { default } else { text }
+}
+
+/// JSON if it is that, or else text.
+fn value(text: &str) -> Json {
+    text.parse().unwrap_or_else(|_| text.into())
+}
+
+/// An input that composes one resource with this spec.
+fn composing(spec: &Json) -> Json {
+    let body = json!({"apiVersion": "v1", "kind": "K", "spec": spec});
+    json!({"resources": [{"name": "b", "resource": body}]})
+}
+
+/// The first byte picks an expression, and the parts of the rest are its `a`, `b` and `c`. They
+/// come from the XR, so they need not be valid CEL, and the input stays compiled.
+fn calling(expressions: &[&str], bytes: &[u8]) -> Bytes {
+    let (choice, rest) = bytes.split_first().unwrap_or((&0, bytes));
+    let expression = expressions[usize::from(*choice) % expressions.len()];
+    let bound = ["a", "b", "c"].iter().fold(expression.to_owned(), |inner, name| {
+        format!("cel.bind({name}, xr.spec.{name}, {inner})")
+    });
+    let mut input = composing(&format!("${{{bound}}}").into());
+    input["apiVersion"] = API_VERSION.into();
+    let [a, b, c] = parts(rest);
+    let xr = json!({"resource": {"spec": {"a": a, "b": b, "c": c}}});
+    encode_request(&json!({"input": input, "observed": {"composite": xr}}), 0)
 }
 
 /// The bytes as the body of a resource that is desired and observed.
@@ -89,7 +231,7 @@ fn document(bytes: &[u8]) -> Bytes {
 
 /// `a` is live with this metadata. `0` is live too, and down, so it takes a paced group's slot.
 fn request(mut input: Json, live_metadata: &Json) -> Bytes {
-    input["apiVersion"] = "rollout.fn.crossplane.io/v1beta1".into();
+    input["apiVersion"] = API_VERSION.into();
     let spec = json!({"a": [{"k": 1, "b": {}}, "s", [null]], "b": {"c": 0.5}});
     let body = json!({"apiVersion": "v1", "kind": "Secret", "spec": spec, "data": {"k": "aGk="}});
     let mut live = body.clone();
