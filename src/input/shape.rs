@@ -46,7 +46,7 @@ impl Checker {
     }
 
     fn wrong_type(&mut self, value: &Json, schema: &Json, place: Place) {
-        let mend = match (schema["type"].as_str(), value) {
+        let fix = match (schema["type"].as_str(), value) {
             (Some("string"), Json::Bool(_)) => {
                 "a string; YAML reads yes, no, on, off, y and n as booleans, so put it in quotes"
             }
@@ -65,15 +65,15 @@ impl Checker {
             Json::String(_) if schema["additionalProperties"] == true => "a string".to_owned(),
             scalar => clip(&scalar.to_string(), 160).into_owned(),
         };
-        self.faults.add(place, format!("got {found}; want {mend}"));
+        self.faults.add(place, format!("got {found}; want {fix}"));
     }
 
     fn choice(&mut self, text: &str, schema: &Json, place: Place) -> bool {
         let Some(choices) = schema["enum"].as_array() else { return true };
         let known = choices.iter().any(|choice| choice == text);
         if !known {
-            let mend = suggest(text, choices.iter().filter_map(Json::as_str));
-            self.faults.add(place, format!("unknown value {}; {mend}", quote(text)));
+            let fix = suggest(text, choices.iter().filter_map(Json::as_str));
+            self.faults.add(place, format!("unknown value {}; {fix}", quote(text)));
         }
         known
     }
@@ -83,8 +83,7 @@ impl Checker {
             // Go reads a null item as the zero value.
             let is_zero = item.is_null() && self.dialect == Dialect::Sequencer;
             if is_zero || !self.value(item, schema, place.item(index)) {
-                let wants_map = schema::branches(schema)[0]["type"] == "object";
-                *item = if wants_map { json!({}) } else { json!("") };
+                *item = stand_in(schema::branches(schema)[0]);
             }
         }
     }
@@ -105,10 +104,10 @@ impl Checker {
                 self.value(value, &properties[key], place.field(key))
             }
             Some(properties) => {
-                let mend = self.mend_for_unknown(key, properties, place);
+                let fix = self.fix_for_unknown(key, properties, place);
                 // One typo is one mistake, not also a missing field.
-                missing.retain(|name| mend != format!("did you mean {}?", quote(name)));
-                self.faults.add(place.field(key), format!("unknown field; {mend}"));
+                missing.retain(|name| fix != format!("did you mean {}?", quote(name)));
+                self.faults.add(place.field(key), format!("unknown field; {fix}"));
                 false
             }
         });
@@ -117,7 +116,7 @@ impl Checker {
         }
     }
 
-    fn mend_for_unknown(&self, key: &str, known: &Map<String, Json>, place: Place) -> String {
+    fn fix_for_unknown(&self, key: &str, known: &Map<String, Json>, place: Place) -> String {
         let at_top = matches!(place, Place::Root);
         if at_top && key == "sequence" {
             return "a sequence belongs in a rule, as in rules: [{sequence: [a, b]}]".to_owned();
@@ -129,6 +128,15 @@ impl Checker {
             return format!("it needs apiVersion: {}", crate::kube::names::API_VERSION);
         }
         suggest(key, known.keys().map(String::as_str))
+    }
+}
+
+/// An item that deserializes, so that the items after a wrong one keep their places.
+fn stand_in(schema: &Json) -> Json {
+    match schema["enum"].get(0) {
+        Some(choice) => choice.clone(),
+        None if schema["type"] == "object" => json!({}),
+        None => json!(""),
     }
 }
 

@@ -21,7 +21,15 @@ fn sequencer(body: &str) -> Vec<String> {
 }
 
 #[test]
-fn a_typo_is_one_mistake_with_its_mend() {
+fn an_unknown_choice_in_a_list_is_one_mistake() {
+    assert_eq!(
+        native("labels: {clouds: [AWS, gcp]}"),
+        [r#"labels.clouds[0]: unknown value "AWS"; did you mean "aws"?"#]
+    );
+}
+
+#[test]
+fn a_typo_is_one_mistake_with_its_fix() {
     assert_eq!(
         native("rules: [{sequense: [a, b]}]"),
         [r#"rules[0].sequense: unknown field; did you mean "sequence"?"#]
