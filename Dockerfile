@@ -33,8 +33,8 @@ RUN --mount=type=cache,id=function-rollout,target=/cache,sharing=locked \
     target=$cpu-unknown-linux-gnu; \
     touch build.rs src/lib.rs src/main.rs; \
     CARGO_HOME=/cache/cargo RUSTFLAGS="-C target-feature=+crt-static -C linker=$cpu-linux-gnu-gcc" \
-        cargo build --release --locked --bin function-rollout --target "$target" --target-dir /cache/target; \
-    install -m 0755 "/cache/target/$target/release/function-rollout" /function-rollout
+        cargo build --profile image --locked --bin function-rollout --target "$target" --target-dir /cache/target; \
+    install -m 0755 "/cache/target/$target/image/function-rollout" /function-rollout
 
 FROM --platform=linux/$TARGETARCH scratch
 COPY --from=build /function-rollout /function-rollout
