@@ -9,28 +9,32 @@
     reason = "a benchmark stops at its first surprise"
 )]
 
+mod changes;
 mod chart;
+mod composing;
 mod echo;
 mod measure;
+mod objects;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod workload;
 
 use std::{net::TcpListener, path::PathBuf, time::Duration};
 
+use bytes::Bytes;
 use clap::Parser;
 
 use self::{
     measure::{Figures, Target},
-    workload::Scenario,
+    workload::{Program, Scenario},
 };
 
 #[derive(Parser)]
 struct Args {
-    /// Another function's binary to measure on the scenarios that function-sequencer can run.
+    /// A binary named function-go-templating or function-kro, or one that takes function-sequencer's input.
     #[arg(long, value_name = "BINARY")]
     peer: Vec<PathBuf>,
-    /// The same for a function that is running already, without TLS. With =PID, its CPU and memory too.
+    /// A function with function-sequencer's input that is running already, without TLS. With =PID, its CPU and memory too.
     #[arg(long, value_name = "HOST:PORT[=PID]")]
     address: Vec<String>,
     /// Another build of function-rollout, to measure on every scenario.
@@ -78,20 +82,11 @@ fn main() {
     let mut rows = Vec::new();
     for scenario in if args.scenario.is_empty() { all } else { &args.scenario } {
         for &size in if args.resources.is_empty() { scenario.sizes() } else { &args.resources } {
-            let mut targets = vec![Target::echo(), Target::binary(support::BINARY.as_ref())];
-            targets.extend(args.baseline.as_deref().map(Target::binary));
-            if scenario.suits_peers(size) {
-                targets.extend(args.peer.iter().map(|binary| Target::binary(binary)));
-                targets.extend(args.address.iter().map(|address| Target::running(address)));
-            }
-            let requests = scenario.requests(size);
-            let measured = runtime.block_on(measure::compare(
-                &targets,
-                &requests,
-                Duration::from_secs_f64(args.seconds),
-            ));
+            let targets = targets(&args, *scenario, size);
+            let measured =
+                runtime.block_on(measure::compare(&targets, Duration::from_secs_f64(args.seconds)));
             let floor = measured[0].cpu;
-            for (target, figures) in targets.iter().zip(measured) {
+            for ((target, requests), figures) in targets.iter().zip(measured) {
                 let kilobytes = requests[0].len() / 1000;
                 println!(
                     "| {scenario} | {size} | {kilobytes} kB | {} | {} |",
@@ -109,4 +104,21 @@ fn main() {
     if let Some(path) = args.chart {
         std::fs::write(path, chart::svg(&rows)).unwrap();
     }
+}
+
+/// The servers that can run the scenario, each with its requests. The echo server is the first.
+fn targets(args: &Args, scenario: Scenario, size: usize) -> Vec<(Target, Vec<Bytes>)> {
+    let own = scenario.requests(Program::Rollout, size).unwrap();
+    let builds = [support::BINARY.as_ref()].into_iter().chain(args.baseline.as_deref());
+    let builds = [Target::echo()].into_iter().chain(builds.map(Target::binary));
+    let mut targets: Vec<_> = builds.map(|target| (target, own.clone())).collect();
+    for binary in &args.peer {
+        let program = Program::by_name(&binary.file_name().unwrap().to_string_lossy());
+        targets.extend(scenario.requests(program, size).map(|it| (Target::binary(binary), it)));
+    }
+    for address in &args.address {
+        let requests = scenario.requests(Program::Sequencer, size);
+        targets.extend(requests.map(|it| (Target::running(address), it)));
+    }
+    targets
 }

@@ -86,16 +86,19 @@ impl Figures {
     }
 }
 
-pub async fn compare(targets: &[Target], requests: &[Bytes], each_for: Duration) -> Vec<Figures> {
-    let mut runs = Vec::new();
-    for target in targets {
+pub async fn compare(targets: &[(Target, Vec<Bytes>)], each_for: Duration) -> Vec<Figures> {
+    let (mut runs, mut resources) = (Vec::new(), None);
+    for (target, requests) in targets {
         let idle_mib = target.pid.and_then(|pid| memory_mib(pid, "VmRSS"));
         let channel = connect(&target.address);
         for request in requests.iter().take(2) {
             let response = call(&channel, V1, request.clone()).await.unwrap();
-            // A Fatal result would be quick, and measure nothing.
+            // A Fatal result, or fewer resources than the others send, would be quick and unfair.
             if target.name != ECHO {
-                assert_eq!(fatal(&decode(response)), None, "from {}", target.name);
+                let response = decode(response);
+                assert_eq!(fatal(&response), None, "from {}", target.name);
+                let sent = response.desired.unwrap().resources.len();
+                assert_eq!(sent, *resources.get_or_insert(sent), "from {}", target.name);
             }
         }
         let figures = Figures {
@@ -126,5 +129,5 @@ pub async fn compare(targets: &[Target], requests: &[Bytes], each_for: Duration)
         figures.latencies.sort();
         Figures { peak_mib: target.pid.and_then(|pid| memory_mib(pid, "VmHWM")), ..figures }
     };
-    targets.iter().zip(runs).map(finish).collect()
+    targets.iter().map(|it| &it.0).zip(runs).map(finish).collect()
 }

@@ -1,6 +1,6 @@
 """Measures the figures behind deploy/runtime-config.yaml. It runs only when it is named:
 
-FUNCTION_ROLLOUT=target/release/function-rollout tests/e2e/run -s footprint.py
+FUNCTION_ROLLOUT=target/image/function-rollout tests/e2e/run -s footprint.py
 """
 
 import os
@@ -12,18 +12,19 @@ import grpc  # type: ignore[import-untyped, import-not-found, unused-ignore]
 from harness.functions import Rollout
 from harness.manifests import INPUT, read
 from harness.needs import ROOT
+from harness.processes import Server
 from harness.protobuf import field, struct
 from harness.scenario import Scenario
 
 RUN_FUNCTION = "/apiextensions.fn.proto.v1.FunctionRunnerService/RunFunction"
 
 
-def peak_mib(server: Rollout) -> float:
+def peak_mib(server: Server) -> float:
     status = Path(f"/proc/{server.pid}/status").read_text()
     return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
 
 
-def cpu_seconds(server: Rollout) -> float:
+def cpu_seconds(server: Server) -> float:
     user, system = Path(f"/proc/{server.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 

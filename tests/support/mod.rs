@@ -7,6 +7,8 @@ pub mod encode;
 pub mod grpc;
 pub mod process;
 pub mod stalls;
+#[path = "../../src/testing/structs.rs"]
+pub mod structs;
 
 #[allow(clippy::pedantic, clippy::enum_variant_names, reason = "generated")]
 pub mod proto {

@@ -11,6 +11,12 @@ def _security(certificates: Path | None) -> str:
     return f"--tls-certs-dir={certificates}" if certificates else "--insecure"
 
 
+def page(address: str, path: str) -> str:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"http://{address}{path}") as response:
+        return str(response.read().decode())
+
+
 def go_function(name: str, certificates: Path | None = None) -> Server:
     """It opens :8080 as well, so it needs ISOLATION."""
     port = free_port()
@@ -24,9 +30,7 @@ class Rollout(Server):
         super().__init__(name, port, *addresses, _security(certificates))
 
     def page(self, path: str) -> str:
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"http://{self._metrics}{path}") as response:
-            return str(response.read().decode())
+        return page(self._metrics, path)
 
     def calls_answered(self) -> int:
         pattern = r'^grpc_server_handled_total\{grpc_code="OK".* (\d+)$'

@@ -1,0 +1,54 @@
+//! Changes to an XR that is at rest, with the marks that the function itself has written.
+
+use function_rollout::Function;
+use serde_json::{Value as Json, json};
+
+use crate::{
+    objects::as_live,
+    support::{
+        encode::encode_request,
+        grpc::{decode, fatal},
+        proto::RunFunctionResponse,
+        structs::from_struct,
+    },
+};
+
+/// Every body changes. The first tier goes ahead, and the others are held.
+pub fn update_all(request: &mut Json) {
+    bring_to_rest(request);
+    for resource in request["desired"]["resources"].as_object_mut().unwrap().values_mut() {
+        resource["resource"]["spec"]["forProvider"]["machineType"] = "e2-standard-4".into();
+    }
+}
+
+/// All but one tier leave. The last goes, and those between are held.
+pub fn remove_all_but(request: &mut Json, tier: &str) {
+    bring_to_rest(request);
+    request["desired"]["resources"].as_object_mut().unwrap().retain(|key, _| key.starts_with(tier));
+    let live = request["observed"]["resources"].as_object().unwrap().values();
+    let live: Json = live.map(|resource| resource["resource"].clone()).collect();
+    for name in respond(request).requirements.unwrap().resources.into_keys() {
+        request["requiredResources"][name] = live.clone();
+    }
+}
+
+/// Applies the function's response until that changes nothing.
+fn bring_to_rest(request: &mut Json) {
+    loop {
+        let mut observed = json!({});
+        for (key, resource) in respond(request).desired.unwrap().resources {
+            let live = as_live(from_struct(&resource.resource.unwrap()), &key);
+            observed[key] = json!({"resource": live});
+        }
+        if observed == request["observed"]["resources"] {
+            return;
+        }
+        request["observed"]["resources"] = observed;
+    }
+}
+
+fn respond(request: &Json) -> RunFunctionResponse {
+    let response = decode(Function::default().run(&encode_request(request, 0)).unwrap());
+    assert_eq!(fatal(&response), None);
+    response
+}
