@@ -11,20 +11,24 @@ mod outline;
 mod path;
 mod request;
 mod response;
+mod sorted;
 mod state;
 mod value;
+mod writer;
 
 pub use caller::SecretData;
 pub use digest::{digest, hex, short_hash};
-pub use document::{Document, Entry, WriteError, key_order};
+pub use document::{Document, Entry, WriteError};
 pub use fields::Malformed;
 pub use json::{Unreadable, parse_json};
 pub use object::{GroupKind, ObjectCondition};
 pub use path::{FieldPath, Segment};
 pub use request::Request;
 pub use response::Response;
+pub use sorted::key_order;
 pub use state::{Resource, State};
 pub use value::{List, Text, Value, whole_number};
+pub use writer::{At, Writer};
 
 /// The versions of the service, newest first.
 pub const SERVICES: [&str; 2] = [

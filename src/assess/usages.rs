@@ -20,7 +20,7 @@ use crate::{
     kube::names,
     limits,
     render::Roster,
-    wire::{Document, Resource, Text, proto::Ready},
+    wire::{Document, Resource, Text, Value, proto::Ready},
 };
 
 /// The resource that uses, and the one that is used.
@@ -84,12 +84,12 @@ fn compose(
     let labels = call.is_native().then(|| {
         let mut labels = Document::of([(names::STEP, call.step_id().into())]);
         labels.seal();
-        labels
+        Value::Map(labels)
     });
-    let body = |key: &Text, name, usage: &Usage| {
+    let body = |key: &Text, name: Text, usage: &Usage| {
         let replays =
             settings.replay_deletion && !leaving::could_replay_now(roster, key, usage.pair.1);
-        (key.clone(), usage.body(name, labels.as_ref(), replays))
+        (key.clone(), usage.body(&name, labels.as_ref(), replays))
     };
     let assigned = naming::assign(roster, &usages);
     let mut composed: Vec<_> =
@@ -103,8 +103,7 @@ fn compose(
             .extend(kept.into_iter().take(room).map(|(key, name, usage)| body(&key, name, &usage)));
         composed.sort_by(|a, b| a.0.cmp(&b.0));
     }
-    let finish = |(key, mut body): (Text, Document)| {
-        body.seal();
+    let finish = |(key, body): (Text, Document)| {
         call.budget.emit(key.len() + body.wire_len())?;
         let mut resource = Resource::new(body);
         resource.set_ready(Ready::True);

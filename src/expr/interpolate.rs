@@ -1,11 +1,11 @@
 //! A JSON value of the input with `${CEL}` in its strings.
 
+mod render;
+
+pub use render::Absent;
 use serde_json::Value as Json;
 
-use super::{
-    Bindings, EvalError, Evaluator, Expression, Path, Variable,
-    value::{ITEM_COST, Val},
-};
+use super::{Expression, Path, Variable};
 use crate::{
     fault::{Fault, Faults, Place},
     limits::Budget,
@@ -26,14 +26,6 @@ pub enum Interpolated {
 pub enum Piece {
     Literal(String),
     Expression(Box<Expression>),
-}
-
-/// What becomes of an expression whose result is an absent optional or null.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Absent {
-    /// An absent optional leaves its field or item out, and null stays null.
-    LeaveOut,
-    Fail,
 }
 
 pub fn holds_expression(text: &str) -> bool {
@@ -219,112 +211,6 @@ impl Interpolated {
             Self::Map(entries) => entries.iter().flat_map(|(_, v)| v.expressions()).collect(),
             Self::List(items) => items.iter().flat_map(Self::expressions).collect(),
         }
-    }
-
-    /// The value; `None` only under [`Absent::LeaveOut`].
-    pub fn render(
-        &self,
-        evaluator: &Evaluator,
-        bindings: &Bindings,
-        absent: Absent,
-    ) -> Result<Option<Value>, Fault> {
-        match self.render_partly(evaluator, bindings, absent) {
-            (value, None) => Ok(value),
-            (_, Some(fault)) => Err(fault),
-        }
-    }
-
-    /// The value without the expressions that fail, and the first of their faults.
-    pub fn render_partly(
-        &self,
-        evaluator: &Evaluator,
-        bindings: &Bindings,
-        absent: Absent,
-    ) -> (Option<Value>, Option<Fault>) {
-        let mut rendering = Rendering { evaluator, bindings, absent, fault: None };
-        (rendering.value(self), rendering.fault)
-    }
-}
-
-struct Rendering<'a> {
-    evaluator: &'a Evaluator<'a>,
-    bindings: &'a Bindings,
-    absent: Absent,
-    fault: Option<Fault>,
-}
-
-impl Rendering<'_> {
-    fn value(&mut self, node: &Interpolated) -> Option<Value> {
-        if let Err(exhausted) = self.evaluator.budget.spend(ITEM_COST) {
-            self.fault.get_or_insert_with(|| exhausted.into());
-            return None;
-        }
-        match node {
-            Interpolated::Fixed(value) => Some(value.clone()),
-            Interpolated::Whole(expression) => {
-                let result = self.whole(expression);
-                self.recorded(expression, result)?
-            }
-            Interpolated::Text(pieces) => self.text(pieces).map(Value::from),
-            Interpolated::List(items) => {
-                Some(items.iter().filter_map(|item| self.value(item)).collect::<Vec<_>>().into())
-            }
-            Interpolated::Map(entries) => {
-                let map: Document = entries
-                    .iter()
-                    .filter_map(|(key, v)| Some((key.clone(), self.value(v)?)))
-                    .collect();
-                // A hold reads `{}` as written on purpose.
-                (self.fault.is_none() || !map.is_empty()).then(|| map.into())
-            }
-        }
-    }
-
-    fn text(&mut self, pieces: &[Piece]) -> Option<String> {
-        let mut text = String::new();
-        for piece in pieces {
-            match piece {
-                Piece::Literal(literal) => {
-                    // Overspending shows at the next step.
-                    let _ = self.evaluator.budget.spend_on_bytes(literal.len());
-                    text.push_str(literal);
-                }
-                Piece::Expression(expression) => {
-                    let result =
-                        self.evaluate(expression).and_then(|it| it.to_text(self.evaluator.budget));
-                    text.push_str(&self.recorded(expression, result)?);
-                }
-            }
-        }
-        Some(text)
-    }
-
-    fn evaluate(&self, expression: &Expression) -> Result<Val, EvalError> {
-        match expression.evaluate(self.evaluator, self.bindings) {
-            Err(error) if expression.assume_reported(&error, self.evaluator) => {
-                Ok(Val::Text(self.evaluator.placeholder(expression.source())))
-            }
-            result => result,
-        }
-    }
-
-    fn whole(&self, expression: &Expression) -> Result<Option<Value>, EvalError> {
-        let value = self.evaluate(expression)?.to_value(self.evaluator.budget)?;
-        if self.absent == Absent::Fail && value.as_ref().is_none_or(Value::is_null) {
-            return Err(EvalError::Absent);
-        }
-        Ok(value)
-    }
-
-    fn recorded<T>(&mut self, expression: &Expression, result: Result<T, EvalError>) -> Option<T> {
-        // A mistake in the input is not hidden behind a field that is yet to be reported.
-        let outranks = |first: &Fault| first.is_from_live_state && !expression.reads_live_state();
-        if let Err(error) = &result
-            && self.fault.as_ref().is_none_or(outranks)
-        {
-            self.fault = Some(expression.fault(error));
-        }
-        result.ok()
     }
 }
 

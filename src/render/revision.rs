@@ -69,6 +69,9 @@ fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
 /// Removes the record, and the labels that `is_removed` picks.
 fn strip_marks(body: &mut Document, is_removed: fn(&str) -> bool) -> Result<(), WriteError> {
     body.remove(&["metadata", "annotations", names::RECORD])?;
+    if !body.may_have_key_prefix(&["metadata", "labels"], names::PREFIX) {
+        return Ok(());
+    }
     let labels = body.map(&["metadata", "labels"]).unwrap_or_default().entries()?;
     if labels.iter().any(|(key, _)| is_removed(key)) {
         let others: Document = labels.iter().filter(|(key, _)| !is_removed(key)).cloned().collect();
@@ -86,10 +89,12 @@ fn strip_marks(body: &mut Document, is_removed: fn(&str) -> bool) -> Result<(), 
 pub fn of(body: &Document) -> Result<Text, Unreadable> {
     let mut body = body.clone();
     strip_marks(&mut body, names::is_mark).map_err(|_| Malformed)?;
-    for annotation in
-        [names::REVISION, names::PINS, names::APPROVE, names::SUSPEND, names::FLEET_MEMBER]
-    {
-        body.remove(&["metadata", "annotations", annotation])?;
+    if body.may_have_key_prefix(&["metadata", "annotations"], names::PREFIX) {
+        for annotation in
+            [names::REVISION, names::PINS, names::APPROVE, names::SUSPEND, names::FLEET_MEMBER]
+        {
+            body.remove(&["metadata", "annotations", annotation])?;
+        }
     }
     for path in [&["metadata", "annotations"][..], &["metadata"]] {
         if body.map(path).is_some_and(|map| map.is_empty()) {

@@ -3,16 +3,20 @@
 //! A read skips over the fields that it doesn't want. A write opens only the maps on its path,
 //! and their other values stay slices of the request.
 
-use std::{
-    cmp::Ordering,
-    sync::{Arc, LazyLock},
-};
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 
-use super::{List, Malformed, Text, Value, fields, value::Encoded};
+use super::{
+    List, Malformed, Text, Value, fields,
+    sorted::{self, EncodedEntry, key_order, sort_keeping_last},
+    value::Encoded,
+};
 
 pub type Entry = (Text, Value);
+
+/// Up to this many entries, comparing the lengths of all keys beats a binary search.
+const SMALL_MAP: usize = 24;
 
 /// A JSON object. Cloning one copies no data.
 #[derive(Clone, Debug)]
@@ -75,7 +79,7 @@ impl Document {
     pub fn at(&self, path: &[&str]) -> Option<Value> {
         let Some((key, rest)) = path.split_first() else { return Some(Value::Map(self.clone())) };
         match self {
-            Self::Open(entries) => match &entries[search(entries, key).ok()?].1 {
+            Self::Open(entries) => match &entries[position(entries, key)?].1 {
                 value if rest.is_empty() => Some(value.clone()),
                 Value::Map(inner) => inner.at(rest),
                 opaque @ Value::Opaque(_) => Some(opaque.clone()),
@@ -118,6 +122,20 @@ impl Document {
         }
     }
 
+    /// False only if the map at the path surely has no key that starts with `prefix`.
+    pub fn may_have_key_prefix(&self, path: &[&str], prefix: &str) -> bool {
+        let has_prefix = |key: &[u8]| key.starts_with(prefix.as_bytes());
+        match self.at(path) {
+            Some(Value::Map(Self::Open(entries))) => {
+                entries.iter().any(|(key, _)| has_prefix(key.as_bytes()))
+            }
+            Some(Value::Map(Self::Encoded(bytes))) => {
+                !fields::Entries(&bytes).all(|entry| entry.is_ok_and(|(key, _)| !has_prefix(key)))
+            }
+            other => matches!(other, Some(Value::Opaque(_))),
+        }
+    }
+
     /// The entries, sorted by key.
     pub fn entries(&self) -> Result<Arc<Vec<Entry>>, Malformed> {
         static NONE: LazyLock<Arc<Vec<Entry>>> = LazyLock::new(Arc::default);
@@ -125,10 +143,10 @@ impl Document {
             Self::Open(entries) => Ok(Arc::clone(entries)),
             Self::Encoded(bytes) if bytes.is_empty() => Ok(Arc::clone(&NONE)),
             Self::Encoded(bytes) => {
-                let mut encoded = encoded_entries(bytes)?;
-                sort_keeping_last(&mut encoded, |entry| entry.0);
+                let mut encoded = Vec::with_capacity(SMALL_MAP);
+                sorted::push_entries(bytes, &mut encoded)?;
                 let mut entries = Vec::with_capacity(encoded.len() + 1);
-                for (key, value) in encoded {
+                for EncodedEntry { key, value, .. } in encoded {
                     let key = Text::try_from(bytes.slice_ref(key)).map_err(|_| Malformed)?;
                     entries.push((key, Value::decode(bytes, value)));
                 }
@@ -154,10 +172,10 @@ impl Document {
         change: impl FnOnce(&mut Option<Value>) -> T,
     ) -> Result<T, Malformed> {
         let entries = self.entries_mut()?;
-        let position = search(entries, key);
-        let mut slot = position.ok().map(|at| std::mem::replace(&mut entries[at].1, Value::Null));
+        let place = search(entries, key);
+        let mut slot = place.ok().map(|at| std::mem::replace(&mut entries[at].1, Value::Null));
         let outcome = change(&mut slot);
-        match (position, slot) {
+        match (place, slot) {
             (Ok(at), Some(value)) => entries[at].1 = value,
             (Ok(at), None) => drop(entries.remove(at)),
             (Err(at), Some(value)) => entries.insert(at, (key.clone(), value)),
@@ -201,7 +219,7 @@ impl Document {
             return Ok(());
         }
         let entries = self.entries_mut()?;
-        let Ok(at) = search(entries, key) else { return Ok(()) };
+        let Some(at) = position(entries, key) else { return Ok(()) };
         match &mut entries[at].1 {
             _ if rest.is_empty() => drop(entries.remove(at)),
             Value::Map(inner) => inner.remove(rest)?,
@@ -220,43 +238,17 @@ impl FromIterator<Entry> for Document {
     }
 }
 
-/// Byte order. Most keys differ in their first byte, which saves a call to `memcmp`.
-#[inline]
-pub fn key_order(
-    left: &(impl AsRef<[u8]> + ?Sized),
-    right: &(impl AsRef<[u8]> + ?Sized),
-) -> Ordering {
-    let (left, right) = (left.as_ref(), right.as_ref());
-    left.first().cmp(&right.first()).then_with(|| left.cmp(right))
-}
-
-/// Protobuf's rule for a map that repeats a key.
-pub(super) fn sort_keeping_last<T>(entries: &mut Vec<T>, key: impl Fn(&T) -> &[u8]) {
-    if entries.is_sorted_by(|a, b| key_order(key(a), key(b)).is_lt()) {
-        return;
+fn position(entries: &[Entry], key: &str) -> Option<usize> {
+    if entries.len() > SMALL_MAP {
+        return entries.binary_search_by(|(candidate, _)| key_order(candidate, key)).ok();
     }
-    entries.sort_by(|a, b| key_order(key(a), key(b)));
-    entries.dedup_by(|later, earlier| {
-        let repeated = key(later) == key(earlier);
-        if repeated {
-            std::mem::swap(later, earlier);
-        }
-        repeated
-    });
+    entries.iter().position(|(candidate, _)| candidate.as_bytes() == key.as_bytes())
 }
 
-pub(super) type EncodedEntry<'a> = (&'a [u8], &'a [u8]);
-
-pub(super) fn encoded_entries(map: &[u8]) -> Result<Vec<EncodedEntry<'_>>, Malformed> {
-    let mut entries = Vec::with_capacity(16);
-    for entry in fields::Entries(map) {
-        entries.push(entry?);
-    }
-    Ok(entries)
-}
-
+/// Where the key is, or else where it belongs.
 fn search(entries: &[Entry], key: &str) -> Result<usize, usize> {
-    entries.binary_search_by(|(candidate, _)| key_order(candidate, key))
+    position(entries, key)
+        .ok_or_else(|| entries.partition_point(|(candidate, _)| key_order(candidate, key).is_lt()))
 }
 
 fn find<'a, const N: usize>(

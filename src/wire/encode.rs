@@ -39,6 +39,21 @@ impl Value {
     pub fn wire_len(&self) -> usize {
         measure(self, &mut None)
     }
+
+    /// Writes it after `header`, which gets its length and gives its field number.
+    #[inline]
+    pub(super) fn put(&self, out: &mut Vec<u8>, header: impl FnOnce(usize, &mut Vec<u8>) -> u8) {
+        let mut lengths = Some(Vec::new());
+        let (length, content) = match self {
+            Self::Map(Document::Encoded(bytes)) | Self::List(List::Encoded(bytes)) => {
+                (delimited_len(bytes.len()), bytes.len())
+            }
+            _ => (measure(self, &mut lengths), 0),
+        };
+        let mut lengths = lengths.unwrap_or_default().into_iter();
+        let (number, content) = (header(length, out), lengths.next().unwrap_or(content));
+        put_value(number, self, content, &mut lengths, out);
+    }
 }
 
 /// A length comes before its content, so a first pass lists the length of each map and list in
@@ -88,7 +103,7 @@ fn measure(value: &Value, notes: &mut Notes) -> usize {
     value_len(value, content)
 }
 
-fn entry_len(key: &str, value: usize) -> usize {
+pub(super) fn entry_len(key: &str, value: usize) -> usize {
     delimited_len(key.len()) + delimited_len(value)
 }
 

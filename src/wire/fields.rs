@@ -45,11 +45,7 @@ impl<'a> Iterator for Fields<'a> {
 pub fn field(bytes: &[u8]) -> Option<(u64, Payload<'_>, &[u8])> {
     let (tag, rest) = varint(bytes)?;
     let (payload, rest) = match tag & 7 {
-        2 => {
-            let (length, rest) = varint(rest)?;
-            let (payload, rest) = rest.split_at_checked(usize::try_from(length).ok()?)?;
-            (Payload::Bytes(payload), rest)
-        }
+        2 => delimited(rest).map(|(payload, rest)| (Payload::Bytes(payload), rest))?,
         0 => varint(rest).map(|(number, rest)| (Payload::Varint(number), rest))?,
         1 => rest.split_first_chunk().map(|(bits, rest)| (Payload::Fixed64(*bits), rest))?,
         5 => (Payload::Fixed32, rest.get(4..)?),
@@ -58,13 +54,26 @@ pub fn field(bytes: &[u8]) -> Option<(u64, Payload<'_>, &[u8])> {
     (tag >= 8).then_some((tag >> 3, payload, rest))
 }
 
+/// A payload after its length, and what follows it.
+#[allow(clippy::inline_always, reason = "it is the innermost step of every read")]
+#[inline(always)]
+pub fn delimited(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    // Go shuffles maps, so a branch between one and two bytes of length could not be predicted.
+    if let [low, high, ..] = *bytes
+        && low & high < 0x80
+    {
+        let is_wide = usize::from(low >> 7);
+        let length = usize::from(low & 0x7f) | (usize::from(high) << 7 & is_wide.wrapping_neg());
+        return bytes[1 + is_wide..].split_at_checked(length);
+    }
+    let (length, rest) = varint(bytes)?;
+    rest.split_at_checked(usize::try_from(length).ok()?)
+}
+
 #[inline]
-pub fn varint(bytes: &[u8]) -> Option<(u64, &[u8])> {
+fn varint(bytes: &[u8]) -> Option<(u64, &[u8])> {
     match bytes {
         [low @ ..0x80, rest @ ..] => Some((u64::from(*low), rest)),
-        [low, high @ ..0x80, rest @ ..] => {
-            Some((u64::from(low & 0x7f) | u64::from(*high) << 7, rest))
-        }
         _ => long_varint(bytes),
     }
 }
@@ -75,13 +84,13 @@ fn long_varint(mut bytes: &[u8]) -> Option<(u64, &[u8])> {
 }
 
 /// The key and the value of an entry of a `map<string, …>`. Either may be left out on the wire.
-#[inline]
+#[allow(clippy::inline_always, reason = "it is the innermost step of every read")]
+#[inline(always)]
 pub fn map_entry(entry: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
     // The form that every encoder writes.
     if let [0x0a, length @ ..0x80, rest @ ..] = entry
         && let Some((key, [0x12, rest @ ..])) = rest.split_at_checked(usize::from(*length))
-        && let Some((length, value)) = varint(rest)
-        && length == value.len() as u64
+        && let Some((value, [])) = delimited(rest)
     {
         return Ok((key, value));
     }
@@ -114,6 +123,19 @@ impl<'a> Iterator for Entries<'a> {
     #[allow(clippy::inline_always, reason = "it is the innermost loop of every read")]
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        if let [0x0a, rest @ ..] = self.0
+            && let Some((entry, rest)) = delimited(rest)
+        {
+            self.0 = rest;
+            return Some(map_entry(entry));
+        }
+        if self.0.is_empty() { None } else { self.after_unknown_fields() }
+    }
+}
+
+impl Entries<'_> {
+    #[cold]
+    fn after_unknown_fields(&mut self) -> Option<<Self as Iterator>::Item> {
         while !self.0.is_empty() {
             match field(std::mem::take(&mut self.0)) {
                 Some((1, Payload::Bytes(entry), rest)) => {
@@ -150,6 +172,10 @@ pub fn put_header(out: &mut impl BufMut, number: u8, payload: usize) {
     let tag = number << 3 | 2;
     if let Ok(short @ ..0x80) = u8::try_from(payload) {
         out.put_slice(&[tag, short]);
+    } else if let (Ok(high @ ..0x80), [low, ..]) =
+        (u8::try_from(payload >> 7), payload.to_le_bytes())
+    {
+        out.put_slice(&[tag, low | 0x80, high]);
     } else {
         out.put_u8(tag);
         prost::encoding::encode_varint(payload as u64, out);

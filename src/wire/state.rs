@@ -4,9 +4,9 @@ use bytes::{BufMut, Bytes};
 
 use super::{
     Document, Malformed, Text,
-    document::sort_keeping_last,
     fields::{self, Fields, Payload, delimited_len, map_entry, put_delimited, put_header},
     proto::Ready,
+    sorted::{head, sort_keeping_last},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -190,6 +190,11 @@ impl State {
 
     /// Of resources with one key, the last stays.
     pub fn sort(&mut self) {
+        // Their starts settle nearly all of the order, without moving a resource twice.
+        self.resources.sort_by_cached_key(|(key, _)| {
+            let key = key.as_bytes();
+            (head(key), head(key.get(8..).unwrap_or_default()))
+        });
         sort_keeping_last(&mut self.resources, |entry| entry.0.as_bytes());
     }
 

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
 use proptest::prelude::*;
 use prost::Message;
@@ -20,6 +22,26 @@ fn paths() -> impl Strategy<Value = Vec<&'static str>> {
 
 fn json_at<'a>(json: &'a Json, path: &[&str]) -> Option<&'a Json> {
     path.iter().try_fold(json, |json, key| json.get(key))
+}
+
+fn write(at: At, json: &Json, out: &mut Writer) {
+    let start = out.position();
+    match json {
+        Json::Object(map) => {
+            for (key, value) in map {
+                write(At::Key(key), value, out);
+            }
+            out.close_map(at, start);
+        }
+        Json::Array(items) => {
+            for item in items {
+                write(At::End, item, out);
+            }
+            out.close_list(at, start);
+        }
+        Json::String(text) => out.text(at, text),
+        scalar => out.value(at, &scalar.into()),
+    }
 }
 
 proptest! {
@@ -57,6 +79,30 @@ proptest! {
             prop_assert_eq!(&through_prost(&document), &json);
             prop_assert_eq!(document.wire_len(), document.to_wire().len());
         }
+    }
+
+    #[test]
+    fn the_writer_agrees_with_prost(json in json_objects(), padding in 0..20_000_usize) {
+        // The padding takes the lengths of the outer maps to two and three bytes.
+        let json = json!({"outer": [{"inner": json, "padding": "x".repeat(padding)}]});
+        let mut out = Writer::default();
+        write(At::Key("outer"), &json["outer"], &mut out);
+        out.value(At::Key("open"), &Value::from(&json));
+        out.value(At::Key("encoded"), &lazy(&json).into());
+        let wanted = json!({"outer": json["outer"], "open": json, "encoded": json});
+        prop_assert_eq!(through_prost(&out.into_map()), wanted);
+    }
+
+    #[test]
+    fn entries_are_in_byte_order_and_the_last_of_a_key_wins(
+        keys in prop::collection::vec("(prefix-)?[\\x00ab]{0,3}", 0..40),
+    ) {
+        let entry = |(at, key): (usize, &String)| lazy(&json!({key: at})).to_wire();
+        let wire: Vec<Bytes> = keys.iter().enumerate().map(entry).collect();
+        let entries = Document::from_wire(wire.concat().into()).entries().unwrap();
+        let found = entries.iter().map(|(key, value)| (key.to_string(), value.to_json().unwrap()));
+        let wanted: BTreeMap<_, _> = keys.into_iter().zip((0..).map(Json::from)).collect();
+        prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(wanted));
     }
 
     #[test]

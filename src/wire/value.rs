@@ -37,7 +37,8 @@ pub(super) enum Encoded<'a> {
 }
 
 impl<'a> Encoded<'a> {
-    #[inline]
+    #[allow(clippy::inline_always, reason = "every caller matches on the result at once")]
+    #[inline(always)]
     pub(super) fn read(value: &'a [u8]) -> Self {
         match fields::field(value) {
             Some((1, Payload::Varint(_), [])) => Self::Null,

@@ -1,12 +1,12 @@
 //! The keys and names of Usages. They equal function-sequencer's wherever its own work, or a
 //! migration would replace live Usages. They are a stored format (docs/formats.md).
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::{Pair, usage::Usage};
 use crate::{
     render::Roster,
-    wire::{Document, Text, short_hash},
+    wire::{Text, short_hash},
 };
 
 const MAX_NAME_BYTES: usize = 63;
@@ -18,7 +18,7 @@ const KEY_ATTEMPTS: usize = 4;
 pub fn assign<'u>(roster: &Roster, usages: &'u [Usage]) -> Vec<(Text, Text, &'u Usage)> {
     // Whatever is live keeps its key and its name, so those are settled first.
     let mut keys = HashSet::with_capacity(usages.len());
-    let mut names = Names::default();
+    let mut names = Names(HashMap::with_capacity(usages.len()));
     let (mut assigned, mut new) = (Vec::with_capacity(usages.len()), Vec::new());
     for usage in usages {
         let existing =
@@ -26,13 +26,11 @@ pub fn assign<'u>(roster: &Roster, usages: &'u [Usage]) -> Vec<(Text, Text, &'u 
                 let resource = &roster[roster.find(&key)?];
                 let object = resource.live.or(resource.wanted_body())?;
                 let is_ours = resource.is_own_usage || !resource.is_wanted();
-                (is_ours && usage.is(object) && !keys.contains(&key)).then_some((key, object))
+                let name = usage.name_if_same(object).filter(|_| is_ours)?;
+                keys.insert(key.clone()).then_some((key, name))
             });
         match existing {
-            Some((key, object)) => {
-                keys.insert(key.clone());
-                assigned.push((key, names.keep(usage, object), usage));
-            }
+            Some((key, name)) => assigned.push((key, names.keep(usage, name), usage)),
             None => new.push(usage),
         }
     }
@@ -77,12 +75,10 @@ pub fn pairs_of_key<'r>(roster: &'r Roster, usage_key: &'r str) -> impl Iterator
 }
 
 /// The Usage that has each name, by namespace.
-#[derive(Default)]
-struct Names<'u>(BTreeMap<(Text, Text), &'u Usage>);
+struct Names<'u>(HashMap<(Text, &'u str), &'u Usage>);
 
 impl<'u> Names<'u> {
-    fn keep(&mut self, usage: &'u Usage, object: &Document) -> Text {
-        let name = object.meta("name");
+    fn keep(&mut self, usage: &'u Usage, name: Text) -> Text {
         if name.ends_with("-dependency") && self.claim(usage, &name) {
             name
         } else {
@@ -108,11 +104,11 @@ impl<'u> Names<'u> {
 
     /// Two Usages may share a name only if they join the same two objects.
     fn claim(&mut self, usage: &'u Usage, name: &Text) -> bool {
-        let holder = *self.0.entry((name.clone(), usage.namespace.clone())).or_insert(usage);
+        let holder = *self.0.entry((name.clone(), &usage.namespace)).or_insert(usage);
         let ends = |usage: &'u Usage| {
             [&usage.by, &usage.of].map(|end| (&end.kind, &end.namespace, &end.name))
         };
-        ends(holder) == ends(usage)
+        holder.pair == usage.pair || ends(holder) == ends(usage)
     }
 }
 
@@ -127,9 +123,9 @@ fn valid_name(stem: &str, hash: &str) -> Text {
     if name.split('.').all(is_label) {
         return name.into();
     }
-    let mended = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let mended = mended.trim_start_matches('-');
-    joined(if mended.is_empty() { "usage" } else { mended }, hash).into()
+    let corrected = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let corrected = corrected.trim_start_matches('-');
+    joined(if corrected.is_empty() { "usage" } else { corrected }, hash).into()
 }
 
 fn joined(stem: &str, hash: &str) -> String {

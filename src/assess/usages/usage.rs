@@ -6,7 +6,7 @@ use super::Pair;
 use crate::{
     input::Usages,
     render::Roster,
-    wire::{Document, GroupKind, Text, Value},
+    wire::{At::Key, Document, GroupKind, Text, Value, Writer},
 };
 
 #[derive(Clone)]
@@ -20,20 +20,30 @@ pub struct End {
 
 impl End {
     pub fn of_object(object: &Document) -> Self {
-        let (api_version, kind) = object.type_meta();
-        let [namespace, name] =
-            object.map(&["metadata"]).unwrap_or_default().pick(["namespace", "name"]).map(text);
-        Self { kind: GroupKind::new(&api_version, kind), api_version, namespace, name }
+        Self::read(object, "metadata").0
+    }
+
+    /// An object or a reference, and whether it has the map `names`, which tells its name.
+    fn read(source: &Document, names: &str) -> (Self, bool) {
+        let [api_version, kind, names] = source.pick(["apiVersion", "kind", names]);
+        let (api_version, names) = (text(api_version), names.as_ref().and_then(Value::as_map));
+        let [namespace, name] = names.map(|it| it.pick(["namespace", "name"])).unwrap_or_default();
+        let (namespace, name) = (text(namespace), text(name));
+        let kind = GroupKind::new(&api_version, text(kind));
+        (Self { api_version, kind, namespace, name }, names.is_some())
     }
 
     /// The end that a Usage's `spec.by` or `spec.of` refers to.
     fn of_reference(usage: &Document, field: &str) -> Option<Self> {
-        let reference = usage.map(&["spec", field])?;
-        let (api_version, kind) = reference.type_meta();
-        let [namespace, name] =
-            reference.map(&["resourceRef"])?.pick(["namespace", "name"]).map(text);
-        let namespace = if namespace.is_empty() { usage.meta("namespace") } else { namespace };
-        Some(Self { kind: GroupKind::new(&api_version, kind), api_version, namespace, name })
+        Self::referred(&usage.at(&["spec", field])?, &usage.meta("namespace"))
+    }
+
+    fn referred(reference: &Value, usage_namespace: &Text) -> Option<Self> {
+        let (mut end, is_resolved) = Self::read(reference.as_map()?, "resourceRef");
+        if end.namespace.is_empty() {
+            end.namespace = usage_namespace.clone();
+        }
+        is_resolved.then_some(end)
     }
 
     pub fn is_usage(&self) -> bool {
@@ -60,18 +70,17 @@ impl End {
             && (self.namespace.is_empty() || self.namespace == referred.namespace)
     }
 
-    fn reference(&self, usage_namespace: &str) -> Value {
-        let is_elsewhere = !self.namespace.is_empty() && self.namespace != usage_namespace;
-        let reference = [
-            ("name", Some((&self.name).into())),
-            ("namespace", is_elsewhere.then(|| (&self.namespace).into())),
-        ];
-        Document::of([
-            ("apiVersion", (&self.api_version).into()),
-            ("kind", (&self.kind.kind).into()),
-            ("resourceRef", Document::of_present(reference).into()),
-        ])
-        .into()
+    fn write_reference(&self, field: &str, usage_namespace: &str, out: &mut Writer) {
+        let reference = out.position();
+        out.text(Key("apiVersion"), &self.api_version);
+        out.text(Key("kind"), &self.kind.kind);
+        let object = out.position();
+        out.text(Key("name"), &self.name);
+        if !self.namespace.is_empty() && self.namespace != usage_namespace {
+            out.text(Key("namespace"), &self.namespace);
+        }
+        out.close_map(Key("resourceRef"), object);
+        out.close_map(Key(field), reference);
     }
 }
 
@@ -143,40 +152,44 @@ impl Usage {
     /// Whether this can be applied over the object. Crossplane would keep a live object's
     /// namespace, and abandon one of another kind.
     pub fn can_replace(&self, object: &Document) -> bool {
-        let kind =
-            GroupKind::new(&Text::from_static(self.api_version), Text::from_static(self.kind));
-        object.group_kind() == kind && object.meta("namespace") == self.namespace
+        self.has_kind_and_namespace(&End::of_object(object))
     }
 
-    /// Whether the object is this Usage already.
-    pub fn is(&self, object: &Document) -> bool {
-        let refers = |end: &End, field| {
-            End::of_reference(object, field).is_some_and(|referred| end.is(&referred))
-        };
-        self.can_replace(object) && refers(&self.by, "by") && refers(&self.of, "of")
+    fn has_kind_and_namespace(&self, object: &End) -> bool {
+        let group = self.api_version.split('/').next().unwrap_or_default();
+        object.kind.is(group, self.kind) && object.namespace == self.namespace
     }
 
-    pub fn body(&self, name: Text, labels: Option<&Document>, replays: bool) -> Document {
-        let namespace = (!self.namespace.is_empty()).then(|| (&self.namespace).into());
-        let spec = Document::of([
-            ("by", self.by.reference(&self.namespace)),
-            ("of", self.of.reference(&self.namespace)),
-            ("reason", "dependency".into()),
-            ("replayDeletion", replays.into()),
-        ]);
-        Document::of([
-            ("apiVersion", self.api_version.into()),
-            ("kind", self.kind.into()),
-            (
-                "metadata",
-                Document::of_present([
-                    ("labels", labels.cloned().map(Value::from)),
-                    ("name", Some(name.into())),
-                    ("namespace", namespace),
-                ])
-                .into(),
-            ),
-            ("spec", spec.into()),
-        ])
+    /// The object's name, if it is this Usage already.
+    pub fn name_if_same(&self, object: &Document) -> Option<Text> {
+        let own = Some(End::of_object(object)).filter(|it| self.has_kind_and_namespace(it))?;
+        let [by, of] = object.map(&["spec"])?.pick(["by", "of"]);
+        let is_same = self.by.is(&End::referred(&by?, &own.namespace)?)
+            && self.of.is(&End::referred(&of?, &own.namespace)?);
+        is_same.then_some(own.name)
+    }
+
+    pub fn body(&self, name: &str, labels: Option<&Value>, replays: bool) -> Document {
+        let mut out = Writer::default();
+        out.text(Key("apiVersion"), self.api_version);
+        out.text(Key("kind"), self.kind);
+
+        let metadata = out.position();
+        if let Some(labels) = labels {
+            out.value(Key("labels"), labels);
+        }
+        out.text(Key("name"), name);
+        if !self.namespace.is_empty() {
+            out.text(Key("namespace"), &self.namespace);
+        }
+        out.close_map(Key("metadata"), metadata);
+
+        let spec = out.position();
+        self.by.write_reference("by", &self.namespace, &mut out);
+        self.of.write_reference("of", &self.namespace, &mut out);
+        out.text(Key("reason"), "dependency");
+        out.value(Key("replayDeletion"), &replays.into());
+        out.close_map(Key("spec"), spec);
+        out.into_map()
     }
 }

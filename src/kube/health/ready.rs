@@ -5,7 +5,7 @@ use super::{
     conditions::{generation, is_stale, stamp},
     require,
 };
-use crate::wire::{Document, Value};
+use crate::wire::{Document, ObjectCondition, Value};
 
 /// How deep in `spec.forProvider` to look for references.
 const REFERENCE_DEPTH: usize = 12;
@@ -13,7 +13,7 @@ const REFERENCE_DEPTH: usize = 12;
 pub fn by_ready_condition(live: &Document) -> Verdict {
     let status = live.map(&["status"]).unwrap_or_default();
     let (mut ready, mut synced, mut activity) = (None, None, Ok(()));
-    for condition in live.conditions() {
+    for condition in status.list(&["conditions"]).maps().map(ObjectCondition) {
         match &*condition.field("type") {
             "Ready" => ready = ready.or(Some(condition)),
             "Synced" if condition.is_true() => synced = stamp(&condition.0),
@@ -28,6 +28,9 @@ pub fn by_ready_condition(live: &Document) -> Verdict {
         ready.ok_or("reports no Ready condition; if it never will, add a readiness check")?;
     require(ready.is_true(), "is not ready")?;
     activity?;
+    if stamp(&ready.0).is_none() && stamp(&status).is_none() {
+        return Ok(());
+    }
     let generation = generation(live);
     let is_behind = is_stale(&ready.0, generation) || is_stale(&status, generation);
     // crossplane-runtime renews only the stamp of `Synced`. A stamp that `Ready` once got stays
