@@ -40,8 +40,9 @@ spec:
                       type: string
                     reason:
                       description: >-
-                        Why it is True, such as `Created`; False then has `NotCreated`, and no message.
-                        A reason that holds `${CEL}` serves both.
+                        The reason while it is True, such as `Created`. While it is False, the reason
+                        is `NotCreated` and there is no message. To choose the reason for both cases,
+                        write it with `${CEL}`.
                       type: string
                     type:
                       description: The condition's type, such as `NetworkReady`.
@@ -295,8 +296,9 @@ spec:
                   type: object
                 matchName:
                   description: >-
-                    Fetch the one object with this name. A computed name needs `matchLabels`, if
-                    only `{}`. If it comes out absent, so is the object.
+                    Fetch the one object with this name. If the name holds `${CEL}`, set
+                    `matchLabels` too, or set it to `{}` to allow any object. A name that is an absent optional
+                    fetches nothing.
                   type: string
                 name:
                   description: The look-up's name, as in `lookups.NAME` and `lookup/NAME`.
@@ -314,9 +316,9 @@ spec:
             type: object
           orderRemovals:
             description: >-
-              Hold a resource that is no longer wanted until those after it are gone, or have
-              settled without it, and let members leave a paced group within its cap. Default
-              false.
+              Remove resources in the reverse of their order. One that is no longer wanted
+              stays until those after it are gone, or have settled without it. Members leave a
+              paced group no faster than its cap. Default false.
             type: boolean
           orderUpdates:
             description: >-
@@ -488,13 +490,15 @@ spec:
             items:
               properties:
                 condition:
-                  description: CEL. If it is false, the rule does not order creation, but keeps its Usages.
+                  description: >-
+                    CEL. If it is false, the rule does not order creation or updates, but keeps its
+                    Usages.
                   type: string
                 createOnly:
-                  description: Compose no Usages for this rule. Default false.
+                  description: "Do not order deletion: compose no Usages for this rule, and leave it out of `orderRemovals`. Default false."
                   type: boolean
                 deleteOnly:
-                  description: Compose Usages, but do not order creation. Default false.
+                  description: Order only deletion, and not creation or updates. Default false.
                   type: boolean
                 per:
                   description: >-

@@ -50,7 +50,7 @@ pub enum Obstacle {
     Usages,
     /// It is a Usage that would replay an old attempt to delete what it protects.
     Replay,
-    /// A restore has left it without an owner, so Crossplane would abandon it. A hold mends that.
+    /// A restore has left it without an owner, so Crossplane would abandon it. A hold restores it.
     Unadopted,
     /// An earlier step of ours still sends it.
     EarlierStep,

@@ -70,7 +70,7 @@ impl Node {
         }
     }
 
-    /// Mends the plain scalars that the parser reads otherwise than Kubernetes does.
+    /// Corrects the plain scalars that the parser reads otherwise than Kubernetes does.
     fn align_scalars(&mut self, text: &str) {
         let untagged = self.span.clone().filter(|span| {
             !text.get(..span.start).is_some_and(|before| before.ends_with("!!str "))
@@ -278,7 +278,7 @@ fn explain(error: &serde_saphyr::Error, text: &str) -> SyntaxError {
     let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let cause = message.split_once(" at line ").map_or(&*message, |(cause, _)| cause);
     let line = text.lines().nth(position.line - 1).unwrap_or_default();
-    let mend = if cause.contains("too large") || cause.contains("limit") {
+    let advice = if cause.contains("too large") || cause.contains("limit") {
         "; that is counted with its aliases expanded"
     } else if text
         .lines()
@@ -294,7 +294,7 @@ fn explain(error: &serde_saphyr::Error, text: &str) -> SyntaxError {
     } else {
         ""
     };
-    SyntaxError { position, message: format!("{cause}{mend}") }
+    SyntaxError { position, message: format!("{cause}{advice}") }
 }
 
 pub(super) fn to_text(json: &Json) -> Result<String, Failure> {

@@ -39,8 +39,8 @@ struct ConditionSpec {
     kind: String,
     /// CEL that gives its status, which is Unknown while this can't be computed. Default true.
     when: String,
-    /// Why it is True, such as `Created`; False then has `NotCreated`, and no message. A reason that
-    /// holds `${CEL}` serves both.
+    /// The reason while it is True, such as `Created`. While it is False, the reason is `NotCreated`
+    /// and there is no message. To choose the reason for both cases, write it with `${CEL}`.
     reason: String,
     /// It goes with the reason, and may hold `${CEL}`.
     message: String,

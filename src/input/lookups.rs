@@ -29,8 +29,8 @@ pub struct LookupSpec {
     api_version: String,
     /// The objects' `kind`. Crossplane must be allowed to get, list and watch it.
     kind: String,
-    /// Fetch the one object with this name. A computed name needs `matchLabels`, if only `{}`.
-    /// If it comes out absent, so is the object.
+    /// Fetch the one object with this name. If the name holds `${CEL}`, set `matchLabels` too, or
+    /// set it to `{}` to allow any object. A name that is an absent optional fetches nothing.
     match_name: Dynamic<String>,
     /// Alone: fetch the list of objects with these labels. With `matchName`: an object without them
     /// counts as missing. A value may hold `${CEL}`, if another is written out.

@@ -58,8 +58,9 @@ pub struct NativeSpec {
     /// Rules, waves and reads of other resources order every update, and not only those of paced
     /// members. Default false.
     order_updates: bool,
-    /// Hold a resource that is no longer wanted until those after it are gone, or have settled
-    /// without it, and let members leave a paced group within its cap. Default false.
+    /// Remove resources in the reverse of their order. One that is no longer wanted stays until
+    /// those after it are gone, or have settled without it. Members leave a paced group no faster
+    /// than its cap. Default false.
     order_removals: bool,
     /// Compose Usages, so that resources are deleted in the reverse of their order. Default false.
     enable_deletion_sequencing: bool,

@@ -18,11 +18,12 @@ pub struct RuleSpec {
     /// Steps, in order. A step is a selector, which is a pattern over resource keys in Go's regex
     /// syntax, `group/NAME` or `lookup/NAME`, or else a map with the fields below.
     pub sequence: Vec<StepSpec>,
-    /// CEL. If it is false, the rule does not order creation, but keeps its Usages.
+    /// CEL. If it is false, the rule does not order creation or updates, but keeps its Usages.
     pub condition: String,
-    /// Compose no Usages for this rule. Default false.
+    /// Do not order deletion: compose no Usages for this rule, and leave it out of `orderRemovals`.
+    /// Default false.
     pub create_only: bool,
-    /// Compose Usages, but do not order creation. Default false.
+    /// Order only deletion, and not creation or updates. Default false.
     pub delete_only: bool,
     /// The name of a capture group. The rule applies once for each value that it captures.
     pub per: String,

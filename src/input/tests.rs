@@ -37,7 +37,7 @@ fn a_typo_is_one_mistake_with_its_fix() {
 }
 
 #[test]
-fn each_mistake_names_its_place_value_and_mend() {
+fn each_mistake_names_its_place_value_and_fix() {
     let cm = "{apiVersion: v1, kind: ConfigMap}";
     let wave = "name: w, project: p, unitKind: u";
     let inputs = [

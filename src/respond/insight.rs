@@ -36,11 +36,14 @@ pub struct Insight {
 }
 
 /// Live resources whose update goes out together.
+#[derive(Default)]
 pub struct Update {
     /// `None` for those that are ordered, but not paced.
     pub group: Option<Text>,
     /// From 1; `None` without stages, and for repairs.
     pub stage: Option<usize>,
+    /// No stage covers them, so `stage` is one more than the group has.
+    pub is_after_stages: bool,
     pub keys: Vec<Text>,
 }
 
@@ -95,7 +98,7 @@ impl Insight {
         let is_updated = |id: &ResourceId| decisions.resources[*id] == Decision::Go(Change::Update);
         let unpaced: Vec<ResourceId> =
             outcome.unpaced().map(|(id, _)| id).filter(is_updated).collect();
-        insight.updates.push(Update { group: None, stage: None, keys: keys(&unpaced) });
+        insight.updates.push(Update { keys: keys(&unpaced), ..Update::default() });
         for (group, rollout) in assessment.groups.iter().zip(&decisions.rollouts) {
             insight.add_rollout(group, rollout, outcome);
         }
@@ -117,7 +120,10 @@ impl Insight {
             let stage = admission.stage.filter(|_| !stages.is_empty()).map(|stage| stage + 1);
             by_stage.entry(stage).or_default().push(outcome.roster[*id].key.clone());
         }
-        let update = |(stage, keys)| Update { group: Some(group.name.clone()), stage, keys };
+        let update = |(stage, keys)| {
+            let is_after_stages = stage > Some(stages.len());
+            Update { group: Some(group.name.clone()), stage, is_after_stages, keys }
+        };
         self.updates.extend(by_stage.into_iter().map(update));
         let (soak, tokens) = match (&rollout.gate, stages.get(rollout.stage)) {
             (Gate::Soaking(until), Some(stage)) => (Some((stage.soak, *until)), Vec::new()),

@@ -268,7 +268,7 @@ proptest! {
                     running.extend(started);
                     running.retain(|key| !is_surplus(key));
                     broken.retain(|key| !is_surplus(key));
-                    // Only members that were down already may be mended beyond the cap.
+                    // Only members that were down already may be repaired beyond the cap.
                     prop_assert!(running.difference(&broken).count() <= cap, "{running:?}");
                     prop_assert!(!disturbs_another || running.len() <= cap, "{running:?}");
                 }

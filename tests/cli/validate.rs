@@ -1,7 +1,7 @@
 use crate::{ROOT, output, run_in};
 
 #[test]
-fn every_finding_has_its_place_line_and_mend() {
+fn every_finding_has_its_place_line_and_fix() {
     let ran = run_in(format!("{ROOT}/tests/fixtures"), &["validate", "mistakes"], b"");
     assert_eq!(ran.code, 1);
     insta::assert_snapshot!(ran.stdout);
@@ -9,7 +9,7 @@ fn every_finding_has_its_place_line_and_mend() {
 
 #[test]
 fn the_examples_are_clean() {
-    assert_eq!(output(&["validate", "--strict", "examples"]), "Checked 13 inputs: ok.\n");
+    assert_eq!(output(&["validate", "--strict", "examples"]), "Checked 15 inputs: ok.\n");
 }
 
 #[test]

@@ -212,9 +212,9 @@ fn check_failing(rollout: &mut Rollout, failing: &BTreeSet<Text>) -> Result<(), 
                 "--assume-failed {key} has no effect, since the plan does not touch it"
             ));
         } else if rollout.fatal.is_none() {
-            let mend = suggest(key, known);
+            let advice = suggest(key, known);
             return Err(Failure::Usage(format!(
-                "--assume-failed {}: no such key; {mend}",
+                "--assume-failed {}: no such key; {advice}",
                 quote(key)
             )));
         }

@@ -227,7 +227,11 @@ fn notes(rollout: &Rollout) -> Vec<String> {
     let mut shown = fields.filter(|_| rollout.is_change).filter_map(|field| field.new.as_ref());
     let legend = (shown.any(|value| value.to_string().contains(&placeholder)))
         .then(|| format!("{placeholder}… stands for a value that only a provider can give."));
+    let tracked = one_line(&some_of(in_natural_order(&rollout.newly_tracked), 6));
+    let tracked = (!tracked.is_empty())
+        .then(|| format!("function-rollout adds its own labels and annotations to {tracked}."));
     recovering
+        .chain(tracked)
         .chain(rollout.notes.iter().cloned())
         .chain(legend)
         .chain(assumed)

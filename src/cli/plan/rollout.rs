@@ -47,6 +47,9 @@ pub struct Rollout {
     /// What else a reader should know, in sentences.
     #[serde(skip)]
     pub notes: Vec<String>,
+    /// The live resources that get their first revision, and no other change with it.
+    #[serde(skip)]
+    pub newly_tracked: BTreeSet<String>,
     /// Something existed before the plan.
     #[serde(skip)]
     pub is_change: bool,
@@ -87,6 +90,8 @@ pub struct Change {
     /// The paced group that an update is sent by.
     pub group: Option<String>,
     pub stage: Option<usize>,
+    #[serde(skip)]
+    pub is_after_stages: bool,
     pub fields: Vec<Field>,
     /// The key of a creation that looks like this removal under a new key.
     pub renamed_to: Option<String>,

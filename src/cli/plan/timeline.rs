@@ -13,7 +13,7 @@ use super::{
 use crate::{
     cli::Failure,
     common::natural::natural_order,
-    kube::recognize::is_generated_usage,
+    kube::{names::REVISION, recognize::is_generated_usage},
     simulate::{Cluster, Reconciled},
     wire::{Document, Resource, State, Text},
 };
@@ -70,6 +70,11 @@ impl Timeline<'_> {
         for key in &reconciled.updated {
             let Some((old, new)) = was(key).zip(is(key)) else { continue };
             if diff::has_only_new_marks(old, new) {
+                let [was_tracked, is_tracked] =
+                    [old, new].map(|object| object.annotation(REVISION).is_some());
+                if is_tracked && !was_tracked && !self.creations.contains_key(key) {
+                    rollout.newly_tracked.insert(key.to_string());
+                }
                 continue;
             }
             if let Some(&at) = self.creations.get(key) {
@@ -82,8 +87,8 @@ impl Timeline<'_> {
             let schema = self.crds.schema(&updated.api_version, &updated.kind)?;
             updated.fields = diff::between(content(key, old)?, content(key, new)?, &schema);
             if let Some(batch) = batches.get(key) {
-                (updated.group, updated.stage) =
-                    (batch.group.as_ref().map(Text::to_string), batch.stage);
+                updated.group = batch.group.as_ref().map(Text::to_string);
+                (updated.stage, updated.is_after_stages) = (batch.stage, batch.is_after_stages);
             }
             changes.extend((!updated.fields.is_empty()).then_some(updated));
         }
@@ -121,6 +126,7 @@ fn change(order: usize, action: Action, key: &str, object: &Document, content: J
         name: object.meta("name").into(),
         group: None,
         stage: None,
+        is_after_stages: false,
         fields: Vec::new(),
         renamed_to: None,
         orphans: orphans && action == Action::Remove,

@@ -172,7 +172,8 @@ impl<'m> Paced<'m> {
 
         let marked = |(id, admission): &(ResourceId, Admission)| {
             let admission = Some(admission.clone());
-            let mark = FleetMark { admission, moved: Some(call.now), ..FleetMark::at(&self.target) };
+            let mark =
+                FleetMark { admission, moved: Some(call.now), ..FleetMark::at(&self.target) };
             (self.members[*id].0, mark)
         };
         moves.writes.extend(rollout.sent.iter().map(marked));

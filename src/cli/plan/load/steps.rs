@@ -93,9 +93,10 @@ pub(in crate::cli) fn read(
     }
     if planned.is_empty() {
         let has_resources = composition.get("spec").is_some_and(|it| it.get("resources").is_some());
-        let mend = "; `crossplane beta convert pipeline-composition` turns spec.resources into one";
-        let mend = if has_resources { mend } else { "" };
-        let message = format!("the Composition has no steps in spec.pipeline{mend}");
+        let advice =
+            "; `crossplane beta convert pipeline-composition` turns spec.resources into one";
+        let advice = if has_resources { advice } else { "" };
+        let message = format!("the Composition has no steps in spec.pipeline{advice}");
         return Err(manifest.failure(composition.position, &message));
     }
     if failures.is_empty() { Ok(planned) } else { Err(Failure::Failed(failures.join("\nerror: "))) }

@@ -68,7 +68,11 @@ fn remarks(rollout: &Rollout, change: &Change) -> Vec<String> {
             remarks.extend((!before.is_empty()).then(|| format!("after {}", some_of(before, 4))));
         }
         Action::Change => {
-            let stage = change.stage.map(|stage| format!(", stage {stage}")).unwrap_or_default();
+            let stage = match change.stage {
+                Some(_) if change.is_after_stages => ", the rest".to_owned(),
+                Some(stage) => format!(", stage {stage}"),
+                None => String::new(),
+            };
             remarks.extend(change.group.iter().map(|group| format!("group {group}{stage}")));
         }
         Action::Remove | Action::Abandon => {

@@ -54,9 +54,9 @@ fn misread(Selection { variable, path }: &Selection, around: &Surroundings) -> O
         ) if !OF_RESOURCE.contains(field) && path.get(1) != Some(&Segment::Index(0)) => {
             let entry = FieldPath::from(path[..path.len() - 1].to_vec());
             let is_near = strsim::jaro_winkler(field, OF_RESOURCE[1]) > 0.8;
-            let mend =
+            let advice =
                 if is_near { OF_RESOURCE[1].to_owned() } else { format!("resource.{field}") };
-            Some(format!("{of}.{entry} has no field {}; write {of}.{entry}.{mend}", quote(field)))
+            Some(format!("{of}.{entry} has no field {}; write {of}.{entry}.{advice}", quote(field)))
         }
         (Variable::Observed, ["resources", key]) => unknown_key(key, around),
         _ => None,
@@ -71,10 +71,10 @@ fn misread_xr(path: &[Segment], around: &Surroundings) -> Option<String> {
     }
     let declared = xrd::siblings(around.xrd?, path)?;
     let parent = FieldPath::from(parent.to_vec()).to_string().replace("[0]", "[*]");
-    Some(format!("the XRD has no field {} in {parent}; {}", quote(last), mend(last, declared)))
+    Some(format!("the XRD has no field {} in {parent}; {}", quote(last), advice(last, declared)))
 }
 
-fn mend(name: &str, declared: Vec<&str>) -> String {
+fn advice(name: &str, declared: Vec<&str>) -> String {
     if declared.is_empty() { "declare it there".to_owned() } else { suggest(name, declared) }
 }
 
@@ -105,7 +105,7 @@ fn undeclared_status(json: &Json, input: &Input, schema: &Json) -> Vec<Fault> {
         let first = |length| Some((length, xrd::siblings(schema, &path[..length])?));
         let (length, declared) = (2..=path.len()).find_map(first)?;
         let Segment::Field(last) = &path[length - 1] else { return None };
-        let mend = match suggest(last, declared) {
+        let advice = match suggest(last, declared) {
             _ if place == "statusField" => {
                 "declare it as an object with x-kubernetes-preserve-unknown-fields: true".to_owned()
             }
@@ -113,8 +113,9 @@ fn undeclared_status(json: &Json, input: &Input, schema: &Json) -> Vec<Fault> {
             _ => "declare it".to_owned(),
         };
         let path = FieldPath::from(path[..length].to_vec());
-        let message =
-            format!("the XRD lacks {path}, so Crossplane could not write the XR's status; {mend}");
+        let message = format!(
+            "the XRD lacks {path}, so Crossplane could not write the XR's status; {advice}"
+        );
         Some(Fault::new(place, message))
     };
     written.into_iter().filter_map(check).collect()

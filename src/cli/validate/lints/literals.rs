@@ -65,12 +65,12 @@ fn special_kind(body: &Json, around: &Surroundings) -> Option<String> {
                        write the XR's own status, use composite.status";
         return Some(message.to_owned());
     }
-    let mend = match kind {
+    let advice = match kind {
         "CompositeConnectionDetails" => "use composite.connectionDetails, or compose a Secret",
         _ if !api_version.starts_with(GO_TEMPLATING) => return None,
         "ClaimConditions" => "use composite.conditions",
         "ExtraResources" => "use lookups",
         _ => "keep it in a step of function-go-templating",
     };
-    Some(format!("{kind} is no kind of the cluster's, but goes out like any resource; {mend}"))
+    Some(format!("{kind} is no kind of the cluster's, but goes out like any resource; {advice}"))
 }

@@ -75,12 +75,12 @@ fn check(source: &str, dialect: Dialect, earlier: &Earlier, may_be_empty: bool) 
     let is_name = is_native && (source.starts_with("group/") || source.starts_with("lookup/"));
     let is_checkable = earlier.knows_all_keys() && !may_be_empty && !is_name;
     if is_checkable && earlier.keys.iter().all(|key| pattern.matches(key, &budget) == Ok(false)) {
-        let mend = match earlier.keys.len() {
+        let advice = match earlier.keys.len() {
             0 => "put this step after those that compose".to_owned(),
             _ => suggest(source, earlier.keys.iter().map(|key| &**key)),
         };
         return Some(format!(
-            "{} matches nothing that is composed up to this step; {mend}",
+            "{} matches nothing that is composed up to this step; {advice}",
             quote(source)
         ));
     }

@@ -43,15 +43,15 @@ pub fn normalize(text: &Text, part: Part) -> Text {
     }
     // Only the start can survive, and the hash below covers the rest.
     let start: String = text.nfc().take(MAX_CHARACTERS + 1).collect();
-    let mut mended = start.to_lowercase().replace(|c| !is_allowed(c), "-");
-    if part == Part::Key && !mended.starts_with(is_letter) {
-        mended.insert_str(0, "x-");
+    let mut corrected = start.to_lowercase().replace(|c| !is_allowed(c), "-");
+    if part == Part::Key && !corrected.starts_with(is_letter) {
+        corrected.insert_str(0, "x-");
     }
-    if !fits(&mended) {
+    if !fits(&corrected) {
         let tail = 1 + HASH_DIGITS;
-        mended = mended.chars().take(MAX_CHARACTERS - tail).collect();
-        mended.truncate(mended.floor_char_boundary(MAX_BYTES - tail));
-        mended.extend(["-", &short_hash(&[text], HASH_DIGITS)]);
+        corrected = corrected.chars().take(MAX_CHARACTERS - tail).collect();
+        corrected.truncate(corrected.floor_char_boundary(MAX_BYTES - tail));
+        corrected.extend(["-", &short_hash(&[text], HASH_DIGITS)]);
     }
-    mended.into()
+    corrected.into()
 }

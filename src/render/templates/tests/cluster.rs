@@ -70,7 +70,7 @@ fn a_template_changes_under_two_resources_of_different_ages() {
 }
 
 #[test]
-fn not_fetched_yet_is_no_error_and_yields_no_resource_without_its_template() {
+fn not_fetched_yet_is_no_error_and_gives_no_resource_without_its_template() {
     let live =
         json!({"apiVersion": "x/v1", "kind": "K", "metadata": {"name": "b"}, "spec": {"size": 1}});
     let case = Case::native("templates: {apply: [{match: [a, b], names: [z, base, m]}]}")

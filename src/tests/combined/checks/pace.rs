@@ -13,10 +13,10 @@ pub fn cap(round: &Round) -> Finding {
         let counts_the_unwell = disturbs_health(round, &group);
         let is_unwell = |it: &Live| it.past.settled_at.is_none() || !is_healthy(it.object);
         let mut busy = group.keys(|it| {
-            let is_excused = it.past.is_current() && group.may_have_freed_slot(it);
+            let has_freed_its_slot = it.past.is_current() && group.may_have_freed_slot(it);
             !started.contains(&it.key)
                 && (group.is_surely_in_flight(it)
-                    || counts_the_unwell && is_unwell(it) && !is_excused)
+                    || counts_the_unwell && is_unwell(it) && !has_freed_its_slot)
         });
         busy.extend(terminating(round, &group));
         (!started.is_empty() && started.len() + busy.len() > cap)
