@@ -57,7 +57,8 @@ fn no_change_says_so() {
 fn turning_order_on_changes_no_field() {
     let input = listing(&[("a", "1"), ("b", "2")]) + ", rules: [{sequence: [a, b]}]";
     let ran = change(&input, &format!("{input}, orderRemovals: true"), &[], &[]);
-    assert_eq!(ran.stdout, "XR shop: no changes\n");
+    let note = "function-rollout adds its own labels and annotations to a, b.";
+    assert_eq!(ran.stdout, format!("XR shop: no changes\n\nNotes\n  {note}\n"));
 }
 
 #[test]

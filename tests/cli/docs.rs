@@ -56,10 +56,19 @@ fn every_input_in_the_docs_is_valid() {
 }
 
 #[test]
-fn the_readme_shows_the_real_plan() {
+fn the_readme_shows_a_real_step_and_what_its_command_prints() {
+    let readme = read("README.md");
+    let step = readme.split("```yaml").nth(1).unwrap().split("\n```").next().unwrap();
+    assert_has(&read("examples/shop/composition.yaml"), &[&step.replace('\n', "\n  ")]);
+    let command = readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
+    assert_has(&readme, &[&output(&command.split(' ').collect::<Vec<_>>())]);
+}
+
+#[test]
+fn the_command_line_page_shows_the_real_plan() {
     let [text, graph] =
         ["text", "mermaid"].map(|form| output(&["plan", "examples/platform", "--output", form]));
-    assert_has(&read("README.md"), &[&text, &graph]);
+    assert_has(&read("docs/cli.md"), &[&text, &graph]);
 }
 
 #[test]
