@@ -6,6 +6,7 @@ mod schemas;
 mod serve;
 mod steps;
 mod validate;
+mod xr_fields;
 mod yaml;
 
 use std::{

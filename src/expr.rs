@@ -14,6 +14,7 @@ mod lower;
 mod named;
 mod operators;
 mod parsed;
+mod preview;
 mod quantity;
 mod reads;
 mod scalars;
@@ -27,11 +28,12 @@ pub use error::EvalError;
 pub use fields::{Aliases, Selection};
 pub use interpolate::{Absent, Interpolated, holds_expression};
 pub use named::{Definition, Objects};
+pub use preview::{Placeholders, UNKNOWN};
 pub use reads::Needs;
 pub use scope::{Path, Scope, Variable};
 pub use typed::Item;
 pub use value::Numbers;
-pub use variables::{Bindings, Evaluator, Placeholders, UNKNOWN};
+pub use variables::{Bindings, Evaluator};
 
 use self::{tree::Node, value::Val};
 use crate::{
@@ -86,10 +88,11 @@ impl Expression {
     }
 
     pub fn test(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, Fault> {
-        match self.truth(evaluator, bindings) {
-            Err(error) if self.assume_reported(&error, evaluator) => Ok(true),
-            truth => truth.map_err(|error| self.fault(&error)),
-        }
+        self.truth(evaluator, bindings).or_else(|error| {
+            let placeholder = self.placeholder(&error, evaluator, bindings);
+            evaluator.guess(placeholder.ok_or_else(|| self.fault(&error))?, &self.place);
+            Ok(true)
+        })
     }
 
     /// A string, a number or a boolean, as text.
@@ -108,15 +111,6 @@ impl Expression {
             }
             truth => truth.map_err(|error| self.fault(&error)),
         }
-    }
-
-    /// Whether a preview goes on without the value. A real call never does.
-    pub fn assume(&self, evaluator: &Evaluator) -> bool {
-        evaluator.assume(&self.place, &self.source)
-    }
-
-    fn assume_reported(&self, error: &EvalError, evaluator: &Evaluator) -> bool {
-        matches!(error, EvalError::Missing { in_status: true, .. }) && self.assume(evaluator)
     }
 
     fn truth(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, EvalError> {

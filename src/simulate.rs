@@ -25,7 +25,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::object::Object;
 pub use self::{
-    metadata::CLAIM_LABELS,
     naming::{is_valid_name, xr_uid},
     object::ApplyError,
     reconcile::Reconciled,
@@ -66,7 +65,7 @@ pub struct Cluster {
     #[cfg(test)]
     replays: Vec<object::Identity>,
     /// The fields of the XR's status that the pipeline wrote last.
-    status_fields: Vec<Text>,
+    pub status_fields: Vec<Text>,
     /// Whether a write may be refused: a delete by a Usage, or an apply by a schema.
     pub has_admission: bool,
     creations: usize,

@@ -101,12 +101,21 @@ impl Manifest {
         )
     }
 
+    /// Goes by the text of the line's document, which may not have parsed.
+    fn may_hold_secret(&self, line: usize) -> bool {
+        let mut lines_so_far = 0;
+        let document = self.text.split("\n---").find(|document| {
+            lines_so_far += 1 + document.matches('\n').count();
+            lines_so_far >= line
+        });
+        document.is_some_and(|text| {
+            text.contains("Secret")
+                && !["functionRef", ".fn.crossplane.io/v"].iter().any(|it| text.contains(it))
+        })
+    }
+
     fn excerpt(&self, Position { line, column }: Position) -> String {
-        if self.text.contains("Secret")
-            && !self.text.contains("fn.crossplane.io")
-            && !self.text.contains("pipeline")
-        {
-            // The line may hold its data.
+        if self.may_hold_secret(line) {
             return String::new();
         }
         let Some(text) = self.text.lines().nth(line - 1) else { return String::new() };

@@ -123,7 +123,7 @@ enum Concern {
     Remove,
     /// A live resource changes.
     Change,
-    /// A step was not run, or something is never created, changed or removed.
+    /// A step was not run, something is unknown, or something is never created, changed or removed.
     Incomplete,
 }
 

@@ -107,10 +107,10 @@ impl<'a> Review<'a> {
             let type_ref = object.get("spec").and_then(|spec| spec.get("compositeTypeRef"));
             let xr_type = type_ref.map(|it| (it.text("apiVersion"), it.text("kind")));
             let xrd = xr_type.and_then(|(api_version, kind)| self.xrds.schema(api_version, kind));
-            if let Some(type_ref) = type_ref.filter(|_| xrd.is_none() && self.xrds.is_asked_for)
+            let lack = xr_type.and_then(|(api_version, kind)| self.xrds.lack(api_version, kind));
+            if let Some((type_ref, message)) = type_ref.zip(lack)
                 && steps.iter().any(PipelineStep::is_ours)
             {
-                let message = "no XRD that was given defines this kind and version, so its fields are not checked";
                 self.findings.push((type_ref.position, Severity::Warning, message.to_owned()));
             }
             let whole = Earlier::end_of_pipeline(&steps);

@@ -131,7 +131,7 @@ impl Walk<'_> {
             Some(Val::Unreadable) => Err(Malformed.into()),
             Some(value) if optional => Ok(value.clone().some()),
             Some(value) => Ok(value.clone()),
-            None if optional => Ok(Val::Optional(None)),
+            None if optional && !is_simulated(&container) => Ok(Val::Optional(None)),
             None => {
                 let field = name.filter(|_| matches!(key_node, Node::Constant(_))).cloned();
                 Err(EvalError::Missing { field, in_status })
@@ -141,7 +141,12 @@ impl Walk<'_> {
 
     fn has(&mut self, of: &Node, key: &Val) -> Evaluated<bool> {
         match (self.node(of)?.present(), key.as_key()) {
-            (Some(Val::Map(map)), Some(key)) => map.has(&key, self.budget),
+            (Some(Val::Map(map)), Some(key)) => match map.has(&key, self.budget)? {
+                false if map.origin.zone == Zone::Simulated => {
+                    Err(EvalError::Missing { field: None, in_status: true })
+                }
+                has => Ok(has),
+            },
             _ => Ok(false),
         }
     }
@@ -178,6 +183,11 @@ impl Walk<'_> {
         }
         Val::map(entries, Source::Built, Zone::Plain)
     }
+}
+
+/// What it lacks is unknown, and not absent.
+fn is_simulated(container: &Val) -> bool {
+    matches!(container, Val::Map(map) if map.origin.zone == Zone::Simulated)
 }
 
 /// CEL's `||` and `&&`: one `decisive` operand outweighs errors in the others.

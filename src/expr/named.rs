@@ -51,7 +51,7 @@ impl<'a> Evaluator<'a> {
     /// Gives `groups.NAME` or `lookups.NAME` its value, which must come before any read of it.
     pub fn provide(&mut self, of: Variable, name: &Text, objects: Objects) -> Result<(), Fault> {
         // Only a composed resource has a status that a preview can't know.
-        let zone = if of == Variable::Groups { Zone::Object } else { Zone::Plain };
+        let zone = if of == Variable::Groups { self.composed_zone() } else { Zone::Plain };
         let origin = Origin::root(self.numbers, zone);
         let object = |object| Val::lazy_map(Source::Document(object), origin);
         let is_absent = matches!(objects, Objects::Absent(_));

@@ -52,7 +52,7 @@ impl Needs {
 }
 
 /// `KEY`, if the node is `observed.resources[KEY]`.
-fn observed_key(node: &Node) -> Option<&Node> {
+pub(super) fn observed_key(node: &Node) -> Option<&Node> {
     let Node::Select { of, key, optional: false } = node else { return None };
     let is_resources = |of: Path| of.variable == Variable::Observed && of.fields == ["resources"];
     path(of).is_some_and(is_resources).then_some(key)
@@ -118,7 +118,7 @@ fn paths(node: &Node) -> Vec<Path<'_>> {
 }
 
 /// The node, if it is no more than `variable.a.b`.
-fn path(node: &Node) -> Option<Path<'_>> {
+pub(super) fn path(node: &Node) -> Option<Path<'_>> {
     let (of, field) = match node {
         Node::Variable(variable) => return Some(Path { variable: *variable, fields: Vec::new() }),
         Node::Named { of, name, .. } => return Some(Path { variable: *of, fields: vec![name] }),

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::{
-    Bindings, EvalError, Evaluator, Expression, Interpolated, UNKNOWN,
+    Bindings, EvalError, Evaluator, Expression, Interpolated,
     interpolate::Piece,
     value::{Evaluated, ITEM_COST, Key, Origin, Source, Val, Zone},
 };
@@ -12,9 +12,16 @@ use crate::{fault::Fault, limits::Budget, wire::Text};
 /// An element of a `forEach`.
 #[derive(Clone)]
 pub struct Item {
-    pub(super) value: Val,
+    pub(super) value: Evaluated,
     /// The element as text, or its key in a map. `None` unless that is a string or a number.
     pub label: Option<Text>,
+}
+
+impl Item {
+    /// Whether it stands, in a preview, for all the items that only a provider can give.
+    pub fn is_unknown(&self) -> bool {
+        self.value.is_err()
+    }
 }
 
 /// An error, and the expression that it came from.
@@ -27,6 +34,17 @@ impl<E: Into<EvalError>> From<E> for Failure<'_> {
 }
 
 impl Failure<'_> {
+    /// In a preview, what only a provider can give has a placeholder. All else is a fault.
+    fn placeholder(
+        self,
+        evaluator: &Evaluator,
+        bindings: &Bindings,
+        place: &str,
+    ) -> Result<Text, Fault> {
+        let Self(Some(expression), error) = self else { return Err(Fault::new(place, self.1)) };
+        expression.placeholder(&error, evaluator, bindings).ok_or_else(|| expression.fault(&error))
+    }
+
     /// The error of a variable, as the expressions that read it get it.
     pub(super) fn for_readers(self, evaluator: &Evaluator) -> EvalError {
         match self {
@@ -85,19 +103,22 @@ impl Interpolated {
         })
     }
 
-    /// The elements of a list, or the entries of a map in the order of their keys. `None` in a
-    /// preview, if only a provider can give them.
-    pub fn items(&self, evaluator: &Evaluator, place: &str) -> Result<Option<Vec<Item>>, Fault> {
-        let collection = self.typed(evaluator, Bindings::NONE).map(Some);
-        let Some(collection) = or_unknown(collection, evaluator, place, || None)? else {
-            return Ok(None);
+    /// The elements of a list, or the entries of a map in the order of their keys.
+    pub fn items(&self, evaluator: &Evaluator, place: &str) -> Result<Vec<Item>, Fault> {
+        let collection = match self.typed(evaluator, Bindings::NONE) {
+            Ok(collection) => collection,
+            Err(failure) => {
+                let label = Some(failure.placeholder(evaluator, Bindings::NONE, place)?);
+                let value = Err(EvalError::Missing { field: None, in_status: true });
+                return Ok(vec![Item { value, label }]);
+            }
         };
         let refuse = |why: &dyn std::fmt::Display| {
             Fault::new(place, why)
                 .live_if(self.reads_live_state() && !evaluator.budget.is_exhausted())
         };
         match items(collection, evaluator.budget) {
-            Ok(Ok(items)) => Ok(Some(items)),
+            Ok(Ok(items)) => Ok(items),
             Ok(Err(found)) => Err(refuse(&format_args!(
                 "the expression must give a list or a map, and gives {found}; if there may be none, \
                  end it with .orValue([]), as in xr.spec.?items.orValue([])"
@@ -114,7 +135,7 @@ impl Interpolated {
         place: &str,
     ) -> Result<Text, Fault> {
         let text = self.converted(evaluator, bindings, |value| value.scalar_text(evaluator.budget));
-        or_unknown(text, evaluator, place, || UNKNOWN.into())
+        text.or_else(|failure| failure.placeholder(evaluator, bindings, place))
     }
 
     /// The value as it would stand inside text. `None` if it is absent or null.
@@ -122,7 +143,7 @@ impl Interpolated {
         let text =
             |value: Val| value.unless_null().map(|it| it.to_text(evaluator.budget)).transpose();
         let text = self.converted(evaluator, Bindings::NONE, text);
-        or_unknown(text, evaluator, place, || Some(UNKNOWN.into()))
+        text.or_else(|failure| failure.placeholder(evaluator, Bindings::NONE, place).map(Some))
     }
 
     /// Like [`Self::text`], but as a Secret holds it: bytes stay bytes, also inside text.
@@ -140,7 +161,9 @@ impl Interpolated {
         } else {
             self.converted(evaluator, Bindings::NONE, |it| it.unless_null().map(raw).transpose())
         };
-        or_unknown(bytes, evaluator, place, || Some(UNKNOWN.into()))
+        bytes.or_else(|failure| {
+            Ok(Some(failure.placeholder(evaluator, Bindings::NONE, place)?.into_bytes()))
+        })
     }
 
     fn converted<T>(
@@ -151,22 +174,6 @@ impl Interpolated {
     ) -> Result<T, Failure<'_>> {
         convert(self.typed(evaluator, bindings)?)
             .map_err(|error| Failure(self.expressions().pop(), error))
-    }
-}
-
-/// In a preview, what only a provider can give is `unknown`.
-fn or_unknown<T>(
-    result: Result<T, Failure>,
-    evaluator: &Evaluator,
-    place: &str,
-    unknown: impl FnOnce() -> T,
-) -> Result<T, Fault> {
-    match result {
-        Err(Failure(Some(expression), error)) if expression.assume_reported(&error, evaluator) => {
-            Ok(unknown())
-        }
-        Err(Failure(Some(expression), error)) => Err(expression.fault(&error)),
-        result => result.map_err(|Failure(_, error)| Fault::new(place, error)),
     }
 }
 
@@ -227,7 +234,7 @@ fn items(collection: Val, budget: &Budget) -> Evaluated<Result<Vec<Item>, &'stat
     };
     let items: Evaluated<Vec<Item>> = match collection.present() {
         Some(Val::List(list)) => {
-            let item = |value: &Val| Ok(Item { label: label(value)?, value: value.clone() });
+            let item = |value: &Val| Ok(Item { label: label(value)?, value: Ok(value.clone()) });
             list.items(budget)?.iter().map(item).collect()
         }
         Some(Val::Map(map)) => {
@@ -236,7 +243,7 @@ fn items(collection: Val, budget: &Budget) -> Evaluated<Result<Vec<Item>, &'stat
                 let label = label(&key)?;
                 let fields = [("key", key), ("value", value.clone())];
                 let fields = fields.map(|(name, it)| (Key::Text(Text::from_static(name)), it));
-                Ok(Item { label, value: Val::map(fields.into(), Source::Built, Zone::Plain)? })
+                Ok(Item { label, value: Ok(Val::map(fields.into(), Source::Built, Zone::Plain)?) })
             };
             map.entries(budget)?.iter().map(item).collect()
         }

@@ -105,6 +105,10 @@ pub enum Source {
 }
 
 impl Map {
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
     pub fn entries(&self, budget: &Budget) -> Evaluated<&[(Key, Val)]> {
         if self.entries.get().is_none() {
             let _ = self.entries.set(self.open(budget)?);
@@ -116,9 +120,9 @@ impl Map {
         match &self.source {
             Source::Document(document) => {
                 budget.spend(2 * ITEM_COST * document.len())?;
-                let entries = document.entries()?;
+                let (entries, origin) = (document.entries()?, self.origin.of_object(document));
                 let read = |(key, value): &wire::Entry| {
-                    Ok((Key::Text(key.clone()), Val::read(value, self.origin.child(Some(key))?)))
+                    Ok((Key::Text(key.clone()), Val::read(value, origin.child(Some(key))?)))
                 };
                 entries.iter().map(read).collect()
             }

@@ -1,29 +1,17 @@
 //! What expressions can read in one call.
 
-use std::{
-    cell::{OnceCell, RefCell},
-    collections::BTreeSet,
-};
+use std::cell::OnceCell;
 
 use super::{
     EvalError, Item, Numbers, Variable,
     named::Named,
+    preview::Preview,
     value::{Evaluated, Origin, Source, Val, Zone},
 };
 use crate::{
     limits::Budget,
-    wire::{Document, Request, Resource, State, Text, short_hash},
+    wire::{Document, Request, Resource, State, Text},
 };
-
-/// In a preview, stands for a value that only a provider can give. It is a valid name and label.
-pub const UNKNOWN: &str = "known-after-apply";
-
-#[derive(Clone, Copy)]
-pub enum Placeholders {
-    Alike,
-    /// Each expression has its own, so that reading something else shows as a change.
-    Distinct,
-}
 
 /// Evaluates expressions against one request. A variable is built when it is first read.
 pub struct Evaluator<'a> {
@@ -35,9 +23,7 @@ pub struct Evaluator<'a> {
     desired: OnceCell<Val>,
     context: OnceCell<Val>,
     pub(super) named: Named<'a>,
-    /// In a preview, the place and source of each expression that needed a provider's status.
-    assumptions: Option<RefCell<Vec<(String, String)>>>,
-    placeholders: Placeholders,
+    pub(super) preview: Option<Preview>,
 }
 
 /// The variables that differ between evaluations of one expression.
@@ -46,7 +32,7 @@ pub struct Bindings {
     index: Option<usize>,
     key: Option<Text>,
     /// `object`, or a member's `item`.
-    subject: Option<Val>,
+    subject: Option<Evaluated>,
 }
 
 impl Bindings {
@@ -59,7 +45,7 @@ impl Bindings {
     pub fn object(object: &Document) -> Self {
         let origin = Origin::root(Numbers::WholeAreInts, Zone::Object);
         let object = Val::lazy_map(Source::Document(object.clone()), origin);
-        Self { subject: Some(object), ..Self::default() }
+        Self { subject: Some(Ok(object)), ..Self::default() }
     }
 }
 
@@ -74,47 +60,8 @@ impl<'a> Evaluator<'a> {
             desired: OnceCell::new(),
             context: OnceCell::new(),
             named: Named::default(),
-            assumptions: None,
-            placeholders: Placeholders::Alike,
+            preview: None,
         }
-    }
-
-    /// Makes a status field that is missing a placeholder instead of an error.
-    pub fn preview(self, placeholders: Placeholders) -> Self {
-        Self { assumptions: Some(RefCell::default()), placeholders, ..self }
-    }
-
-    pub(super) fn placeholder(&self, source: &str) -> Text {
-        match self.placeholders {
-            Placeholders::Alike => UNKNOWN.into(),
-            Placeholders::Distinct => {
-                format!("{UNKNOWN}-{}", short_hash(&[source.trim()], 6)).into()
-            }
-        }
-    }
-
-    pub fn is_preview(&self) -> bool {
-        self.assumptions.is_some()
-    }
-
-    /// Whether the text stands, in a preview, for what only a provider can give.
-    pub fn is_placeholder(&self, text: &str) -> bool {
-        self.is_preview() && text.contains(UNKNOWN)
-    }
-
-    pub fn take_assumptions(&self) -> BTreeSet<(String, String)> {
-        self.assumptions.as_ref().map(RefCell::take).unwrap_or_default().into_iter().collect()
-    }
-
-    pub fn assumptions_made(&self) -> usize {
-        self.assumptions.as_ref().map_or(0, |assumptions| assumptions.borrow().len())
-    }
-
-    /// In a preview, notes that it goes on without this expression's value. False outside one.
-    pub(super) fn assume(&self, place: &str, source: &str) -> bool {
-        let Some(assumptions) = &self.assumptions else { return false };
-        assumptions.borrow_mut().push((place.to_owned(), source.to_owned()));
-        true
     }
 
     pub(super) fn read(&self, variable: Variable, bindings: &Bindings) -> Evaluated {
@@ -135,7 +82,9 @@ impl<'a> Evaluator<'a> {
             Variable::Desired => {
                 cached(&self.desired, || self.state(&request.desired, Zone::Plain))
             }
-            Variable::Object | Variable::Item => bindings.subject.clone().ok_or(EvalError::Absent),
+            Variable::Object | Variable::Item => {
+                bindings.subject.clone().unwrap_or(Err(EvalError::Absent))
+            }
             Variable::Index => bindings
                 .index
                 .and_then(|index| index.try_into().ok())
@@ -155,7 +104,9 @@ impl<'a> Evaluator<'a> {
         let origin = Origin::root(self.numbers, zone);
         let composite =
             Val::resource(state.composite.as_ref().unwrap_or(&Resource::default()), origin)?;
-        let resources = Val::lazy_map(Source::Resources(state.resources.clone()), origin);
+        let zone = if zone == Zone::Object { self.composed_zone() } else { zone };
+        let resources = Source::Resources(state.resources.clone());
+        let resources = Val::lazy_map(resources, Origin { zone, ..origin });
         Val::message([
             ("composite", composite, state.composite.is_some()),
             ("resources", resources, !state.resources.is_empty()),

@@ -156,6 +156,9 @@ impl<T: Clone> Setting<T> {
                 [Value::Number(1.0), true.into(), "global".into(), Document::default().into()];
             let assumed = evaluator.assumptions_made() > assumed_before;
             let stand_in = stand_ins.iter().filter(|_| assumed).find_map(|value| read(value).ok());
+            if let Some(placeholder) = value.scalar_text().filter(|_| stand_in.is_some()) {
+                evaluator.guess(placeholder, place);
+            }
             stand_in.ok_or_else(|| invalid.fault(place, None).live_if(self.reads_live_state()))
         })
     }

@@ -15,6 +15,12 @@ pub struct Query {
 }
 
 impl Query {
+    pub const LOOKUP: &str = "lookup";
+
+    pub fn has_purpose(name: &str, purpose: &str) -> bool {
+        name.split('-').nth(1) == Some(purpose)
+    }
+
     /// Queries with one `purpose` and one selector are one requirement.
     pub fn new(purpose: &str, selector: ResourceSelector) -> Self {
         let mut parts = vec![&*selector.api_version, &selector.kind, selector.namespace()];

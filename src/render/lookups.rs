@@ -32,7 +32,7 @@ pub fn fetch(call: &mut Call, lookup: &Lookup) -> Result<Objects, Fault> {
     if lookup.match_name.is_some() && wanted.name.is_none() {
         return Ok(Objects::Absent(waits("matchName gives no name")));
     }
-    let query = Query::new("lookup", wanted.selector(call, lookup));
+    let query = Query::new(Query::LOOKUP, wanted.selector(call, lookup));
     let Some(answer) = call.require(query) else {
         return Ok(Objects::Unknown(waits("Crossplane has not answered it yet")));
     };

@@ -32,6 +32,8 @@ pub struct Insight {
     pub uncomputed: Option<String>,
     /// The place and source of each expression whose value was assumed.
     pub assumptions: BTreeSet<(String, String)>,
+    /// By their placeholders, the places of the conditions and counts among those.
+    pub guesses: BTreeMap<Text, String>,
     pub warnings: BTreeSet<String>,
 }
 
@@ -67,6 +69,7 @@ impl Insight {
         };
         let mut insight = Self {
             assumptions: call.evaluator.take_assumptions(),
+            guesses: call.evaluator.take_guesses(),
             warnings: call.warnings.clone(),
             ..Self::default()
         };

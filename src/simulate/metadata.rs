@@ -8,8 +8,6 @@ use crate::{
     wire::{Document, Malformed, Text, Value},
 };
 
-pub const CLAIM_LABELS: [&str; 2] = ["crossplane.io/claim-name", "crossplane.io/claim-namespace"];
-
 impl Cluster {
     /// A desired body with its name, namespace and key. A live object keeps the first two.
     pub fn with_identity(&self, key: &Text, body: &Document) -> Result<Document, ApplyError> {
@@ -52,8 +50,8 @@ impl Cluster {
         let owners: Vec<Value> = others.map(Value::from).chain([(&controller).into()]).collect();
         body.set(&["metadata", "ownerReferences"], owners)?;
         body.set(&["metadata", "labels", COMPOSITE_LABEL], self.top_name())?;
-        if let [Some(name), Some(namespace)] = CLAIM_LABELS.map(|label| self.xr.label(label)) {
-            for (label, value) in CLAIM_LABELS.into_iter().zip([name, namespace]) {
+        if let [Some(name), Some(namespace)] = names::CLAIM.map(|label| self.xr.label(label)) {
+            for (label, value) in names::CLAIM.into_iter().zip([name, namespace]) {
                 body.set(&["metadata", "labels", label], value)?;
             }
         }

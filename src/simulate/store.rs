@@ -6,7 +6,7 @@ use super::{
     object::{ApplyError, Identity, Object},
     reconcile::MANAGER_PREFIX,
 };
-use crate::wire::{Document, Text};
+use crate::wire::{Document, Text, Value};
 
 /// Annotations that are most likely not Crossplane's to remove, where no record says whose they are.
 const WRITTEN_BY_CONTROLLERS: [&str; 6] = [
@@ -41,11 +41,17 @@ impl Cluster {
     /// Puts an object in place as if Crossplane had applied it. kubectl hides `managedFields`.
     pub fn adopt(&mut self, key: Text, mut live: Document) -> Result<(), ApplyError> {
         let api_version = live.type_meta().0;
-        let has_entry = live.list(&["metadata", "managedFields"]).maps().any(|entry| {
+        let mut entries: Vec<Document> = live.list(&["metadata", "managedFields"]).maps().collect();
+        let own = entries.iter_mut().find(|entry| {
             entry.text(&["manager"]).is_some_and(|manager| manager.starts_with(MANAGER_PREFIX))
                 && entry.text(&["apiVersion"]).as_ref() == Some(&api_version)
         });
-        if !has_entry {
+        if let Some(own) = own {
+            // The manager is named after the XR, whose file may have another name.
+            own.set(&["manager"], Text::from(self.manager()))?;
+            let entries: Vec<Value> = entries.into_iter().map(Value::from).collect();
+            live.set(&["metadata", "managedFields"], entries)?;
+        } else {
             let mut body = settable(&live)?;
             body.remove(&["metadata", "finalizers"])?;
             for annotation in WRITTEN_BY_CONTROLLERS {

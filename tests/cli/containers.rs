@@ -167,6 +167,19 @@ fn a_container_is_removed_on_ctrl_c() {
 }
 
 #[test]
+fn a_signal_ends_a_plan_that_nobody_reads_after_its_container_is_gone() {
+    let more_than_a_pipe_holds = json!("x".repeat(2 << 20));
+    let function = OtherFunction::serve(V1, move |_, response| {
+        compose(response, "a", &thing(&more_than_a_pipe_holds));
+    });
+    let mut run = Run::start("docker", "", &function.address, "", &["--output=json"]);
+    run.child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let kill = format!("kill {}", run.child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    assert_eq!(eventually(|| run.child.try_wait().unwrap()).code(), Some(143));
+}
+
+#[test]
 fn a_container_is_removed_on_sigterm_while_its_image_is_pulled() {
     assert_eq!(interrupt("TERM", "hang", "--insecure\n"), 143);
 }

@@ -118,6 +118,17 @@ fn the_xrd_may_come_from_a_flag() {
 }
 
 #[test]
+fn xrds_that_cannot_be_used_are_a_finding() {
+    let (other_version, other_schema) = (XRD.replace("v1", "v3"), XRD.replace("image", "picture"));
+    for (files, why) in [
+        (&[("a.yaml", &*other_version)][..], "no XRD that was given defines"),
+        (&[("a.yaml", XRD), ("b.yaml", &other_schema)], "several XRDs define"),
+    ] {
+        assert_has(&run_in(&scenario(&ours(""), files), &["validate", "."], b"").stdout, &[why]);
+    }
+}
+
+#[test]
 fn in_a_folder_what_holds_no_composition_is_passed_over() {
     let files = [("Chart.yaml", "name: chart"), ("broken.yaml", "a: ["), ("empty.yaml", "")];
     let folder = scenario(&ours(""), &files);

@@ -174,10 +174,18 @@ fn a_status_field_that_an_input_reads_gets_a_placeholder() {
             compose(response, "policy", &thing(&json!(arn.split(':').nth(4))));
         }
     });
-    let step = "{step: theirs, functionRef: {name: other}, input: {template: '{{ $role.status.atProvider.arn }}'}}";
-    let json = plan_json(&scenario(step, &[]), &[&function.flag()]);
-    assert_eq!(json["waves"], json!([["role"], ["policy"]]));
-    assert_eq!(json["changes"][1]["fields"][0]["new"], "000000000000");
+    for template in [
+        "{{ $role.status.atProvider.arn }}",
+        "{{ $at := $role.status.atProvider }}{{ $at.arn }}",
+        r#"{{ $at := dig "status" "atProvider" dict $role }}{{ $at.arn }}"#,
+    ] {
+        let step = format!(
+            "{{step: theirs, functionRef: {{name: other}}, input: {{template: '{template}'}}}}"
+        );
+        let json = plan_json(&scenario(&step, &[]), &[&function.flag()]);
+        assert_eq!(json["waves"], json!([["role"], ["policy"]]), "{template}");
+        assert_eq!(json["changes"][1]["fields"][0]["new"], "000000000000");
+    }
 }
 
 #[test]

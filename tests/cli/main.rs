@@ -19,6 +19,7 @@ mod reference;
 mod structs;
 #[path = "../support/mod.rs"]
 mod support;
+mod unknowns;
 mod validate;
 
 use std::{

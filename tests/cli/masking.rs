@@ -146,3 +146,10 @@ fn a_mistake_in_a_file_of_secrets_does_not_show_its_line() {
         "error: c.yaml:1:1: data[\"password\"] is not base64; put plain text in stringData\n"
     );
 }
+
+#[test]
+fn a_secrets_line_is_not_shown_whatever_else_its_file_has() {
+    let file = format!("{}\n---\nkind: Secret\nstringData:\n  a: {SECRET}: x\n", ours(""));
+    let ran = plan(&scenario(&ours(""), &[("c.yaml", &file)]), &["--function-credentials=c.yaml"]);
+    assert!(ran.stderr.starts_with("error: c.yaml:5:") && !ran.stderr.contains(SECRET), "{ran:?}");
+}

@@ -1,5 +1,7 @@
 //! Brings the cluster to where it stands before the change, and plays the change from there.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value as Json, json};
 
 use super::{
@@ -42,7 +44,7 @@ pub(in crate::cli) fn play(
         )));
     }
     let before = player.play(&mut old)?;
-    if let Some(fatal) = before.fatal {
+    if let Some(fatal) = &before.fatal {
         return Err(Failure::Failed(format!(
             "the state before the change (--from) fails: {fatal}"
         )));
@@ -59,13 +61,47 @@ pub(in crate::cli) fn play(
     rollout
         .notes
         .extend((!changed.is_empty()).then(|| format!("The XR's status changes in {changed}.")));
+    compare(before, &mut rollout);
+    Ok(rollout)
+}
+
+/// Adds what is unknown about the state before the change, and so about the change.
+fn compare(before: Rollout, rollout: &mut Rollout) {
+    let keys = before.connection_details.keys().chain(rollout.connection_details.keys());
+    let differs =
+        |key: &&Text| before.connection_details.get(*key) != rollout.connection_details.get(*key);
+    let changed = some_of(keys.filter(differs).collect::<BTreeSet<_>>(), 8);
+    rollout.notes.extend(
+        (!changed.is_empty()).then(|| format!("The XR's connection details change in {changed}.")),
+    );
+
     for skipped in before.skipped_steps {
         if !rollout.skipped_steps.contains(&skipped) {
             rollout.skipped_steps.push(skipped);
-            rollout.incomplete = true;
         }
     }
-    Ok(rollout)
+    let mut unknowns: Vec<String> = (before.unknowns.difference(&rollout.unknowns))
+        .map(|unknown| format!("Before the change: {unknown}"))
+        .collect();
+    let dropped = before.never_created.keys().filter(|key| !rollout.resources.contains_key(*key));
+    let dropped = some_of(dropped, 6);
+    unknowns.extend((!dropped.is_empty()).then(|| {
+        format!(
+            "The old files never get to create {dropped}. What a cluster has of that is removed."
+        )
+    }));
+    // What the XR reports takes no resource away.
+    let guessed = rollout.guesses.iter().filter(|(placeholder, place)| {
+        !before.guesses.contains_key(*placeholder) && !place.starts_with("composite.")
+    });
+    unknowns.extend(guessed.map(|(_, place)| {
+        format!(
+            "The change may give {place} another value, by a status that only a provider can give. \
+             Plan with --observed-resources."
+        )
+    }));
+    rollout.unknowns.extend(unknowns);
+    rollout.incomplete |= !rollout.skipped_steps.is_empty() || !rollout.unknowns.is_empty();
 }
 
 /// But for the conditions.

@@ -13,15 +13,14 @@ use super::{
 use crate::{
     cli::schemas,
     kube::names,
-    simulate::CLAIM_LABELS,
     wire::{Document, Unreadable},
 };
 
 /// What Crossplane, a controller or this function keeps track of in labels and annotations.
 const BOOKKEEPING: [&str; 9] = [
     names::COMPOSITE,
-    CLAIM_LABELS[0],
-    CLAIM_LABELS[1],
+    names::CLAIM[0],
+    names::CLAIM[1],
     names::PINS,
     names::RECORD,
     names::RESOURCE_KEY,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     pipeline::{Pipeline, Told},
     renames,
-    rollout::{Action, Rollout, Summary},
+    rollout::{Action, Change, Rollout, Summary},
     timeline::names,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     fault::{quote, some_of},
     input::Usages,
     simulate::{ApplyError, Cluster},
-    wire::{State, proto::Ready},
+    wire::{Document, GroupKind, Resource, State, Text, proto::Ready},
 };
 
 /// How function-patch-and-transform's warning about a resource that it withholds begins.
@@ -21,7 +21,11 @@ const NOT_ADDING: &str = "not adding new composed resource \"";
 
 /// Reads the last reconcile, in which nothing changed.
 pub fn conclude(rollout: &mut Rollout, cluster: &Cluster, pipeline: &Pipeline, told: Told) {
-    rollout.notes.extend(pipeline.lacks(&told));
+    if pipeline.knows_others {
+        rollout.notes.extend(pipeline.lacks(&told));
+    } else {
+        rollout.unknowns.extend(pipeline.lacks(&told));
+    }
     for (position, warnings) in told.warnings {
         let step = &pipeline.steps[position].name;
         for warning in warnings {
@@ -38,6 +42,7 @@ pub fn conclude(rollout: &mut Rollout, cluster: &Cluster, pipeline: &Pipeline, t
         // Every provider has reported, so no waiting will cure it.
         let uncomputed = insight.uncomputed.filter(|_| rollout.assumed_failed.is_empty());
         rollout.fatal = rollout.fatal.take().or(uncomputed);
+        rollout.guesses.extend(insight.guesses);
         for (before, after) in &insight.links {
             for key in after {
                 rollout
@@ -86,7 +91,12 @@ pub fn sum_up(rollout: &mut Rollout, cluster: &Cluster, desired: &State) -> Resu
     let is_stuck = !(rollout.never_created.is_empty()
         && rollout.never_changed.is_empty()
         && rollout.never_removed.is_empty());
-    rollout.incomplete = is_stuck || !rollout.skipped_steps.is_empty() || rollout.fatal.is_some();
+    let refused = refused_removals(rollout, cluster);
+    rollout.unknowns.extend(refused);
+    let details = desired.composite.iter().flat_map(Resource::connection_details);
+    rollout.connection_details = details.flatten().collect();
+    let is_unsure = !rollout.skipped_steps.is_empty() || !rollout.unknowns.is_empty();
+    rollout.incomplete = is_stuck || is_unsure || rollout.fatal.is_some();
     if !rollout.incomplete
         && rollout.assumed_failed.is_empty()
         && !cluster.xr.condition_is_true("Ready")
@@ -122,6 +132,31 @@ fn warn_of_ignored_names(rollout: &mut Rollout, cluster: &Cluster, desired: &Sta
     }
 }
 
+/// The kind and the name in a Usage's `of` or `by`.
+fn end_of(usage: &Document, field: &str) -> Option<(GroupKind, Text)> {
+    let reference = usage.map(&["spec", field])?;
+    Some((reference.group_kind(), reference.text(&["resourceRef", "name"])?))
+}
+
+/// The simulator lets every deletion through, and Crossplane's webhook does not.
+fn refused_removals(rollout: &Rollout, cluster: &Cluster) -> Vec<String> {
+    let objects = cluster.keys().filter_map(|key| cluster.get(key)).chain(&cluster.others);
+    let usages = objects.filter(|object| Usages::is_usage(&object.group_kind()));
+    let in_use: BTreeMap<_, _> =
+        usages.filter_map(|usage| Some((end_of(usage, "of")?, usage.meta("name")))).collect();
+    let removals = rollout.changes.iter().filter(|change| change.action == Action::Remove);
+    let refused = |change: &Change| {
+        let kind = GroupKind::new(&change.api_version.as_str().into(), change.kind.as_str().into());
+        let usage = in_use.get(&(kind, change.name.as_str().into()))?;
+        Some(format!(
+            "The Usage {usage} protects {}. Crossplane fails to delete that, and applies nothing \
+             while it fails.",
+            change.key
+        ))
+    };
+    removals.filter(|change| cluster.get(&change.key).is_none()).filter_map(refused).collect()
+}
+
 /// A resource can be deleted once all that use it are gone.
 fn teardown(cluster: &Cluster) -> Vec<BTreeSet<String>> {
     let objects = cluster.keys().filter_map(|key| Some((key, cluster.get(key)?)));
@@ -134,12 +169,7 @@ fn teardown(cluster: &Cluster) -> Vec<BTreeSet<String>> {
         .collect();
     let mut used_by = Graph::new(resources.len());
     for (_, usage) in usages {
-        let end = |field| {
-            let reference = usage.map(&["spec", field])?;
-            by_identity
-                .get(&(reference.group_kind(), reference.text(&["resourceRef", "name"])?))
-                .copied()
-        };
+        let end = |field| by_identity.get(&end_of(usage, field)?).copied();
         if let Some((of, by)) = end("of").zip(end("by")) {
             used_by.add(of, by);
         }

@@ -71,7 +71,17 @@ impl Functions {
     pub(in crate::cli) fn stop(self) -> Result<(), Failure> {
         let Some(mut session) = self.session.into_inner() else { return Ok(()) };
         session.tokio.block_on(session.containers.remove_all());
-        session.containers.signal().map_or(Ok(()), |signal| Err(Failure::Interrupted(signal)))
+        if let Some(signal) = session.containers.signal() {
+            return Err(Failure::Interrupted(signal));
+        }
+        // A signal that was once caught no longer ends the process by itself.
+        std::thread::spawn(move || {
+            if let Ok(interrupted) = session.containers.interrupted(false) {
+                session.tokio.block_on(interrupted);
+                std::process::exit(128 + session.containers.signal().unwrap_or_default());
+            }
+        });
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Turns `plan`'s files into a cluster and a pipeline.
 
+mod live_xr;
 mod paths;
 mod resources;
 mod steps;
@@ -26,7 +27,7 @@ use crate::{
     },
     fault::{quote, some_of, suggest},
     simulate::Cluster,
-    wire::{Document, Text},
+    wire::{Document, Text, WriteError},
 };
 
 pub struct Scenario {
@@ -39,18 +40,31 @@ pub struct Scenario {
     /// The XR and the Composition, which whoever reads the plan can read too.
     pub public_text: String,
     pub warnings: BTreeSet<String>,
+    /// What the files leave open, in sentences.
+    pub unknowns: BTreeSet<String>,
+    /// `--required-resources` was given, so that what it lacks is taken not to exist.
+    pub knows_others: bool,
     pub xrds: Vec<Json>,
+    xr: xr::Versions,
 }
 
 /// The one before the change, if `--from` gives it, and the one after.
 pub(in crate::cli) fn scenarios(args: &Args) -> Result<(Option<Scenario>, Scenario), Failure> {
     let paths = Paths::new(args)?;
     let credentials = objects(args.function_credentials.as_slice())?;
-    let mut new = scenario(&paths, args, &credentials)?;
+    let old_paths = args.from.as_deref().map(|folder| paths.before(folder));
+    let old = old_paths.map(|old_paths| {
+        let old_paths = old_paths?;
+        Ok((scenario(&old_paths, args, &credentials, None)?, paths.shared_with(&old_paths)))
+    });
+    let old: Result<_, Failure> = old.transpose();
+    let before = old.iter().flatten().map(|(old, _)| &old.xr).next();
+    let mut new = scenario(&paths, args, &credentials, before)?;
     new.failing = args.assume_failed.iter().map(|key| key.as_str().into()).collect();
-    let old =
-        args.from.as_deref().map(|folder| scenario(&paths.before(folder)?, args, &credentials));
-    let old = old.transpose()?;
+    let (old, shared) = old?.unzip();
+    new.warnings.extend(shared.iter().flatten().map(|path| {
+        format!("--from has no counterpart of {}, so that is taken as unchanged", path.display())
+    }));
 
     let steps = || old.iter().chain([&new]).flat_map(|scenario| &scenario.steps);
     for (name, _) in &args.function {
@@ -67,7 +81,12 @@ pub(in crate::cli) fn scenarios(args: &Args) -> Result<(Option<Scenario>, Scenar
     Ok((old, new))
 }
 
-fn scenario(paths: &Paths, args: &Args, credentials: &[Document]) -> Result<Scenario, Failure> {
+fn scenario(
+    paths: &Paths,
+    args: &Args,
+    credentials: &[Document],
+    before: Option<&xr::Versions>,
+) -> Result<Scenario, Failure> {
     let compositions = Manifest::read(&paths.composition)?;
     let xr_file = Manifest::read(&paths.xr)?;
     let definitions = paths.xrd.as_deref().map(Manifest::read).transpose()?;
@@ -78,30 +97,24 @@ fn scenario(paths: &Paths, args: &Args, credentials: &[Document]) -> Result<Scen
     let steps = steps::read(&compositions, composition, &functions, credentials)?;
     let mut warnings = ignored_annotations(&functions, &steps);
 
-    let mut xr = xr::read((&xr_file, xr_node), definitions.as_ref(), &xrds)?;
+    let versions = xr::read((&xr_file, xr_node), definitions.as_ref(), &xrds, before)?;
+    let mut xr = Document::from(&versions.stored);
     let observed = Composed::read(args.observed_resources.as_deref(), &xr)?;
-    let mut live_xr = observed.xr.clone().unwrap_or_default();
-    let owner = observed.owner_uid(&xr);
-    (owner.map_or(Ok(()), |uid| live_xr.set(&["metadata", "uid"], uid)))
-        .and_then(|()| inherit(&mut xr, &live_xr))
+    let live = observed.xr.clone().unwrap_or_default();
+    take_identity(&mut xr, &observed)
         .and_then(|()| xr::store(&mut xr, composition))
         .map_err(|error| xr_file.failure(xr_node.position, &format!("in the XR, {error}")))?;
-    if observed.lacking_managed_fields().next().is_some() {
-        warnings.insert(format!(
-            "{} came without managedFields, so fields that a controller has set show as removed; \
-             use kubectl get --show-managed-fields",
-            some_of(observed.lacking_managed_fields(), 4)
-        ));
-    }
-
-    if let Some(path) = args.observed_resources.as_ref().filter(|_| observed.by_key.is_empty()) {
-        warnings.insert(format!(
-            "{} holds no composed resource, so all is taken as new",
-            path.display()
-        ));
-    }
+    warnings.extend(file_warnings(args, &versions, &observed));
+    let mut unknowns: BTreeSet<String> = xr::doubt(composition, xr_node).into_iter().collect();
 
     let mut cluster = Cluster::new(xr);
+    if !live.meta("resourceVersion").is_empty() {
+        warnings.extend(live_xr::dropped_fields(&live, &versions));
+        unknowns.extend(live_xr::missing_resources(&live, &observed.by_key));
+        if !steps.iter().any(PlannedStep::is_skipped) {
+            cluster.status_fields = live_xr::pipelines_status(&live);
+        }
+    }
     cluster.context = context(&args.context_values)?;
     cluster.others = objects(&paths.required)?;
     for (key, object) in observed.by_key {
@@ -109,9 +122,50 @@ fn scenario(paths: &Paths, args: &Args, credentials: &[Document]) -> Result<Scen
             .adopt(key.clone(), object)
             .map_err(|error| Failure::Failed(format!("the observed {key}: {error}")))?;
     }
-    let desired = desired(paths.desired.as_deref(), &cluster.xr, &steps, &mut warnings)?;
-    let public_text = format!("{}{}", xr_node.to_json(), composition.to_json());
-    Ok(Scenario { cluster, steps, desired, failing: BTreeSet::new(), public_text, warnings, xrds })
+    Ok(Scenario {
+        desired: desired(paths.desired.as_deref(), &cluster.xr, &steps, &mut warnings)?,
+        cluster,
+        steps,
+        failing: BTreeSet::new(),
+        public_text: format!("{}{}", xr_node.to_json(), composition.to_json()),
+        warnings,
+        unknowns,
+        knows_others: !paths.required.is_empty(),
+        xrds,
+        xr: versions,
+    })
+}
+
+/// Makes the XR the one that the observed resources belong to.
+fn take_identity(xr: &mut Document, observed: &Composed) -> Result<(), WriteError> {
+    let mut live = observed.xr.clone().unwrap_or_default();
+    if let Some((name, uid)) = observed.owner(xr) {
+        xr.set(&["metadata", "name"], name)?;
+        if !uid.is_empty() {
+            live.set(&["metadata", "uid"], uid)?;
+        }
+    }
+    inherit(xr, &live)
+}
+
+fn file_warnings(args: &Args, xr: &xr::Versions, observed: &Composed) -> Vec<String> {
+    let mut warnings: Vec<String> = xr::delay(&xr.stored).into_iter().map(String::from).collect();
+    if !xr.pruned.is_empty() {
+        let pruned = some_of(&xr.pruned, 6);
+        warnings.push(format!("the XRD lacks {pruned}, so the API server drops that from the XR"));
+    }
+    if observed.lacking_managed_fields().next().is_some() {
+        warnings.push(format!(
+            "{} came without managedFields, so fields that a controller has set show as removed; \
+             use kubectl get --show-managed-fields",
+            some_of(observed.lacking_managed_fields(), 4)
+        ));
+    }
+    if let Some(path) = args.observed_resources.as_ref().filter(|_| observed.by_key.is_empty()) {
+        let path = path.display();
+        warnings.push(format!("{path} holds no composed resource, so all is taken as new"));
+    }
+    warnings
 }
 
 /// The objects in some files and folders, as the API server would store them.

@@ -16,6 +16,7 @@ use crate::{
     expr::Placeholders,
     fault::{Fault, quote},
     input::DEFAULT_TTL,
+    kube::query::Query,
     pipeline,
     respond::Insight,
     simulate::{Cluster, Reconciled, Step, UNSTABLE},
@@ -33,6 +34,8 @@ pub struct Pipeline<'a> {
     pub crds: &'a Crds,
     pub stand_ins: StandIns<'a>,
     pub placeholders: Placeholders,
+    /// Whether an object that the cluster lacks is known not to exist.
+    pub knows_others: bool,
 }
 
 /// What the steps told in one reconcile, by their position.
@@ -41,7 +44,7 @@ pub struct Told {
     pub insights: BTreeMap<usize, Insight>,
     /// The warnings of other functions.
     pub warnings: BTreeMap<usize, Vec<String>>,
-    /// What other functions required, and nothing matched.
+    /// What a look-up or another function required, and nothing matched.
     pub unmatched: BTreeMap<usize, BTreeSet<String>>,
     pub observed: State,
     /// The step that was called last, and whether it failed.
@@ -115,6 +118,9 @@ impl Pipeline<'_> {
             Runner::Ours(input) => {
                 let (response, insight) = pipeline::preview(input, request, now, self.placeholders);
                 told.insights.insert(position, insight);
+                let mut lookups = asked.clone();
+                lookups.resources.retain(|name, _| Query::has_purpose(name, Query::LOOKUP));
+                told.unmatched.insert(position, unmatched(&lookups, request));
                 Ok(response)
             }
             Runner::Other { runtime, credentials } => {

@@ -39,13 +39,17 @@ impl Player<'_> {
     /// Leaves the scenario's cluster at rest.
     pub(in crate::cli) fn play(&mut self, scenario: &mut Scenario) -> Result<Rollout, Failure> {
         self.gather_given(scenario);
-        let Scenario { cluster, steps, desired, failing, warnings, .. } = scenario;
+        let Scenario { cluster, steps, desired, failing, warnings, unknowns, knows_others, .. } =
+            scenario;
         let Self { functions, crds, placeholders, .. } = *self;
+        let knows_others = *knows_others;
         let stand_ins = StandIns::new(steps, cluster, crds)?;
-        let pipeline = Pipeline { steps, desired, functions, crds, stand_ins, placeholders };
+        let pipeline =
+            Pipeline { steps, desired, functions, crds, stand_ins, placeholders, knows_others };
         let mut rollout = Rollout {
             xr: baseline::describe(&cluster.xr),
             warnings: warnings.clone(),
+            unknowns: unknowns.clone(),
             ..Rollout::default()
         };
         note_skipped(&mut rollout, &pipeline);
@@ -73,6 +77,8 @@ impl Player<'_> {
     ) -> Result<State, Failure> {
         let mut timeline = Timeline { crds: self.crds, creations: BTreeMap::new() };
         let (mut last, mut idle_rounds, mut progressed) = (State::default(), 0, BTreeSet::new());
+        // Whether the next reconcile comes before the providers have acted.
+        let mut is_hasty = false;
         loop {
             let before = cluster.observe();
             let (outcome, told) = pipeline.reconcile(cluster)?;
@@ -92,7 +98,12 @@ impl Player<'_> {
                 touched.iter().chain(&reconciled.deleted).filter(|key| failing.contains(*key));
             rollout.assumed_failed.extend(failed.map(Text::to_string));
 
-            let is_quiet = reconciled.changed_nothing() & !act_as_providers(cluster, rollout)?;
+            is_hasty = !is_hasty
+                && rollout.is_change
+                && !reconciled.created.is_empty()
+                && removes_while_unready(cluster, pipeline, rollout)?;
+            let has_acted = !is_hasty && act_as_providers(cluster, rollout)?;
+            let is_quiet = reconciled.changed_nothing() && !has_acted;
             let due: Vec<_> = told.insights.values().flat_map(|insight| &insight.pauses).collect();
             let has_paused =
                 is_quiet && pauses::pass(rollout, cluster, &due).map_err(Failure::failed)?;
@@ -159,6 +170,19 @@ fn note_skipped(rollout: &mut Rollout, pipeline: &Pipeline) {
             "no step of ours comes after step {name}, so nothing orders what it composes"
         ));
     }
+}
+
+/// Crossplane reconciles as soon as something is created, and long before that is ready. A pipeline
+/// that composes a resource only while others are ready then deletes it.
+fn removes_while_unready(
+    cluster: &Cluster,
+    pipeline: &Pipeline,
+    rollout: &Rollout,
+) -> Result<bool, Failure> {
+    let (outcome, _) = pipeline.reconcile(&mut cluster.clone())?;
+    let existed = |key: &Text| rollout.resources.get(&**key).is_some_and(|it| it.exists);
+    let is_lost = |key: &Text| existed(key) && !rollout.usages.contains(&**key);
+    Ok(outcome.is_ok_and(|trial| trial.deleted.iter().any(is_lost)))
 }
 
 /// Returns whether any had something to do.

@@ -91,7 +91,7 @@ impl Report {
             cautions: Section::new(
                 "Take care",
                 Mark::Caution,
-                rollout.changes.iter().flat_map(cautions),
+                recreations(rollout).chain(rollout.changes.iter().flat_map(cautions)),
             ),
             details,
             notes: Section::new("Notes", Mark::None, notes(rollout)),
@@ -127,6 +127,7 @@ fn alerts(rollout: &Rollout) -> Vec<Section> {
                 .into(),
         );
     }
+    reasons.extend(rollout.unknowns.iter().cloned());
     let stuck =
         rollout.never_created.len() + rollout.never_changed.len() + rollout.never_removed.len();
     if stuck > 0 {
@@ -155,6 +156,20 @@ fn headline(rollout: &Rollout) -> String {
             counted(waves, "wave")
         ),
     }
+}
+
+fn recreations(rollout: &Rollout) -> impl Iterator<Item = String> {
+    let is_recreation = |change: &&Change| {
+        change.action == Action::Create
+            && rollout.removed.contains(&change.key)
+            && rollout.resources.get(&change.key).is_some_and(|it| it.exists)
+    };
+    rollout.changes.iter().filter(is_recreation).map(|change| {
+        format!(
+            "{} is deleted and then created again, since the pipeline leaves it out for a while",
+            one_line(&change.key)
+        )
+    })
 }
 
 fn cautions(change: &Change) -> Vec<String> {

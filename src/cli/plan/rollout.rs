@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bytes::Bytes;
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::diff::Field;
+use crate::wire::Text;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,7 +44,9 @@ pub struct Rollout {
     pub assumed_failed: BTreeSet<String>,
     /// The observed resources that are taken to recover, each with its present state.
     pub assumed_recovered: BTreeMap<String, String>,
-    /// A step was not run, or something never happens.
+    /// What the plan can't tell, and may hide a change or a removal.
+    pub unknowns: BTreeSet<String>,
+    /// A step was not run, something is unknown, or something never happens.
     pub incomplete: bool,
     /// What else a reader should know, in sentences.
     #[serde(skip)]
@@ -53,6 +57,12 @@ pub struct Rollout {
     /// Something existed before the plan.
     #[serde(skip)]
     pub is_change: bool,
+    /// By their placeholders, the places of the conditions and counts that were made up at the end.
+    #[serde(skip)]
+    pub guesses: BTreeMap<Text, String>,
+    /// Those of the XR, at the end.
+    #[serde(skip)]
+    pub connection_details: BTreeMap<Text, Bytes>,
     #[serde(skip)]
     pub final_objects: Vec<Json>,
 }

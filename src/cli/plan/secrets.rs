@@ -63,7 +63,7 @@ impl Secrets {
         given.retain(|value| !(is_name(value) && is_in(&self.public, value)));
         let mut composed = self.composed;
         composed.retain(|value| !is_name(value));
-        Mask::new(&given, &composed, self.public).map_err(Failure::failed)
+        Mask::new(&given, &composed, self.public, &identifiers).map_err(Failure::failed)
     }
 }
 

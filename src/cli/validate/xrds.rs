@@ -15,7 +15,7 @@ pub struct Xrds {
     given: Vec<Json>,
     found: Vec<Json>,
     /// `--xrd` was used, so a Composition without one is worth a word.
-    pub is_asked_for: bool,
+    is_asked_for: bool,
 }
 
 impl Xrds {
@@ -41,6 +41,24 @@ impl Xrds {
             let mut found = self.found.iter().filter_map(schema);
             found.next().filter(|first| found.all(|other| other == *first))
         })
+    }
+
+    /// Why a kind has no [`Self::schema`], if the user may think that it has.
+    pub fn lack(&self, api_version: &str, kind: &str) -> Option<&'static str> {
+        let group = api_version.split('/').next().unwrap_or_default();
+        let is_of_kind =
+            |xrd: &Json| xrd["spec"]["group"] == group && xrd["spec"]["names"]["kind"] == kind;
+        let is_defined = |xrd| schemas::of_version(xrd, api_version, kind).is_some();
+        match () {
+            () if self.schema(api_version, kind).is_some() => None,
+            () if self.found.iter().any(is_defined) => Some(
+                "several XRDs define this kind differently, so its fields are not checked; pick one with --xrd",
+            ),
+            () if self.is_asked_for || self.found.iter().any(is_of_kind) => Some(
+                "no XRD that was given defines this kind and version, so its fields are not checked",
+            ),
+            () => None,
+        }
     }
 
     /// For a bare input, which names no kind: the version that Compositions use, of the one XRD.

@@ -147,12 +147,12 @@ impl Rendering<'_> {
     }
 
     fn evaluate(&self, expression: &Expression) -> Result<Val, EvalError> {
-        match expression.evaluate(self.evaluator, self.bindings) {
-            Err(error) if expression.assume_reported(&error, self.evaluator) => {
-                Ok(Val::Text(self.evaluator.placeholder(expression.source())))
-            }
-            result => result,
-        }
+        expression.evaluate(self.evaluator, self.bindings).or_else(|error| {
+            expression
+                .placeholder(&error, self.evaluator, self.bindings)
+                .map(Val::Text)
+                .ok_or(error)
+        })
     }
 
     fn whole(&self, expression: &Expression) -> Result<Option<Value>, EvalError> {

@@ -1,7 +1,10 @@
 //! Where a map or a list comes from.
 
 use super::{Evaluated, Numbers, Val};
-use crate::{limits, wire::Unreadable};
+use crate::{
+    limits,
+    wire::{Document, Unreadable},
+};
 
 /// Who writes a value of the request. `plan` needs it to tell what it can't know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,7 +12,11 @@ pub enum Zone {
     Plain,
     /// The top level of an observed object.
     Object,
+    /// The same, of a composed resource in a preview.
+    Previewed,
     Status,
+    /// A status that no provider has written, and so may lack any field.
+    Simulated,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,15 +42,33 @@ impl Origin {
 
     pub fn is_status(self, key: Option<&str>) -> bool {
         // A provider also writes annotations, such as the external name, and the API server the UID.
-        self.zone == Zone::Status
-            || self.zone == Zone::Object && matches!(key, Some("status" | "metadata"))
+        match self.zone {
+            Zone::Plain => false,
+            Zone::Object | Zone::Previewed => matches!(key, Some("status" | "metadata")),
+            Zone::Status | Zone::Simulated => true,
+        }
+    }
+
+    /// An object from a cluster has all the status there is, and so has one that is not ready yet.
+    pub(super) fn of_object(self, object: &Document) -> Self {
+        let is_complete =
+            || !object.meta("resourceVersion").is_empty() || !object.condition_is_true("Ready");
+        if self.zone == Zone::Previewed && is_complete() {
+            return Self { zone: Zone::Object, ..self };
+        }
+        self
     }
 
     pub(super) fn child(self, key: Option<&str>) -> Evaluated<Self> {
         if self.depth >= limits::NESTING {
             return Err(Unreadable::TooDeep.into());
         }
-        let zone = if self.is_status(key) { Zone::Status } else { Zone::Plain };
+        let zone = match (self.zone, key) {
+            (Zone::Simulated, Some("conditions")) => Zone::Status,
+            (Zone::Simulated, _) | (Zone::Previewed, Some("status")) => Zone::Simulated,
+            _ if self.is_status(key) => Zone::Status,
+            _ => Zone::Plain,
+        };
         Ok(Self { zone, depth: self.depth + 1, ..self })
     }
 }

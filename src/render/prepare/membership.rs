@@ -123,14 +123,11 @@ impl Membership {
             (format!("{}.forEach", group.place), format!("{}.key", group.place));
         let is_live = each.reads_live_state();
         let refuse = |place: &str, message: String| Fault::new(place, message).live_if(is_live);
-        let items = match each.collection.items(&call.evaluator, &place)? {
-            Some(items) => items,
-            // A preview goes on without the members, but must not take live ones for unwanted.
-            None if !has_live_members(call, group) => Vec::new(),
-            None => {
-                return Err(refuse(&place, "it reads a status that is not reported".to_owned()));
-            }
-        };
+        let items = each.collection.items(&call.evaluator, &place)?;
+        // A preview goes on with one member for all, but must not take real ones for unwanted.
+        if items.iter().any(Item::is_unknown) && has_real_members(call, group) {
+            return Err(refuse(&place, "it reads a status that is not reported".to_owned()));
+        }
         let entries = call.input.resources.len() + call.input.rollout_kinds.len();
         limits::check_composed(entries + composed + items.len())
             .map_err(|message| refuse(&place, message))?;
@@ -162,13 +159,17 @@ impl Membership {
     }
 }
 
-fn has_live_members(call: &Call, group: &Group) -> bool {
-    let mut live = call.request.observed.resources.iter();
-    live.any(|(_, it)| it.body().label(names::GROUP).as_ref() == Some(&group.name))
+fn has_real_members(call: &Call, group: &Group) -> bool {
+    let live = call.request.observed.resources.iter();
+    let mut real = live.filter(|(key, _)| !call.evaluator.is_placeholder(key));
+    real.any(|(_, it)| it.body().label(names::GROUP).as_ref() == Some(&group.name))
 }
 
 fn key(call: &Call, each: &ForEach, index: usize, item: &Item, place: &str) -> Result<Text, Fault> {
     let key = match (&each.key, &item.label) {
+        (Some(key), Some(label)) if item.is_unknown() => {
+            return Ok(format!("{}{label}{}", each.prefix, key.suffix()).into());
+        }
         (Some(key), _) => {
             let bindings = Bindings::member(index, None, Some(item));
             key.scalar(&call.evaluator, &bindings, place)?

@@ -11,6 +11,8 @@ pub struct Paths {
     pub required: Vec<PathBuf>,
     pub desired: Option<PathBuf>,
     pub functions: Option<PathBuf>,
+    /// The one that holds the files under their usual names.
+    folder: Option<PathBuf>,
 }
 
 impl Paths {
@@ -34,6 +36,7 @@ impl Paths {
             required,
             desired: args.desired.clone().or_else(|| existing("desired.yaml")),
             functions: args.functions.clone(),
+            folder: folder.cloned(),
         })
     }
 
@@ -44,14 +47,18 @@ impl Paths {
             return Err(Failure::Usage(format!("--from {}: no such folder", folder.display())));
         }
         let here = std::env::current_dir().unwrap_or_default();
-        let same_path = |new: &Path| {
-            let relative = new.strip_prefix(&here).unwrap_or(new);
-            let old = folder.join(relative);
+        let under = |folder: &Path, base: &Path, new: &Path| {
+            let old = folder.join(new.strip_prefix(base).unwrap_or(new));
             // An absolute path, or one with `..`, may lead from either folder to the new file.
             let is_other = old.canonicalize().is_ok_and(|it| new.canonicalize().ok() != Some(it));
             is_other.then_some(old)
         };
-        let named = |name: &str| Some(folder.join(name)).filter(|old| old.exists());
+        let old_xr = under(folder, &here, &self.xr).filter(|_| self.folder.is_some());
+        let old_folder = old_xr.as_deref().and_then(Path::parent).unwrap_or(folder);
+        let same_path = |new: &Path| {
+            under(folder, &here, new).or_else(|| under(old_folder, self.folder.as_ref()?, new))
+        };
+        let named = |name: &str| Some(old_folder.join(name)).filter(|old| old.exists());
         let needed = |new: &Path, name: &str| {
             same_path(new).or_else(|| named(name)).ok_or_else(|| {
                 Failure::Usage(format!(
@@ -78,6 +85,15 @@ impl Paths {
             // Nothing is ever started unless --functions asks for it.
             functions: optional(&self.functions, "functions.yaml")
                 .filter(|_| self.functions.is_some()),
+            folder: None,
         })
+    }
+
+    /// The files with objects that both sides read.
+    pub fn shared_with(&self, old: &Self) -> Vec<PathBuf> {
+        let files = |of: &Self| [&of.required, of.xrd.as_slice(), of.desired.as_slice()].concat();
+        let (mut shared, old) = (files(self), files(old));
+        shared.retain(|path| old.contains(path));
+        shared
     }
 }

@@ -1,6 +1,9 @@
 //! Files of composed resources: what is observed, and what steps that are not run compose.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use crate::{
     cli::{Failure, manifests, steps},
@@ -21,20 +24,34 @@ pub struct Composed {
 }
 
 impl Composed {
-    /// Render's own documents are passed over.
+    /// Render's own documents are passed over, and so are the XR's claim and what a composed XR
+    /// composes.
     pub(in crate::cli) fn read(path: Option<&Path>, xr: &Document) -> Result<Self, Failure> {
-        let mut found = Self::default();
-        for manifest in path.map(manifests::read_all).transpose()?.unwrap_or_default() {
+        let manifests = path.map(manifests::read_all).transpose()?.unwrap_or_default();
+        let (mut found, mut objects) = (Self::default(), Vec::new());
+        let claim = xr.map(&["spec", "claimRef"]).unwrap_or_default();
+        for manifest in &manifests {
             for node in manifest.objects()? {
                 let object = Document::from(&node.to_json());
-                if object.group_kind() == xr.group_kind() && object.meta("name") == xr.meta("name")
-                {
+                // A composed XR of the same kind has the claim's labels too, and a key.
+                let is_named = object.meta("name") == xr.meta("name")
+                    || has_same_claim(&object, xr)
+                        && object.annotation(names::RESOURCE_KEY).is_none();
+                if object.group_kind() == xr.group_kind() && is_named {
                     found.xr = Some(object);
-                    continue;
+                } else if steps::group(node) != "render.crossplane.io"
+                    && !refers_to(&claim, &object)
+                {
+                    objects.push((manifest, node, object));
                 }
-                if steps::group(node) == "render.crossplane.io" {
-                    continue;
-                }
+            }
+        }
+        let identity = |it: &Document| (it.group_kind(), it.meta("name"));
+        let composed: BTreeSet<_> = objects.iter().map(|(.., object)| identity(object)).collect();
+        for (manifest, node, object) in objects {
+            let owner = controller(&object).unwrap_or_default();
+            if !composed.contains(&(owner.group_kind(), owner.text(&["name"]).unwrap_or_default()))
+            {
                 let key = object.annotation(names::RESOURCE_KEY).unwrap_or_default();
                 let mistake = if key.is_empty() {
                     format!("this resource has no key; add the annotation {}", names::RESOURCE_KEY)
@@ -49,22 +66,22 @@ impl Composed {
         Ok(found)
     }
 
-    /// The XR's UID, as its resources have it.
-    pub fn owner_uid(&self, xr: &Document) -> Option<Text> {
-        let (name, kind) = (xr.meta("name"), xr.type_meta().1);
-        let is_xr = |owner: &Document| {
-            matches!(owner.get("controller"), Some(Value::Bool(true)))
-                && owner.text(&["name"]).as_ref() == Some(&name)
-                && owner.type_meta().1 == kind
+    /// The name and the UID that the XR has in the cluster, where a claim's XR has a random name.
+    pub fn owner(&self, xr: &Document) -> Option<(Text, Text)> {
+        let of_live = self.xr.iter().map(|live| (live.meta("name"), live.meta("uid")));
+        let owner = |object: &Document| {
+            let owner = controller(object).filter(|it| it.type_meta().1 == xr.type_meta().1)?;
+            let name = owner.text(&["name"])?;
+            (name == xr.meta("name") || has_same_claim(object, xr))
+                .then_some((name, owner.text(&["uid"])?))
         };
-        let owners = |object: &Document| object.list(&["metadata", "ownerReferences"]).maps();
-        self.by_key.values().flat_map(owners).find(is_xr)?.text(&["uid"])
+        self.by_key.values().filter_map(owner).chain(of_live).next()
     }
 
     /// Whether this is the output of `crossplane render`, and a step of ours may have withheld
     /// something from it.
     pub fn may_lack_withheld(&self, xr: &Document) -> bool {
-        let is_rendered = self.xr.is_some() || self.owner_uid(xr).is_some();
+        let is_rendered = self.owner(xr).is_some();
         is_rendered && !self.xr.as_ref().is_some_and(|xr| xr.condition_is_true("Sequenced"))
     }
 
@@ -76,6 +93,20 @@ impl Composed {
         };
         self.by_key.iter().filter(move |(_, object)| lacks(object)).map(|(key, _)| key)
     }
+}
+
+fn controller(object: &Document) -> Option<Document> {
+    let mut owners = object.list(&["metadata", "ownerReferences"]).maps();
+    owners.find(|owner| matches!(owner.get("controller"), Some(Value::Bool(true))))
+}
+
+fn has_same_claim(object: &Document, xr: &Document) -> bool {
+    names::CLAIM.iter().all(|key| xr.label(key).is_some() && object.label(key) == xr.label(key))
+}
+
+fn refers_to(reference: &Document, object: &Document) -> bool {
+    reference.group_kind() == object.group_kind()
+        && reference.text(&["name"]) == Some(object.meta("name"))
 }
 
 pub fn composes(input: &Input, key: &str, body: &Document) -> bool {

@@ -6,11 +6,12 @@ use crate::{
     cli::{
         Failure,
         manifests::Manifest,
-        schemas, steps,
+        schemas, steps, xr_fields,
         yaml::{Node, Position},
     },
+    fault::quote,
     kube::names,
-    simulate::{CLAIM_LABELS, xr_uid},
+    simulate::xr_uid,
     wire::{Document, WriteError, short_hash},
 };
 
@@ -82,12 +83,21 @@ fn claimed_kind<'x>(object: &Node, xrds: &'x [Json]) -> Option<&'x str> {
     xrds.iter().map(|xrd| &xrd["spec"]).find(offers)?["names"]["kind"].as_str()
 }
 
-/// The XR with its defaults. A claim gives the XR that Crossplane would make for it.
+/// An XR as its file has it, and as the API server stores it.
+pub struct Versions {
+    pub written: Json,
+    pub stored: Json,
+    /// The paths of the fields that the XRD lacks.
+    pub pruned: Vec<String>,
+}
+
+/// A claim gives the XR that Crossplane would make for it. `before` is what the file replaces.
 pub(in crate::cli) fn read(
     (file, node): (&Manifest, &Node),
     definitions: Option<&Manifest>,
     xrds: &[Json],
-) -> Result<Document, Failure> {
+    before: Option<&Versions>,
+) -> Result<Versions, Failure> {
     if node.get("metadata").is_none_or(|metadata| metadata.text("name").is_empty()) {
         let message = "this XR has no metadata.name, which its resources are named after; add one";
         return Err(file.failure(node.position, message));
@@ -96,6 +106,7 @@ pub(in crate::cli) fn read(
         Some(kind) => from_claim(&node.to_json(), kind),
         None => node.to_json(),
     };
+    let (written, mut pruned) = (xr.clone(), Vec::new());
     if let Some(definitions) = definitions {
         let (api_version, kind) = (node.text("apiVersion"), xr["kind"].as_str().unwrap_or(""));
         let found = |xrd| Some((xrd, schemas::of_version(xrd, api_version, kind)?));
@@ -103,6 +114,11 @@ pub(in crate::cli) fn read(
             let message = format!("no XRD here defines {kind} of {api_version}");
             return Err(definitions.failure(Position::START, &message));
         };
+        pruned = xr_fields::prune(&mut xr, schema);
+        if let Some(before) = before {
+            keep_defaults(&mut xr, &before.written, &before.stored);
+            xr_fields::prune(&mut xr, schema);
+        }
         schemas::apply_defaults(&mut xr, schema);
         // As kubectl does.
         let is_v2 = xrd["apiVersion"] == "apiextensions.crossplane.io/v2";
@@ -111,7 +127,43 @@ pub(in crate::cli) fn read(
             xr["metadata"]["namespace"] = "default".into();
         }
     }
-    Ok(Document::from(&xr))
+    Ok(Versions { written, stored: xr, pruned })
+}
+
+/// A default that was once stored stays, whatever the XRD's default is now.
+fn keep_defaults(new: &mut Json, written: &Json, stored: &Json) {
+    let Some((new, stored)) = new.as_object_mut().zip(stored.as_object()) else { return };
+    for (name, value) in stored {
+        match new.get_mut(name) {
+            Some(child) => keep_defaults(child, &written[name], value),
+            None if written.get(name).is_none() => drop(new.insert(name.clone(), value.clone())),
+            None => {}
+        }
+    }
+}
+
+/// Why the Composition may not be what the XR runs.
+pub fn doubt(composition: &Node, xr: &Node) -> Option<String> {
+    let name = composition.get("metadata").map_or("", |metadata| metadata.text("name"));
+    (!is_chosen(composition, xr)).then(|| {
+        format!(
+            "The XR's compositionRef or compositionSelector does not pick {}. Give the Composition \
+             that it picks.",
+            quote(name)
+        )
+    })
+}
+
+/// Why a change may not reach the XR at once.
+pub fn delay(xr: &Json) -> Option<&'static str> {
+    let choice = xr["spec"].get("crossplane").unwrap_or(&xr["spec"]);
+    if xr["metadata"]["annotations"][names::PAUSED] == "true" {
+        Some("the XR is paused, so nothing happens until it is resumed")
+    } else if choice["compositionUpdatePolicy"] == "Manual" {
+        Some("the XR's compositionUpdatePolicy is Manual; the plan takes it to be on this revision")
+    } else {
+        None
+    }
 }
 
 fn from_claim(claim: &Json, kind: &str) -> Json {
@@ -119,7 +171,7 @@ fn from_claim(claim: &Json, kind: &str) -> Json {
     let namespace = claim["metadata"]["namespace"].as_str().unwrap_or("default");
     let map = |value: &Json| value.as_object().cloned().unwrap_or_default();
     let (mut labels, mut spec) = (map(&claim["metadata"]["labels"]), map(&claim["spec"]));
-    labels.extend(CLAIM_LABELS.map(String::from).into_iter().zip([name.into(), namespace.into()]));
+    labels.extend(names::CLAIM.map(String::from).into_iter().zip([name.into(), namespace.into()]));
     for claims_own in ["compositeDeletePolicy", "resourceRef", "writeConnectionSecretToRef"] {
         spec.remove(claims_own);
     }

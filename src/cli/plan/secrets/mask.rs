@@ -1,6 +1,9 @@
 //! Finds secrets in a plan's values and messages, and hides them.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{
+    collections::{BTreeSet, HashSet},
+    ops::Range,
+};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 use serde_json::{Map, Value as Json};
@@ -9,10 +12,12 @@ use super::{
     DATA_FIELDS, MASK, is_secret,
     spellings::{self, DISTINCTIVE_BYTES},
 };
-use crate::cli::plan::rollout::Rollout;
+use crate::{cli::plan::rollout::Rollout, expr::UNKNOWN};
 
 /// A secret that is shorter than this counts only where it is a whole value.
 const WORD_BYTES: usize = 4;
+/// This much of a secret from outside the pipeline is hidden wherever it stands.
+const RUN_BYTES: usize = 12;
 /// The fields of the JSON output whose keys are the user's.
 const KEYED: [&str; 3] = ["resources", "neverCreated", "assumedRecovered"];
 
@@ -21,6 +26,8 @@ pub struct Mask {
     /// Finds the [`folded`] spellings. `None` if nothing is masked.
     spellings: Option<AhoCorasick>,
     tiny: BTreeSet<Vec<u8>>,
+    /// Each [`folded`] run in the secrets from outside the pipeline that no public text has.
+    runs: HashSet<[u8; RUN_BYTES]>,
     /// The secrets from outside the pipeline, of which a value may be a part.
     given: String,
     public: String,
@@ -42,6 +49,7 @@ impl Mask {
         given: &BTreeSet<Vec<u8>>,
         composed: &BTreeSet<Vec<u8>>,
         public: String,
+        identifiers: &str,
     ) -> Result<Self, BuildError> {
         let is_private = |part: &&[u8]| !public.contains(&*String::from_utf8_lossy(part));
         let parts = given.iter().flat_map(|secret| spellings::parts(secret)).filter(is_private);
@@ -53,10 +61,18 @@ impl Mask {
             .partition(|secret| secret.len() < WORD_BYTES);
         let patterns: BTreeSet<Vec<u8>> =
             words.into_iter().flat_map(spellings::all).map(|it| folded(&it)).collect();
+        let mut runs = HashSet::new();
+        for secret in given.iter().filter(|secret| !secret.starts_with(UNKNOWN.as_bytes())) {
+            runs.extend(folded(secret).array_windows());
+        }
+        for run in folded(format!("{public}\n{identifiers}").as_bytes()).array_windows() {
+            runs.remove(run);
+        }
         let mut builder = AhoCorasick::builder();
         Ok(Self {
             spellings: Some(builder.kind(Some(AhoCorasickKind::ContiguousNFA)).build(patterns)?),
             tiny: tiny.into_iter().map(<[u8]>::to_vec).collect(),
+            runs,
             given: given.iter().map(|secret| String::from_utf8_lossy(secret) + "\0").collect(),
             public,
         })
@@ -75,7 +91,9 @@ impl Mask {
             at.len() >= DISTINCTIVE_BYTES
                 || is_edge(at.start.checked_sub(1)) && is_edge(Some(at.end))
         };
-        spellings.find_overlapping_iter(&bytes).map(|found| found.range()).filter(counts).collect()
+        let spelled = spellings.find_overlapping_iter(&bytes).map(|found| found.range());
+        let runs = bytes.array_windows().enumerate().filter(|(_, run)| self.runs.contains(*run));
+        spelled.filter(counts).chain(runs.map(|(at, _)| at..at + RUN_BYTES)).collect()
     }
 
     /// A message or a name, with each secret in it replaced.
@@ -198,7 +216,7 @@ mod tests {
     use super::Mask;
 
     fn mask(secret: &str) -> Mask {
-        Mask::new(&[secret.into()].into(), &BTreeSet::new(), "eu-west-1".into()).unwrap()
+        Mask::new(&[secret.into()].into(), &BTreeSet::new(), "eu-west-1".into(), "").unwrap()
     }
 
     #[test]
@@ -214,9 +232,25 @@ mod tests {
             ("in JSON", r#"{"p":"P@ss \"w0rd\"/2026"}"#.into()),
             ("upper case", secret.to_uppercase()),
             ("cut short", secret[..9].into()),
+            ("cut short inside other text", format!("Bearer {}", &secret[..12])),
+            ("in a URL's path", "/P%40ss%20%22w0rd%22%2F2026".into()),
+            ("in HTML", "P@ss &#34;w0rd&#34;/2026".into()),
         ] {
             assert!(mask(secret).holds_secret(&text), "{spelling}");
         }
+    }
+
+    #[test]
+    fn a_secret_is_found_as_go_and_yaml_escape_it() {
+        for text in [r"a\u0026b'c\u003cd1", "a&b''c<d1"] {
+            assert!(mask("a&b'c<d1").holds_secret(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_password_in_a_url_or_after_a_slash_is_secret_by_itself() {
+        assert_eq!(mask("postgres://app:Swordfish@db/x").text("-p Swordfish"), "-p (sensitive)");
+        assert_eq!(mask("admin/Passw0rd").text("xPassw0rd"), "x(sensitive)");
     }
 
     #[test]

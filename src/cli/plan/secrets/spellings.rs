@@ -10,18 +10,28 @@ use crate::wire::hex;
 /// A shorter text is in too many words to be looked for inside them.
 pub const DISTINCTIVE_BYTES: usize = 8;
 
+const HTML: [(char, &str); 5] =
+    [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&#34;"), ('\'', "&#39;")];
+
 /// As it is, and in the encodings that templates offer.
 pub fn all(secret: &[u8]) -> Vec<Vec<u8>> {
     let encoded = STANDARD.encode(secret);
     let mut texts = vec![STANDARD.encode(&encoded), encoded, hex(secret, 2 * secret.len())];
     texts.extend((0..3).map(|offset| within_base64(secret, offset)));
     texts.retain(|text| text.len() >= DISTINCTIVE_BYTES);
-    texts.push(percent_encoded(secret));
+    let in_query = percent_encoded(secret);
+    texts.extend([in_query.replace('+', "%20"), in_query]);
     if let Ok(text) = str::from_utf8(secret) {
         let quoted = Json::from(text).to_string();
-        texts.push(quoted[1..quoted.len() - 1].to_owned());
+        let in_json = &quoted[1..quoted.len() - 1];
+        let by_go = replaced(in_json, &[('&', r"\u0026"), ('<', r"\u003c"), ('>', r"\u003e")]);
+        texts.extend([in_json.to_owned(), by_go, replaced(text, &HTML), text.replace('\'', "''")]);
     }
     texts.into_iter().map(String::into_bytes).chain([secret.to_vec()]).collect()
+}
+
+fn replaced(text: &str, escapes: &[(char, &str)]) -> String {
+    escapes.iter().fold(text.to_owned(), |text, (plain, escaped)| text.replace(*plain, escaped))
 }
 
 /// The characters that depend on the secret alone, where it is encoded after `offset` other bytes.
@@ -47,7 +57,12 @@ fn percent_encoded(secret: &[u8]) -> String {
 /// What a template may pick out of a secret that is a URL, a JSON object or a file of settings.
 pub fn parts(secret: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_separator = |byte: &u8| byte.is_ascii_whitespace() || b"\"',;:=@".contains(byte);
-    let settings = secret.split(is_separator).filter(|part| part.len() >= DISTINCTIVE_BYTES);
+    let settings = secret.split(is_separator);
+    let settings = settings.clone().chain(settings.flat_map(|it| it.split(|byte| *byte == b'/')));
     // A word without a digit is more likely a setting's name.
-    settings.filter(|part| part.iter().any(u8::is_ascii_digit))
+    let with_digits = settings.filter(|part| part.iter().any(u8::is_ascii_digit));
+    let user_info =
+        str::from_utf8(secret).ok().and_then(|it| it.split_once("://")?.1.split_once('@'));
+    let password = user_info.and_then(|(user, _)| user.split_once(':')).map(|it| it.1.as_bytes());
+    with_digits.chain(password).filter(|part| part.len() >= DISTINCTIVE_BYTES)
 }

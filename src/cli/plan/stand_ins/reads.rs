@@ -18,6 +18,8 @@ const PATCH_AND_TRANSFORM: &str = "pt.fn.crossplane.io/";
 const DOTTED: &str = r"\b(status|atProvider)((?:\)*\??\.[A-Za-z_]\w*|\[\d\])+)(\()?";
 /// Such as `dig "atProvider" "id"`, `index .status.atProvider "id"` and `["atProvider"]["id"]`.
 const QUOTED: &str = r#"\batProvider["']?[\])]?\s*(?:\[|\.get\()?["'](\w+)["']"#;
+/// A Go template's `$at := … "atProvider" …}}`.
+const ALIAS: &str = r#"(\$\w+)\s*:?=[^}]*\batProvider(?:["']\s+[^"'\s]|["']?\)*\s*[-|}])"#;
 const DETAIL: &str =
     r#"(?i)\bconnection_?details(?:\)*\??\.\??(\w+)|["']?[\])]?\s*(?:\[\??)?["']([\w.-]+)["'])"#;
 
@@ -34,6 +36,7 @@ impl Reads {
     pub fn of(steps: &[PlannedStep]) -> Result<Self, regex::Error> {
         let (dotted, quoted, detail) =
             (Regex::new(DOTTED)?, Regex::new(QUOTED)?, Regex::new(DETAIL)?);
+        let alias = Regex::new(ALIAS)?;
         let (mut reads, mut paths) = (Self::default(), BTreeSet::new());
         for step in steps {
             let Some(input) = &step.written else { continue };
@@ -48,6 +51,9 @@ impl Reads {
                 let keys = detail.captures_iter(text).filter_map(|it| it.get(1).or(it.get(2)));
                 reads.details.extend(keys.map(|key| key.as_str().to_owned()));
                 if is_other && !is_structured {
+                    let aliases = alias.captures_iter(text).map(|it| format!("{}.", &it[1]));
+                    let text =
+                        &aliases.fold(text.to_owned(), |it, name| it.replace(&name, "atProvider."));
                     paths.extend(dotted.captures_iter(text).map(|found| dotted_path(&found)));
                     paths.extend(
                         quoted

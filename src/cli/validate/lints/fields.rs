@@ -1,12 +1,12 @@
 //! Fields that are read or written, but can't exist.
 
 mod expressions;
-mod xrd;
 
 use serde_json::Value as Json;
 
 use super::Surroundings;
 use crate::{
+    cli::xr_fields,
     expr::{Aliases, Selection, Variable},
     fault::{Fault, quote, suggest},
     input::Input,
@@ -69,7 +69,7 @@ fn misread_xr(path: &[Segment], around: &Surroundings) -> Option<String> {
         let message = || format!("an XR has no field {}; {}", quote(last), suggest(last, OF_XR));
         return (!OF_XR.contains(&&**last)).then(message);
     }
-    let declared = xrd::siblings(around.xrd?, path)?;
+    let declared = xr_fields::siblings(around.xrd?, path)?;
     let parent = FieldPath::from(parent.to_vec()).to_string().replace("[0]", "[*]");
     Some(format!("the XRD has no field {} in {parent}; {}", quote(last), advice(last, declared)))
 }
@@ -102,7 +102,7 @@ fn undeclared_status(json: &Json, input: &Input, schema: &Json) -> Vec<Fault> {
         written.push(("statusField".to_owned(), path));
     }
     let check = |(place, path): (String, Vec<Segment>)| {
-        let first = |length| Some((length, xrd::siblings(schema, &path[..length])?));
+        let first = |length| Some((length, xr_fields::siblings(schema, &path[..length])?));
         let (length, declared) = (2..=path.len()).find_map(first)?;
         let Segment::Field(last) = &path[length - 1] else { return None };
         let advice = match suggest(last, declared) {

@@ -2,10 +2,11 @@
 
 use serde_json::Value as Json;
 
-use crate::{cli::schemas, wire::Segment};
+use super::schemas;
+use crate::wire::{FieldPath, Segment};
 
 /// What Crossplane adds to an XRD's schema, for either kind of XR.
-const ADDED_TO_SPEC: [&str; 11] = [
+pub const ADDED_TO_SPEC: [&str; 11] = [
     "claimRef",
     "compositionRef",
     "compositionRevisionRef",
@@ -18,7 +19,7 @@ const ADDED_TO_SPEC: [&str; 11] = [
     "resourceRefs",
     "writeConnectionSecretToRef",
 ];
-const ADDED_TO_STATUS: [&str; 4] =
+pub const ADDED_TO_STATUS: [&str; 4] =
     ["claimConditionTypes", "conditions", "connectionDetails", "crossplane"];
 
 /// The fields that are declared beside the path's last one, if that is not. `None` also where the
@@ -52,4 +53,36 @@ pub fn siblings<'s>(xrd: &'s Json, path: &[Segment]) -> Option<Vec<&'s str>> {
     let declared = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| &**name);
     let declared: Vec<&str> = declared.collect();
     (is_map && (is_status || !is_open) && !declared.contains(&&**last)).then_some(declared)
+}
+
+/// Takes from the XR's spec what the API server would, and returns the paths of that.
+pub fn prune(xr: &mut Json, xrd: &Json) -> Vec<String> {
+    let mut pruned = Vec::new();
+    if let Some(spec) = xr.get_mut("spec").filter(|_| xrd.is_object()) {
+        prune_under(spec, &mut vec![Segment::Field("spec".into())], xrd, &mut pruned);
+    }
+    pruned
+}
+
+fn prune_under(value: &mut Json, path: &mut Vec<Segment>, xrd: &Json, pruned: &mut Vec<String>) {
+    let mut keeps = |segment, child: &mut Json| {
+        path.push(segment);
+        let is_declared = siblings(xrd, path).is_none();
+        if is_declared {
+            prune_under(child, path, xrd, pruned);
+        } else {
+            pruned.push(FieldPath::from(path.clone()).to_string());
+        }
+        path.pop();
+        is_declared
+    };
+    match value {
+        Json::Object(map) => map.retain(|name, it| keeps(Segment::Field(name.as_str().into()), it)),
+        Json::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                keeps(Segment::Index(index), item);
+            }
+        }
+        _ => {}
+    }
 }

@@ -1,0 +1,270 @@
+//! A plan either shows a change, or says that it can't tell.
+
+use crate::{
+    Ran, assert_has,
+    changes::{change, entry},
+    plan::{ours, plan, scenario},
+    run_in,
+};
+
+const STRICT: &str = "--fail-on=incomplete";
+const DB: &str = "observed.resources.db.resource.status";
+
+fn xr(spec: &str) -> String {
+    format!("{{apiVersion: x/v1, kind: XR, metadata: {{name: shop}}, spec: {spec}}}")
+}
+
+fn xrd(fields: &str) -> String {
+    format!(
+        "spec: {{group: x, names: {{kind: XR}}, claimNames: {{kind: Claim}}, versions: [{{name: v1,
+         schema: {{openAPIV3Schema: {{properties: {{spec: {{properties: {fields}}}}}}}}}}}]}}"
+    )
+}
+
+fn beside_db(rest: &str) -> String {
+    format!("resources: [{}, {rest}]", entry("db", "1"))
+}
+
+fn when(key: &str, condition: &str) -> String {
+    format!("{{name: {key}, condition: \"{condition}\", resource: {{apiVersion: x/v1, kind: K}}}}")
+}
+
+fn each(collection: &str) -> String {
+    format!(
+        "groups: [{{name: g, forEach: '${{{collection}}}', template: {{apiVersion: x/v1, kind: K, spec: '${{item}}'}}}}]"
+    )
+}
+
+/// Plans one input from one set of files to another.
+fn edit(input: &str, old: &[(&str, &str)], new: &[(&str, &str)]) -> Ran {
+    let [old, new] = [old, new].map(|files| scenario(&ours(input), files));
+    run_in(&new, &["plan", ".", "--from", old.path().to_str().unwrap(), STRICT], b"")
+}
+
+fn edit_xr(input: &str, old: &str, new: &str) -> Ran {
+    edit(input, &[("xr.yaml", &xr(old))], &[("xr.yaml", &xr(new))])
+}
+
+/// An object as it comes from a cluster.
+fn live(kind: &str, name: &str, metadata: &str, rest: &str) -> String {
+    format!(
+        "---\n{{apiVersion: x/v1, kind: {kind}, {rest},
+          metadata: {{name: {name}, resourceVersion: '1', {metadata}}}}}\n"
+    )
+}
+
+fn composed(key: &str, metadata: &str, rest: &str) -> String {
+    let annotations = format!("annotations: {{crossplane.io/composition-resource-name: {key}}}");
+    live("K", key, &format!("{annotations}, {metadata}"), rest)
+}
+
+fn from_live(input: &str, objects: &[String]) -> Ran {
+    plan(&scenario(&ours(input), &[("o.yaml", &objects.concat())]), &["-o", "o.yaml", STRICT])
+}
+
+#[test]
+fn a_placeholder_follows_all_that_its_expression_reads() {
+    for value in [
+        format!("{DB}.id + xr.spec.v"),
+        format!("{DB}[xr.spec.v]"),
+        format!("{DB}.?id.orValue('') + xr.spec.v"),
+        "vars.url".to_owned(),
+    ] {
+        let input = beside_db(&entry("app", &format!("\"${{{value}}}\"")))
+            + &format!(", variables: {{url: '${{{DB}.id}}/${{xr.spec.v}}'}}");
+        assert_has(&edit_xr(&input, "{v: a}", "{v: b}").stdout, &["1 to change", "~ app"]);
+        assert_has(&edit_xr(&input, "{v: a}", "{v: a, w: b}").stdout, &["no changes\n"]);
+    }
+}
+
+#[test]
+fn a_placeholder_follows_a_groups_members_but_not_their_specs() {
+    let input = format!(
+        "resources: [{}], groups: [{{name: g, replicas: '${{xr.spec.size}}',
+         template: {{apiVersion: x/v1, kind: K, spec: '${{xr.spec.v}}'}}}}]",
+        entry("app", "'${groups.g.map(it, it.status.id)}'")
+    );
+    let changes_app = |new| edit_xr(&input, "{size: 1, v: a}", new).stdout.contains("~ app");
+    assert_eq!(["{size: 2, v: a}", "{size: 1, v: b}"].map(changes_app), [true, false]);
+}
+
+#[test]
+fn what_waits_for_an_optional_status_field_is_seen_to_be_removed() {
+    for condition in [format!("has({DB}.id)"), format!("{DB}.?id.hasValue()")] {
+        let ran = change(&beside_db(&when("user", &condition)), &beside_db(""), &[], &[]);
+        assert_has(&ran.stdout, &["1 to remove", "- user"]);
+    }
+}
+
+#[test]
+fn a_field_that_a_real_status_lacks_is_absent() {
+    let ready = "spec: 1, status: {conditions: [{type: Ready, status: 'True'}]}";
+    let ran = from_live(
+        &beside_db(&when("user", &format!("has({DB}.id)"))),
+        &[composed("db", "managedFields: []", ready)],
+    );
+    assert_eq!(ran.stdout, "XR shop: no changes\n");
+}
+
+#[test]
+fn a_loop_over_a_status_has_one_member_for_all() {
+    let old = format!("{}, {}", beside_db(""), each(&format!("{DB}.zones")));
+    let ran = change(&old, &beside_db(""), &[], &[]);
+    assert_has(&ran.stdout, &["1 to remove", "- g-known-after-apply-"]);
+}
+
+#[test]
+fn a_condition_or_a_count_that_is_made_up_and_may_differ_is_unknown() {
+    let counted = format!(
+        "{}, groups: [{{name: g, replicas: '${{{DB}.n[xr.spec.v]}}', template: {{apiVersion: x/v1, kind: K}}}}]",
+        beside_db("")
+    );
+    for input in [beside_db(&when("app", &format!("{DB}.state == xr.spec.v"))), counted] {
+        let code = |new| edit_xr(&input, "{v: a}", new).code;
+        assert_eq!(["{v: b}", "{v: a, w: b}"].map(code), [3, 0], "{input}");
+    }
+}
+
+#[test]
+fn what_is_left_out_while_a_new_resource_is_not_ready_is_deleted() {
+    let all_ready = "groups.g.all(it, has(it.status))";
+    let input = format!("resources: [{}], {}", when("cluster", all_ready), each("xr.spec.zones"));
+    let ran = edit_xr(&input, "{zones: [a]}", "{zones: [a, b]}");
+    assert_has(&ran.stdout, &["! cluster is deleted and then created again", "- cluster"]);
+}
+
+const LOOKUP: &str = "lookups: [{name: env, apiVersion: x/v1, kind: Env, matchLabels: {a: b}}]";
+const ENV: &str = "{apiVersion: x/v1, kind: Env, metadata: {name: eu, labels: {a: b}}}";
+
+fn for_each_env() -> String {
+    format!("{LOOKUP}, {}", each("lookups.env.map(it, it.metadata.name)"))
+}
+
+#[test]
+fn a_look_up_is_unknown_until_objects_are_given() {
+    let folder = scenario(&ours(&for_each_env()), &[("none.yaml", "{kind: List, items: []}")]);
+    let [without, with] = [&[STRICT][..], &[STRICT, "-e=none.yaml"]].map(|it| plan(&folder, it));
+    assert_eq!((without.code, with.code), (3, 0));
+    assert_has(&with.stdout, &["Step ours requires Env (x/v1) labelled a=b"]);
+}
+
+#[test]
+fn dropping_what_the_old_files_never_create_is_unknown() {
+    let old = beside_db("") + ", rules: [{sequence: [elsewhere, db]}]";
+    let ran = change(&old, "", &[], &[STRICT]);
+    assert_eq!(ran.code, 3);
+    assert_has(&ran.stdout, &["The old files never get to create db."]);
+}
+
+#[test]
+fn from_finds_a_file_that_the_change_deletes_from_a_folder() {
+    let [old, new] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    for (root, files) in [(&old, &[("required-resources.yaml", ENV)][..]), (&new, &[])] {
+        std::fs::rename(scenario(&ours(&for_each_env()), files), root.path().join("app")).unwrap();
+    }
+    let ran = run_in(&new, &["plan", "app", "--from", old.path().to_str().unwrap()], b"");
+    assert_has(&ran.stdout, &["- g-eu"]);
+}
+
+#[test]
+fn from_finds_a_file_by_its_path_in_the_folder_or_says_that_it_does_not() {
+    let old = scenario(&ours(&for_each_env()), &[("env.yaml", ENV)]);
+    let new = scenario(&ours(&for_each_env()), &[("env.yaml", ""), ("more.yaml", "")]);
+    let path = |name| new.path().join(name).to_str().unwrap().to_owned();
+    let (env, more, from) = (path("env.yaml"), path("more.yaml"), old.path().to_str().unwrap());
+    let ran = run_in("/", &["plan", &path(""), "-e", &env, "-e", &more, "--from", from], b"");
+    assert_has(&ran.stdout, &["- g-eu", &format!("no counterpart of {more}")]);
+}
+
+#[test]
+fn a_field_that_the_xrd_drops_is_gone_from_the_xr() {
+    let xr = xr("{zones: [a]}");
+    let ran = edit(
+        &each("xr.spec.?zones.orValue([])"),
+        &[("xr.yaml", &xr), ("xrd.yaml", &xrd("{zones: {type: array}}"))],
+        &[("xr.yaml", &xr), ("xrd.yaml", &xrd("{regions: {type: array}}"))],
+    );
+    assert_has(&ran.stdout, &["- g-a", "the XRD lacks spec.zones"]);
+}
+
+#[test]
+fn a_stored_default_outlives_a_change_of_the_xrd() {
+    let [old, new] = ["a", "b"].map(|zone| xrd(&format!("{{zones: {{default: [{zone}]}}}}")));
+    let ran = edit(&each("xr.spec.zones"), &[("xrd.yaml", &old)], &[("xrd.yaml", &new)]);
+    assert_eq!(ran.stdout, "XR shop: no changes\n");
+}
+
+#[test]
+fn an_xr_that_picks_another_composition_is_unknown() {
+    let ran = edit_xr(&beside_db(""), "{}", "{crossplane: {compositionRef: {name: small}}}");
+    assert_eq!(ran.code, 3);
+    assert_has(&ran.stdout, &["compositionRef or compositionSelector does not pick"]);
+}
+
+#[test]
+fn a_removal_that_a_usage_refuses_is_called_out() {
+    let usage = "{name: u, resource: {apiVersion: protection.crossplane.io/v1beta1, kind: Usage,
+        spec: {reason: keep, of: {apiVersion: x/v1, kind: K, resourceRef: {name: db}}}}}";
+    let old = format!("resources: [{usage}, {}]", entry("db", "1, metadata: {name: db}"));
+    let ran = change(&old, &format!("resources: [{usage}]"), &[], &[]);
+    assert_has(&ran.stdout, &["protects db. Crossplane fails to delete that"]);
+}
+
+#[test]
+fn a_change_to_the_xrs_connection_details_is_noted_without_their_values() {
+    let input = |host| format!("composite: {{connectionDetails: {{host: {host}, port: '1'}}}}");
+    let xr = xr("{writeConnectionSecretToRef: {name: c, namespace: team}}");
+    let [old, new] = ["here", "there"].map(|it| scenario(&ours(&input(it)), &[("xr.yaml", &xr)]));
+    let ran = plan(&new, &["--from", old.path().to_str().unwrap()]);
+    assert_has(&ran.stdout, &["The XR's connection details change in host.\n"]);
+}
+
+#[test]
+fn a_resource_that_the_live_xr_has_and_the_files_lack_is_unknown() {
+    let references =
+        "spec: {crossplane: {resourceRefs: [{apiVersion: v1, kind: Secret, name: keys},
+        {apiVersion: x/v1, kind: K, name: db}]}}";
+    let objects = [live("XR", "shop", "", references), composed("db", "", "spec: 1")];
+    let ran = from_live(&beside_db(""), &objects);
+    assert_eq!(ran.code, 3);
+    assert_has(&ran.stdout, &["The live XR composes Secret keys, which"]);
+}
+
+#[test]
+fn a_live_status_that_no_step_writes_any_more_goes() {
+    let objects = [live("XR", "shop", "", "status: {net: a}"), composed("db", "", "a: 1")];
+    let ran = from_live(&format!("resources: [{}]", when("db", "has(xr.status.net)")), &objects);
+    assert_has(&ran.stdout, &["- db"]);
+}
+
+#[test]
+fn what_only_the_live_xr_has_is_named() {
+    let suspended = "annotations: {rollout.fn.crossplane.io/suspend: 'true'}";
+    let ran = from_live("", &[live("XR", "shop", suspended, "spec: {replicas: 3}")]);
+    assert_has(&ran.stdout, &[r#"suspend"], spec.replicas, and its file does not"#]);
+}
+
+#[test]
+fn what_a_composed_xr_composes_is_passed_over() {
+    let owner = "ownerReferences: [{apiVersion: x/v1, kind: K, name: db, controller: true}]";
+    let objects = [composed("db", "", "spec: 1"), composed("disk", owner, "spec: 1")];
+    assert_has(&from_live(&beside_db(""), &objects).stdout, &["no changes\n"]);
+}
+
+#[test]
+fn a_claim_finds_its_live_xr_and_the_fields_that_this_has_applied() {
+    let claim = "{apiVersion: x/v1, kind: Claim, metadata: {name: shop, namespace: team}}";
+    let labels = "labels: {crossplane.io/claim-name: shop, crossplane.io/claim-namespace: team}";
+    let applied =
+        "managedFields: [{manager: apiextensions.crossplane.io/composed/abc, operation: Apply,
+        apiVersion: x/v1, fieldsV1: {'f:spec': {'f:xr': {}, 'f:protected': {}}}}]";
+    let objects = [
+        format!("{claim}\n"),
+        live("XR", "shop-x7k2p", labels, "spec: {}"),
+        composed("db", applied, "spec: {xr: shop-x7k2p, protected: true}"),
+    ];
+    let input = format!("resources: [{}]", entry("db", "{xr: '${xr.metadata.name}'}"));
+    let files = [("xr.yaml", claim), ("xrd.yaml", &xrd("{}")), ("o.yaml", &objects.concat())];
+    let ran = plan(&scenario(&ours(&input), &files), &["--xrd=xrd.yaml", "-o=o.yaml"]);
+    assert!(ran.stdout.ends_with("  ~ db  K\n      - spec.protected: true\n"), "{ran:?}");
+}
