@@ -16,19 +16,18 @@ type Identity = (Text, Text, GroupKind);
 
 pub fn check(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
     let mut owners: BTreeMap<Identity, ResourceId> = BTreeMap::new();
-    let leaving = leaving(call, roster);
+    let mut holders = None;
     for id in (0..roster.resources.len()).map(ResourceId) {
         let resource = &roster[id];
-        let is_own =
-            resource.origin.is_some() && !resource.defers() && matches!(resource.body, Body::Whole);
-        let Some(identity) =
-            resource.wanted_body().filter(|_| is_own).and_then(|it| identity(call, it))
-        else {
-            continue;
-        };
-        if let Some(why) =
-            resource.live.is_none().then(|| why_unfit(resource, &identity, &leaving)).flatten()
-        {
+        let Some(identity) = wanted_identity(call, resource) else { continue };
+        let unfit = resource.live.is_none().then(|| {
+            why_unfit(
+                resource,
+                &identity,
+                holders.get_or_insert_with(|| self::holders(call, roster)),
+            )
+        });
+        if let Some(why) = unfit.flatten() {
             let fault = resource.fault(why).live_if(true);
             roster.resources[id].fail(fault, false, call.budget)?;
         } else if let Some(other) = owners.insert(identity, id) {
@@ -36,6 +35,13 @@ pub fn check(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
         }
     }
     Ok(())
+}
+
+/// Of a resource that this step composes.
+fn wanted_identity(call: &Call, resource: &Composed) -> Option<Identity> {
+    let is_own =
+        resource.origin.is_some() && !resource.defers() && matches!(resource.body, Body::Whole);
+    identity(call, resource.wanted_body().filter(|_| is_own)?)
 }
 
 fn identity(call: &Call, object: &Document) -> Option<Identity> {
@@ -46,24 +52,38 @@ fn identity(call: &Call, object: &Document) -> Option<Identity> {
     Some((name, namespace.unwrap_or_else(|| object.meta("namespace")), object.group_kind()))
 }
 
-/// The keys that `orderRemovals` may keep for a while. Without it, they go before anything is applied.
-fn leaving(call: &Call, roster: &Roster) -> BTreeMap<Identity, Text> {
-    let leaving = roster.resources.iter().filter(|it| call.input.order_removals && !it.is_wanted());
-    leaving.filter_map(|it| Some((identity(call, it.live?)?, it.key.clone()))).collect()
+/// The key of each live object that stays for now, and whether it is wanted. One that asks for the
+/// name that it has is left to [`refuse_pair`].
+fn holders(call: &Call, roster: &Roster) -> BTreeMap<Identity, (Text, bool)> {
+    let holder = |resource: &Composed| {
+        let held = identity(call, resource.live?)?;
+        (wanted_identity(call, resource).as_ref() != Some(&held))
+            .then(|| (held, (resource.key.clone(), resource.is_wanted())))
+    };
+    // Without `orderRemovals`, what is not wanted goes before anything is applied.
+    let staying = roster.resources.iter().filter(|it| call.input.order_removals || it.is_wanted());
+    staying.filter_map(holder).collect()
 }
 
 /// Why a new resource can't be sent with its name.
 fn why_unfit(
     resource: &Composed,
     identity: &Identity,
-    leaving: &BTreeMap<Identity, Text>,
+    holders: &BTreeMap<Identity, (Text, bool)>,
 ) -> Option<String> {
-    if let Some(old) = leaving.get(identity) {
-        return Some(format!(
-            "{} is leaving, and still has its metadata.name; to keep the object, keep its key, and to \
-             replace it, give the new one another name",
-            quote(old)
-        ));
+    if let Some((holder, is_wanted)) = holders.get(identity) {
+        let holder = quote(holder);
+        return Some(if *is_wanted {
+            format!(
+                "{holder} has its metadata.name, and Crossplane renames nothing; give the new one \
+                 another name"
+            )
+        } else {
+            format!(
+                "{holder} is leaving, and still has its metadata.name; to keep the object, keep its \
+                 key, and to replace it, give the new one another name"
+            )
+        });
     }
     // Crossplane would fail the whole reconcile, and no edit might cure that.
     let (name, _, kind) = identity;

@@ -290,3 +290,37 @@ fn no_approval_is_asked_for_while_the_members_are_not_known() {
     world.converge();
     assert_eq!(world.condition("Sequenced"), asked);
 }
+
+#[test]
+fn a_new_key_does_not_take_the_name_that_a_live_resource_no_longer_asks_for() {
+    let named =
+        |key, name| format!("{{name: {key}, resource: {{{THING}, metadata: {{name: {name}}}}}}}");
+    let resources = [named("db", "renamed"), named("scratch", "db")].join(", ");
+    assert_eq!(Case::native(&format!("resources: [{resources}]")).observed("db+").keys(), "db");
+}
+
+#[test]
+fn a_new_key_does_not_take_the_name_of_an_earlier_steps_live_resource() {
+    let case = Case::native(&named(r#"["db"]"#, "")).desired("db").observed("db+");
+    assert_eq!(case.keys(), "db");
+}
+
+#[test]
+fn a_new_key_waits_until_the_old_object_with_its_name_has_terminated() {
+    let group = named(r#"["a"]"#, "key: 'env-${xr.spec.image}',");
+    let net = format!("resources: [{{name: net, resource: {{{THING}}}}}]");
+    let mut world = World::new(
+        &format!(
+            "{{orderRemovals: true, rules: [{{sequence: [net, group/env]}}], {net}, {group}}}"
+        ),
+        "{image: v1}",
+    );
+    world.converge();
+    world.cluster.undeletable.insert("env-v1".into());
+    world.set_spec("image", "v2");
+    world.converge();
+    assert_eq!(world.keys(), "net");
+    world.cluster.undeletable.clear();
+    world.converge();
+    assert_eq!(world.keys(), "env-v2 net");
+}
