@@ -28,7 +28,7 @@ pub use error::EvalError;
 pub use fields::{Aliases, Selection};
 pub use interpolate::{Absent, Interpolated, holds_expression};
 pub use named::{Definition, Objects};
-pub use preview::{Placeholders, UNKNOWN};
+pub use preview::{Placeholders, UNKNOWN, UNREPORTED};
 pub use reads::Needs;
 pub use scope::{Path, Scope, Variable};
 pub use typed::Item;
@@ -90,7 +90,7 @@ impl Expression {
     pub fn test(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, Fault> {
         self.truth(evaluator, bindings).or_else(|error| {
             let placeholder = self.placeholder(&error, evaluator, bindings);
-            evaluator.guess(placeholder.ok_or_else(|| self.fault(&error))?, &self.place);
+            evaluator.guess(&self.place, placeholder.ok_or_else(|| self.fault(&error))?);
             Ok(true)
         })
     }

@@ -12,7 +12,7 @@ mod status;
 mod waiting;
 mod words;
 
-pub use insight::{Insight, Pause};
+pub use insight::{Guessed, Insight, Pause};
 pub use rollouts::all_details as rollout_details;
 
 use crate::{

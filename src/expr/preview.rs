@@ -1,22 +1,21 @@
 //! How `plan` goes on where an expression needs what only a provider can give.
 
+mod fingerprint;
+
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{
-    Bindings, EvalError, Evaluator, Expression, Variable, eval,
-    reads::{observed_key, path},
-    value::{Evaluated, Key, Map, Source, Val, Zone},
-};
-use crate::{
-    limits::Budget,
-    wire::{Text, short_hash},
-};
+use self::fingerprint::Fingerprint;
+use super::{Bindings, EvalError, Evaluator, Expression, Interpolated, value::Zone};
+use crate::wire::Text;
 
 /// Stands for a value that only a provider can give. It is a valid name and label.
 pub const UNKNOWN: &str = "known-after-apply";
+
+/// Why a preview can't go on with a group that has real members.
+pub const UNREPORTED: &str = "it reads a status that only a provider can give";
 
 #[derive(Clone, Copy)]
 pub enum Placeholders {
@@ -29,8 +28,8 @@ pub(super) struct Preview {
     placeholders: Placeholders,
     /// The place and source of each expression that needed a provider's status.
     assumptions: RefCell<Vec<(String, String)>>,
-    /// By their placeholders, the places of those that decide whether something is composed.
-    guesses: RefCell<BTreeMap<Text, String>>,
+    /// By place, the fingerprint of each condition, count and list that was made up.
+    guesses: RefCell<BTreeMap<String, Text>>,
 }
 
 impl Evaluator<'_> {
@@ -58,14 +57,13 @@ impl Evaluator<'_> {
         self.preview.as_ref().map_or(0, |preview| preview.assumptions.borrow().len())
     }
 
-    /// Notes that a condition or a count was made up for this placeholder.
-    pub fn guess(&self, placeholder: Text, place: &str) {
+    pub(super) fn guess(&self, place: &str, fingerprint: Text) {
         if let Some(preview) = &self.preview {
-            preview.guesses.borrow_mut().insert(placeholder, place.to_owned());
+            preview.guesses.borrow_mut().insert(place.to_owned(), fingerprint);
         }
     }
 
-    pub fn take_guesses(&self) -> BTreeMap<Text, String> {
+    pub fn take_guesses(&self) -> BTreeMap<String, Text> {
         self.preview.as_ref().map(|preview| preview.guesses.take()).unwrap_or_default()
     }
 
@@ -98,80 +96,19 @@ impl Expression {
         Some(match preview.placeholders {
             Placeholders::Alike => UNKNOWN.into(),
             Placeholders::Distinct => {
-                let inputs = Inputs::of(self, evaluator, bindings);
-                let inputs: Vec<&str> = inputs.iter().map(|it| &**it).collect();
-                format!("{UNKNOWN}-{}", short_hash(&inputs, 6)).into()
+                let mut fingerprint = Fingerprint::new(evaluator, bindings);
+                fingerprint.add_expression(self);
+                fingerprint.finish()
             }
         })
     }
 }
 
-/// An expression's source, and what is known of all that it reads.
-struct Inputs {
-    texts: Vec<Text>,
-    /// An object that is read as a whole is known by its name, and by its spec if that may be read.
-    reads_specs: bool,
-    /// A real call does none of this work, so it is not the call's to pay for.
-    budget: Budget,
-}
-
-impl Inputs {
-    fn of(expression: &Expression, evaluator: &Evaluator, bindings: &Bindings) -> Vec<Text> {
-        let mut inputs = Self { texts: Vec::new(), reads_specs: false, budget: Budget::default() };
-        let (mut expressions, mut seen) = (vec![expression], BTreeSet::new());
-        while let Some(expression) = expressions.pop() {
-            inputs.texts.push(expression.source.trim().into());
-            inputs.reads_specs |= expression.selects("spec");
-            let mut nodes = vec![&expression.root];
-            while let Some(node) = nodes.pop() {
-                let Some(path) = path(node) else {
-                    nodes.extend(observed_key(node).map_or_else(|| node.children(), |it| vec![it]));
-                    continue;
-                };
-                let known =
-                    eval::evaluate(node, evaluator, bindings).and_then(|it| inputs.add(&it));
-                inputs.texts.push(Text::default());
-                if let (Err(_), Variable::Vars, Some(name)) =
-                    (known, path.variable, path.fields.first())
-                    && seen.insert(name.to_string())
-                {
-                    let definition = evaluator.definition(name);
-                    expressions.extend(definition.iter().flat_map(|it| it.value.expressions()));
-                }
-            }
-        }
-        inputs.texts
-    }
-
-    fn add(&mut self, value: &Val) -> Evaluated<()> {
-        match value.clone().present() {
-            None | Some(Val::Null) => {}
-            Some(Val::Map(map)) => self.add_map(&map)?,
-            Some(Val::List(list)) => {
-                list.items(&self.budget)?.iter().try_for_each(|item| self.add(item))?;
-            }
-            // It may be this very placeholder, which would then change with every reconcile.
-            Some(Val::Text(text)) if text.contains(UNKNOWN) => {}
-            Some(scalar) => self.texts.push(scalar.to_text(&self.budget)?),
-        }
-        Ok(())
-    }
-
-    fn add_map(&mut self, map: &Map) -> Evaluated<()> {
-        let zone = map.origin.zone;
-        if let (Source::Document(object), Zone::Object | Zone::Previewed) = (map.source(), zone) {
-            self.texts.push(object.meta("name"));
-            let spec = map.get(&Key::Text(Text::from_static("spec")), &self.budget)?;
-            return spec.filter(|_| self.reads_specs).map_or(Ok(()), |spec| self.add(spec));
-        }
-        for (key, value) in map.entries(&self.budget)? {
-            // The simulator's reports have times and generations in them.
-            let is_report = matches!(key, Key::Text(name) if name == "conditions");
-            if zone == Zone::Plain || zone != Zone::Simulated && !is_report {
-                self.add(&key.into())?;
-                self.add(value)?;
-            }
-        }
-        Ok(())
+impl Interpolated {
+    /// Notes that a preview has made up what this decides.
+    pub fn guess(&self, evaluator: &Evaluator, place: &str) {
+        let mut fingerprint = Fingerprint::new(evaluator, Bindings::NONE);
+        fingerprint.add_interpolated(self);
+        evaluator.guess(place, fingerprint.finish());
     }
 }

@@ -52,7 +52,7 @@ impl Needs {
 }
 
 /// `KEY`, if the node is `observed.resources[KEY]`.
-pub(super) fn observed_key(node: &Node) -> Option<&Node> {
+fn observed_key(node: &Node) -> Option<&Node> {
     let Node::Select { of, key, optional: false } = node else { return None };
     let is_resources = |of: Path| of.variable == Variable::Observed && of.fields == ["resources"];
     path(of).is_some_and(is_resources).then_some(key)
@@ -108,7 +108,7 @@ impl Expression {
     }
 }
 
-fn nodes(root: &Node) -> impl Iterator<Item = &Node> {
+pub(super) fn nodes(root: &Node) -> impl Iterator<Item = &Node> {
     let mut pending = vec![root];
     std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(node.children())))
 }

@@ -108,9 +108,10 @@ impl Interpolated {
         let collection = match self.typed(evaluator, Bindings::NONE) {
             Ok(collection) => collection,
             Err(failure) => {
-                let label = Some(failure.placeholder(evaluator, Bindings::NONE, place)?);
+                failure.placeholder(evaluator, Bindings::NONE, place)?;
+                self.guess(evaluator, place);
                 let value = Err(EvalError::Missing { field: None, in_status: true });
-                return Ok(vec![Item { value, label }]);
+                return Ok(vec![Item { value, label: None }]);
             }
         };
         let refuse = |why: &dyn std::fmt::Display| {

@@ -15,7 +15,7 @@ use crate::{
 
 /// Evaluates expressions against one request. A variable is built when it is first read.
 pub struct Evaluator<'a> {
-    request: &'a Request,
+    pub(super) request: &'a Request,
     pub(super) numbers: Numbers,
     pub budget: &'a Budget,
     xr: OnceCell<Val>,

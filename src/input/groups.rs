@@ -75,9 +75,12 @@ pub struct Replicated {
 }
 
 impl Group {
+    pub fn replicated(&self) -> Option<&Replicated> {
+        if let Form::Replicated(replicated) = &self.form { Some(replicated) } else { None }
+    }
+
     pub fn for_each(&self) -> Option<&ForEach> {
-        let Form::Replicated(replicated) = &self.form else { return None };
-        if let Members::ForEach(each) = &replicated.members { Some(each) } else { None }
+        if let Members::ForEach(each) = &self.replicated()?.members { Some(each) } else { None }
     }
 }
 

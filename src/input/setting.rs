@@ -142,12 +142,12 @@ impl<T: Clone> Setting<T> {
     }
 
     pub fn get(&self, evaluator: &Evaluator) -> Result<T, Fault> {
-        let (place, value, absent, read) = match self {
+        let (place, source, absent, read) = match self {
             Self::Fixed(value) => return Ok(value.clone()),
             Self::Computed { place, value, absent, read } => (place, value, *absent, read),
         };
         let assumed_before = evaluator.assumptions_made();
-        let value = value.render(evaluator, Bindings::NONE, absent)?.unwrap_or(Value::Null);
+        let value = source.render(evaluator, Bindings::NONE, absent)?.unwrap_or(Value::Null);
         evaluator.budget.spend_on_bytes(4 * value.wire_len())?;
         let read = |value: &Value| read(value, evaluator.budget);
         read(&value).or_else(|invalid| {
@@ -156,8 +156,8 @@ impl<T: Clone> Setting<T> {
                 [Value::Number(1.0), true.into(), "global".into(), Document::default().into()];
             let assumed = evaluator.assumptions_made() > assumed_before;
             let stand_in = stand_ins.iter().filter(|_| assumed).find_map(|value| read(value).ok());
-            if let Some(placeholder) = value.scalar_text().filter(|_| stand_in.is_some()) {
-                evaluator.guess(placeholder, place);
+            if stand_in.is_some() {
+                source.guess(evaluator, place);
             }
             stand_in.ok_or_else(|| invalid.fault(place, None).live_if(self.reads_live_state()))
         })

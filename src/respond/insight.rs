@@ -32,9 +32,18 @@ pub struct Insight {
     pub uncomputed: Option<String>,
     /// The place and source of each expression whose value was assumed.
     pub assumptions: BTreeSet<(String, String)>,
-    /// By their placeholders, the places of the conditions and counts among those.
-    pub guesses: BTreeMap<Text, String>,
+    /// The fingerprints of those that decide what is composed.
+    pub guesses: BTreeMap<Guessed, Vec<Text>>,
     pub warnings: BTreeSet<String>,
+}
+
+/// What a preview has made up.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Guessed {
+    /// That this key's condition holds.
+    Condition(Text),
+    /// Which members this group has.
+    Members(Text),
 }
 
 /// Live resources whose update goes out together.
@@ -60,6 +69,20 @@ pub struct Pause {
     pub tokens: Vec<String>,
 }
 
+fn guesses(call: &Call) -> BTreeMap<Guessed, Vec<Text>> {
+    let by_place = call.evaluator.take_guesses();
+    let conditions = call.input.resources.iter().filter_map(|entry| {
+        let fingerprint = by_place.get(entry.condition.as_ref()?.place())?;
+        Some((Guessed::Condition(entry.name.clone()), vec![fingerprint.clone()]))
+    });
+    let members = call.input.groups.iter().map(|group| {
+        let places = ["replicas", "forEach", "key"].map(|it| format!("{}.{it}", group.place));
+        let fingerprints = places.iter().filter_map(|place| by_place.get(place).cloned());
+        (Guessed::Members(group.name.clone()), fingerprints.collect::<Vec<_>>())
+    });
+    conditions.chain(members).filter(|(_, fingerprints)| !fingerprints.is_empty()).collect()
+}
+
 impl Insight {
     pub fn new(call: &Call, outcome: &Outcome) -> Self {
         let Outcome { roster, assessment, decisions, .. } = outcome;
@@ -69,7 +92,7 @@ impl Insight {
         };
         let mut insight = Self {
             assumptions: call.evaluator.take_assumptions(),
-            guesses: call.evaluator.take_guesses(),
+            guesses: guesses(call),
             warnings: call.warnings.clone(),
             ..Self::default()
         };

@@ -110,7 +110,7 @@ fn a_field_that_a_real_status_lacks_is_absent() {
 fn a_loop_over_a_status_has_one_member_for_all() {
     let old = format!("{}, {}", beside_db(""), each(&format!("{DB}.zones")));
     let ran = change(&old, &beside_db(""), &[], &[]);
-    assert_has(&ran.stdout, &["1 to remove", "- g-known-after-apply-"]);
+    assert_has(&ran.stdout, &["1 to remove", "- g-known-after-apply "]);
 }
 
 #[test]
@@ -123,6 +123,81 @@ fn a_condition_or_a_count_that_is_made_up_and_may_differ_is_unknown() {
         let code = |new| edit_xr(&input, "{v: a}", new).code;
         assert_eq!(["{v: b}", "{v: a, w: b}"].map(code), [3, 0], "{input}");
     }
+}
+
+#[test]
+fn a_placeholder_follows_the_text_of_a_variable() {
+    let input = |scheme| {
+        beside_db(&entry("app", "'${vars.url}'"))
+            + &format!(", variables: {{url: '{scheme}://${{{DB}.host}}'}}")
+    };
+    assert_has(&change(&input("http"), &input("https"), &[], &[]).stdout, &["~ app"]);
+}
+
+#[test]
+fn a_guess_is_unknown_only_where_it_keeps_what_exists() {
+    let (gated, plain) = (|key| when(key, &format!("{DB}.ha")), |key| when(key, "true"));
+    let code = |old: &[String], new: &[String]| {
+        change(&beside_db(&old.join(", ")), &beside_db(&new.join(", ")), &[], &[STRICT]).code
+    };
+    assert_eq!(code(&[gated("a"), plain("b")], &[gated("a"), gated("b")]), 3);
+    assert_eq!(code(&[gated("a")], &[gated("b"), gated("a")]), 0);
+    assert_eq!(code(&[gated("a")], &[plain("a")]), 0);
+}
+
+#[test]
+fn a_condition_on_a_status_follows_the_field_of_the_spec_that_it_mirrors() {
+    let db = entry("db", "{forProvider: {size: '${xr.spec.size}', tag: '${xr.spec.tag}'}}");
+    let input =
+        format!("resources: [{db}, {}]", when("app", &format!("{DB}.atProvider.size == 's'")));
+    let code = |new| edit_xr(&input, "{size: s, tag: a}", new).code;
+    assert_eq!(["{size: l, tag: a}", "{size: s, tag: b}"].map(code), [3, 0]);
+}
+
+#[test]
+fn another_key_for_a_loop_over_a_status_is_unknown() {
+    let input = |field| {
+        let group = each(&format!("{DB}.zones"));
+        let keyed = group.replace("template", &format!("key: 'g-${{item.{field}}}', template"));
+        format!("{}, {keyed}", beside_db(""))
+    };
+    let ran = change(&input("name"), &input("id"), &[], &[]);
+    assert_has(&ran.stdout, &["The change may remove members of g,"]);
+}
+
+#[test]
+fn a_loop_over_what_is_observed_settles() {
+    for list in [
+        format!("\"db\" in observed.resources ? {DB}.zones : []"),
+        "observed.resources.map(key, observed.resources[key].resource.status.id)".to_owned(),
+    ] {
+        let input = format!("{}, {}", beside_db(""), each(&list));
+        assert_has(&edit_xr(&input, "{}", "{}").stdout, &["XR shop: no changes\n"]);
+    }
+}
+
+#[test]
+fn real_members_of_a_loop_over_a_status_that_is_yet_to_come_are_unknown() {
+    let input = format!("{}, {}", beside_db(""), each(&format!("{DB}.zones")));
+    let ran = from_live(
+        &input,
+        &[composed("g-a", "labels: {rollout.fn.crossplane.io/group: g}", "spec: a")],
+    );
+    assert_eq!(ran.code, 3);
+    assert_has(
+        &ran.stdout,
+        &["groups[0].forEach: it reads a status that only a provider can give."],
+    );
+}
+
+#[test]
+fn what_is_left_out_while_an_update_is_not_seen_is_deleted() {
+    let is_seen = format!(
+        "{DB}.conditions[0].observedGeneration == observed.resources.db.resource.metadata.generation"
+    );
+    let input =
+        format!("resources: [{}, {}]", entry("db", "'${xr.spec.v}'"), when("app", &is_seen));
+    assert_has(&edit_xr(&input, "{v: a}", "{v: b}").stdout, &["! app is deleted and then created"]);
 }
 
 #[test]
@@ -142,10 +217,12 @@ fn for_each_env() -> String {
 
 #[test]
 fn a_look_up_is_unknown_until_objects_are_given() {
-    let folder = scenario(&ours(&for_each_env()), &[("none.yaml", "{kind: List, items: []}")]);
-    let [without, with] = [&[STRICT][..], &[STRICT, "-e=none.yaml"]].map(|it| plan(&folder, it));
-    assert_eq!((without.code, with.code), (3, 0));
-    assert_has(&with.stdout, &["Step ours requires Env (x/v1) labelled a=b"]);
+    for (given, code) in [(&*xr("{}"), 3), ("", 0), (&ENV.replace("a: b", "a: c"), 0)] {
+        let folder = scenario(&ours(&for_each_env()), &[("e.yaml", given)]);
+        let ran = plan(&folder, &[STRICT, "-e=e.yaml"]);
+        assert_eq!(ran.code, code, "{given}");
+        assert_has(&ran.stdout, &["Step ours requires Env (x/v1) labelled a=b"]);
+    }
 }
 
 #[test]

@@ -19,6 +19,7 @@ use crate::{
     expr::Placeholders,
     fault::some_of,
     kube::{health, names, recognize::is_generated_usage, reports::Reports},
+    respond::Guessed,
     simulate::Cluster,
     wire::{Document, Text},
 };
@@ -90,18 +91,30 @@ fn compare(before: Rollout, rollout: &mut Rollout) {
             "The old files never get to create {dropped}. What a cluster has of that is removed."
         )
     }));
-    // What the XR reports takes no resource away.
-    let guessed = rollout.guesses.iter().filter(|(placeholder, place)| {
-        !before.guesses.contains_key(*placeholder) && !place.starts_with("composite.")
-    });
-    unknowns.extend(guessed.map(|(_, place)| {
+    let guessed: BTreeSet<&Guessed> = before.guesses.keys().chain(rollout.guesses.keys()).collect();
+    let differing =
+        guessed.into_iter().filter(|it| before.guesses.get(it) != rollout.guesses.get(it));
+    unknowns.extend(differing.filter_map(|guessed| risk(guessed, rollout)).map(|risk| {
         format!(
-            "The change may give {place} another value, by a status that only a provider can give. \
+            "The change may remove {risk}, depending on a status that only a provider can give. \
              Plan with --observed-resources."
         )
     }));
     rollout.unknowns.extend(unknowns);
     rollout.incomplete |= !rollout.skipped_steps.is_empty() || !rollout.unknowns.is_empty();
+}
+
+/// What the plan keeps only because of a guess.
+fn risk(guessed: &Guessed, rollout: &Rollout) -> Option<String> {
+    let mut kept = rollout.resources.iter().filter(|(_, planned)| planned.exists);
+    match guessed {
+        Guessed::Condition(key) => (rollout.guesses.contains_key(guessed)
+            && kept.any(|(kept, _)| *key == **kept))
+        .then(|| key.to_string()),
+        Guessed::Members(group) => kept
+            .any(|(_, planned)| planned.group.as_deref() == Some(group))
+            .then(|| format!("members of {group}")),
+    }
 }
 
 /// But for the conditions.

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     common::graph::Graph,
+    expr::UNREPORTED,
     fault::{quote, some_of},
     input::Usages,
     simulate::{ApplyError, Cluster},
@@ -21,10 +22,12 @@ const NOT_ADDING: &str = "not adding new composed resource \"";
 
 /// Reads the last reconcile, in which nothing changed.
 pub fn conclude(rollout: &mut Rollout, cluster: &Cluster, pipeline: &Pipeline, told: Told) {
-    if pipeline.knows_others {
-        rollout.notes.extend(pipeline.lacks(&told));
-    } else {
-        rollout.unknowns.extend(pipeline.lacks(&told));
+    for (lack, is_unknown) in pipeline.lacks(&told) {
+        if is_unknown {
+            rollout.unknowns.insert(lack);
+        } else {
+            rollout.notes.push(lack);
+        }
     }
     for (position, warnings) in told.warnings {
         let step = &pipeline.steps[position].name;
@@ -41,7 +44,10 @@ pub fn conclude(rollout: &mut Rollout, cluster: &Cluster, pipeline: &Pipeline, t
     for insight in told.insights.into_values() {
         // Every provider has reported, so no waiting will cure it.
         let uncomputed = insight.uncomputed.filter(|_| rollout.assumed_failed.is_empty());
-        rollout.fatal = rollout.fatal.take().or(uncomputed);
+        match uncomputed {
+            Some(why) if why.ends_with(UNREPORTED) => drop(rollout.unknowns.insert(why + ".")),
+            fatal => rollout.fatal = rollout.fatal.take().or(fatal),
+        }
         rollout.guesses.extend(insight.guesses);
         for (before, after) in &insight.links {
             for key in after {

@@ -42,8 +42,8 @@ pub struct Scenario {
     pub warnings: BTreeSet<String>,
     /// What the files leave open, in sentences.
     pub unknowns: BTreeSet<String>,
-    /// `--required-resources` was given, so that what it lacks is taken not to exist.
-    pub knows_others: bool,
+    /// The kinds that `--required-resources` has. `None` if an empty file says that it has all.
+    pub given_kinds: Option<BTreeSet<Text>>,
     pub xrds: Vec<Json>,
     xr: xr::Versions,
 }
@@ -52,10 +52,10 @@ pub struct Scenario {
 pub(in crate::cli) fn scenarios(args: &Args) -> Result<(Option<Scenario>, Scenario), Failure> {
     let paths = Paths::new(args)?;
     let credentials = objects(args.function_credentials.as_slice())?;
-    let old_paths = args.from.as_deref().map(|folder| paths.before(folder));
-    let old = old_paths.map(|old_paths| {
-        let old_paths = old_paths?;
-        Ok((scenario(&old_paths, args, &credentials, None)?, paths.shared_with(&old_paths)))
+    let old = args.from.as_deref().map(|folder| {
+        let old_paths = paths.before(folder)?;
+        let shared = paths.shared_with(&old_paths);
+        Ok((scenario(&old_paths, args, &credentials, None)?, shared))
     });
     let old: Result<_, Failure> = old.transpose();
     let before = old.iter().flatten().map(|(old, _)| &old.xr).next();
@@ -116,7 +116,10 @@ fn scenario(
         }
     }
     cluster.context = context(&args.context_values)?;
-    cluster.others = objects(&paths.required)?;
+    let required = paths.required.chunks(1).map(objects).collect::<Result<Vec<_>, _>>()?;
+    let is_exhaustive = required.iter().any(Vec::is_empty);
+    cluster.others = required.concat();
+    let given_kinds = cluster.others.iter().map(|object| object.type_meta().1).collect();
     for (key, object) in observed.by_key {
         cluster
             .adopt(key.clone(), object)
@@ -130,7 +133,7 @@ fn scenario(
         public_text: format!("{}{}", xr_node.to_json(), composition.to_json()),
         warnings,
         unknowns,
-        knows_others: !paths.required.is_empty(),
+        given_kinds: (!is_exhaustive).then_some(given_kinds),
         xrds,
         xr: versions,
     })

@@ -13,9 +13,9 @@ use super::{
 };
 use crate::{
     cli::Failure,
-    expr::Placeholders,
+    expr::{Expression, Placeholders},
     fault::{Fault, quote},
-    input::DEFAULT_TTL,
+    input::{DEFAULT_TTL, Group, Input},
     kube::query::Query,
     pipeline,
     respond::Insight,
@@ -34,8 +34,8 @@ pub struct Pipeline<'a> {
     pub crds: &'a Crds,
     pub stand_ins: StandIns<'a>,
     pub placeholders: Placeholders,
-    /// Whether an object that the cluster lacks is known not to exist.
-    pub knows_others: bool,
+    /// The kinds of which all objects were given. `None` if that goes for every kind.
+    pub given_kinds: Option<&'a BTreeSet<Text>>,
 }
 
 /// What the steps told in one reconcile, by their position.
@@ -44,8 +44,8 @@ pub struct Told {
     pub insights: BTreeMap<usize, Insight>,
     /// The warnings of other functions.
     pub warnings: BTreeMap<usize, Vec<String>>,
-    /// What a look-up or another function required, and nothing matched.
-    pub unmatched: BTreeMap<usize, BTreeSet<String>>,
+    /// What a look-up or another function required, and nothing matched. An object comes with its kind.
+    pub unmatched: BTreeMap<usize, BTreeMap<String, Option<Text>>>,
     pub observed: State,
     /// The step that was called last, and whether it failed.
     last_call: Option<(usize, bool)>,
@@ -55,6 +55,17 @@ impl Pipeline<'_> {
     /// The step that composes what `--desired` gives; `None` if that comes before all steps.
     pub fn entry_of_desired(&self) -> Option<usize> {
         self.steps.iter().position(|step| step.is_skipped() && step.may_compose)
+    }
+
+    /// Whether what it composes may depend on how far other resources are.
+    pub fn may_react(&self) -> bool {
+        let reacts = |input: &Input| {
+            let mut conditions = input.resources.iter().flat_map(|entry| &entry.condition);
+            let mut groups = input.groups.iter().filter_map(Group::replicated);
+            conditions.any(Expression::reads_live_state)
+                || groups.any(|group| group.members.reads_live_state())
+        };
+        self.steps.iter().any(|step| step.ours().map_or(!step.is_skipped(), reacts))
     }
 
     /// The inner error is why the reconcile failed.
@@ -146,7 +157,8 @@ impl Pipeline<'_> {
     fn blame(&self, error: String, told: &Told) -> String {
         let culprit = told.last_call.filter(|(_, has_failed)| *has_failed || error == UNSTABLE);
         let Some((position, _)) = culprit else { return error };
-        let lacked = self.lacks(told).map(|lack| format!("\n{lack}")).collect::<Vec<_>>().concat();
+        let lacked =
+            self.lacks(told).map(|(lack, _)| format!("\n{lack}")).collect::<Vec<_>>().concat();
         let step = &self.steps[position];
         let has_result = told.warnings.contains_key(&position) && error != UNSTABLE;
         let hint = if has_result && self.stand_ins.has_guessed(&told.observed) {
@@ -157,10 +169,17 @@ impl Pipeline<'_> {
         format!("step {}: {}{lacked}{hint}", quote(&step.name), error.trim_end())
     }
 
-    pub fn lacks<'t>(&'t self, told: &'t Told) -> impl Iterator<Item = String> + 't {
+    /// Each sentence, and whether a cluster may well have what it names.
+    pub fn lacks<'t>(&'t self, told: &'t Told) -> impl Iterator<Item = (String, bool)> + 't {
         told.unmatched.iter().flat_map(move |(position, selectors)| {
             let step = &self.steps[*position].name;
-            selectors.iter().map(move |selector| format!("Step {step} requires {selector}."))
+            selectors.iter().map(move |(selector, kind)| {
+                let is_unknown = self
+                    .given_kinds
+                    .zip(kind.as_ref())
+                    .is_some_and(|(given, kind)| !given.contains(kind));
+                (format!("Step {step} requires {selector}."), is_unknown)
+            })
         })
     }
 }
@@ -187,12 +206,16 @@ fn with_declared(returned: Option<Requirements>, declared: &Requirements) -> Req
     all
 }
 
-fn unmatched(asked: &Requirements, request: &Request) -> BTreeSet<String> {
+fn unmatched(asked: &Requirements, request: &Request) -> BTreeMap<String, Option<Text>> {
     let is_empty = |name: &str| request.required_resources.get(name).is_some_and(Vec::is_empty);
     let selectors = asked.resources.iter().chain(&asked.extra_resources);
     let objects = selectors.filter(|(name, _)| is_empty(name));
-    let objects = objects
-        .map(|(_, it)| format!("{}, which --required-resources does not give", describe(it)));
+    let objects = objects.map(|(_, it)| {
+        (
+            format!("{}, which --required-resources does not give", describe(it)),
+            Some(it.kind.as_str().into()),
+        )
+    });
     let is_unknown = |name: &str| request.required_schemas.get(name).is_some_and(Option::is_none);
     let schemas = asked.schemas.iter().filter(|(name, _)| is_unknown(name)).map(|(_, of)| {
         format!(
@@ -200,7 +223,7 @@ fn unmatched(asked: &Requirements, request: &Request) -> BTreeSet<String> {
             of.kind, of.api_version
         )
     });
-    objects.chain(schemas).collect()
+    objects.chain(schemas.map(|schema| (schema, None))).collect()
 }
 
 fn describe(selector: &ResourceSelector) -> String {

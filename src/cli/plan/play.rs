@@ -39,13 +39,13 @@ impl Player<'_> {
     /// Leaves the scenario's cluster at rest.
     pub(in crate::cli) fn play(&mut self, scenario: &mut Scenario) -> Result<Rollout, Failure> {
         self.gather_given(scenario);
-        let Scenario { cluster, steps, desired, failing, warnings, unknowns, knows_others, .. } =
+        let Scenario { cluster, steps, desired, failing, warnings, unknowns, given_kinds, .. } =
             scenario;
         let Self { functions, crds, placeholders, .. } = *self;
-        let knows_others = *knows_others;
+        let given_kinds = given_kinds.as_ref();
         let stand_ins = StandIns::new(steps, cluster, crds)?;
         let pipeline =
-            Pipeline { steps, desired, functions, crds, stand_ins, placeholders, knows_others };
+            Pipeline { steps, desired, functions, crds, stand_ins, placeholders, given_kinds };
         let mut rollout = Rollout {
             xr: baseline::describe(&cluster.xr),
             warnings: warnings.clone(),
@@ -100,7 +100,8 @@ impl Player<'_> {
 
             is_hasty = !is_hasty
                 && rollout.is_change
-                && !reconciled.created.is_empty()
+                && !touched.is_empty()
+                && pipeline.may_react()
                 && removes_while_unready(cluster, pipeline, rollout)?;
             let has_acted = !is_hasty && act_as_providers(cluster, rollout)?;
             let is_quiet = reconciled.changed_nothing() && !has_acted;
@@ -172,7 +173,7 @@ fn note_skipped(rollout: &mut Rollout, pipeline: &Pipeline) {
     }
 }
 
-/// Crossplane reconciles as soon as something is created, and long before that is ready. A pipeline
+/// Crossplane reconciles as soon as it has written something, and long before that is ready. A pipeline
 /// that composes a resource only while others are ready then deletes it.
 fn removes_while_unready(
     cluster: &Cluster,

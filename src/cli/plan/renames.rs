@@ -25,7 +25,11 @@ struct Candidate {
 
 pub fn find(changes: &mut [Change]) {
     let mut by_kind: BTreeMap<(&str, &str), [Vec<usize>; 2]> = BTreeMap::new();
-    for (at, change) in changes.iter().enumerate() {
+    let keys = |action| changes.iter().filter(move |it| it.action == action).map(|it| &it.key);
+    let removed: BTreeSet<&String> = keys(Action::Remove).collect();
+    let recreated: BTreeSet<&String> =
+        keys(Action::Create).filter(|it| removed.contains(it)).collect();
+    for (at, change) in changes.iter().enumerate().filter(|(_, it)| !recreated.contains(&it.key)) {
         let group = change.api_version.split_once('/').map_or("", |(group, _)| group);
         let [removed, created] = by_kind.entry((group, &change.kind)).or_default();
         match change.action {
@@ -53,7 +57,7 @@ fn pair_up(changes: &[Change], sides: [Vec<usize>; 2]) -> Vec<(usize, usize)> {
     let is_small = removed.len() * created.len() <= MOST_COMPARISONS;
     let mut scored = Vec::new();
     for old in &removed {
-        for new in created.iter().filter(|new| changes[new.at].key != changes[old.at].key) {
+        for new in &created {
             let score = match () {
                 () if changes[old.at].name == changes[new.at].name => 101,
                 () if old.hash == new.hash => 100,

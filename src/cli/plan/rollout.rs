@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::diff::Field;
-use crate::wire::Text;
+use crate::{respond::Guessed, wire::Text};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -57,9 +57,9 @@ pub struct Rollout {
     /// Something existed before the plan.
     #[serde(skip)]
     pub is_change: bool,
-    /// By their placeholders, the places of the conditions and counts that were made up at the end.
+    /// What was made up at the end, with the fingerprints of its expressions.
     #[serde(skip)]
-    pub guesses: BTreeMap<Text, String>,
+    pub guesses: BTreeMap<Guessed, Vec<Text>>,
     /// Those of the XR, at the end.
     #[serde(skip)]
     pub connection_details: BTreeMap<Text, Bytes>,

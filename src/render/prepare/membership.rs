@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     call::Call,
-    expr::{Bindings, Item},
+    expr::{Bindings, Interpolated, Item, UNKNOWN, UNREPORTED},
     fault::{Fault, quote},
     input::{Counted, ForEach, Group, Members, NamePattern, Setting},
     kube::names,
@@ -126,7 +126,7 @@ impl Membership {
         let items = each.collection.items(&call.evaluator, &place)?;
         // A preview goes on with one member for all, but must not take real ones for unwanted.
         if items.iter().any(Item::is_unknown) && has_real_members(call, group) {
-            return Err(refuse(&place, "it reads a status that is not reported".to_owned()));
+            return Err(refuse(&place, UNREPORTED.to_owned()));
         }
         let entries = call.input.resources.len() + call.input.rollout_kinds.len();
         limits::check_composed(entries + composed + items.len())
@@ -134,7 +134,7 @@ impl Membership {
         let mut members = Vec::with_capacity(items.len());
         for (index, item) in (1..).zip(items) {
             members.push(Member {
-                key: key(call, each, index, &item, &key_place)?,
+                key: key(call, &group.name, each, index, &item, &key_place)?,
                 index,
                 item: Some(item),
             });
@@ -165,10 +165,21 @@ fn has_real_members(call: &Call, group: &Group) -> bool {
     real.any(|(_, it)| it.body().label(names::GROUP).as_ref() == Some(&group.name))
 }
 
-fn key(call: &Call, each: &ForEach, index: usize, item: &Item, place: &str) -> Result<Text, Fault> {
+fn key(
+    call: &Call,
+    group: &str,
+    each: &ForEach,
+    index: usize,
+    item: &Item,
+    place: &str,
+) -> Result<Text, Fault> {
     let key = match (&each.key, &item.label) {
-        (Some(key), Some(label)) if item.is_unknown() => {
-            return Ok(format!("{}{label}{}", each.prefix, key.suffix()).into());
+        (key, _) if item.is_unknown() => {
+            key.iter().for_each(|key| key.guess(&call.evaluator, place));
+            let suffix = key.as_ref().map_or("", Interpolated::suffix);
+            // Without a prefix, the members of two groups would have one key.
+            let prefix = if each.prefix.is_empty() { &format!("{group}-") } else { &each.prefix };
+            return Ok(format!("{prefix}{UNKNOWN}{suffix}").into());
         }
         (Some(key), _) => {
             let bindings = Bindings::member(index, None, Some(item));

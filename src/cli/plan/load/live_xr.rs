@@ -42,10 +42,11 @@ pub fn dropped_fields(live: &Document, file: &Versions) -> Option<String> {
     let live = steering(&live.to_json().ok()?);
     let lacked = diff::between(live.clone(), steering(&file.written), &Json::Null);
     let differing = diff::between(live, steering(&file.stored), &Json::Null);
-    let lacked = lacked.iter().filter(|field| field.new.is_none());
-    let dropped = differing.iter().filter(|field| {
+    let dropped = lacked.iter().filter(|field| {
         let is_in_list = field.path.iter().any(|step| !matches!(step, diff::Step::Field(_)));
-        !is_in_list && lacked.clone().any(|it| field.path.starts_with(&it.path))
+        field.new.is_none()
+            && !is_in_list
+            && differing.iter().any(|it| it.path.starts_with(&field.path))
     });
     let dropped = some_of(dropped.map(|field| diff::spell(&field.path)), 6);
     (!dropped.is_empty()).then(|| {

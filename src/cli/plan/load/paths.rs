@@ -89,11 +89,12 @@ impl Paths {
         })
     }
 
-    /// The files with objects that both sides read.
+    /// The files with objects that the old side reads for want of its own.
     pub fn shared_with(&self, old: &Self) -> Vec<PathBuf> {
         let files = |of: &Self| [&of.required, of.xrd.as_slice(), of.desired.as_slice()].concat();
+        let is_beside_old_xr = |path: &Path| path.parent() == old.xr.parent();
         let (mut shared, old) = (files(self), files(old));
-        shared.retain(|path| old.contains(path));
+        shared.retain(|path| old.contains(path) && !is_beside_old_xr(path));
         shared
     }
 }

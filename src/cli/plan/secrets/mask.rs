@@ -63,7 +63,9 @@ impl Mask {
             words.into_iter().flat_map(spellings::all).map(|it| folded(&it)).collect();
         let mut runs = HashSet::new();
         for secret in given.iter().filter(|secret| !secret.starts_with(UNKNOWN.as_bytes())) {
-            runs.extend(folded(secret).array_windows());
+            let folded = folded(secret);
+            let both = secret.windows(RUN_BYTES).zip(folded.array_windows());
+            runs.extend(both.filter(|(run, _)| spellings::may_be_random(run)).map(|(_, run)| *run));
         }
         for run in folded(format!("{public}\n{identifiers}").as_bytes()).array_windows() {
             runs.remove(run);
@@ -250,6 +252,7 @@ mod tests {
     #[test]
     fn the_password_in_a_url_or_after_a_slash_is_secret_by_itself() {
         assert_eq!(mask("postgres://app:Swordfish@db/x").text("-p Swordfish"), "-p (sensitive)");
+        assert_eq!(mask("USER=a\nPASSWORD=Swordfish").text("-pSwordfish"), "-p(sensitive)");
         assert_eq!(mask("admin/Passw0rd").text("xPassw0rd"), "x(sensitive)");
     }
 
@@ -257,6 +260,13 @@ mod tests {
     fn a_part_of_a_file_is_secret_unless_the_composition_has_it_too() {
         let mask = mask(r#"{"key": "k3y-0f-a-user", "region": "eu-west-1"}"#);
         assert_eq!(mask.text("k3y-0f-a-user in eu-west-1"), "(sensitive) in eu-west-1");
+    }
+
+    #[test]
+    fn the_domain_of_a_secret_address_is_no_secret() {
+        let mask = mask("ci@a.iam.gserviceaccount.com db.eu-north-1.rds.amazonaws.com");
+        let text = "web@b.iam.gserviceaccount.com cache.eu-north-1.rds.amazonaws.com";
+        assert_eq!(mask.text(text), text);
     }
 
     #[test]

@@ -54,15 +54,27 @@ fn percent_encoded(secret: &[u8]) -> String {
     text
 }
 
+/// Not a word or a part of a host's name, which many a value shares with a secret.
+pub fn may_be_random(run: &[u8]) -> bool {
+    !run.contains(&b'.') && run.iter().any(|it| it.is_ascii_digit() || it.is_ascii_uppercase())
+}
+
 /// What a template may pick out of a secret that is a URL, a JSON object or a file of settings.
 pub fn parts(secret: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_separator = |byte: &u8| byte.is_ascii_whitespace() || b"\"',;:=@".contains(byte);
     let settings = secret.split(is_separator);
+    let settings = settings.filter(|part| !part.is_empty());
+    let names_a_secret = |name: &[u8]| {
+        let name = name.to_ascii_lowercase();
+        ["password", "passwd", "secret", "token"].iter().any(|it| name.ends_with(it.as_bytes()))
+    };
+    let pairs = settings.clone().zip(settings.clone().skip(1));
+    let named = pairs.filter(move |(name, _)| names_a_secret(name)).map(|(_, value)| value);
     let settings = settings.clone().chain(settings.flat_map(|it| it.split(|byte| *byte == b'/')));
     // A word without a digit is more likely a setting's name.
     let with_digits = settings.filter(|part| part.iter().any(u8::is_ascii_digit));
     let user_info =
         str::from_utf8(secret).ok().and_then(|it| it.split_once("://")?.1.split_once('@'));
     let password = user_info.and_then(|(user, _)| user.split_once(':')).map(|it| it.1.as_bytes());
-    with_digits.chain(password).filter(|part| part.len() >= DISTINCTIVE_BYTES)
+    with_digits.chain(named).chain(password).filter(|part| part.len() >= DISTINCTIVE_BYTES)
 }
