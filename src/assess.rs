@@ -12,7 +12,7 @@ mod usages;
 
 pub use controls::{Controls, TOKEN_DIGITS, is_suspension};
 pub use facts::{Facts, Obstacle, Want};
-pub use groups::{Member, PacedGroup};
+pub use groups::{Member, NamedChange, PacedGroup};
 pub use tracking::{Health, Memory, Standing, Tests, Tracked, judge_by_memory, whole};
 
 use self::{order::Order, removal::Removal};
@@ -62,7 +62,7 @@ pub fn of_one_group<'a>(
     roster: &Roster,
     tracked: Vec<Tracked>,
     allowance: Allowance,
-    change: &Text,
+    change: &NamedChange,
 ) -> Result<Assessment<'a>, Fault> {
     // Readiness matters here only to what comes after a member, and nothing does.
     let mut resources = facts::gather(call, roster, vec![Ok(()); tracked.len()])?;
@@ -73,6 +73,7 @@ pub fn of_one_group<'a>(
         groups::gather(call, roster, &[(GroupId(0), Some(allowance))], &mut resources)?;
     for group in &mut groups {
         group.change = Some(change.clone());
+        group.repairs_skip_stages = false;
     }
     let (controls, order) = (Controls::read(call, roster), Order::resolve(call, roster, &[], &[])?);
     Ok(Assessment { resources, groups, controls, order, removal: None, usages: Vec::new() })

@@ -22,9 +22,20 @@ pub struct PacedGroup {
     /// `None` while an expression in the limits fails. No member can be sent then.
     pub allowance: Option<Allowance>,
     pub has_error_budget: bool,
-    /// Tells its present change from any other. Without it, the members and their revisions do.
-    pub change: Option<Text>,
+    /// Without it, the members and their revisions tell one change from another.
+    pub change: Option<NamedChange>,
+    /// A member that is down is out of service, so its update needs no stage. That is not so for an
+    /// XR, which one resource of many makes unready.
+    pub repairs_skip_stages: bool,
     pub members: Vec<Member>,
+}
+
+/// The present change of a group whose members come and go.
+#[derive(Clone)]
+pub struct NamedChange {
+    pub name: Text,
+    /// The highest number that a change has had, also on members that have left the group.
+    pub last_number: u32,
 }
 
 pub struct Member {
@@ -96,6 +107,7 @@ pub fn gather(
             allowance: allowance.clone(),
             has_error_budget: pacing.error_budget.is_some(),
             change: None,
+            repairs_skip_stages: true,
             members,
         });
     }

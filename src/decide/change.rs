@@ -4,7 +4,7 @@
 //! change's number and its scope, and that is compared with what is outdated now.
 
 use crate::{
-    assess::{Health, Standing, Tracked},
+    assess::{Health, NamedChange, Standing, Tracked},
     kube::record::{Admission, Scope},
     wire::short_hash,
 };
@@ -75,7 +75,7 @@ pub struct GroupChange {
 
 impl GroupChange {
     /// A change may finish with as many as `tolerated` failures.
-    pub fn of(members: &[Recorded], tolerated: usize, name: Option<&str>) -> Self {
+    pub fn of(members: &[Recorded], tolerated: usize, named: Option<&NamedChange>) -> Self {
         let updates =
             members.iter().filter_map(|member| member.admission).filter(|it| it.scope.is_some());
         let latest = updates.max_by_key(|admission| admission.change);
@@ -83,8 +83,8 @@ impl GroupChange {
         let mut change = Self {
             number,
             since,
-            digest: name.unwrap_or_default().to_owned(),
-            is_named: name.is_some(),
+            digest: named.map(|it| it.name.to_string()).unwrap_or_default(),
+            is_named: named.is_some(),
             ..Self::default()
         };
         change.is_finished = number == 0 || has_finished(members, number, tolerated);
@@ -96,7 +96,7 @@ impl GroupChange {
             change.measure(members);
         }
         if has_outdated && (number == 0 || !change.goes_on(members)) {
-            change.number = number.saturating_add(1);
+            change.number = number.max(named.map_or(0, |it| it.last_number)).saturating_add(1);
             change.since = if change.is_finished { change.number } else { since };
             change.measure(members);
         }

@@ -196,7 +196,7 @@ pub fn survey(assessment: &Assessment, now: i64, budget: &Budget) -> Result<Vec<
 /// What the group's own members tell. Its gate is closed, until its stages have been looked at.
 fn sort_out(group: &PacedGroup, recorded: &[Recorded]) -> Rollout {
     let tolerated = group.allowance.as_ref().and_then(|it| it.failures(recorded.len()));
-    let change = GroupChange::of(recorded, tolerated.unwrap_or(0), group.change.as_deref());
+    let change = GroupChange::of(recorded, tolerated.unwrap_or(0), group.change.as_ref());
     let of = |(member, recorded): (&Member, &Recorded)| {
         let (state, tracked) = (state(recorded, change.number), recorded.tracked);
         let is_rollback = state.is_outdated() && change.rolls_back(recorded);
@@ -205,7 +205,7 @@ fn sort_out(group: &PacedGroup, recorded: &[Recorded]) -> Rollout {
         MemberState {
             id: member.id,
             state,
-            is_repair: is_out || is_rollback,
+            is_repair: is_out && group.repairs_skip_stages || is_rollback,
             is_rollback,
             is_new: state == State::Missing || tracked.has_never_served(),
             is_of_change: recorded.was_updated_by(change.number),

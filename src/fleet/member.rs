@@ -11,6 +11,7 @@ use crate::{
 pub const POLICY: &[&str] = &["compositionUpdatePolicy"];
 pub const REVISION: &[&str] = &["compositionRevisionRef", "name"];
 pub const MANUAL: &str = "Manual";
+const SELECTING: &str = "selecting revisions by label";
 
 pub struct Member<'a> {
     /// `namespace/name` of the holder, or only its name.
@@ -19,21 +20,30 @@ pub struct Member<'a> {
     /// What has the pin and the mark: the XR's claim, which would overwrite the XR's, or the XR.
     pub holder: &'a Document,
     pub pin: Pin,
+    /// Empty if it has none that can be read. It may be of a pin that someone has changed since.
+    pub mark: FleetMark,
 }
 
 pub enum Pin {
     /// It follows the Composition, and is on this revision. A new XR has none yet.
     Automatic(Option<Text>),
-    Ours(FleetMark),
-    /// It is left alone. The words say why.
+    Ours,
+    /// It is ours, but must be left alone for now. The words say why.
+    Frozen(&'static str),
+    /// It is not ours, and is left alone.
     Skipped(&'static str),
+    Deleted,
 }
 
 impl Member<'_> {
-    /// Whether the XR has the pin that its holder has. Until then, a claim follows its XR.
-    pub fn has_landed(&self, mark: &FleetMark) -> bool {
+    /// Whether the XR is on the revision of its mark. A claim's XR gets there a little later.
+    pub fn has_landed(&self) -> bool {
+        self.xr.machinery.text(REVISION).is_some_and(|it| it == self.mark.revision)
+    }
+
+    /// Whether the XR is pinned itself. Until then, a claim follows its XR.
+    pub fn is_manual(&self) -> bool {
         is_manual(&self.xr.machinery)
-            && self.xr.machinery.text(REVISION).is_some_and(|it| it == mark.revision)
     }
 }
 
@@ -46,14 +56,18 @@ pub fn sort_out<'a>(call: &Call, found: &'a Found) -> Result<Vec<Member<'a>>, Fa
         let mark_bytes = holder.annotation(names::FLEET_MEMBER).map_or(0, |mark| mark.len());
         // Its author can make it large, but not so large as to stop the fleet.
         call.budget.spend(100 + mark_bytes.min(1_000) / 8)?;
+        let mark =
+            FleetMark::read(holder, &found.composition_uid).ok().map(Option::unwrap_or_default);
         let pin = match claim {
             Some(None) => Pin::Skipped("without its claim"),
-            Some(Some(claim)) => pin(xr, claim, &claim.map(&["spec"]).unwrap_or_default(), found),
-            None => pin(xr, holder, &xr.machinery, found),
+            Some(Some(claim)) => {
+                pin(xr, claim, &claim.map(&["spec"]).unwrap_or_default(), mark.as_ref())
+            }
+            None => pin(xr, holder, &xr.machinery, mark.as_ref()),
         };
         let (namespace, name) = (holder.meta("namespace"), holder.meta("name"));
         let key = if namespace.is_empty() { name } else { format!("{namespace}/{name}").into() };
-        members.push(Member { key, xr, holder, pin });
+        members.push(Member { key, xr, holder, pin, mark: mark.unwrap_or_default() });
     }
     members.sort_by(|a, b| a.key.cmp(&b.key));
     Ok(members)
@@ -70,29 +84,32 @@ fn is_manual(machinery: &Document) -> bool {
     machinery.text(POLICY).is_some_and(|policy| policy == MANUAL)
 }
 
-/// `asked` is the holder's fields, which the XR's follow.
-fn pin(xr: &Xr, holder: &Document, asked: &Document, found: &Found) -> Pin {
+/// `asked` is the holder's fields, which the XR's follow. `mark` is `None` if it is unreadable.
+fn pin(xr: &Xr, holder: &Document, asked: &Document, mark: Option<&FleetMark>) -> Pin {
     let either = |test: fn(&Document) -> bool| test(xr.object) || test(holder);
     if either(Document::is_being_deleted) {
-        return Pin::Skipped("being deleted");
+        return Pin::Deleted;
     }
-    if either(|it| it.annotation(names::PAUSED).is_some_and(|paused| paused == "true")) {
-        return Pin::Skipped("paused");
-    }
-    if [asked, &xr.machinery].iter().any(|it| it.map(&["compositionRevisionSelector"]).is_some()) {
-        return Pin::Skipped("selecting revisions by label");
-    }
+    let is_paused = either(|it| it.annotation(names::PAUSED).is_some_and(|it| it == "true"));
+    let has_selector =
+        [asked, &xr.machinery].iter().any(|it| it.map(&["compositionRevisionSelector"]).is_some());
     // A claim has no default policy, and then its XR's counts.
     if !is_manual(if asked.at(POLICY).is_some() { asked } else { &xr.machinery }) {
-        return Pin::Automatic(xr.machinery.text(REVISION));
+        return match (has_selector, is_paused) {
+            (true, _) => Pin::Skipped(SELECTING),
+            (_, true) => {
+                Pin::Skipped("paused and not enrolled, so resuming takes the newest revision")
+            }
+            _ => Pin::Automatic(xr.machinery.text(REVISION)),
+        };
     }
-    let is_as_marked = |mark: &FleetMark| {
-        is_manual(asked) && asked.text(REVISION).is_some_and(|it| it == mark.revision)
-    };
-    match FleetMark::read(holder, &found.composition_uid) {
-        Ok(mark) => {
-            mark.filter(is_as_marked).map_or(Pin::Skipped("pinned by someone else"), Pin::Ours)
-        }
-        Err(_) => Pin::Skipped("with a mark that this release can't read"),
+    let Some(mark) = mark else { return Pin::Frozen("with a mark that this release can't read") };
+    let is_as_marked = is_manual(asked)
+        && asked.text(REVISION).is_some_and(|it| !it.is_empty() && it == mark.revision);
+    match (is_as_marked, is_paused, has_selector) {
+        (false, ..) => Pin::Skipped("pinned by someone else"),
+        (_, true, _) => Pin::Frozen("paused"),
+        (_, _, true) => Pin::Frozen(SELECTING),
+        _ => Pin::Ours,
     }
 }

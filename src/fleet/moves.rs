@@ -1,23 +1,23 @@
 //! What one run does to each member.
 
+mod group;
+mod notes;
 mod paced;
+mod role;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use self::paced::Paced;
+use self::{group::Group, role::Judge};
 use super::{
     fetch::Found,
     member::{Member, Pin},
 };
 use crate::{
-    call::Call,
-    expr::Bindings,
-    fault::Fault,
-    input::Fleet,
-    kube::{fleet_mark::FleetMark, record::Admission},
-    limits::FLEET_BATCH,
-    wire::Text,
+    call::Call, expr::Bindings, fault::Fault, input::Fleet, kube::fleet_mark::FleetMark,
+    limits::FLEET_BATCH, wire::Text,
 };
+
+const BEING_DELETED: &str = "being deleted";
 
 /// The later ones are the more urgent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,18 +53,23 @@ impl<'m> Moves<'m> {
         for member in members {
             match &member.pin {
                 Pin::Automatic(_) => moves.updated += 1,
-                Pin::Ours(mark) if mark.revision == *newest => {
+                Pin::Ours if member.mark.revision == *newest => {
                     moves.updated += 1;
                     moves.wait(member, "being released");
                     due.push((member, FleetMark::default()));
                 }
-                Pin::Ours(_) => {
+                Pin::Ours => {
                     moves.wait(member, "still pinned, since they are not on this revision");
                 }
+                Pin::Frozen(why) => {
+                    moves.skip(member, why);
+                    moves.wait(member, "still pinned, since they are skipped");
+                }
                 Pin::Skipped(why) => moves.skip(member, why),
+                Pin::Deleted => moves.skip(member, BEING_DELETED),
             }
         }
-        moves.add_batch(due, FLEET_BATCH);
+        moves.add_batch(due);
         moves
     }
 
@@ -74,75 +79,55 @@ impl<'m> Moves<'m> {
         members: &'m [Member],
         found: &Found,
     ) -> Result<Self, Fault> {
-        let (mut moves, target) = (Self::default(), found.target.meta("name"));
-        let (mut paced, mut unsettled, mut automatic) =
-            (Paced::new(call, found)?, Vec::new(), Vec::new());
-        // The members that are on the target, but that the stages have not brought there.
-        let mut arrived = Vec::new();
+        let (mut moves, judge) = (Self::default(), Judge::new(call, members, found)?);
+        let target = &judge.target;
+        let revisions: BTreeSet<Text> = found.revisions.iter().map(|it| it.meta("name")).collect();
+        let (mut judged, mut automatic) = (Vec::with_capacity(members.len()), Vec::new());
         for member in members {
+            let is_withdrawn = judge.is_withdrawn(member) && is_selected(call, fleet, member)?;
+            if is_withdrawn {
+                judged.push(judge.withdrawn(call, member)?);
+                moves.remark(member, "counted as failed, since they were paused or their pin was changed during the rollout (to go on without them, leave them out with filter)");
+            }
             match &member.pin {
-                Pin::Skipped(why) => moves.skip(member, why),
+                Pin::Skipped(why) | Pin::Frozen(why) => moves.skip(member, why),
+                Pin::Deleted => moves.skip(member, BEING_DELETED),
                 Pin::Automatic(revision) => {
-                    moves.updated += usize::from(revision.as_ref() == Some(&target));
+                    moves.updated +=
+                        usize::from(!is_withdrawn && revision.as_ref() == Some(target));
                     moves.wait(member, "being enrolled");
                     automatic.extend(revision.as_ref().map(|revision| (member, revision)));
                 }
-                Pin::Ours(mark) => {
-                    match (mark.revision == *target, is_selected(call, fleet, member)?) {
-                        (false, false) => moves.remark(member, "outside the filter"),
-                        (true, true) if mark.moved.is_some() => {
-                            paced.add_moved(call, member, mark)?;
-                        }
-                        (true, _) => arrived.push((member, mark)),
-                        (false, true) => {
-                            if !paced.add_if_settled(call, member, mark)? {
-                                unsettled.push((member, mark));
-                            }
-                        }
+                Pin::Ours => {
+                    if !revisions.contains(member.mark.revision.as_str()) {
+                        moves.remark(member, "pinned to a revision that no longer exists");
+                    }
+                    if is_selected(call, fleet, member)? {
+                        judged.push(judge.pinned(call, member)?);
+                    } else if member.mark.revision == **target {
+                        moves.updated += 1;
+                    } else {
+                        moves.remark(member, "outside the filter");
                     }
                 }
             }
         }
-        moves.updated += arrived.len();
-        let is_tried = unsettled.is_empty() || paced.is_tried(call, &arrived)?;
-        let rolled = paced.decide(call, &mut moves)?;
+        let group = Group::of(judged, &judge.change.name, &mut moves);
+        let newcomer = paced::decide(call, &judge, group, found, &mut moves)?;
 
-        let enrol = |(member, revision): (_, &Text)| {
-            let admission = rolled.newcomer.clone().filter(|_| *revision == target);
-            (member, FleetMark { admission, ..FleetMark::at(revision) })
-        };
-        moves.add_batch(automatic.into_iter().map(enrol), FLEET_BATCH);
-
-        let mut due = Vec::new();
-        for (member, mark) in unsettled {
-            if let Some(stop) = rolled.stop {
-                moves.wait(member, "unsettled or suspended, and so to be moved last");
-                moves.state = moves.state.max(stop);
-            } else if is_repair(mark, &target) || rolled.is_over && is_tried {
-                moves.wait(
-                    member,
-                    "being moved without a slot, since they are unsettled or suspended",
-                );
-                due.push((
-                    member,
-                    FleetMark { admission: keep_base(mark), ..FleetMark::at(&target) },
-                ));
-            } else if rolled.is_over {
-                moves.wait(member, "unsettled or suspended, and no settled XR can try the revision first (to move them anyway, remove the soaks and approvals)");
-            } else {
-                moves.wait(member, "unsettled or suspended, and so to be moved last");
+        let enrol = |(member, revision): (&'m Member, &Text)| {
+            // Unpinning a canary must not make the fleet forget that it is one.
+            if member.mark.revision == **revision {
+                return (member, member.mark.clone());
             }
-        }
-        moves.add_batch(due, rolled.cap);
+            (member, FleetMark { admission: newcomer.clone(), ..FleetMark::at(revision) })
+        };
+        moves.add_batch(automatic.into_iter().map(enrol));
         Ok(moves)
     }
 
-    fn add_batch(
-        &mut self,
-        writes: impl IntoIterator<Item = (&'m Member<'m>, FleetMark)>,
-        most: usize,
-    ) {
-        self.writes.extend(writes.into_iter().take(most));
+    fn add_batch(&mut self, writes: impl IntoIterator<Item = (&'m Member<'m>, FleetMark)>) {
+        self.writes.extend(writes.into_iter().take(FLEET_BATCH));
     }
 
     fn skip(&mut self, member: &'m Member, why: &'static str) {
@@ -164,18 +149,4 @@ fn is_selected(call: &mut Call, fleet: &Fleet, member: &Member) -> Result<bool, 
     let Some(filter) = &fleet.filter else { return Ok(true) };
     let holds = filter.test(&call.evaluator, &Bindings::object(member.xr.object));
     call.or_warn(holds, false)
-}
-
-/// Whether the fleet's own last move may be what unsettled the XR, or this one undoes that.
-fn is_repair(mark: &FleetMark, target: &str) -> bool {
-    mark.admission.as_ref().is_some_and(|admission| {
-        let is_on_trial = admission.gated && !mark.passed;
-        admission.base.as_deref() == Some(target)
-            || mark.moved.is_some() && (mark.settled.is_none() || is_on_trial)
-    })
-}
-
-/// It counts toward nothing now, but going back to its base is still a rollback.
-fn keep_base(mark: &FleetMark) -> Option<Admission> {
-    mark.admission.clone().map(|it| Admission { stage: None, gated: false, scope: None, ..it })
 }

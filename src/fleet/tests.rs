@@ -1,4 +1,6 @@
 mod cluster;
 mod enrolment;
+mod fixes;
 mod rollouts;
+mod troubled;
 mod unreliable;

@@ -24,6 +24,20 @@ pub struct FleetMark {
     /// Every soak and approval of its change is over.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub passed: bool,
+    /// It had settled, and went down while the rollout was still at work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub relapsed: bool,
+    /// Only if it had troubles of its own before the move, and has not settled since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub was: Option<Trouble>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Trouble {
+    /// Or suspended. It reported no failure.
+    Unsettled,
+    Failing,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -41,6 +55,29 @@ pub struct UnreadableMark;
 impl FleetMark {
     pub fn at(revision: &str) -> Self {
         Self { revision: revision.to_owned(), ..Self::default() }
+    }
+
+    /// Whether a soak or an approval is still to come.
+    pub fn is_on_trial(&self) -> bool {
+        !self.passed && self.admission.as_ref().is_some_and(|admission| admission.gated)
+    }
+
+    /// Whether the fleet has moved it, and has yet to see that this did no harm.
+    pub fn is_in_doubt(&self) -> bool {
+        self.moved.is_some() && (self.settled.is_none() || self.relapsed || self.is_on_trial())
+    }
+
+    /// Whether the change of this name has moved it, and counts it.
+    pub fn was_moved_by(&self, change: &str) -> bool {
+        let scope = self.admission.as_ref().and_then(|admission| admission.scope.as_ref());
+        self.moved.is_some() && scope.is_some_and(|scope| scope.digest == change)
+    }
+
+    /// The same pin, counting toward nothing. Going back to its base is still a rollback.
+    pub fn uncounted(&self) -> Self {
+        let admission =
+            self.admission.clone().map(|it| Admission { stage: None, gated: false, ..it });
+        Self { admission, ..Self::at(&self.revision) }
     }
 
     /// Whoever owns an XR can edit its mark, and one mark can open a gate for all the others. So

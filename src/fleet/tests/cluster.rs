@@ -10,8 +10,11 @@ use crate::{
     wire::proto::{ResourceSelector, resource_selector::Match},
 };
 
-/// Every XR fails on a revision whose name ends so.
+/// Every XR fails on a revision whose name ends so. One that ends in `-bad-for-x1` fails only `x1`.
 pub const BAD: &str = "-bad";
+/// No XR gets ready on a revision whose name ends so, and none reports a failure.
+const SLOW: &str = "-slow";
+pub const NOTHING: [&str; 0] = [];
 const GROUP_VERSION: &str = "example.org/v1";
 const CROSSPLANE: &str = "apiextensions.crossplane.io/v1";
 
@@ -124,6 +127,33 @@ impl Cluster {
         self.reconcile_xr(name);
     }
 
+    /// Makes every XR unready with no failure, as when the cloud is down, or ends that.
+    pub fn set_outage(&mut self, is_on: bool) {
+        for name in self.xr_names() {
+            self.set_unready(&name, is_on);
+        }
+    }
+
+    pub fn set_unready(&mut self, name: &str, is_unready: bool) {
+        self.edit("App", name, &json!({"spec": {"unready": is_unready}}));
+        self.reconcile_xr(name);
+    }
+
+    /// Deletes the Composition with its revisions, and creates it anew.
+    pub fn recreate(&mut self, revision: &str) {
+        self.objects.retain(|(kind, _), _| kind != "CompositionRevision");
+        self.create(self.get("Composition", "platform").clone());
+        self.publish(revision);
+        self.reconcile();
+    }
+
+    /// Edits the Composition, and then does as [`Self::roll`].
+    #[track_caller]
+    pub fn roll_to(&mut self, revision: &str) -> Vec<String> {
+        self.publish(revision);
+        self.roll()
+    }
+
     pub fn xr_names(&self) -> Vec<String> {
         self.all("App").map(|xr| identity(xr).1).collect()
     }
@@ -169,9 +199,14 @@ impl Cluster {
             self.edit("App", name, &json!({"spec": spec}));
         }
         let xr = self.get("App", name);
-        let works = xr["spec"]["broken"] != true && !self.revision_of(name).ends_with(BAD);
-        let condition = |kind| json!({"type": kind, "status": if works { "True" } else { "False" }, "observedGeneration": xr["metadata"]["generation"]});
-        let status = json!({"status": {"conditions": [condition("Synced"), condition("Ready")]}});
+        let revision = self.revision_of(name);
+        let works = xr["spec"]["broken"] != true
+            && !revision.ends_with(BAD)
+            && !revision.ends_with(&format!("{BAD}-for-{name}"))
+            && self.objects.contains_key(&("CompositionRevision".into(), revision.into()));
+        let is_ready = works && xr["spec"]["unready"] != true && !revision.ends_with(SLOW);
+        let condition = |kind, holds| json!({"type": kind, "status": if holds { "True" } else { "False" }, "observedGeneration": xr["metadata"]["generation"]});
+        let status = json!({"status": {"conditions": [condition("Synced", works), condition("Ready", is_ready)]}});
         self.edit("App", name, &status);
     }
 
@@ -269,6 +304,12 @@ impl Cluster {
     pub fn state(&mut self) -> String {
         let output = self.run();
         format!("{}: {}", output["state"].as_str().unwrap(), output["message"].as_str().unwrap())
+    }
+
+    #[track_caller]
+    pub fn assert_state(&mut self, start: &str) {
+        let state = self.state();
+        assert!(state.starts_with(start), "{state}");
     }
 
     /// Does what the message's `kubectl annotate` command says.

@@ -161,6 +161,27 @@ fn a_release_frees_those_on_the_newest_revision_and_names_the_others() {
 }
 
 #[test]
+fn a_release_waits_for_an_xr_that_is_paused_with_our_pin_and_for_no_other_pin() {
+    let mut cluster = Cluster::enrolled("", 2);
+    cluster.annotate("App", "x1", names::PAUSED, "true");
+    cluster.annotate("App", "x2", names::FLEET_MEMBER, Json::Null);
+    cluster.input["release"] = true.into();
+    cluster.roll();
+    cluster.assert_state("Waiting: 0 of 2 updated, 0 in flight, 0 failed; still pinned, since they are skipped: ns/x1;");
+    cluster.annotate("App", "x1", names::PAUSED, Json::Null);
+    cluster.roll();
+    cluster.assert_state("Released");
+    assert_eq!([cluster.policy_of("x1"), cluster.policy_of("x2")], ["Automatic", "Manual"]);
+}
+
+#[test]
+fn an_xr_that_is_paused_before_its_enrolment_is_named_as_unprotected() {
+    let mut cluster = Cluster::new("", 1);
+    cluster.annotate("App", "x1", names::PAUSED, "true");
+    assert!(cluster.state().ends_with("so resuming takes the newest revision: ns/x1"));
+}
+
+#[test]
 fn a_pin_that_someone_sets_after_a_release_is_theirs() {
     let mut cluster = Cluster::enrolled("", 1);
     cluster.input["release"] = true.into();
