@@ -26,6 +26,7 @@ use support::{
 use tonic::transport::Channel;
 
 const RUNS: u32 = 5;
+const STATE: &str = "rollout.fn.crossplane.io/fleet";
 const MARK: &str = "rollout.fn.crossplane.io/fleet.member";
 
 /// As Crossplane leaves an XR with ten composed resources.
@@ -63,7 +64,12 @@ fn enrol(xr: &mut Json) {
 }
 
 fn objects(kind: &str, xrs: &[Json], revisions: usize) -> Json {
-    let revision = |number| json!({"metadata": {"name": format!("platform-{number}"), "ownerReferences": [{"uid": "a"}]}, "spec": {"revision": number}});
+    // The first revision says what an earlier run has left there, or a fleet at rest would write that.
+    let released = format!("Released: {0} of {0} updated, 0 in flight, 0 failed", xrs.len());
+    let revision = |number| {
+        let annotations = if number == 1 { json!({STATE: released}) } else { json!({}) };
+        json!({"metadata": {"name": format!("platform-{number}"), "annotations": annotations, "ownerReferences": [{"uid": "a"}]}, "spec": {"revision": number}})
+    };
     match kind {
         "Composition" => {
             json!([{"metadata": {"uid": "a"}, "spec": {"compositeTypeRef": {"apiVersion": "example.org/v1", "kind": "Tenant"}}}])

@@ -1,4 +1,5 @@
 mod cluster;
+mod edits;
 mod enrolment;
 mod fixes;
 mod rollouts;

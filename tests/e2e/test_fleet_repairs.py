@@ -1,0 +1,105 @@
+"""A fleet after something has gone wrong."""
+
+import pytest
+from harness import provider
+from harness.api import ref
+from harness.fleet import REVISIONS, Fleet
+from harness.manifests import FIXTURES, composition, condition, read
+from test_fleet import approve, tenant
+
+APPROVED = {
+    "pacing": {"maxConcurrent": 3, "stages": [{"count": 1, "approval": True}]},
+    "errorBudget": {"allowedCount": 0},
+}
+NAMES = ["t1", "t2", "t3"]
+
+
+@pytest.fixture
+def fleet(needs, scenario):
+    needs("kubectl")
+    scenario.api.define(*read(FIXTURES / "tenant-xrd.yaml"))
+    fleet = Fleet(scenario, "Tenant")
+    fleet.publish("v1")
+    for name in NAMES:
+        fleet.add(tenant(fleet, name))
+    yield fleet
+    fleet.stop()
+
+
+def enrol(fleet):
+    fleet.schedule(**APPROVED)
+    fleet.wait_until("v1", "Released", total=len(NAMES))
+
+
+def finish(fleet, version):
+    fleet.wait_until(version, "AwaitingApproval")
+    assert fleet.on(version) == ["t1"]
+    approve(fleet, version)
+    fleet.wait_until(version, "Released", updated=len(NAMES))
+
+
+def revisions(fleet):
+    every = fleet.api.all(REVISIONS)
+    own = (each for each in every if each["metadata"]["name"].rpartition("-")[0] == fleet.name)
+    return {each["metadata"]["name"] for each in own}
+
+
+def test_bad_fixes_reach_only_the_failed_canary_and_a_good_one_takes_the_stages(fleet):
+    enrol(fleet)
+    for attempt in range(3):
+        version = f"${{xr.metadata.name == 't1' ? xr.spec.missing : 'try {attempt}'}}"
+        fleet.publish(version)
+        fleet.wait_until(version, "Paused", failed=1)
+        fleet.let_run()
+        assert fleet.on(version) == ["t1"]
+    fleet.publish("v2")
+    finish(fleet, "v2")
+
+
+def test_a_recreated_composition_takes_the_stages(fleet):
+    enrol(fleet)
+    fleet.api.delete(ref("apiextensions.crossplane.io/v1", "Composition", fleet.name))
+    fleet.wait("the revisions to go", lambda: not revisions(fleet))
+    for each in fleet.members().values():
+        fleet.api.patch(each, {"metadata": {"labels": {"reconcile": "now"}}})
+
+    def synced():
+        return {condition(each, "Synced")["status"] for each in fleet.members().values()}
+
+    fleet.wait("every XR to fail", lambda: synced() == {"False"})
+    fleet.publish("v2")
+    finish(fleet, "v2")
+    assert synced() == {"True"}
+
+
+def test_a_paced_group_shows_the_fleet_that_a_provider_refuses_a_change(scenario, fleet):
+    def publish(image):
+        before = revisions(fleet)
+        resources = [{"name": "w", "resource": provider.widget(image=image)}]
+        group = {"name": "all", "members": [".*"], "pacing": {"maxConcurrentPercent": 100}}
+        groups = [group | {"errorBudget": {"allowedCount": 0}}]
+        steps = [scenario.step({"resources": resources, "groups": groups})]
+        fleet.api.apply(composition(fleet.name, fleet.kind, steps))
+        fleet.wait("the revision", lambda: revisions(fleet) - before)
+        (fleet.revisions[image],) = revisions(fleet) - before
+
+    def widgets(image):
+        every = fleet.api.all(provider.WIDGET | {"metadata": {"namespace": fleet.name}})
+        return [each for each in every if provider.image_of(each) == image]
+
+    publish("v1")
+    fleet.wait("the widgets", lambda: len(widgets("v1")) == len(NAMES))
+    for widget in widgets("v1"):
+        provider.make_ready(fleet.api, widget, image="v1")
+    enrol(fleet)
+
+    publish("refused")
+    fleet.wait("the canary's widget", lambda: widgets("refused"))
+    fleet.let_run()
+    assert fleet.output()["inFlight"] == 1
+    (widget,) = widgets("refused")
+    seen = {"observedGeneration": widget["metadata"]["generation"]}
+    refusal = condition(widget, "Synced") | seen | {"status": "False", "reason": "ReconcileError"}
+    fleet.api.set_status(widget, {"conditions": [condition(widget, "Ready"), refusal]})
+    fleet.wait_until("refused", "Paused", failed=1)
+    assert fleet.on("refused") == ["t1"]
