@@ -90,7 +90,6 @@ impl<'m> Judge<'m> {
         !matches!(member.pin, Pin::Ours | Pin::Deleted)
             && mark.was_moved_by(&self.change.name)
             && mark.is_in_doubt()
-            && mark.was.is_none()
     }
 
     pub fn withdrawn(&self, call: &mut Call, member: &'m Member) -> Result<Judged<'m>, Fault> {

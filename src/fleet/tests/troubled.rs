@@ -58,6 +58,14 @@ fn a_stand_in_that_the_move_made_fail_keeps_the_rollout_paused() {
 }
 
 #[test]
+fn a_stand_in_that_is_paused_is_not_replaced() {
+    let mut cluster = in_outage(APPROVED, 3);
+    cluster.roll_to("v2-bad");
+    cluster.annotate("App", "x1", names::PAUSED, "true");
+    assert_eq!(cluster.roll(), NOTHING);
+}
+
+#[test]
 fn unsettled_xrs_that_the_move_makes_fail_count_toward_the_budget() {
     let mut cluster = in_outage("errorBudget: {}", 4);
     cluster.set_unready("x1", false);
