@@ -29,6 +29,8 @@ def fleet(needs, scenario):
 def enrol(fleet):
     fleet.schedule(**APPROVED)
     fleet.wait_until("v1", "Released", total=len(NAMES))
+    # An XR that has yet to report on its pin is unsettled, and would not be the canary.
+    fleet.let_run()
 
 
 def finish(fleet, version):
