@@ -75,6 +75,10 @@ pub fn decide<'m>(
     }
     if state != State::Released || moves.failed > 0 {
         moves.details.extend(respond::rollout_details(call, &outcome));
+    } else {
+        for id in rollout.in_states(&[decide::State::Unready]) {
+            moves.remark(members[id].0, "unready since they settled on this revision");
+        }
     }
     if group.has_stand_ins {
         moves.details.push(

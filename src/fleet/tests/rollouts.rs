@@ -206,6 +206,14 @@ fn a_failure_long_after_the_rollout_pauses_nothing() {
 }
 
 #[test]
+fn an_xr_that_turns_unready_after_the_rollout_is_named() {
+    let mut cluster = changed("errorBudget: {}", 2, "v2");
+    cluster.roll();
+    cluster.set_unready("x1", true);
+    cluster.assert_state("Released: 2 of 2 updated, 0 in flight, 0 failed; unready since they settled on this revision: ns/x1");
+}
+
+#[test]
 fn an_owner_who_edits_the_mark_opens_no_gate() {
     let mut cluster = changed(APPROVED, 3, "v2");
     cluster.roll();
