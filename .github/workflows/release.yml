@@ -22,23 +22,14 @@ jobs:
     env:
       REPOSITORY: ${{ inputs.repository }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-
-      - uses: actions/setup-go@v5
-        with:
-          go-version: stable
-          cache: false
-
-      - name: Install the Crossplane CLI
-        run: go install github.com/crossplane/cli/v2/cmd/crossplane@v2.5.0
 
       - name: Test
         run: cargo test --locked
 
-      - name: Build the packages
-        run: ENGINE=docker package/build amd64 arm64
+      - uses: ./.github/actions/build-package
 
       - name: Take the tag from the image's own version
         run: |
