@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import pytest
 from harness import crossplane as crossplane_core
-from harness import kubernetes
+from harness import kubernetes, legacy
 from harness.api import Api
 from harness.crossplane import Crossplane
+from harness.features import Feature, has
 from harness.functions import Rollout
 from harness.manifests import FIXTURES, Object, read
-from harness.needs import ISOLATION, Needs, folder
+from harness.needs import ISOLATION, Needs, are_met, folder
 from harness.scenario import Scenario
 
 API_SERVER = ["etcd", "kube-apiserver", "openssl"]
@@ -21,6 +22,25 @@ _scenario_numbers = itertools.count(1)
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--available", action="store_true", help="skip tests that lack a program")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    for item in items:
+        if "crossplane" in item.fixturenames:
+            item.add_marker("core")
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    # Without a Crossplane, the test's fixtures say what is missing.
+    if not are_met("crossplane-core", "CROSSPLANE_SOURCE"):
+        return
+    for mark in item.iter_markers("crossplane_has"):
+        if not has(mark.args[0]):
+            pytest.skip(f"this Crossplane lacks {mark.args[0].value}")
+    for mark in item.iter_markers("crossplane_lacks"):
+        if has(mark.args[0]):
+            pytest.skip(f"it tests a Crossplane without {mark.args[0].value}")
 
 
 @pytest.fixture(scope="session")
@@ -60,16 +80,26 @@ def crossplane(
     needs(*API_SERVER, *CORE)
     api: Api = request.getfixturevalue("api")
     with crossplane_core.core(api, tmp_path_factory.mktemp("crossplane")) as core:
-        api.define(*read(FIXTURES / "widget-crd.yaml", FIXTURES / "scenario-xrd.yaml"))
-        # Last, because it looks for new kinds only twice a minute.
-        with kubernetes.garbage_collector(api):
+        definitions = read(FIXTURES / "widget-crd.yaml", FIXTURES / "scenario-xrd.yaml")
+        api.define(*definitions if has(Feature.NAMESPACED_XRS) else legacy.definitions())
+        # Last, because the garbage collector looks for new kinds only twice a minute.
+        with kubernetes.controllers(api):
             yield core
 
 
+def _scenario_type(request: pytest.FixtureRequest) -> type[Scenario]:
+    if has(Feature.NAMESPACED_XRS):
+        return Scenario
+    is_claimed = request.node.get_closest_marker("claimed_if_legacy")
+    return legacy.ClaimedScenario if is_claimed else legacy.LegacyScenario
+
+
 @pytest.fixture
-def scenario(crossplane: Crossplane) -> Iterator[Scenario]:
+def scenario(crossplane: Crossplane, request: pytest.FixtureRequest) -> Iterator[Scenario]:
     function = Rollout(crossplane.server_certificates)
     with function:
-        scenario = Scenario(crossplane, f"scenario-{next(_scenario_numbers)}", function)
+        scenario = _scenario_type(request)(
+            crossplane, f"scenario-{next(_scenario_numbers)}", function
+        )
         yield scenario
         scenario.pause()

@@ -2,8 +2,10 @@
 
 import base64
 
+import pytest
 from harness import provider
 from harness.api import ref
+from harness.features import Feature, has
 from harness.manifests import FIXTURES, composition, condition, read
 from harness.provider import widget
 
@@ -28,6 +30,7 @@ def shown_ids(scenario):
     return scenario.live()["status"].get("rollout", {}).get("ids")
 
 
+@pytest.mark.claimed_if_legacy
 def test_removing_an_item_deletes_its_member_once_its_reader_has_moved(scenario):
     scenario.start(
         environments("${xr.spec.items}", orderRemovals=True), items=["dev", "qa", "prod"]
@@ -61,9 +64,9 @@ def test_a_deleted_member_never_shortens_a_list(scenario):
 
 
 def test_members_from_a_look_up_outlast_its_object(scenario):
-    lookup = {"name": "site", "apiVersion": "v1", "kind": "ConfigMap", "matchName": "site"}
-    lookups = [lookup | {"namespace": "${xr.metadata.namespace}"}]
-    site = ref("v1", "ConfigMap", "site", scenario.name)
+    site, lookup = scenario.findable(ref("v1", "ConfigMap"), "site")
+    computed = {"namespace": "${xr.metadata.namespace}"} if scenario.scope(scenario.xr) else {}
+    lookups = [lookup | {"name": "site"} | computed]
     scenario.start(environments("${lookups.site.data.envs.split(',')}", lookups=lookups))
     scenario.settle()
     assert scenario.widgets() == {}
@@ -83,12 +86,29 @@ def test_members_from_a_look_up_outlast_its_object(scenario):
     assert scenario.deleted() == ["env-a"]
 
 
+@pytest.mark.parametrize("kind", ["ConfigMap", "Secret"])
+def test_a_name_in_a_namespace_is_found_or_its_reader_asks_for_labels(scenario, kind):
+    scenario.api.apply(ref("v1", kind, "site", scenario.name))
+    lookup = {"name": "site", "apiVersion": "v1", "kind": kind, "matchName": "site"}
+    resources = [
+        {"name": "reader", "resource": widget(site="${lookups.site.metadata.name}")},
+        {"name": "other", "resource": widget()},
+    ]
+    scenario.start({"lookups": [lookup | {"namespace": scenario.name}], "resources": resources})
+    scenario.settle()
+    if has(Feature.NAMESPACED_LOOKUPS):
+        assert scenario.settings("site") == {"reader": "site"}
+    else:
+        assert scenario.widgets().keys() == {"other"}
+        assert "add matchLabels" in scenario.sequenced()[1]
+
+
 def test_a_rule_waits_for_a_looked_up_object_to_be_ready(scenario):
-    shared = scenario.api.apply(widget() | {"metadata": {"name": "db", "namespace": scenario.name}})
-    lookup = provider.WIDGET | {"name": "db", "matchName": "db", "namespace": scenario.name}
+    db, lookup = scenario.findable(provider.WIDGET, "db")
+    shared = scenario.api.apply(widget() | db)
     scenario.start(
         {
-            "lookups": [lookup],
+            "lookups": [lookup | {"name": "db"}],
             "resources": [{"name": "app", "resource": widget()}],
             "rules": [{"sequence": ["lookup/db", "app"]}],
         }
@@ -103,11 +123,10 @@ def test_a_rule_waits_for_a_looked_up_object_to_be_ready(scenario):
 def test_a_claim_gets_conditions_and_connection_details(scenario):
     api, name = scenario.api, scenario.name
     api.define(*read(FIXTURES / "legacy-xrd.yaml"))
-    source = ref("v1", "Secret", "source", name)
+    source, lookup = scenario.findable(ref("v1", "Secret"), "source")
     api.apply(source | {"stringData": {"password": "hunter2"}})
-    lookup = {"name": "source", "apiVersion": "v1", "kind": "Secret", "matchName": "source"}
     step_input = {
-        "lookups": [lookup | {"namespace": name}],
+        "lookups": [lookup | {"name": "source"}],
         "conditionTarget": "CompositeAndClaim",
         "composite": {
             "conditions": [{"type": "Source", "when": "has(lookups.source)", "reason": "Found"}],

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from harness.features import Feature
 from harness.manifests import EXAMPLES, is_true, plan, write
 from harness.scenario import PAUSED
 
@@ -21,6 +22,7 @@ def pause_requests_afterwards(scenario):
 
 
 @pytest.mark.parametrize("example", ONE_STEP, ids=lambda path: path.name)
+@pytest.mark.crossplane_has(Feature.NAMESPACED_XRS)
 def test_an_example_ends_with_the_resources_of_its_plan(scenario, example, request, tmp_path):
     if example.name == "tags":
         request.getfixturevalue("tag_crds")

@@ -5,10 +5,13 @@ import time
 
 import pytest
 from harness.api import ApiError, ref
-from harness.fleet import BAD, REVISIONS, Fleet, machinery
-from harness.manifests import FIXTURES, OUR_PREFIX, condition, read
+from harness.features import Feature
+from harness.fleet import BAD, REVISIONS, Fleet
+from harness.manifests import FIXTURES, OUR_PREFIX, condition, machinery, read
 from harness.needs import ROOT
 from harness.processes import run
+
+pytestmark = pytest.mark.crossplane_has(Feature.OPERATIONS)
 
 SOAK_SECONDS = 6
 STAGED = {

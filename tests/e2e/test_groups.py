@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from harness import provider
 from harness.manifests import condition, is_true
 from harness.provider import widget
@@ -62,13 +63,14 @@ def test_a_missing_count_deletes_nothing(scenario):
     scenario.start(web(), replicas=3, image="v1")
     scenario.finish()
 
-    scenario.api.patch(scenario.xr, {"spec": {"replicas": None}})
+    scenario.edit(replicas=None)
     scenario.reconcile()
     assert "groups[0].replicas" in scenario.failure()
     assert len(scenario.uids()) == 3
     assert scenario.deleted() == []
 
 
+@pytest.mark.claimed_if_legacy
 def test_ten_members_update_two_at_a_time(scenario):
     scenario.start(web(pacing={"maxConcurrent": 2}), replicas=10, image="v1")
     scenario.settle()
@@ -81,6 +83,7 @@ def test_ten_members_update_two_at_a_time(scenario):
     assert scenario.deleted() == []
 
 
+@pytest.mark.claimed_if_legacy
 def test_a_bad_revision_pauses_and_a_good_one_finishes(scenario):
     paced = web(pacing={"maxConcurrent": 2}, errorBudget={"allowedCount": 1})
     scenario.start(paced, replicas=10, image="v1")

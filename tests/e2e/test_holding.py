@@ -1,5 +1,6 @@
 """A held resource loses nothing, after a restore or when another manager has taken its fields."""
 
+import pytest
 from harness import provider
 from harness.manifests import content
 from harness.provider import widget
@@ -37,6 +38,7 @@ def test_a_restore_without_the_predecessor_holds_its_reader(scenario):
     assert scenario.deleted() == ["network"]
 
 
+@pytest.mark.claimed_if_legacy
 def test_a_restore_leaves_a_paused_rollout_paused(scenario):
     scenario.start(web({"errorBudget": {"allowedCount": 0}}), image="v1")
     scenario.finish()

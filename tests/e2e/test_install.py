@@ -7,6 +7,7 @@ import pytest
 from harness import provider
 from harness.api import ref
 from harness.crossplane import NAMESPACE, mount_secret
+from harness.features import Feature, has
 from harness.functions import Rollout
 from harness.manifests import is_true, read
 from harness.needs import ROOT
@@ -49,7 +50,8 @@ def test_the_function_becomes_healthy(crossplane, deployment):
     wait_for("a healthy Function", lambda: is_true(api.get(function), "Healthy"))
     revision = api.get(function)["status"]["currentRevision"]
     status = api.get(ref("pkg.crossplane.io/v1", "FunctionRevision", revision))["status"]
-    assert status["capabilities"] == ["composition", "operation"]
+    declared = ["composition", "operation"] if has(Feature.CAPABILITIES) else None
+    assert status.get("capabilities") == declared
 
 
 def test_the_pods_meet_the_restricted_standard(crossplane, deployment):

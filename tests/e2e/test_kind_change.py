@@ -1,10 +1,7 @@
 """Crossplane abandons the live object when a key gets another kind."""
 
-from harness.api import ref
 from harness.manifests import condition, content
 from harness.provider import widget
-
-CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap"}
 
 
 def db(resource):
@@ -17,12 +14,12 @@ def test_a_protected_resource_may_not_change_its_kind(scenario):
     scenario.finish()
     before = scenario.resources()["db"]
 
-    scenario.recompose(scenario.step(db(CONFIG_MAP) | protected))
+    scenario.recompose(scenario.step(db(scenario.config_kind) | protected))
     scenario.reconcile()
     assert "preventRemoval" in scenario.failure()
     assert '"db"' in scenario.failure()
     assert content(scenario.resources()["db"]) == content(before)
-    assert scenario.api.all(ref("v1", "ConfigMap", namespace=scenario.name)) == []
+    assert scenario.all(scenario.config_kind) == []
 
     scenario.recompose(scenario.step(db(widget()) | protected))
     scenario.settle()
@@ -32,15 +29,15 @@ def test_a_protected_resource_may_not_change_its_kind(scenario):
 def test_any_other_changes_its_kind_with_a_warning(scenario):
     scenario.start(db(widget()))
     scenario.finish()
-    changes = scenario.api.watch(scenario.xr)
+    changes = scenario.watch(scenario.xr)
 
     def warnings():
         # Only the reconcile that makes the change can see it, so the warning soon goes.
         conditions = [condition(xr, "Configured").get("message", "") for _, xr in list(changes)]
         return [each for each in [*conditions, *scenario.events()] if '"db"' in each]
 
-    scenario.recompose(scenario.step(db(CONFIG_MAP)))
+    scenario.recompose(scenario.step(db(scenario.config_kind)))
     scenario.wait("a warning", warnings)
     assert "kind" in warnings()[0]
     scenario.settle()
-    assert scenario.resources()["db"]["kind"] == "ConfigMap"
+    assert scenario.resources()["db"]["kind"] == scenario.config_kind["kind"]

@@ -45,7 +45,7 @@ def identities(scenario):
 @pytest.mark.parametrize("ready", [KEYS[:2], KEYS], ids=["mid-rollout", "finished"])
 def test_changing_the_function_replaces_no_object(scenario, ready):
     compose = step("patch-and-transform", RESOURCES)
-    scenario.compose(compose, step("sequencer", SEQUENCE))
+    scenario.compose(compose, step("sequencer", scenario.fitted(SEQUENCE)))
     scenario.create()
     scenario.settle()
     for key in ready:

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import provider
-from harness.api import ApiError, ref
+from harness.api import ApiError
 from harness.manifests import is_true
 from harness.provider import widget
 
@@ -12,9 +12,10 @@ def chain(*keys):
     return {"resources": resources, "rules": [{"sequence": list(keys)}]}
 
 
+@pytest.mark.claimed_if_legacy
 def test_waves_are_created_in_order_and_the_xr_is_ready_after_the_last(scenario):
     waves = [["network"], ["db-a", "db-b"], ["app"]]
-    xr_changes = scenario.api.watch(scenario.xr)
+    xr_changes = scenario.watch(scenario.xr)
     rules = [{"sequence": ["network", "db-.*", "app"]}]
     scenario.start(chain("app", "db-a", "db-b", "network") | {"rules": rules})
     scenario.settle()
@@ -45,14 +46,14 @@ def test_a_waiting_xr_names_its_blocker(scenario):
     assert scenario.live()["status"]["rollout"]["waiting"] == ["app", "db"]
 
 
+@pytest.mark.claimed_if_legacy
 def test_a_settled_xr_causes_no_writes_and_no_events(scenario):
     # Ready at once, so that Crossplane's own events leave room for ours.
-    config_map = {"apiVersion": "v1", "kind": "ConfigMap"}
-    template = config_map | {"data": {"index": "${string(index)}"}}
+    template = scenario.config_kind | {"data": {"index": "${string(index)}"}}
     group = {"name": "web", "replicas": "${xr.spec.replicas}", "template": template}
     scenario.start(
         {
-            "resources": [{"name": "config", "resource": config_map}],
+            "resources": [{"name": "config", "resource": scenario.config_kind}],
             "groups": [group | {"pacing": {"maxConcurrent": 3}}],
             "rules": [{"sequence": ["config", "group/web"]}],
             "statusField": "rollout",
@@ -111,9 +112,9 @@ def test_a_deleted_predecessor_comes_back_while_its_dependent_stays(scenario):
     assert scenario.deleted() == ["network"]
 
 
+@pytest.mark.claimed_if_legacy
 def test_usages_order_the_teardown(scenario):
     api = scenario.api
-    usages = ref("protection.crossplane.io/v1beta1", "Usage", namespace=scenario.name)
     options = {"enableDeletionSequencing": True, "replayDeletion": True}
     scenario.start(chain("network", "db", "app") | options)
     scenario.finish()
@@ -124,7 +125,7 @@ def test_usages_order_the_teardown(scenario):
     # A finalizer stands for the time that a provider takes.
     for each in widgets.values():
         api.patch(each, {"metadata": {"finalizers": ["e2e.example.org/provider"]}})
-    api.delete(scenario.xr)
+    scenario.delete()
 
     def terminating():
         live = scenario.widgets()
@@ -135,7 +136,7 @@ def test_usages_order_the_teardown(scenario):
         assert terminating() == [key]
         api.patch(widgets[key], {"metadata": {"finalizers": None}})
         # Crossplane looks at a waiting Usage twice a minute, or when it changes.
-        for usage in api.all(usages):
+        for usage in scenario.all(scenario.usage_kind):
             api.patch_if_present(usage, {"metadata": {"annotations": {"deleted": key}}})
 
     steps = [
@@ -146,15 +147,16 @@ def test_usages_order_the_teardown(scenario):
     assert list(dict.fromkeys(steps)) == [
         (kind, key) for key in ["app", "db", "network"] for kind in ["MODIFIED", "DELETED"]
     ]
-    scenario.wait("the Usages to go", lambda: not api.all(usages))
+    scenario.wait("the Usages to go", lambda: not scenario.all(scenario.usage_kind))
 
 
+@pytest.mark.claimed_if_legacy
 def test_a_protected_resource_survives_leaving_the_composition(scenario):
     database = {"name": "db", "condition": "xr.spec.replicas > 0", "resource": widget()}
     scenario.start({"resources": [database], "preventRemoval": ["db"]}, replicas=1)
     scenario.finish()
 
-    scenario.api.patch(scenario.xr, {"spec": {"replicas": 0}})
+    scenario.edit(replicas=0)
     scenario.reconcile()
     assert "allow-deletion" in scenario.failure()
     assert scenario.deleted() == []

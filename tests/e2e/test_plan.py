@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 from harness.api import ref
+from harness.features import Feature
 from harness.functions import go_function
 from harness.manifests import (
     FIXTURES,
@@ -117,6 +118,7 @@ def real_changes(history, generations):
 
 @pytest.mark.usefixtures("installed")
 @pytest.mark.parametrize("ours", [[], [ORDER]], ids=["without-our-step", "with-our-step"])
+@pytest.mark.crossplane_has(Feature.STEP_REQUIREMENTS)
 def test_a_new_xr_ends_with_the_resources_of_its_plan(scenario, running, ours, tmp_path):
     steps = STEPS + [scenario.step(each) for each in ours]
     xr = start(scenario, steps)
@@ -127,6 +129,7 @@ def test_a_new_xr_ends_with_the_resources_of_its_plan(scenario, running, ours, t
 
 
 @pytest.mark.usefixtures("installed")
+@pytest.mark.crossplane_has(Feature.STEP_REQUIREMENTS)
 def test_a_change_happens_as_it_was_planned(scenario, running, tmp_path):
     steps = [*STEPS, scenario.step(ORDER)]
     xr = start(scenario, steps)

@@ -69,8 +69,8 @@ def wait_for_reads(scenario, gcp, count=3):
 
 def requests(scenario):
     """Those that terminate, too."""
-    kind = ref("http.m.crossplane.io/v1alpha2", "Request", namespace=scenario.name)
-    return scenario.api.all(kind)
+    group = "http.m.crossplane.io" if scenario.scope(scenario.xr) else "http.crossplane.io"
+    return scenario.all(ref(f"{group}/v1alpha2", "Request"))
 
 
 def end_grace_periods(scenario):

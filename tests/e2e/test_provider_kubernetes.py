@@ -3,13 +3,30 @@
 import pytest
 from harness import provider
 from harness.api import ref
+from harness.features import Feature, has
 from harness.manifests import condition, is_true, read
 from harness.needs import folder
 from harness.processes import Server, free_port
 from harness.provider import deployment, image_of
 
-API_VERSION = "kubernetes.m.crossplane.io/v1alpha1"
 MEMBERS = ["web-1", "web-2", "web-3", "web-4"]
+
+
+def object_api():
+    is_namespaced = has(Feature.NAMESPACED_XRS)
+    return (
+        "kubernetes.m.crossplane.io/v1alpha1"
+        if is_namespaced
+        else "kubernetes.crossplane.io/v1alpha2"
+    )
+
+
+def crds():
+    found = read(*folder("PROVIDER_KUBERNETES_CRDS").glob("*.yaml"))
+    for crd in found:
+        # The cluster-scoped Object's older version would need a conversion webhook.
+        crd["spec"].pop("conversion", None)
+    return [crd for crd in found if object_api().startswith(f"{crd['spec']['group']}/")]
 
 
 @pytest.fixture(scope="module")
@@ -17,12 +34,14 @@ def real_provider(needs, request):
     needs("provider-kubernetes", "PROVIDER_KUBERNETES_CRDS")
     crossplane = request.getfixturevalue("crossplane")
     api = crossplane.api
-    # The cluster-scoped Object would need its conversion webhook.
-    api.define(*read(*folder("PROVIDER_KUBERNETES_CRDS").glob("kubernetes.m.*.yaml")))
+    api.define(*crds())
     secret = ref("v1", "Secret", "own-cluster", "default")
     api.apply(secret | {"stringData": {"kubeconfig": api.kubeconfig.read_text()}})
     credentials = {"source": "Secret", "secretRef": secret["metadata"] | {"key": "kubeconfig"}}
-    config = ref(API_VERSION, "ClusterProviderConfig", "default")
+    if has(Feature.NAMESPACED_XRS):
+        config = ref(object_api(), "ClusterProviderConfig", "default")
+    else:
+        config = ref("kubernetes.crossplane.io/v1alpha1", "ProviderConfig", "default")
     api.apply(config | {"spec": {"credentials": credentials}})
     # Its other ports are fixed, and on every address, so it needs the suite's network namespace.
     port = free_port()
@@ -42,7 +61,7 @@ def wrapped_deployments(namespace):
     group = {
         "name": "web",
         "replicas": len(MEMBERS),
-        "template": {"apiVersion": API_VERSION, "kind": "Object", "spec": spec},
+        "template": {"apiVersion": object_api(), "kind": "Object", "spec": spec},
         "pacing": {"maxConcurrent": 2},
     }
     return {"groups": [group]}
@@ -106,7 +125,7 @@ def test_objects_are_paced_by_the_deployments_that_they_wrap(real_provider, scen
     roll_out_in_pairs(scenario, "v1")
     before = scenario.uids()
 
-    scenario.api.patch(scenario.xr, {"spec": {"image": "v2"}})
+    scenario.edit(image="v2")
     roll_out_in_pairs(scenario, "v2")
     assert scenario.is_ready()
     assert scenario.uids() == before

@@ -9,14 +9,12 @@ from harness.manifests import FIXTURES, OUR_PREFIX, by_key, read, switchable
 from harness.provider import widget
 
 FINALIZER = "e2e.example.org/slow"
-CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap"}
-SECRET = {"apiVersion": "v1", "kind": "Secret"}
 EVERYTHING = ["network", "subnet", "vm-1", "vm-2"]
 
 
-def three_levels(**options):
+def three_levels(scenario, **options):
     """Each level is of another kind, so that each needs a look-up of its own."""
-    bodies = [CONFIG_MAP, SECRET, widget(), widget()]
+    bodies = [scenario.config_kind, scenario.role_kind, widget(), widget()]
     return {
         "orderRemovals": True,
         "resources": [switchable(*each) for each in zip(EVERYTHING, bodies, strict=True)],
@@ -27,9 +25,8 @@ def three_levels(**options):
 
 def existing(scenario):
     """Whether or not the XR still refers to them."""
-    kinds = [CONFIG_MAP, SECRET, provider.WIDGET]
-    likes = [kind | {"metadata": {"namespace": scenario.name}} for kind in kinds]
-    return by_key(each for like in likes for each in scenario.api.all(like))
+    kinds = [scenario.config_kind, scenario.role_kind, provider.WIDGET]
+    return by_key(each for kind in kinds for each in scenario.all(kind))
 
 
 def terminating(scenario):
@@ -61,8 +58,9 @@ def assert_waves(scenario, *waves):
     assert scenario.sequenced() == ("Released", "nothing waits")
 
 
+@pytest.mark.claimed_if_legacy
 def test_three_levels_leave_in_order(scenario):
-    start_slow_to_delete(scenario, three_levels(), without=[])
+    start_slow_to_delete(scenario, three_levels(scenario), without=[])
     scenario.change(without=EVERYTHING)
     name = existing(scenario)["vm-1"]["metadata"]["name"]
     message = (
@@ -77,27 +75,27 @@ def test_three_levels_leave_in_order(scenario):
 
 
 def test_the_next_level_goes_without_anyone_touching_the_xr(scenario):
-    start_slow_to_delete(scenario, three_levels(), without=[])
+    start_slow_to_delete(scenario, three_levels(scenario), without=[])
     scenario.change(without=EVERYTHING)
     release(scenario, "vm-1", "vm-2")
     scenario.wait("the subnet's deletion", lambda: terminating(scenario) == ["subnet"])
 
 
 def test_the_order_outlives_its_rule_and_its_entries(scenario):
-    start_slow_to_delete(scenario, three_levels(), without=[])
+    start_slow_to_delete(scenario, three_levels(scenario), without=[])
     scenario.recompose(scenario.step({"orderRemovals": True}))
     assert_waves(scenario, ["vm-1", "vm-2"], ["subnet"], ["network"])
 
 
 def test_resources_that_leave_in_separate_changes_keep_the_order(scenario):
-    start_slow_to_delete(scenario, three_levels(), without=[])
+    start_slow_to_delete(scenario, three_levels(scenario), without=[])
     scenario.change(without=["vm-1", "vm-2"])
     scenario.change(without=EVERYTHING)
     assert_waves(scenario, ["vm-1", "vm-2"], ["subnet"], ["network"])
 
 
 def test_another_steps_resources_are_ordered_too(scenario):
-    ordering = three_levels(conditionPrefix="Later")
+    ordering = three_levels(scenario, conditionPrefix="Later")
     composing = {"resources": ordering.pop("resources")}
     scenario.compose(scenario.step(composing), scenario.later_step(ordering))
     scenario.create(without=[])
@@ -123,13 +121,14 @@ def test_a_paced_group_shrinks_within_its_cap(scenario):
 
 
 @pytest.mark.parametrize("has_usages", [False, True], ids=["plain", "usages"])
+@pytest.mark.claimed_if_legacy
 def test_a_replaced_dependency_stays_until_its_user_has_moved(scenario, has_usages):
-    config = {"name": "config", "namePattern": "config-${xr.spec.image}", "template": CONFIG_MAP}
+    config = {"name": "config", "namePattern": "config-${xr.spec.image}"}
     step_input = {
         "orderRemovals": True,
         "orderUpdates": True,
         "enableDeletionSequencing": has_usages,
-        "groups": [config],
+        "groups": [config | {"template": scenario.config_kind}],
         "resources": [{"name": "app", "resource": widget(config="${xr.spec.image}")}],
         "rules": [{"sequence": ["group/config", "app"]}],
     }
@@ -147,7 +146,7 @@ def test_a_replaced_dependency_stays_until_its_user_has_moved(scenario, has_usag
 
 
 def test_an_undo_keeps_what_is_held_and_recreates_what_went(scenario):
-    start_slow_to_delete(scenario, three_levels(), without=[])
+    start_slow_to_delete(scenario, three_levels(scenario), without=[])
     before = scenario.uids()
     scenario.change(without=EVERYTHING)
     scenario.change(without=[])
@@ -161,7 +160,7 @@ def test_an_undo_keeps_what_is_held_and_recreates_what_went(scenario):
 
 
 def test_killing_the_function_in_the_middle_loses_no_order(scenario):
-    start_slow_to_delete(scenario, three_levels(), without=[])
+    start_slow_to_delete(scenario, three_levels(scenario), without=[])
     scenario.change(without=EVERYTHING)
     scenario.function.kill()
     release(scenario, "vm-1")
@@ -174,9 +173,9 @@ def test_killing_the_function_in_the_middle_loses_no_order(scenario):
 
 
 def test_a_copy_of_our_labels_holds_nothing_and_remove_now_skips_the_order(scenario):
-    start_slow_to_delete(scenario, three_levels(), without=[])
+    start_slow_to_delete(scenario, three_levels(scenario), without=[])
     metadata = existing(scenario)["vm-1"]["metadata"]
-    copy = ref(*provider.WIDGET.values(), "copy", scenario.name) | {"spec": {"forProvider": {}}}
+    copy = scenario.ref(provider.WIDGET, f"{scenario.name}-copy") | {"spec": {"forProvider": {}}}
     copy["metadata"] |= {name: metadata[name] for name in ["labels", "finalizers"]}
     copy["metadata"]["annotations"] = {"crossplane.io/composition-resource-name": "vm-copy"}
     scenario.api.delete(scenario.api.apply(copy))
@@ -192,6 +191,8 @@ def test_a_copy_of_our_labels_holds_nothing_and_remove_now_skips_the_order(scena
 
 
 def cluster_scoped_xr(scenario):
+    if not scenario.scope(scenario.xr):
+        return scenario.xr
     (xrd,) = read(FIXTURES / "scenario-xrd.yaml")
     xrd["metadata"]["name"] = "platforms.removals.example.org"
     names = {"kind": "Platform", "plural": "platforms"}
@@ -207,14 +208,14 @@ def test_a_crd_goes_only_once_its_kind_is_looked_up_no_more(scenario, kind, crea
     crd = ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.e2e.example.org")
     crd["spec"] = {
         "group": "e2e.example.org",
-        "scope": "Namespaced",
+        "scope": "Namespaced" if scenario.scope(scenario.xr) else "Cluster",
         "names": {"kind": kind, "plural": plural},
         "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
     }
     bodies = {
         "crd": crd,
-        "config": ref("v1", "ConfigMap", "config", scenario.name),
-        "custom": ref("e2e.example.org/v1", kind, "custom", scenario.name),
+        "config": scenario.ref(scenario.config_kind, f"{scenario.name}-config"),
+        "custom": ref("e2e.example.org/v1", kind, "custom", **scenario.scope(scenario.xr)),
     }
     step_input = {
         "orderRemovals": True,
@@ -230,7 +231,7 @@ def test_a_crd_goes_only_once_its_kind_is_looked_up_no_more(scenario, kind, crea
     scenario.wait("the XR to be ready", scenario.is_ready)
     scenario.reconcile()
 
-    scenario.api.patch(scenario.xr, {"spec": {"without": ["crd", "custom"]}})
+    scenario.edit(without=["crd", "custom"])
     scenario.wait("the CRD to go", lambda: not scenario.api.get(crd))
     scenario.reconcile()
     scenario.reconcile()

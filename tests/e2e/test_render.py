@@ -3,10 +3,13 @@
 import json
 
 import pytest
+from harness.features import Feature
 from harness.functions import Rollout, go_function
 from harness.manifests import EXAMPLES, by_key, condition, is_true, parse, plan, read, write
 from harness.needs import ISOLATION, ROOT, program
 from harness.processes import run
+
+pytestmark = [pytest.mark.core, pytest.mark.crossplane_has(Feature.RENDER)]
 
 SEQUENCER = ROOT / "examples/sequencer"
 # What each example creates while nothing exists.

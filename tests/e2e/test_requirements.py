@@ -1,6 +1,8 @@
 """Templates and schemas that Crossplane's core fetches for the function."""
 
+import pytest
 from harness.api import ref
+from harness.features import Feature
 from harness.manifests import FIXTURES, read
 from harness.provider import widget
 
@@ -21,6 +23,7 @@ def sizes(scenario):
     return {key: each["spec"]["forProvider"]["size"] for key, each in scenario.widgets().items()}
 
 
+@pytest.mark.claimed_if_legacy
 def test_a_pin_survives_a_change_of_its_template_and_its_deletion(scenario):
     scenario.api.apply(template(scenario, "small"))
     scenario.start(templated(scenario), replicas=1)
@@ -59,6 +62,7 @@ def test_a_missing_template_is_named_and_creates_nothing_until_it_exists(scenari
     assert sizes(scenario) == {"web-1": "small"}
 
 
+@pytest.mark.crossplane_has(Feature.SCHEMAS)
 def test_labels_are_discovered_in_the_schema(scenario):
     (crd,) = read(FIXTURES / "unlisted-gcp-crd.yaml")
     scenario.api.define(crd)

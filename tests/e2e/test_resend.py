@@ -4,7 +4,10 @@ import base64
 
 import pytest
 from harness.api import ref_to
+from harness.features import Feature
 from harness.manifests import content, revision
+
+pytestmark = pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 
 DEPLOYMENT = {
     "apiVersion": "apps/v1",

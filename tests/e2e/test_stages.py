@@ -7,6 +7,7 @@ import time
 
 import pytest
 from harness import provider
+from harness.features import Feature
 from harness.manifests import OUR_PREFIX, by_key, condition
 from harness.processes import run
 from harness.provider import deployment, image_of, widget
@@ -85,7 +86,7 @@ def provide_until_released(scenario, image, count):
 
 def roll_out_in_stages(scenario, kubectl, image, count):
     """Returns the seconds between the canary's report and the next update."""
-    scenario.api.patch(scenario.xr, {"spec": {"image": image}})
+    scenario.edit(image=image)
     scenario.wait("the canary", lambda: running(scenario, image))
     assert running(scenario, image) == members(1)
 
@@ -101,6 +102,7 @@ def roll_out_in_stages(scenario, kubectl, image, count):
     return soaked
 
 
+@pytest.mark.claimed_if_legacy
 def test_a_soak_ends_by_itself_and_never_early(kubectl, scenario):
     # So that only the soak's own TTL can bring the next reconcile in time.
     patient = {"cacheTTL": "1h", "waitingTTL": "1h"}
@@ -113,6 +115,7 @@ def test_a_soak_ends_by_itself_and_never_early(kubectl, scenario):
     assert scenario.deleted() == []
 
 
+@pytest.mark.claimed_if_legacy
 def test_an_approval_opens_one_stage_of_one_change(kubectl, scenario):
     stages = [{"count": 1, "approval": True}, {"count": 2, "approval": True}]
     scenario.start(web(stages), replicas=3, image="v1")
@@ -133,6 +136,7 @@ def test_an_approval_opens_one_stage_of_one_change(kubectl, scenario):
     assert_awaits_approval("v3", 1)
 
 
+@pytest.mark.claimed_if_legacy
 def test_a_suspended_rollout_creates_but_starts_no_update(scenario):
     scenario.start(web([]), replicas=4, image="v1")
     scenario.finish()
@@ -173,10 +177,17 @@ def test_a_rollback_skips_the_stages_and_keeps_to_the_cap(kubectl, scenario):
 
 
 @pytest.mark.parametrize(
-    "template", [widget(image=IMAGE), deployment(IMAGE)], ids=lambda t: t["kind"]
+    "template",
+    [
+        widget(image=IMAGE),
+        pytest.param(
+            deployment(IMAGE), marks=pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
+        ),
+    ],
+    ids=lambda t: t["kind"],
 )
 def test_the_record_costs_two_writes_at_most_and_none_at_rest(kubectl, scenario, template):
-    changes = scenario.api.watch(template | {"metadata": {"namespace": scenario.name}})
+    changes = scenario.watch(template)
 
     def writes():
         """To each member so far. The test's own are those that change the status."""
@@ -207,6 +218,7 @@ def test_the_record_costs_two_writes_at_most_and_none_at_rest(kubectl, scenario,
     assert writes() == updated
 
 
+@pytest.mark.crossplane_has(Feature.CIRCUIT_BREAKER)
 def test_a_rollout_finishes_under_the_default_circuit_breaker(kubectl, crossplane, scenario):
     def is_throttled():
         return condition(scenario.live(), "Responsive").get("status") == "False"
@@ -228,6 +240,7 @@ def test_a_rollout_finishes_under_the_default_circuit_breaker(kubectl, crossplan
     assert scenario.deleted() == []
 
 
+@pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 def test_a_soak_starts_anew_when_a_stateful_set_recovers(scenario):
     def report(key, ready):
         live = scenario.resources()[key]

@@ -1,6 +1,7 @@
 """AWS and Azure tags, against the providers' own CRDs."""
 
 import pytest
+from harness.features import Feature
 from harness.manifests import is_true, plan_input
 
 LABELS = {
@@ -60,6 +61,7 @@ def test_the_api_server_takes_any_text_as_a_kubernetes_label(tag_crds, api, tmp_
     assert len(stored["metadata"]["labels"]) > len(texts)
 
 
+@pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 def test_a_changed_tag_spares_the_providers_own(tag_crds, scenario):
     resources = [{"name": kind.lower(), "resource": resource(kind)} for kind in KINDS]
     labels = {"clouds": ["aws", "azure"], "defaults": {"Version": "${xr.spec.image}"}}
@@ -86,6 +88,7 @@ def test_kubernetes_labels_are_valid_without_rules(tag_crds, api, tmp_path):
     assert stored["metadata"]["labels"]["Team"] == "Web-shop"
 
 
+@pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 def test_the_providers_tags_leave_an_immutable_member_current(tag_crds, scenario):
     group = {"name": "vpc", "replicas": 1, "template": resource("VPC"), "pacing": {}}
     paths = [{"match": ["group/vpc"], "path": "spec.forProvider.tags", "immutable": True}]
@@ -104,6 +107,7 @@ def test_the_providers_tags_leave_an_immutable_member_current(tag_crds, scenario
     assert after["metadata"]["annotations"][revision] == before["metadata"]["annotations"][revision]
 
 
+@pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 def test_a_held_member_keeps_its_list_of_tags(tag_crds, scenario):
     template = resource("AutoscalingGroup")
     group = {"name": "pool", "replicas": 2, "template": template, "pacing": {"maxConcurrent": 1}}
@@ -124,6 +128,7 @@ def test_a_held_member_keeps_its_list_of_tags(tag_crds, scenario):
 
 
 @pytest.mark.parametrize("kind", ["VPC", "ResourceGroup"])
+@pytest.mark.crossplane_has(Feature.SCHEMAS)
 def test_tags_are_discovered_in_a_providers_schema(tag_crds, scenario, kind):
     """The real CRD, under a service that the table lacks."""
     (real,) = (crd for crd in tag_crds if crd["spec"]["names"]["kind"] == kind)

@@ -25,7 +25,7 @@ def test_a_later_step_appends_nothing_to_a_held_member(scenario):
     before = scenario.widgets()["web-2"]
 
     # A list that grew would never let the XR come to rest.
-    scenario.api.patch(scenario.xr, {"spec": {"image": "v2"}})
+    scenario.edit(image="v2")
     scenario.reconcile()
     assert scenario.settings("args") == merged
     scenario.settle()

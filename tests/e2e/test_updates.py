@@ -2,6 +2,7 @@
 
 import pytest
 from harness import provider
+from harness.features import Feature
 from harness.manifests import content, revision
 from harness.needs import ROOT
 from harness.provider import widget
@@ -88,7 +89,7 @@ def test_a_rollback_reaches_the_broken_member_while_another_is_unready(scenario,
     # In one step, or the unready member would take the bad image as a repair.
     with scenario.paused():
         provider.make_unavailable(scenario.api, scenario.widgets()["web-4"])
-        scenario.api.patch(scenario.xr, {"spec": {"image": "v1"}})
+        scenario.edit(image="v1")
     scenario.settle()
     assert running(scenario, "v1") == ["web-1", "web-2", "web-3", "web-4"]
     scenario.finish()
@@ -111,6 +112,7 @@ def test_late_initialization_does_not_lift_a_pause(scenario):
     assert sorted(ever_ran(scenario, "bad")) == ["web-1", "web-2"]
 
 
+@pytest.mark.crossplane_has(Feature.NAMESPACED_XRS)
 def test_the_platform_example_finishes_beside_a_reference_resolver(scenario, provider_crds):
     def instances():
         return [each for each in scenario.resources().values() if each["kind"] == "Instance"]
@@ -151,6 +153,7 @@ def test_the_platform_example_finishes_beside_a_reference_resolver(scenario, pro
         assert reported < each["metadata"]["generation"], "the two managers did contend"
 
 
+@pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 def test_a_refused_update_does_not_stop_a_deleted_member_from_returning(scenario):
     frozen = {"apiVersion": "v1", "kind": "ConfigMap", "immutable": True, "data": {"image": IMAGE}}
 
@@ -159,7 +162,7 @@ def test_a_refused_update_does_not_stop_a_deleted_member_from_returning(scenario
 
     scenario.start({"groups": [paced("web", 3, template=frozen)]}, image="v1")
     scenario.finish()
-    scenario.api.patch(scenario.xr, {"spec": {"image": "v2"}})
+    scenario.edit(image="v2")
     scenario.reconcile()
     assert "not landed yet: web-1" in scenario.sequenced()[1]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from harness import provider
 from harness.api import ref
+from harness.features import Feature
 from harness.freeze import freeze
 from harness.functions import Rollout
 from harness.manifests import INPUT, OUR_PREFIX, content
@@ -151,6 +152,7 @@ def finish_one_at_a_time(scenario):
     assert scenario.is_ready()
 
 
+@pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 @pytest.mark.usefixtures("provider_crds")
 @pytest.mark.parametrize("state", STATES)
 def test_an_upgrade_changes_nothing_and_the_rollout_finishes(crossplane, state):

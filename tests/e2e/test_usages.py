@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from harness.api import ApiError, ref, ref_to
+from harness.api import ApiError, ref_to
 from harness.manifests import is_true, switchable
 from harness.provider import widget
 
@@ -13,12 +13,8 @@ SEQUENCER = {"apiVersion": "sequencer.fn.crossplane.io/v1beta1"}
 REPLAY_SECONDS = 3
 
 
-def usage_kind(scenario):
-    return ref("protection.crossplane.io/v1beta1", "Usage", namespace=scenario.name)
-
-
 def usages(scenario):
-    return scenario.api.all(usage_kind(scenario))
+    return scenario.all(scenario.usage_kind)
 
 
 def pairs(scenario):
@@ -64,7 +60,7 @@ def test_a_refused_deletion_is_not_replayed_on_a_wanted_resource(scenario, diale
     scenario.compose(*steps())
     scenario.create(image="v1")
     finish_with_usages(scenario, 1)
-    changes = scenario.api.watch(usage_kind(scenario))
+    changes = scenario.watch(scenario.usage_kind)
     db = scenario.widgets()["db"]
     with pytest.raises(ApiError, match="in-use"):
         scenario.api.delete(db)
@@ -95,7 +91,7 @@ def test_a_scale_down_under_many_users_has_no_deletion_refused(scenario):
     )
     finish_with_usages(scenario, 48)
 
-    scenario.api.patch(scenario.xr, {"spec": {"replicas": 2, "image": "v2"}})
+    scenario.edit(replicas=2, image="v2")
     scenario.wait(
         "the scale-down", lambda: len(scenario.widgets()) == 6 or refused_deletions(scenario)
     )
@@ -143,6 +139,7 @@ def test_a_leaving_resource_is_held_until_its_usages_are_gone_while_updates_go_o
     assert refused_deletions(scenario) == set()
 
 
+@pytest.mark.claimed_if_legacy
 def test_the_neighbours_of_a_removed_step_get_a_usage(scenario):
     keys = ["network", "db", "app"]
     scenario.start(resources(*keys) | ordered(*keys), image="v1")

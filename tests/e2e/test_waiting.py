@@ -39,7 +39,7 @@ def test_one_edit_adds_a_setting_and_reads_the_status_that_it_produces(scenario,
 
 @with_and_without_a_rule
 def test_a_removed_config_map_key_is_repaired_while_its_reader_stays(scenario, is_ordered):
-    config = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"host": "db", "port": "5432"}}
+    config = scenario.config_kind | {"data": {"host": "db", "port": "5432"}}
     scenario.start(app_after("config", config, widget(), is_ordered))
     scenario.finish()
     reader = widget(host="${observed.resources.config.resource.data.host}")
@@ -72,7 +72,7 @@ def test_a_new_reader_without_a_rule_is_withheld_until_the_field_is_reported(sce
 def test_a_predecessor_composes_the_template_that_its_successor_needs(scenario):
     baseline = widget(template={"spec": {"forProvider": {"size": "large"}}})
     baseline["metadata"] = {"name": "baseline"}
-    source = WIDGET | {"namespace": scenario.name, "fieldPath": "spec.forProvider.template"}
+    source = WIDGET | scenario.scope(WIDGET) | {"fieldPath": "spec.forProvider.template"}
     templates = {"source": source, "apply": [{"match": ["app"], "names": ["baseline"]}]}
     scenario.start(
         app_after("baseline", baseline, widget(), is_ordered=True) | {"templates": templates}

@@ -4,7 +4,7 @@ import http.client
 import json
 import ssl
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
@@ -36,6 +36,10 @@ def ref(api_version: str, kind: str, name: str = "", namespace: str = "") -> Obj
 def ref_to(live: Object) -> Object:
     metadata = live["metadata"]
     return ref(live["apiVersion"], live["kind"], metadata["name"], metadata.get("namespace", ""))
+
+
+def _base(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
 
 
 class Api:
@@ -83,20 +87,25 @@ class Api:
             return True
         return False
 
-    def _collection(self, of: Object) -> str:
+    def _resource(self, of: Object) -> Object:
         version, kind = of["apiVersion"], of["kind"]
-        base = f"/apis/{version}" if "/" in version else f"/api/{version}"
 
         def discover() -> Object | None:
             with suppress(ApiError):
-                for each in self._call("GET", base)["resources"]:
+                for each in self._call("GET", _base(version))["resources"]:
                     if "/" not in each["name"]:
                         self._resources[version, each["kind"]] = each
             return self._resources.get((version, kind))
 
-        resource = self._resources.get((version, kind)) or wait_for(f"{kind} to exist", discover)
+        return self._resources.get((version, kind)) or wait_for(f"{kind} to exist", discover)
+
+    def is_namespaced(self, like: Object) -> bool:
+        return bool(self._resource(like)["namespaced"])
+
+    def _collection(self, of: Object) -> str:
+        resource = self._resource(of)
         scope = f"/namespaces/{of['metadata']['namespace']}" if resource["namespaced"] else ""
-        return f"{base}{scope}/{resource['name']}"
+        return f"{_base(of['apiVersion'])}{scope}/{resource['name']}"
 
     def _path(self, of: Object) -> str:
         return f"{self._collection(of)}/{of['metadata']['name']}"
@@ -114,6 +123,10 @@ class Api:
     def apply(self, body: Object, manager: str = "test") -> Object:
         query = f"?fieldManager={manager}&force=true&fieldValidation=Strict"
         return self._call("PATCH", self._path(body) + query, body, "apply-patch+yaml")
+
+    def create(self, of: Object, body: Object, subresource: str = "") -> Object:
+        path = self._path(of) + subresource if subresource else self._collection(of)
+        return self._call("POST", path, body)
 
     def dry_run(self, body: Object) -> Object:
         """What a creation would store. An unknown field is an error."""
@@ -144,7 +157,9 @@ class Api:
             lambda: all(is_true(self.get(each), "Established") for each in definitions),
         )
 
-    def watch(self, like: Object) -> list[tuple[str, Object]]:
+    def watch(
+        self, like: Object, keeps: Callable[[Object], bool] = bool
+    ) -> list[tuple[str, Object]]:
         """A list that grows by every change to such objects, until the API server ends."""
         changes: list[tuple[str, Object]] = []
         response = self._send("GET", f"{self._collection(like)}?watch=true&resourceVersion=0")
@@ -152,7 +167,8 @@ class Api:
         def follow() -> None:
             with closing(response), suppress(OSError, http.client.HTTPException):
                 for change in map(json.loads, response):
-                    changes.append((change["type"], change["object"]))
+                    if keeps(change["object"]):
+                        changes.append((change["type"], change["object"]))
 
         threading.Thread(target=follow, daemon=True).start()
         return changes

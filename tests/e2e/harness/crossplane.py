@@ -1,6 +1,7 @@
 """Crossplane's own core, calling functions that run beside it."""
 
 import base64
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,12 +9,14 @@ from pathlib import Path
 
 from harness import needs
 from harness.api import Api, ref
+from harness.features import Feature, has
 from harness.manifests import read
 from harness.processes import Server, free_port, run
 
 NAMESPACE = "crossplane-system"
 # Tests cause in seconds the changes that take a provider minutes, and would be throttled.
 RAISED_BURST = "--circuit-breaker-burst=10000"
+FLAGS = {Feature.OPERATIONS: "--enable-operations", Feature.CIRCUIT_BREAKER: RAISED_BURST}
 
 
 @dataclass
@@ -58,7 +61,26 @@ def mount_secret(api: Api, name: str, parent: Path) -> Path:
     return folder
 
 
-def _initialize(api: Api, webhook_port: int) -> None:
+def _run_init(api: Api, cluster: Path, folder: Path, env: dict[str, str]) -> None:
+    if has(Feature.INIT_PATHS):
+        paths = {
+            "KUBECONFIG": str(api.kubeconfig),
+            "CRDS_PATH": str(cluster / "crds"),
+            "WEBHOOK_CONFIGS_PATH": str(cluster / "webhookconfigurations"),
+        }
+        run("crossplane-core", "core", "init", env=env | paths)
+        return
+    # It reads them from the root of its image, so it gets a root like that.
+    root = folder / "image"
+    for name in ["crds", "webhookconfigurations"]:
+        shutil.copytree(cluster / name, root / name)
+    shutil.copy(needs.program("crossplane-core"), root / "crossplane")
+    shutil.copy(api.kubeconfig, root / "kubeconfig")
+    paths = {"KUBECONFIG": "/kubeconfig"}
+    run("unshare", f"--root={root}", "/crossplane", "core", "init", env=env | paths)
+
+
+def _initialize(api: Api, folder: Path, webhook_port: int) -> None:
     cluster = needs.folder("CROSSPLANE_SOURCE") / "cluster"
     # Init uses its CRDs without waiting for them, and counts on a restart.
     api.define(*read(*cluster.glob("crds/*.yaml")))
@@ -66,14 +88,11 @@ def _initialize(api: Api, webhook_port: int) -> None:
     api.apply(ref("v1", "ServiceAccount", "crossplane", NAMESPACE))
     for secret in ["crossplane-root-ca", "server", "client"]:
         api.apply(ref("v1", "Secret", secret, NAMESPACE))
-    run(
-        "crossplane-core",
-        "core",
-        "init",
-        env={
-            "KUBECONFIG": str(api.kubeconfig),
-            "CRDS_PATH": str(cluster / "crds"),
-            "WEBHOOK_CONFIGS_PATH": str(cluster / "webhookconfigurations"),
+    _run_init(
+        api,
+        cluster,
+        folder,
+        {
             "WEBHOOK_SERVICE_NAME": "localhost",
             "WEBHOOK_SERVICE_NAMESPACE": NAMESPACE,
             "WEBHOOK_SERVICE_PORT": str(webhook_port),
@@ -95,7 +114,7 @@ def _initialize(api: Api, webhook_port: int) -> None:
 def core(api: Api, folder: Path) -> Iterator[Crossplane]:
     """It listens on every interface, so it needs ISOLATION."""
     webhook_port = free_port()
-    _initialize(api, webhook_port)
+    _initialize(api, folder, webhook_port)
     server, client = (mount_secret(api, name, folder) for name in ["server", "client"])
     with Server(
         "crossplane-core",
@@ -108,8 +127,7 @@ def core(api: Api, folder: Path) -> Iterator[Crossplane]:
         f"--tls-server-certs-dir={server}",
         f"--tls-client-certs-dir={client}",
         f"--xpkg-cache-dir={folder}",
-        "--enable-operations",
-        RAISED_BURST,
+        *(flag for feature, flag in FLAGS.items() if has(feature)),
         env={"KUBECONFIG": str(api.kubeconfig)},
     ) as running:
         yield Crossplane(api, server, client, running)

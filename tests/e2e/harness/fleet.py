@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 
 from harness.api import ref
-from harness.manifests import INPUT, OUR_PREFIX, Object, composition, is_true, step
+from harness.manifests import INPUT, OUR_PREFIX, Object, composition, is_true, machinery, step
 from harness.processes import wait_for
 from harness.scenario import PATIENCE_SECONDS, PAUSED, Scenario
 
@@ -12,11 +12,6 @@ OPERATIONS = "ops.crossplane.io/v1alpha1"
 REVISIONS = ref("apiextensions.crossplane.io/v1", "CompositionRevision")
 BAD = "bad"
 """An XR fails on a revision of this version."""
-
-
-def machinery(xr: Object) -> Object:
-    """Crossplane's own fields of an XR or a claim."""
-    return dict(xr["spec"].get("crossplane", xr["spec"]))
 
 
 class Fleet:

@@ -73,14 +73,14 @@ def api_server(folder: Path) -> Iterator[Api]:
         yield api
 
 
-def garbage_collector(api: Api) -> Server:
-    """The only built-in controller that runs, so that tests decide every status."""
+def controllers(api: Api) -> Server:
+    """No workload's controller is among them, so that tests decide every status."""
     port = free_port()
     return Server(
         "kube-controller-manager",
         port,
         f"--kubeconfig={api.kubeconfig}",
-        "--controllers=garbagecollector",
+        "--controllers=garbagecollector,clusterrole-aggregation",
         "--leader-elect=false",
         "--bind-address=127.0.0.1",
         f"--secure-port={port}",

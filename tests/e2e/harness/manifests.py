@@ -46,6 +46,11 @@ def is_true(of: Object, kind: str) -> bool:
     return condition(of, kind).get("status") == "True"
 
 
+def machinery(xr: Object) -> Object:
+    """Crossplane's own fields of an XR or a claim."""
+    return dict(xr["spec"].get("crossplane", xr["spec"]))
+
+
 def revision(of: Object) -> str | None:
     annotations: dict[str, str] = of["metadata"].get("annotations", {})
     return annotations.get(f"{OUR_PREFIX}revision")

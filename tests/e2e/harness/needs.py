@@ -45,6 +45,10 @@ def _complaint(need: str) -> str | None:
     return None if program(need) else f"{need} is not on PATH"
 
 
+def are_met(*needs: str) -> bool:
+    return not any(map(_complaint, needs))
+
+
 class Needs:
     """Called with programs, folder variables or ISOLATION, it ends a test that lacks any."""
 

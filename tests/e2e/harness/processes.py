@@ -101,9 +101,10 @@ class Server:
         self._process.kill()
         self._process.wait()
 
-    def restart(self, *arguments: str) -> None:
+    def restart(self, *arguments: str, env: Mapping[str, str] | None = None) -> None:
         self.kill()
         self.arguments = arguments
+        self._env.update(env or {})
         self.start()
 
     def _listens(self) -> bool:

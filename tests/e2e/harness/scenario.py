@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import provider
 from harness.api import ref
 from harness.crossplane import Crossplane
+from harness.features import Feature, has
 from harness.functions import Rollout
 from harness.manifests import (
     INPUT,
@@ -18,6 +19,7 @@ from harness.manifests import (
     composition,
     condition,
     is_true,
+    machinery,
     read,
     step,
 )
@@ -28,18 +30,60 @@ PATIENCE_SECONDS = float(os.environ.get("E2E_TIMEOUT") or TIMEOUT_SECONDS)
 
 
 class Scenario:
+    XR_KIND = "Scenario"
+    USAGE = ("protection.crossplane.io/v1beta1", "Usage")
+    CONFIG = ("v1", "ConfigMap")
+    ROLE = ("rbac.authorization.k8s.io/v1", "Role")
+
     def __init__(self, crossplane: Crossplane, name: str, function: Rollout) -> None:
         self.api, self.name, self.function = crossplane.api, name, function
-        self.xr = ref("e2e.example.org/v1", "Scenario", name, name)
-        self._widgets = provider.WIDGET | {"metadata": {"namespace": name}}
+        self.xr = self.ref(ref("e2e.example.org/v1", self.XR_KIND), name)
+        self.usage_kind = ref(*self.USAGE)
+        # Two kinds that this XR can compose, and that are ready once they exist.
+        self.config_kind = {"apiVersion": self.CONFIG[0], "kind": self.CONFIG[1]}
+        self.role_kind = {"apiVersion": self.ROLE[0], "kind": self.ROLE[1]}
         self.api.apply(ref("v1", "Namespace", name))
-        self._changes = self.api.watch(self._widgets)
+        self._changes = self.watch(provider.WIDGET)
         self._pokes = 0
         crossplane.register(name, function)
 
+    def scope(self, kind: Object) -> Object:
+        """The scenario's `namespace`, if such objects have one."""
+        return {"namespace": self.name} if self.api.is_namespaced(kind) else {}
+
+    def ref(self, kind: Object, name: str = "") -> Object:
+        return ref(kind["apiVersion"], kind["kind"], name, **self.scope(kind))
+
+    def _is_own(self, live: Object) -> bool:
+        """Of what is outside namespaces, only a name or an owner tells."""
+        metadata = live["metadata"]
+        names = [each["name"] for each in [metadata, *metadata.get("ownerReferences", [])]]
+        return "namespace" in metadata or any(
+            f"{name}-".startswith(f"{self.name}-") for name in names
+        )
+
+    def all(self, kind: Object) -> list[Object]:
+        """The scenario's objects of a kind."""
+        return list(filter(self._is_own, self.api.all(self.ref(kind))))
+
+    def watch(self, kind: Object) -> list[tuple[str, Object]]:
+        return self.api.watch(self.ref(kind), self._is_own)
+
+    def findable(self, kind: Object, name: str) -> tuple[Object, Object]:
+        """An object to create, and the fields of a look-up that finds it."""
+        target, scope = self.ref(kind, name), self.scope(kind)
+        lookup = {"apiVersion": kind["apiVersion"], "kind": kind["kind"], "matchName": name} | scope
+        if scope and not has(Feature.NAMESPACED_LOOKUPS):
+            lookup["matchLabels"] = target["metadata"]["labels"] = {"looked-up": "true"}
+        return target, lookup
+
+    def fitted(self, step_input: Object) -> Object:
+        """The input as this kind of XR needs it."""
+        return step_input
+
     def step(self, step_input: Object) -> Object:
         """A pipeline step that calls this scenario's server."""
-        return step(self.name, INPUT | step_input)
+        return step(self.name, INPUT | self.fitted(step_input))
 
     def later_step(self, step_input: Object) -> Object:
         """A second such step."""
@@ -52,14 +96,18 @@ class Scenario:
         """Edits the Composition, and waits until the XR has moved to the new revision."""
 
         def revision() -> object:
-            return self.live()["spec"]["crossplane"]["compositionRevisionRef"]
+            return machinery(self.live())["compositionRevisionRef"]
 
         before = revision()
         self.compose(*steps)
         self.wait("the new CompositionRevision", lambda: revision() != before)
 
+    def _spec(self, machinery: Object) -> Object:
+        """A spec with Crossplane's own fields in their place."""
+        return {"crossplane": machinery}
+
     def create(self, **spec: object) -> None:
-        chosen = {"crossplane": {"compositionRef": {"name": self.name}}}
+        chosen = self._spec({"compositionRef": {"name": self.name}})
         self.api.apply(self.xr | {"spec": chosen | spec})
 
     def start(self, step_input: Object, **spec: object) -> None:
@@ -82,9 +130,15 @@ class Scenario:
         self.compose(*(self.step(each["input"]) for each in composed["spec"]["pipeline"]))
         self.create(**xr["spec"] | spec)
 
-    def change(self, **spec: object) -> None:
+    def edit(self, **spec: object) -> None:
         self.api.patch(self.xr, {"spec": spec})
+
+    def change(self, **spec: object) -> None:
+        self.edit(**spec)
         self.settle()
+
+    def delete(self) -> None:
+        self.api.delete(self.xr)
 
     def live(self) -> Object:
         return self.api.get(self.xr)
@@ -102,7 +156,7 @@ class Scenario:
 
     def resources(self) -> dict[str, Object]:
         """The objects that the XR refers to."""
-        references = self.live()["spec"]["crossplane"].get("resourceRefs", [])
+        references = machinery(self.live()).get("resourceRefs", [])
         return by_key(
             self.api.get(ref(each["apiVersion"], each["kind"], each["name"], self.name))
             for each in references
@@ -110,7 +164,7 @@ class Scenario:
 
     def widgets(self) -> dict[str, Object]:
         """The Widgets that exist, whether or not the XR refers to them."""
-        return by_key(self.api.all(self._widgets))
+        return by_key(self.all(provider.WIDGET))
 
     def settings(self, field: str) -> dict[str, object]:
         """One field of `spec.forProvider`, of each Widget that has it."""
@@ -212,11 +266,21 @@ class Scenario:
     def deleted(self) -> list[str]:
         return [key for kind, key, _ in self.history() if kind == "DELETED"]
 
+    def _events(self) -> list[Object]:
+        namespace = self.xr["metadata"].get("namespace", "default")
+        recorded = self.api.all(ref("v1", "Event", namespace=namespace))
+        name = self.xr["metadata"]["name"]
+        return [each for each in recorded if each["involvedObject"]["name"] == name]
+
     def events(self) -> dict[str, int]:
         """How often each of the function's results has been recorded."""
         prefix = f'Pipeline step "{self.name}": '
         return {
             each["message"].removeprefix(prefix): each["count"]
-            for each in self.api.all(ref("v1", "Event", namespace=self.name))
+            for each in self._events()
             if each["message"].startswith(prefix)
         }
+
+    def warnings(self) -> list[str]:
+        """The messages of the XR's Warning events."""
+        return [each["message"] for each in self._events() if each["type"] == "Warning"]

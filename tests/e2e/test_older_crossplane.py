@@ -1,0 +1,56 @@
+"""What a user sees who asks an older Crossplane for something that it lacks."""
+
+import pytest
+from harness import provider
+from harness.api import ref
+from harness.features import Feature
+from harness.manifests import FIXTURES, INPUT, condition, read, step
+from harness.provider import widget
+
+
+@pytest.mark.crossplane_lacks(Feature.NAMESPACED_RESOURCES)
+def test_crossplane_refuses_a_resource_in_a_namespace(scenario):
+    config = ref("v1", "ConfigMap", "config", scenario.name)
+    scenario.start({"resources": [{"name": "config", "resource": config}]})
+    scenario.wait("the refusal", scenario.failure)
+    assert "namespace: field not declared in schema" in scenario.failure()
+    assert not scenario.api.get(config)
+
+
+@pytest.mark.crossplane_lacks(Feature.NAMESPACED_XRS)
+def test_usages_of_the_default_version_fail_the_reconcile(scenario):
+    step_input = {
+        "resources": [{"name": key, "resource": widget()} for key in ["db", "app"]],
+        "rules": [{"sequence": ["db", "app"]}],
+        "enableDeletionSequencing": True,
+    }
+    scenario.compose(step(scenario.name, INPUT | step_input))
+    scenario.create()
+    scenario.settle()
+    provider.make_ready(scenario.api, scenario.widgets()["db"])
+    scenario.wait("the failure", scenario.failure)
+    assert "protection.crossplane.io" in scenario.failure()
+
+    scenario.recompose(scenario.step(step_input))
+    scenario.finish()
+    assert scenario.resources().keys() == {"db", "app", "app-db-usage"}
+
+
+@pytest.mark.crossplane_lacks(Feature.SCHEMAS)
+def test_known_labels_are_written_and_discovery_is_a_warning(scenario):
+    (crd,) = read(FIXTURES / "unlisted-gcp-crd.yaml")
+    crd["spec"]["scope"] = "Namespaced" if scenario.scope(scenario.xr) else "Cluster"
+    scenario.api.define(crd)
+    gadget = ref("unlisted.gcp.m.upbound.io/v1beta1", "Gadget", scenario.name)
+    bodies = {"gadget": gadget | {"spec": {"forProvider": {}}}, "widget": widget()}
+    paths = [{"match": ["widget"], "path": "spec.forProvider.labels"}]
+    scenario.start(
+        {
+            "resources": [{"name": key, "resource": body} for key, body in bodies.items()],
+            "labels": {"defaults": {"Team": "Retail"}, "paths": paths, "discover": True},
+        }
+    )
+    scenario.settle()
+    assert scenario.settings("labels") == {"widget": {"team": "retail"}}
+    assert scenario.resources()["gadget"]["spec"]["forProvider"] == {}
+    assert "needs Crossplane 2.2" in condition(scenario.live(), "Configured")["message"]
