@@ -8,7 +8,7 @@ from harness.manifests import EXAMPLES, is_true, plan, write
 from harness.scenario import PAUSED
 
 # The one that needs another function has its own tests.
-ONE_STEP = [example for example in EXAMPLES if example.name != "sequencer"]
+SELF_CONTAINED = [example for example in EXAMPLES if example.name != "sequencer"]
 BUILT_IN_KINDS_ONLY = {"canary", "ordering", "pacing"}
 
 
@@ -21,7 +21,7 @@ def pause_requests_afterwards(scenario):
             scenario.api.patch(each, {"metadata": {"annotations": {PAUSED: "true"}}})
 
 
-@pytest.mark.parametrize("example", ONE_STEP, ids=lambda path: path.name)
+@pytest.mark.parametrize("example", SELF_CONTAINED, ids=lambda path: path.name)
 @pytest.mark.crossplane_has(Feature.NAMESPACED_XRS)
 def test_an_example_ends_with_the_resources_of_its_plan(scenario, example, request, tmp_path):
     if example.name == "tags":

@@ -107,6 +107,29 @@ def test_a_bad_revision_pauses_and_a_good_one_finishes(scenario):
     assert scenario.deleted() == []
 
 
+@pytest.mark.parametrize("remedy", ["recovery", "larger-budget", "revert"])
+def test_a_paused_rollout_resumes(scenario, remedy):
+    def paced(allowed):
+        return web(pacing={"maxConcurrent": 1}, errorBudget={"allowedCount": allowed})
+
+    scenario.start(paced(0), replicas=3, image="v1")
+    scenario.finish()
+    scenario.change(image="v2")
+    provider.make_failed(scenario.api, scenario.widgets()["web-1"])
+    scenario.settle()
+    assert scenario.sequenced()[0] == "Paused"
+
+    if remedy == "recovery":
+        scenario.make_ready("web-1")
+    elif remedy == "larger-budget":
+        scenario.recompose(scenario.step(paced(1)))
+        scenario.settle()
+    else:
+        scenario.change(image="v1")
+    assert scenario.sequenced()[0] == "Waiting"
+    assert running(scenario, "v2") == ([] if remedy == "revert" else MEMBERS[:2])
+
+
 def test_killing_the_function_mid_rollout_loses_nothing(scenario):
     scenario.start(web(pacing={"maxConcurrent": 2}), replicas=6, image="v1")
     scenario.finish()

@@ -24,6 +24,7 @@ FIRST_WAVES = {
     "platform": {"network", "database"},
     "removals": {"network"},
     "rollout-kind": {"stores", "kiosks-f45d1487"},
+    "shop": {"database"},
     "templates": {"assets", "backups"},
 }
 

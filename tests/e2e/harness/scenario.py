@@ -127,7 +127,8 @@ class Scenario:
 
         xr["metadata"]["namespace"] = self.name
         self.xr = xr
-        self.compose(*(self.step(each["input"]) for each in composed["spec"]["pipeline"]))
+        pipeline = composed["spec"]["pipeline"]
+        self.compose(*(self.step(each["input"]) | {"step": each["step"]} for each in pipeline))
         self.create(**xr["spec"] | spec)
 
     def edit(self, **spec: object) -> None:
