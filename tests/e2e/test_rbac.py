@@ -1,7 +1,5 @@
 """What docs/operations.md says of RBAC, under the roles of Crossplane's own Helm chart."""
 
-import time
-
 import pytest
 from harness import rbac
 from harness.api import ApiError, ref
@@ -119,7 +117,7 @@ def test_an_event_names_a_composed_kind_that_lacks_its_grant(api, scenario):
     assert scenario.resources().keys() == {"role"}
 
 
-def test_a_look_up_that_lacks_its_grant_stalls_every_xr_in_silence(api, crossplane, scenario):
+def test_a_look_up_that_lacks_its_grant_stalls_only_its_xr(api, crossplane, scenario):
     bystander = type(scenario)(crossplane, "bystander", scenario.function)
     lookup = {"name": "home", "apiVersion": "v1", "kind": "Namespace", "matchName": scenario.name}
     resources = [
@@ -128,15 +126,13 @@ def test_a_look_up_that_lacks_its_grant_stalls_every_xr_in_silence(api, crosspla
     ]
     scenario.start({"lookups": [lookup], "resources": resources})
     scenario.wait("the call that asks", scenario.function.calls_answered)
-    # Crossplane waits two minutes for its cache, holds its lock, and leaves no trace meanwhile.
-    time.sleep(1)
     bystander.start({"resources": resources[1:]})
-    time.sleep(5)
-    assert scenario.widgets() == bystander.widgets() == {}
+    bystander.finish()
+    bystander.pause()
+    # Crossplane waits two minutes for its cache to fill, and leaves no trace meanwhile.
+    assert scenario.widgets() == {}
     assert not any("Namespace" in each for each in [scenario.failure(), *scenario.warnings()])
 
     rbac.grant(api, "", "namespaces", READ)
     scenario.settle()
     assert scenario.settings("home") == {"reader": scenario.name}
-    bystander.wait("the other XR to go on", bystander.widgets)
-    bystander.pause()
