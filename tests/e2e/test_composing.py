@@ -86,10 +86,9 @@ def test_members_from_a_look_up_outlast_its_object(scenario):
     assert scenario.deleted() == ["env-a"]
 
 
-@pytest.mark.parametrize("kind", ["ConfigMap", "Secret"])
-def test_a_name_in_a_namespace_is_found_or_its_reader_asks_for_labels(scenario, kind):
-    scenario.api.apply(ref("v1", kind, "site", scenario.name))
-    lookup = {"name": "site", "apiVersion": "v1", "kind": kind, "matchName": "site"}
+def test_a_name_in_a_namespace_is_found_or_its_reader_asks_for_labels(scenario):
+    scenario.api.apply(ref("v1", "ConfigMap", "site", scenario.name))
+    lookup = {"name": "site", "apiVersion": "v1", "kind": "ConfigMap", "matchName": "site"}
     resources = [
         {"name": "reader", "resource": widget(site="${lookups.site.metadata.name}")},
         {"name": "other", "resource": widget()},

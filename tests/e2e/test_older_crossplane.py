@@ -17,6 +17,14 @@ def test_crossplane_refuses_a_resource_in_a_namespace(scenario):
     assert not scenario.api.get(config)
 
 
+@pytest.mark.crossplane_lacks(Feature.NAMESPACED_LOOKUPS)
+def test_a_secret_looked_up_by_name_alone_fails_the_reconcile(scenario):
+    lookup = {"name": "source", "apiVersion": "v1", "kind": "Secret", "matchName": "source"}
+    scenario.start({"lookups": [lookup | {"namespace": scenario.name}]})
+    scenario.wait("the failure", scenario.failure)
+    assert "an empty namespace may not be set" in scenario.failure()
+
+
 @pytest.mark.crossplane_lacks(Feature.NAMESPACED_XRS)
 def test_usages_of_the_default_version_fail_the_reconcile(scenario):
     step_input = {

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import select
 import ssl
 import threading
 from collections.abc import Callable, Iterator
@@ -48,42 +49,47 @@ class Api:
         self._port, self._token = port, token
         self._tls = ssl.create_default_context(cafile=certificate)
         self._resources: dict[tuple[str, str], Object] = {}
+        # Calls share it, because a TLS handshake costs the API server more than most calls do.
+        self._connection = self._connect()
+
+    def _connect(self) -> http.client.HTTPSConnection:
+        return http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls)
 
     def _send(
-        self, method: str, path: str, body: Object | None = None, form: str = "json"
+        self,
+        connection: http.client.HTTPSConnection,
+        method: str,
+        path: str,
+        body: Object | None = None,
+        form: str = "json",
     ) -> http.client.HTTPResponse:
-        connection = http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls)
-        headers = {
-            "Authorization": f"Bearer {self._token}",
-            "Content-Type": f"application/{form}",
-            "Connection": "close",
-        }
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": f"application/{form}"}
 
         def attempt() -> http.client.HTTPResponse | None:
+            # Between calls there is something to read only if the API server has hung up.
+            if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+                connection.close()
             connection.request(method, path, json.dumps(body) if body else None, headers)
             response = connection.getresponse()
             # The answer while the cache of a new kind fills.
             if response.status == HTTPStatus.TOO_MANY_REQUESTS:
-                response.close()
-                connection.close()
+                response.read()
                 return None
             return response
 
         response = wait_for(f"{path} to be served", attempt)
         if response.status >= HTTPStatus.BAD_REQUEST:
-            with closing(response):
-                raise ApiError(response.status, response.read().decode())
+            raise ApiError(response.status, response.read().decode())
         return response
 
     def _call(
         self, method: str, path: str, body: Object | None = None, form: str = "json"
     ) -> Object:
-        with closing(self._send(method, path, body, form)) as response:
-            return dict(json.load(response))
+        return dict(json.load(self._send(self._connection, method, path, body, form)))
 
     def is_ready(self) -> bool:
-        with suppress(ApiError, OSError):
-            self._send("GET", "/readyz").close()
+        with closing(self._connect()) as connection, suppress(ApiError, OSError):
+            self._send(connection, "GET", "/readyz").read()
             return True
         return False
 
@@ -162,10 +168,11 @@ class Api:
     ) -> list[tuple[str, Object]]:
         """A list that grows by every change to such objects, until the API server ends."""
         changes: list[tuple[str, Object]] = []
-        response = self._send("GET", f"{self._collection(like)}?watch=true&resourceVersion=0")
+        connection, query = self._connect(), "?watch=true&resourceVersion=0"
+        response = self._send(connection, "GET", self._collection(like) + query)
 
         def follow() -> None:
-            with closing(response), suppress(OSError, http.client.HTTPException):
+            with closing(connection), suppress(OSError, http.client.HTTPException):
                 for change in map(json.loads, response):
                     if keeps(change["object"]):
                         changes.append((change["type"], change["object"]))
