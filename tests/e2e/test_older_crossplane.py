@@ -17,6 +17,16 @@ def test_crossplane_refuses_a_resource_in_a_namespace(scenario):
     assert not scenario.api.get(config)
 
 
+@pytest.mark.crossplane_lacks(Feature.COMPOSED_CRDS)
+def test_the_api_server_refuses_a_composed_crd(scenario):
+    (crd,) = read(FIXTURES / "widget-crd.yaml")
+    crd["metadata"]["name"] = "widgets.composed.example.org"
+    crd["spec"]["group"] = "composed.example.org"
+    scenario.start({"resources": [{"name": "crd", "resource": crd}]})
+    scenario.wait("the refusal", scenario.warnings)
+    assert "metadata.generateName: Invalid value" in scenario.warnings()[0]
+
+
 @pytest.mark.crossplane_lacks(Feature.NAMESPACED_LOOKUPS)
 def test_a_secret_looked_up_by_name_alone_fails_the_reconcile(scenario):
     lookup = {"name": "source", "apiVersion": "v1", "kind": "Secret", "matchName": "source"}

@@ -5,6 +5,7 @@ import time
 import pytest
 from harness import provider
 from harness.api import ref
+from harness.features import Feature
 from harness.manifests import FIXTURES, OUR_PREFIX, by_key, read, switchable
 from harness.provider import widget
 
@@ -191,8 +192,6 @@ def test_a_copy_of_our_labels_holds_nothing_and_remove_now_skips_the_order(scena
 
 
 def cluster_scoped_xr(scenario):
-    if not scenario.scope(scenario.xr):
-        return scenario.xr
     (xrd,) = read(FIXTURES / "scenario-xrd.yaml")
     xrd["metadata"]["name"] = "platforms.removals.example.org"
     names = {"kind": "Platform", "plural": "platforms"}
@@ -202,20 +201,21 @@ def cluster_scoped_xr(scenario):
 
 
 @pytest.mark.parametrize(("kind", "create_only"), [("Gadget", False), ("Gizmo", True)])
+@pytest.mark.crossplane_has(Feature.COMPOSED_CRDS)
 def test_a_crd_goes_only_once_its_kind_is_looked_up_no_more(scenario, kind, create_only):
     """A look-up of a kind whose CRD has gone blocks Crossplane."""
     plural, schema = f"{kind.lower()}s", {"openAPIV3Schema": {"type": "object"}}
     crd = ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.e2e.example.org")
     crd["spec"] = {
         "group": "e2e.example.org",
-        "scope": "Namespaced" if scenario.scope(scenario.xr) else "Cluster",
+        "scope": "Namespaced",
         "names": {"kind": kind, "plural": plural},
         "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
     }
     bodies = {
         "crd": crd,
-        "config": scenario.ref(scenario.config_kind, f"{scenario.name}-config"),
-        "custom": ref("e2e.example.org/v1", kind, "custom", **scenario.scope(scenario.xr)),
+        "config": ref("v1", "ConfigMap", "config", scenario.name),
+        "custom": ref("e2e.example.org/v1", kind, "custom", scenario.name),
     }
     step_input = {
         "orderRemovals": True,

@@ -10,6 +10,7 @@ from harness.processes import run
 class Feature(Enum):
     NAMESPACED_XRS = "namespaced XRs"
     NAMESPACED_RESOURCES = "composed resources in namespaces"
+    COMPOSED_CRDS = "composed CRDs"
     NAMESPACED_LOOKUPS = "look-ups by name in a namespace"
     STEP_REQUIREMENTS = "requirements in a pipeline step"
     CAPABILITIES = "package capabilities"
@@ -47,6 +48,10 @@ def has(feature: Feature) -> bool:
     match feature:
         case Feature.NAMESPACED_XRS | Feature.NAMESPACED_RESOURCES:
             return "- Namespaced" in _crd("compositeresourcedefinitions")
+        case Feature.COMPOSED_CRDS:
+            # Otherwise a resource with a name gets a generateName too, which a CRD may not have.
+            render = _source("internal/controller/apiextensions/composite/composition_render.go")
+            return 'cd.GetName() == ""' in render
         case Feature.NAMESPACED_LOOKUPS:
             return "optional string namespace" in _protocol()
         case Feature.STEP_REQUIREMENTS:
