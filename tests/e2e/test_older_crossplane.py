@@ -36,7 +36,7 @@ def test_a_secret_looked_up_by_name_alone_fails_the_reconcile(scenario):
 
 
 @pytest.mark.crossplane_lacks(Feature.NAMESPACED_XRS)
-def test_usages_of_the_default_version_fail_the_reconcile(scenario):
+def test_usages_of_the_default_version_stop_the_xr_until_it_forgets_them(scenario):
     step_input = {
         "resources": [{"name": key, "resource": widget()} for key in ["db", "app"]],
         "rules": [{"sequence": ["db", "app"]}],
@@ -49,7 +49,13 @@ def test_usages_of_the_default_version_fail_the_reconcile(scenario):
     scenario.wait("the failure", scenario.failure)
     assert "protection.crossplane.io" in scenario.failure()
 
+    # The XR now refers to a Usage of an unknown kind, and Crossplane reads it before any step runs.
     scenario.recompose(scenario.step(step_input))
+    scenario.reconcile()
+    assert "cannot get existing composed resources" in scenario.failure()
+
+    references = scenario.live()["spec"]["resourceRefs"]
+    scenario.edit(resourceRefs=[each for each in references if each["kind"] == "Widget"])
     scenario.finish()
     assert scenario.resources().keys() == {"db", "app", "app-db-usage"}
 
