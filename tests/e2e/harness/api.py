@@ -2,9 +2,10 @@
 
 import http.client
 import json
+import select
 import ssl
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
@@ -38,65 +39,79 @@ def ref_to(live: Object) -> Object:
     return ref(live["apiVersion"], live["kind"], metadata["name"], metadata.get("namespace", ""))
 
 
+def _base(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
 class Api:
     def __init__(self, port: int, certificate: Path, token: str, kubeconfig: Path) -> None:
         self.kubeconfig = kubeconfig
         self._port, self._token = port, token
         self._tls = ssl.create_default_context(cafile=certificate)
         self._resources: dict[tuple[str, str], Object] = {}
+        # Calls share it, because a TLS handshake costs the API server more than most calls do.
+        self._connection = self._connect()
+
+    def _connect(self) -> http.client.HTTPSConnection:
+        return http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls)
 
     def _send(
-        self, method: str, path: str, body: Object | None = None, form: str = "json"
+        self,
+        connection: http.client.HTTPSConnection,
+        method: str,
+        path: str,
+        body: Object | None = None,
+        form: str = "json",
     ) -> http.client.HTTPResponse:
-        connection = http.client.HTTPSConnection("127.0.0.1", self._port, context=self._tls)
-        headers = {
-            "Authorization": f"Bearer {self._token}",
-            "Content-Type": f"application/{form}",
-            "Connection": "close",
-        }
+        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": f"application/{form}"}
 
         def attempt() -> http.client.HTTPResponse | None:
+            # Between calls there is something to read only if the API server has hung up.
+            if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+                connection.close()
             connection.request(method, path, json.dumps(body) if body else None, headers)
             response = connection.getresponse()
             # The answer while the cache of a new kind fills.
             if response.status == HTTPStatus.TOO_MANY_REQUESTS:
-                response.close()
-                connection.close()
+                response.read()
                 return None
             return response
 
         response = wait_for(f"{path} to be served", attempt)
         if response.status >= HTTPStatus.BAD_REQUEST:
-            with closing(response):
-                raise ApiError(response.status, response.read().decode())
+            raise ApiError(response.status, response.read().decode())
         return response
 
     def _call(
         self, method: str, path: str, body: Object | None = None, form: str = "json"
     ) -> Object:
-        with closing(self._send(method, path, body, form)) as response:
-            return dict(json.load(response))
+        return dict(json.load(self._send(self._connection, method, path, body, form)))
 
     def is_ready(self) -> bool:
-        with suppress(ApiError, OSError):
-            self._send("GET", "/readyz").close()
+        with closing(self._connect()) as connection, suppress(ApiError, OSError):
+            self._send(connection, "GET", "/readyz").read()
             return True
         return False
 
-    def _collection(self, of: Object) -> str:
+    def _resource(self, of: Object) -> Object:
         version, kind = of["apiVersion"], of["kind"]
-        base = f"/apis/{version}" if "/" in version else f"/api/{version}"
 
         def discover() -> Object | None:
             with suppress(ApiError):
-                for each in self._call("GET", base)["resources"]:
+                for each in self._call("GET", _base(version))["resources"]:
                     if "/" not in each["name"]:
                         self._resources[version, each["kind"]] = each
             return self._resources.get((version, kind))
 
-        resource = self._resources.get((version, kind)) or wait_for(f"{kind} to exist", discover)
+        return self._resources.get((version, kind)) or wait_for(f"{kind} to exist", discover)
+
+    def is_namespaced(self, like: Object) -> bool:
+        return bool(self._resource(like)["namespaced"])
+
+    def _collection(self, of: Object) -> str:
+        resource = self._resource(of)
         scope = f"/namespaces/{of['metadata']['namespace']}" if resource["namespaced"] else ""
-        return f"{base}{scope}/{resource['name']}"
+        return f"{_base(of['apiVersion'])}{scope}/{resource['name']}"
 
     def _path(self, of: Object) -> str:
         return f"{self._collection(of)}/{of['metadata']['name']}"
@@ -114,6 +129,10 @@ class Api:
     def apply(self, body: Object, manager: str = "test") -> Object:
         query = f"?fieldManager={manager}&force=true&fieldValidation=Strict"
         return self._call("PATCH", self._path(body) + query, body, "apply-patch+yaml")
+
+    def create(self, of: Object, body: Object, subresource: str = "") -> Object:
+        path = self._path(of) + subresource if subresource else self._collection(of)
+        return self._call("POST", path, body)
 
     def dry_run(self, body: Object) -> Object:
         """What a creation would store. An unknown field is an error."""
@@ -144,15 +163,19 @@ class Api:
             lambda: all(is_true(self.get(each), "Established") for each in definitions),
         )
 
-    def watch(self, like: Object) -> list[tuple[str, Object]]:
+    def watch(
+        self, like: Object, keeps: Callable[[Object], bool] = bool
+    ) -> list[tuple[str, Object]]:
         """A list that grows by every change to such objects, until the API server ends."""
         changes: list[tuple[str, Object]] = []
-        response = self._send("GET", f"{self._collection(like)}?watch=true&resourceVersion=0")
+        connection, query = self._connect(), "?watch=true&resourceVersion=0"
+        response = self._send(connection, "GET", self._collection(like) + query)
 
         def follow() -> None:
-            with closing(response), suppress(OSError, http.client.HTTPException):
+            with closing(connection), suppress(OSError, http.client.HTTPException):
                 for change in map(json.loads, response):
-                    changes.append((change["type"], change["object"]))
+                    if keeps(change["object"]):
+                        changes.append((change["type"], change["object"]))
 
         threading.Thread(target=follow, daemon=True).start()
         return changes
