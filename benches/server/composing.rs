@@ -11,7 +11,8 @@ use crate::{
 /// Every member exists already, as in nearly all of a Composition's reconciles.
 pub fn request(program: Program, size: usize) -> Option<Json> {
     let names: Vec<String> = (0..size).map(|n| format!("n{n}")).collect();
-    let xr = xr(&json!({"instances": Vec::from_iter(names.iter().map(|it| json!({"name": it})))}));
+    let xr =
+        xr(&json!({"instances": names.iter().map(|it| json!({"name": it})).collect::<Json>()}));
     let mut request = json!({"observed": {"composite": {"resource": xr}}});
     for key in names.iter().map(|name| format!("app-{name}")) {
         request["observed"]["resources"][&key] = json!({"resource": as_live(instance(&key), &key)});

@@ -102,7 +102,7 @@ proptest! {
         let entries = Document::from_wire(wire.concat().into()).entries().unwrap();
         let found = entries.iter().map(|(key, value)| (key.to_string(), value.to_json().unwrap()));
         let wanted: BTreeMap<_, _> = keys.into_iter().zip((0..).map(Json::from)).collect();
-        prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(wanted));
+        prop_assert_eq!(found.collect::<Vec<_>>(), Vec::from_iter(wanted));
     }
 
     #[test]

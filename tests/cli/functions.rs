@@ -8,13 +8,13 @@ use crate::{
     assert_has,
     other_function::{OtherFunction, body, compose},
     plan::{ours, plan, plan_json, resources, scenario},
-    structs::{from_struct, to_struct},
     support::{
         grpc::{V1, V1BETA1},
         proto::{
             self, Requirements, ResourceSelector, Severity, credentials::Source,
             resource_selector::Match,
         },
+        structs::{from_struct, to_struct},
     },
 };
 

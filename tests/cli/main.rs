@@ -14,9 +14,6 @@ mod masking;
 mod other_function;
 mod plan;
 mod reference;
-#[allow(dead_code, reason = "these tests use a part")]
-#[path = "../../src/testing/structs.rs"]
-mod structs;
 #[path = "../support/mod.rs"]
 mod support;
 mod unknowns;

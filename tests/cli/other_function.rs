@@ -19,12 +19,10 @@ use tonic::{
     transport::{Server, server::TcpIncoming},
 };
 
-use crate::{
+use crate::support::{
+    grpc::RawCodec,
+    proto::{Resource, RunFunctionRequest, RunFunctionResponse},
     structs::{from_struct, to_struct},
-    support::{
-        grpc::RawCodec,
-        proto::{Resource, RunFunctionRequest, RunFunctionResponse},
-    },
 };
 
 type Answer = dyn Fn(&RunFunctionRequest, &mut RunFunctionResponse) + Send + Sync;

@@ -3,10 +3,12 @@
 import pytest
 from harness import provider
 from harness.api import ref
+from harness.features import Feature
 from harness.fleet import REVISIONS, Fleet
 from harness.manifests import FIXTURES, composition, condition, read
 from test_fleet import approve, tenant
 
+pytestmark = pytest.mark.crossplane_has(Feature.OPERATIONS)
 APPROVED = {
     "pacing": {"maxConcurrent": 3, "stages": [{"count": 1, "approval": True}]},
     "errorBudget": {"allowedCount": 0},

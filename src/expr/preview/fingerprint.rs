@@ -78,12 +78,14 @@ impl<'a> Fingerprint<'a> {
         }
         let mut pending = vec![(&expression.root, false)];
         while let Some((node, is_walked)) = pending.pop() {
-            match path(node) {
-                Some(path) => self.add_path(node, &path, is_walked),
-                None => pending.extend(node.children().into_iter().map(|child| {
-                    (child, matches!(node, Node::Loop { over, .. } if std::ptr::eq(&**over, child)))
-                })),
+            if let Some(path) = path(node) {
+                self.add_path(node, &path, is_walked);
+                continue;
             }
+            // A loop's first child is what it walks.
+            let is_loop = matches!(node, Node::Loop { .. });
+            let children = node.children().into_iter().enumerate();
+            pending.extend(children.map(|(at, child)| (child, is_loop && at == 0)));
         }
     }
 

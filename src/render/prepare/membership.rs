@@ -175,7 +175,9 @@ fn key(
 ) -> Result<Text, Fault> {
     let key = match (&each.key, &item.label) {
         (key, _) if item.is_unknown() => {
-            key.iter().for_each(|key| key.guess(&call.evaluator, place));
+            if let Some(key) = key {
+                key.guess(&call.evaluator, place);
+            }
             let suffix = key.as_ref().map_or("", Interpolated::suffix);
             // Without a prefix, the members of two groups would have one key.
             let prefix = if each.prefix.is_empty() { &format!("{group}-") } else { &each.prefix };
