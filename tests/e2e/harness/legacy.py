@@ -34,7 +34,7 @@ class LegacyScenario(Scenario):
     def _spec(self, machinery: Object) -> Object:
         return machinery
 
-    def reconcile(self) -> None:
+    def _poke(self) -> None:
         # Conditions have no observedGeneration here. The reconcile that overwrites the first mark
         # may have begun earlier, but the next one can't have.
         for _ in range(2):

@@ -190,6 +190,13 @@ class Scenario:
 
     def reconcile(self) -> None:
         """Waits for a reconcile that began after this call, whether or not it succeeds."""
+        # Crossplane reports the generation that the XR has when a reconcile ends, so the first
+        # may have begun earlier.
+        self._poke()
+        self._poke()
+
+    def _poke(self) -> None:
+        """Causes a reconcile, and waits for a report."""
         self._pokes += 1
         poked = self.api.patch(self.xr, {"spec": {"poke": self._pokes}})["metadata"]["generation"]
         self.wait(
@@ -203,8 +210,8 @@ class Scenario:
         def is_at_rest() -> bool:
             before = self.versions()
             # The first may read a cache that lags.
-            self.reconcile()
-            self.reconcile()
+            self._poke()
+            self._poke()
             return is_true(self.live(), "Synced") and self.versions() == before
 
         self.wait("the XR to come to rest", is_at_rest)
