@@ -87,7 +87,7 @@ impl GroupChange {
             is_named: named.is_some(),
             ..Self::default()
         };
-        change.is_finished = number == 0 || has_finished(members, number, tolerated);
+        change.is_finished = number == 0 || change.has_finished(members, tolerated);
         let has_outdated = members.iter().any(Recorded::is_outdated);
         if !has_outdated && change.is_finished {
             return change;
@@ -196,24 +196,30 @@ impl GroupChange {
             ..Admission::default()
         }
     }
-}
 
-fn has_finished(members: &[Recorded], number: u32, tolerated: usize) -> bool {
-    let updated = || members.iter().filter(|member| member.was_updated_by(number));
-    let admissions = || updated().filter_map(|member| member.admission);
-    // A scale-down may have taken the members that were updated last.
-    let has_reached_all = admissions()
-        .any(|it| it.scope.as_ref().is_some_and(|scope| scope.left == "0"))
-        || members.iter().all(|member| {
-            member.tracked.standing == Standing::Missing
-                || member.admission.is_some_and(|it| it.change >= number)
-        });
-    // A member that was made after this change had finished is on trial for the next one.
-    let keeps_it_open = |member: &Recorded| {
-        member.is_on_trial && member.admission.is_some_and(|it| it.since <= number)
-    };
-    has_reached_all
-        && !updated().any(|member| matches!(member.tracked.health, Health::InFlight { .. }))
-        && updated().filter(|member| member.tracked.health == Health::Failed).count() <= tolerated
-        && !members.iter().any(keeps_it_open)
+    fn has_finished(&self, members: &[Recorded], tolerated: usize) -> bool {
+        let number = self.number;
+        let updated = || members.iter().filter(|member| member.was_updated_by(number));
+        let admissions = || updated().filter_map(|member| member.admission);
+        // A named change gives all members one revision. One that has joined since has no record.
+        let given = updated().find_map(|it| it.tracked.live_revision.as_ref());
+        let given = given.filter(|_| self.is_named);
+        // A scale-down may have taken the members that were updated last.
+        let has_reached_all = admissions()
+            .any(|it| it.scope.as_ref().is_some_and(|scope| scope.left == "0"))
+            || members.iter().all(|member| {
+                member.tracked.standing == Standing::Missing
+                    || member.admission.is_some_and(|it| it.change >= number)
+                    || given.is_some() && member.tracked.live_revision.as_ref() == given
+            });
+        // A member that was made after this change had finished is on trial for the next one.
+        let keeps_it_open = |member: &Recorded| {
+            member.is_on_trial && member.admission.is_some_and(|it| it.since <= number)
+        };
+        has_reached_all
+            && !updated().any(|member| matches!(member.tracked.health, Health::InFlight { .. }))
+            && updated().filter(|member| member.tracked.health == Health::Failed).count()
+                <= tolerated
+            && !members.iter().any(keeps_it_open)
+    }
 }

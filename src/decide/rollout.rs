@@ -116,9 +116,15 @@ impl Rollout {
         self.change.newcomer()
     }
 
+    /// Whether more members have failed on their way than the error budget allows, if there is one.
+    /// Without one, a single failure is too many.
+    pub fn has_too_many_failed(&self) -> bool {
+        self.in_states(&[State::Failed]).count() > self.tolerated.unwrap_or(0)
+    }
+
     /// Whether failures on the way to the present revision show that it is bad.
     pub fn is_bad(&self) -> bool {
-        self.tolerated.is_some_and(|tolerated| self.in_states(&[State::Failed]).count() > tolerated)
+        self.tolerated.is_some() && self.has_too_many_failed()
     }
 }
 

@@ -13,8 +13,13 @@ use super::{
     member::{Member, Pin},
 };
 use crate::{
-    call::Call, expr::Bindings, fault::Fault, input::Fleet, kube::fleet_mark::FleetMark,
-    limits::FLEET_BATCH, wire::Text,
+    call::Call,
+    expr::Bindings,
+    fault::Fault,
+    input::Fleet,
+    kube::{fleet_mark::FleetMark, record::Admission},
+    limits::FLEET_BATCH,
+    wire::Text,
 };
 
 const BEING_DELETED: &str = "being deleted";
@@ -50,13 +55,21 @@ impl<'m> Moves<'m> {
     pub fn release(members: &'m [Member], found: &Found) -> Self {
         let (mut moves, newest) = (Self::default(), found.target.meta("name"));
         let mut due = Vec::new();
+        let has_older = members.iter().any(|member| {
+            matches!(member.pin, Pin::Ours | Pin::Frozen(_)) && member.mark.revision != *newest
+        });
         for member in members {
             match &member.pin {
                 Pin::Automatic(_) => moves.updated += 1,
                 Pin::Ours if member.mark.revision == *newest => {
                     moves.updated += 1;
-                    moves.wait(member, "being released");
-                    due.push((member, FleetMark::default()));
+                    // Only its mark keeps the revision from the others, if the rollout goes on.
+                    if has_older && member.mark.is_in_doubt() {
+                        moves.wait(member, "still pinned, since their move has failed or is unfinished, and others are on older revisions (roll back or finish the rollout, with release off)");
+                    } else {
+                        moves.wait(member, "being released");
+                        due.push((member, FleetMark::default()));
+                    }
                 }
                 Pin::Ours => {
                     moves.wait(member, "still pinned, since they are not on this revision");
@@ -112,15 +125,18 @@ impl<'m> Moves<'m> {
                 }
             }
         }
-        let group = Group::of(judged, &judge.change.name, &mut moves);
+        let group = Group::of(judged, &judge, &mut moves);
         let newcomer = paced::decide(call, &judge, group, found, &mut moves)?;
+        let way_back = fleet.revision.as_ref().and_then(|_| way_back(members, &judge));
 
         let enrol = |(member, revision): (&'m Member, &Text)| {
             // Unpinning a canary must not make the fleet forget that it is one.
             if member.mark.revision == **revision {
                 return (member, member.mark.clone());
             }
-            (member, FleetMark { admission: newcomer.clone(), ..FleetMark::at(revision) })
+            let way_back = way_back.as_ref().filter(|_| revision != target);
+            let admission = newcomer.as_ref().or(way_back).cloned();
+            (member, FleetMark { admission, ..FleetMark::at(revision) })
         };
         moves.add_batch(automatic.into_iter().map(enrol));
         Ok(moves)
@@ -142,6 +158,19 @@ impl<'m> Moves<'m> {
         self.remark(member, remark);
         self.state = self.state.max(State::Waiting);
     }
+}
+
+/// For a new XR, which starts on the newest revision while the fleet rests on a named one. With the
+/// target as its base, its move is a rollback, and waits for no stage.
+fn way_back(members: &[Member], judge: &Judge) -> Option<Admission> {
+    let is_there = |it: &Member| matches!(it.pin, Pin::Ours) && it.mark.revision == *judge.target;
+    let change = judge.change.last_number.saturating_add(1);
+    members.iter().any(is_there).then(|| Admission {
+        change,
+        since: change,
+        base: Some(judge.target.to_string()),
+        ..Admission::default()
+    })
 }
 
 /// An XR that the filter can't judge stays where it is. Its author must not be able to fail the run.

@@ -1,5 +1,6 @@
 mod cluster;
 mod edits;
+mod endings;
 mod enrolment;
 mod fixes;
 mod rollouts;

@@ -24,7 +24,7 @@ pub struct FleetMark {
     /// Every soak and approval of its change is over.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub passed: bool,
-    /// It had settled, and went down while the rollout was still at work.
+    /// It had settled, and went down while the rollout was still at work. It has not recovered.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub relapsed: bool,
     /// Only if it had troubles of its own before the move, and has not settled since.
@@ -78,6 +78,12 @@ impl FleetMark {
         let admission =
             self.admission.clone().map(|it| Admission { stage: None, gated: false, ..it });
         Self { admission, ..Self::at(&self.revision) }
+    }
+
+    /// For a troubled XR that is no worse for its move. A provider may refuse the change only
+    /// later, so the mark still says if the XR had reported no failure.
+    pub fn excused(&self) -> Self {
+        Self { was: self.was.filter(|was| *was == Trouble::Unsettled), ..self.uncounted() }
     }
 
     /// Whoever owns an XR can edit its mark, and one mark can open a gate for all the others. So

@@ -41,6 +41,8 @@ pub struct Slots<'a> {
     stage_room: usize,
     /// The first stage has yet to start, and a soak or an approval is to come.
     wants_canary: bool,
+    /// A member that is down is out of service, so it may be updated in any location.
+    repairs_skip_stages: bool,
     /// The members that count toward the cap against every operation.
     in_flight: Vec<ResourceId>,
     /// Those that are in flight to an earlier revision. Each may use its own slot for the new one.
@@ -82,6 +84,7 @@ impl<'a> Slots<'a> {
                 Gate::Settling | Gate::Soaking(_) | Gate::AwaitingApproval(_) => 0,
             },
             wants_canary: rollout.is_gated && !rollout.members.iter().any(|it| it.is_of_change),
+            repairs_skip_stages: group.repairs_skip_stages,
             in_flight: Vec::new(),
             superseded: BTreeSet::new(),
             out_of_service: BTreeSet::new(),
@@ -179,9 +182,11 @@ impl<'a> Slots<'a> {
             }
         }
         let is_elsewhere = |here| self.locations.iter().any(|there| *there != here);
+        let keeps_to_location =
+            operation.state > State::Down || !self.repairs_skip_stages && !operation.is_repair;
         Ok(if !operation.is_repair && self.stage_room == 0 {
             Some(Reason::Stage(self.group))
-        } else if operation.state > State::Down && operation.location.is_some_and(is_elsewhere) {
+        } else if keeps_to_location && operation.location.is_some_and(is_elsewhere) {
             Some(Reason::Location(self.group))
         } else {
             None

@@ -5,7 +5,7 @@
 
 use super::{
     Moves,
-    role::{Judged, Role},
+    role::{Judge, Judged, Role},
 };
 use crate::{assess::Health, fleet::member::Member};
 
@@ -15,7 +15,9 @@ pub struct Group<'m> {
     pub has_stand_ins: bool,
     /// Some XRs have yet to move, and are not members.
     pub has_left_out: bool,
-    /// They were no worse, and count toward nothing from now on.
+    /// A limit on the XRs in flight, besides the cap.
+    pub most_in_flight: usize,
+    /// They were no worse, and count toward nothing unless they get worse.
     pub excused: Vec<&'m Member<'m>>,
 }
 
@@ -29,8 +31,19 @@ enum Turn {
 }
 
 impl<'m> Group<'m> {
-    pub fn of(mut members: Vec<Judged<'m>>, change: &str, moves: &mut Moves<'m>) -> Self {
-        let turn = turn(&members, change);
+    pub fn of(mut members: Vec<Judged<'m>>, judge: &Judge, moves: &mut Moves<'m>) -> Self {
+        let turn = turn(&members, &judge.change.name);
+        let awaited = suspended_canary(&members, judge);
+        if let Some(member) = awaited {
+            moves.wait(member, "suspended while unsettled from an earlier move, and so holding up this revision (resume it, or leave it out with filter)");
+        }
+        let most_in_flight = match turn {
+            _ if awaited.is_some() => 0,
+            // Within an error budget, a stand-in that fails would free its slot for the next.
+            Turn::StandIns if members.iter().any(is_standing_in) => 0,
+            Turn::StandIns => 1,
+            Turn::Sound | Turn::Rest => usize::MAX,
+        };
         let (mut has_stand_ins, mut has_left_out, mut excused) = (false, false, Vec::new());
         members.retain_mut(|it| {
             let waits = match (it.role, turn) {
@@ -57,8 +70,29 @@ impl<'m> Group<'m> {
             }
             waits.is_none()
         });
-        Self { members, has_stand_ins, has_left_out, excused }
+        Self { members, has_stand_ins, has_left_out, most_in_flight, excused }
     }
+}
+
+fn is_standing_in(it: &Judged) -> bool {
+    matches!(it.role, Role::Moved | Role::NoWorse | Role::Worse | Role::Withdrawn)
+        && it.trouble().is_some()
+}
+
+/// An XR that would be the first to try a fix, if it were not suspended. A healthy XR must not take
+/// its place. A rollback needs no canary.
+fn suspended_canary<'m>(members: &[Judged<'m>], judge: &Judge) -> Option<&'m Member<'m>> {
+    let is_hurt = |it: &&Judged| {
+        let mark = &it.member.mark;
+        let base = mark.admission.as_ref().and_then(|admission| admission.base.as_deref());
+        it.role == Role::Suspended
+            && it.tracked.health != Health::Settled
+            && mark.is_in_doubt()
+            && mark.was.is_none()
+            && base != Some(&*judge.target)
+    };
+    let has_begun = members.iter().any(|it| it.member.mark.was_moved_by(&judge.change.name));
+    members.iter().find(is_hurt).filter(|_| !has_begun).map(|it| it.member)
 }
 
 fn turn(members: &[Judged], change: &str) -> Turn {

@@ -30,9 +30,12 @@ pub fn decide<'m>(
     let members: Vec<_> =
         group.members.iter().map(|it| (it.member, it.role, it.trouble())).collect();
     let roster = Roster::of_one_group(members.iter().map(|it| judge.resource(it.0)).collect());
+    let mut noted: Vec<_> = group.excused.iter().map(|it| (*it, it.mark.excused())).collect();
+    for it in group.members.iter().filter(|it| it.member.mark.moved.is_none()) {
+        noted.extend(notes::news_of_excused(it, call.now).map(|mark| (it.member, mark)));
+    }
     let tracked = group.members.into_iter().map(|it| as_counted(call, it, moves)).collect();
-    let allowance =
-        judge.allowance.clone().at_most(if group.has_stand_ins { 1 } else { usize::MAX });
+    let allowance = judge.allowance.clone().at_most(group.most_in_flight);
     let mut assessment = assess::of_one_group(call, &roster, tracked, allowance, &judge.change)?;
 
     // Crossplane knows already that no XR could work on the target.
@@ -56,7 +59,6 @@ pub fn decide<'m>(
     }
     let moment =
         Moment { has_passed: rollout.gate == Gate::Passed, is_at_work: is_at_work(rollout) };
-    let mut noted: Vec<_> = group.excused.iter().map(|it| (*it, it.mark.uncounted())).collect();
     for (&(member, role, _), facts) in members.iter().zip(&outcome.assessment.resources) {
         if let (Role::Moved | Role::NoWorse, Some(tracked)) = (role, &facts.tracked) {
             noted.extend(notes::news(&member.mark, tracked, moment).map(|mark| (member, mark)));
@@ -118,6 +120,7 @@ fn is_at_work(rollout: &Rollout) -> bool {
     has_outdated(rollout)
         || rollout.in_states(&[decide::State::InFlight]).next().is_some()
         || rollout.gate != Gate::Passed
+        || rollout.has_too_many_failed()
 }
 
 /// `hold` says why nothing at all may move, if it may not.

@@ -34,6 +34,8 @@ pub enum Role {
     Moved,
     /// It was troubled or suspended before its move, and reports nothing worse on the target.
     NoWorse,
+    /// It was excused as no worse, and reports a failure before it has settled on the target.
+    Worse,
     /// It is on the target, and counts toward nothing. A new XR is such a one.
     Uncounted,
     /// Someone has paused it or changed its pin, while its move was in doubt.
@@ -104,7 +106,9 @@ impl<'m> Judge<'m> {
         let (mark, judged) = (&member.mark, |role, tracked| Ok(Judged { member, role, tracked }));
         if mark.revision == *self.target {
             if mark.moved.is_none() {
-                return judged(Role::Uncounted, self.at_present(call, member)?);
+                let tracked = self.at_present(call, member)?;
+                let is_worse = mark.was.is_some() && tracked.health == Health::Failed;
+                return judged(if is_worse { Role::Worse } else { Role::Uncounted }, tracked);
             }
             let tracked = self.since_its_move(call, member)?;
             let role = if is_no_worse(member, &tracked) { Role::NoWorse } else { Role::Moved };
@@ -153,6 +157,10 @@ impl<'m> Judge<'m> {
             // An XR can fail and stay Ready, so that condition's clock would not restart the soak.
             (Health::Settled, Some(progress)) if member.mark.relapsed => {
                 progress.settled = Some(call.now);
+            }
+            // It went down during the rollout, so its failure counts beyond the last move.
+            (Health::Degraded, _) if member.mark.relapsed && !tracked.failures.is_empty() => {
+                tracked.health = Health::Failed;
             }
             _ => {}
         }

@@ -230,3 +230,35 @@ fn a_claims_xr_does_not_fail_a_fix_that_it_has_yet_to_get() {
     cluster.run();
     cluster.assert_state("Waiting: 0 of 1 updated, 1 in flight, 0 failed");
 }
+
+#[test]
+fn a_fix_keeps_to_one_location_and_a_rollback_of_failed_xrs_does_not() {
+    let mut cluster = Cluster::enrolled("pacing: {}, errorBudget: {}", 3);
+    cluster.roll_to("v2-bad");
+    cluster.input["pacing"] = yaml("{oneLocationAtATime: object.metadata.name}");
+    assert_eq!(cluster.clone().roll_to("v3-bad"), ["x1"]);
+    assert_eq!(cluster.clone().roll_to("v3"), ["x1", "x2", "x3"]);
+    assert_eq!(cluster.roll_to("v1"), ["x1 x2 x3"]);
+}
+
+#[test]
+fn a_failed_canary_that_is_suspended_holds_the_fix_until_it_is_resumed_or_left_out() {
+    let mut cluster = Cluster::enrolled(APPROVED, 3);
+    cluster.roll_to("v2-bad");
+    cluster.annotate("App", "x1", names::SUSPEND, "true");
+    assert_eq!(cluster.roll_to("v3"), NOTHING);
+    assert!(cluster.state().contains("(resume it, or leave it out with filter): ns/x1"));
+    let mut filtered = cluster.clone();
+    filtered.input["filter"] = "object.metadata.name != 'x1'".into();
+    assert_eq!(filtered.roll(), ["x2"]);
+    cluster.annotate("App", "x1", names::SUSPEND, "false");
+    assert_eq!(cluster.roll(), ["x1"]);
+}
+
+#[test]
+fn a_failed_xr_that_is_suspended_holds_no_rollback() {
+    let mut cluster = Cluster::enrolled("pacing: {}, errorBudget: {}", 2);
+    cluster.roll_to("v2-bad");
+    cluster.annotate("App", "x1", names::SUSPEND, "true");
+    assert_eq!(cluster.roll_to("v1"), ["x2", "x1"]);
+}

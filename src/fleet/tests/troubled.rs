@@ -83,7 +83,6 @@ fn unsettled_xrs_that_are_no_worse_stop_nothing_and_are_named() {
     assert_eq!(cluster.roll_to("v2"), ["x5"]);
     cluster.approve();
     assert_eq!(cluster.roll(), ["x1 x2", "x3 x4"]);
-    cluster.set_broken("x2", true);
     cluster.assert_state("Released: 5 of 5 updated, 0 in flight, 0 failed; on this revision and unsettled, but not counted: ns/x1, ns/x2,");
 }
 
@@ -141,4 +140,45 @@ fn suspended_xrs_wait_for_another_to_try_the_revision_and_a_new_one_will_not_do(
     assert_eq!(cluster.roll(), ["x2"]);
     cluster.approve();
     assert_eq!(cluster.roll(), ["x1"]);
+}
+
+/// `x2` and `x3` are unready before their move to `v2`, and after it.
+fn excused() -> Cluster {
+    let mut cluster = in_outage("errorBudget: {}", 3);
+    cluster.set_unready("x1", false);
+    cluster.roll_to("v2");
+    cluster.assert_state("Released: 3 of 3");
+    cluster
+}
+
+#[test]
+fn an_unsettled_xr_that_fails_a_while_after_its_move_counts_and_tries_the_fix() {
+    let mut cluster = excused();
+    cluster.set_broken("x3", true);
+    cluster.assert_state("Paused: 2 of 3 updated, 0 in flight, 1 failed");
+    assert_eq!(cluster.roll(), NOTHING);
+    assert_eq!(cluster.clone().roll_to("v3-bad"), ["x3"]);
+    cluster.set_broken("x3", false);
+    cluster.roll();
+    cluster.assert_state("Released: 3 of 3");
+}
+
+#[test]
+fn an_unsettled_xr_may_be_paused_after_its_move_or_fail_once_it_has_settled() {
+    let mut cluster = excused();
+    cluster.annotate("App", "x2", names::PAUSED, "true");
+    cluster.set_unready("x3", false);
+    cluster.roll();
+    cluster.set_broken("x3", true);
+    cluster.assert_state("Released");
+}
+
+#[test]
+fn a_stand_in_is_alone_whatever_the_budget() {
+    let settings = "pacing: {stages: [{count: 3, approval: true}]}, errorBudget: {allowedCount: 2}";
+    let mut cluster = in_outage(settings, 4);
+    assert_eq!(cluster.roll_to("v2-bad"), ["x1"]);
+    assert!(cluster.state().contains("choose another with filter"));
+    cluster.input["filter"] = "object.metadata.name != 'x1'".into();
+    assert_eq!(cluster.roll(), ["x2"]);
 }
