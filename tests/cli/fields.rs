@@ -124,7 +124,8 @@ fn xrds_that_cannot_be_used_are_a_finding() {
         (&[("a.yaml", &*other_version)][..], "no XRD that was given defines"),
         (&[("a.yaml", XRD), ("b.yaml", &other_schema)], "several XRDs define"),
     ] {
-        assert_has(&run_in(&scenario(&ours(""), files), &["validate", "."], b"").stdout, &[why]);
+        let folder = scenario(&ours(""), files);
+        assert_has(&run_in(&folder, &["validate", "."], b"").stdout, &[why]);
     }
 }
 
