@@ -56,7 +56,8 @@ def assert_waves(scenario, *waves):
             release(scenario, key)
     scenario.settle()
     assert terminating(scenario) == []
-    assert scenario.sequenced() == ("Released", "nothing waits")
+    # Crossplane answers look-ups from a cache, which may still have the last object.
+    scenario.wait("the end", lambda: scenario.sequenced() == ("Released", "nothing waits"))
 
 
 @pytest.mark.claimed_if_legacy
