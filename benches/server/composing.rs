@@ -49,12 +49,12 @@ fn go_templating() -> Json {
 }
 
 fn kro() -> Json {
-    let mut body = instance("app-${each.name}");
-    body["metadata"]["name"] = "${each.name}".into();
+    let mut body = instance("app-${entry.name}");
+    body["metadata"]["name"] = "${entry.name}".into();
     json!({
         "apiVersion": "kro.fn.crossplane.io/v1alpha1",
         "kind": "ResourceGraph",
-        "resources": [{"id": "app", "forEach": [{"each": "${schema.spec.instances}"}], "template": body}],
+        "resources": [{"id": "app", "forEach": [{"entry": "${schema.spec.instances}"}], "template": body}],
     })
 }
 
