@@ -64,7 +64,11 @@ fn add_schemas(request: &mut Json, xr: &Json) {
     for object in [xr, &as_live(instance("app"), "app")] {
         let (api_version, kind) = (object["apiVersion"].as_str(), object["kind"].as_str());
         let mut schema = schema_of(object);
-        schema["properties"]["metadata"] = json!({"type": "object"});
+        let text = json!({"type": "string"});
+        let texts = json!({"type": "object", "additionalProperties": text});
+        let fields =
+            json!({"name": text, "namespace": text, "labels": texts, "annotations": texts});
+        schema["properties"]["metadata"] = json!({"type": "object", "properties": fields});
         request["requiredSchemas"][format!("{}, Kind={}", api_version.unwrap(), kind.unwrap())] =
             schema;
     }
