@@ -55,7 +55,15 @@ def kubectl(needs, api, tmp_path):
 
 def approve(scenario, kubectl):
     """Runs the command in the condition's message."""
-    (arguments,) = re.findall(r"kubectl (annotate .*? --overwrite)", scenario.sequenced()[1])
+    commands = []
+
+    def has_command():
+        commands[:] = re.findall(r"kubectl (annotate .*? --overwrite)", scenario.sequenced()[1])
+        return commands
+
+    # A reconcile from a cache that lags may report an earlier state for a moment.
+    scenario.wait("the command that approves", has_command)
+    (arguments,) = commands
     kubectl(*shlex.split(arguments))
 
 
