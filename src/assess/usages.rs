@@ -2,6 +2,7 @@
 
 mod leaving;
 mod naming;
+mod support;
 mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,6 +38,9 @@ pub fn run(
     if let Some(settings) = call.input.usages {
         let deletion = order.of_deletion(call, roster)?;
         usages = compose(call, roster, &order.chains, &deletion, settings)?;
+        if !usages.is_empty() {
+            support::check(call, roster, settings)?;
+        }
     }
     for id in usages.iter().filter_map(|(key, _)| roster.find(key)) {
         facts[id].want = Want::Body;

@@ -157,3 +157,30 @@ fn a_live_native_usage_stays_while_its_ends_are_desired_and_ordered() {
     world.converge();
     assert_eq!(world.keys(), "a b b-a-usage c");
 }
+
+/// Its XR has the layout of Crossplane 1.
+fn of_older_xr() -> Case {
+    pair("", "").xr("spec", "{resourceRefs: []}")
+}
+
+#[test]
+fn crossplane_1_is_refused_the_usages_of_crossplane_2() {
+    let name = of_older_xr().run().0.requirements.unwrap().resources.into_keys().next().unwrap();
+    let answered = |case: Case, field| case.set(&[field, &name], json!([]));
+    let first = answered(of_older_xr(), "extraResources");
+    assert_has(&first.fatal(), &["usageVersion: this is Crossplane 1"]);
+    assert_eq!(answered(first, "requiredResources").keys(), "a b b-a-usage");
+}
+
+#[test]
+fn crossplanes_version_is_asked_only_while_it_matters_and_is_in_doubt() {
+    let outcome = of_older_xr().run();
+    for (why, case) in [
+        ("a Usage is live", with_live_usages(of_older_xr(), &outcome)),
+        ("v1 is set", of_older_xr().set(&["input", "usageVersion"], json!("v1"))),
+        ("it has capabilities", of_older_xr().set(&["capabilities"], json!([1]))),
+        ("the XR is of Crossplane 2", pair("", "")),
+    ] {
+        assert_eq!(case.run().0.requirements, None, "{why}");
+    }
+}

@@ -36,7 +36,7 @@ def test_a_secret_looked_up_by_name_alone_fails_the_reconcile(scenario):
 
 
 @pytest.mark.crossplane_lacks(Feature.NAMESPACED_XRS)
-def test_usages_of_the_default_version_stop_the_xr_until_it_forgets_them(scenario):
+def test_usages_of_the_default_version_are_refused_until_the_composition_is_corrected(scenario):
     step_input = {
         "resources": [{"name": key, "resource": widget()} for key in ["db", "app"]],
         "rules": [{"sequence": ["db", "app"]}],
@@ -47,15 +47,9 @@ def test_usages_of_the_default_version_stop_the_xr_until_it_forgets_them(scenari
     scenario.settle()
     provider.make_ready(scenario.api, scenario.widgets()["db"])
     scenario.wait("the failure", scenario.failure)
-    assert "protection.crossplane.io" in scenario.failure()
+    assert "set usageVersion: v1" in scenario.failure()
 
-    # The XR now refers to a Usage of an unknown kind, and Crossplane reads it before any step runs.
     scenario.recompose(scenario.step(step_input))
-    scenario.reconcile()
-    assert "cannot get existing composed resources" in scenario.failure()
-
-    references = scenario.live()["spec"]["resourceRefs"]
-    scenario.edit(resourceRefs=[each for each in references if each["kind"] == "Widget"])
     scenario.finish()
     assert scenario.resources().keys() == {"db", "app", "app-db-usage"}
 
