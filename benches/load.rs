@@ -118,11 +118,28 @@ fn amplified(times: usize) -> Bytes {
 fn costly(item: &str) -> Bytes {
     let list = format!("context.l.map(a, context.l.map(b, context.l.map(c, {item})))");
     let rule = json!({"sequence": [], "condition": format!("size({list}) > 0")});
-    with_context(json!({"rules": [rule]}), &json!({"l": (0..1_000).collect::<Json>()}))
+    let text = format!("[{}0]", r#"{"":0},"#.repeat(1_000));
+    let context = json!({"l": (0..1_000).collect::<Json>(), "json": text});
+    with_context(json!({"rules": [rule]}), &context)
+}
+
+/// It opens empty maps of the request until it reaches the work limit.
+fn opening() -> Bytes {
+    let rule = json!({"sequence": [], "condition": "context.l.all(a, size(a) > 0)"});
+    let lists = vec![Json::from(vec![json!({}); 1_000]); 4_000];
+    with_context(json!({"rules": [rule]}), &json!({"l": lists}))
 }
 
 /// They fill memory in different ways: with many small blocks, and with a few large ones.
-const COSTLY_ITEMS: [&str; 4] = ["{'k': [c]}", "c", "[c].map(x, x)", "lists.range(50000)"];
+const COSTLY_ITEMS: [&str; 7] = [
+    "{'k': [c]}",
+    "c",
+    "[c].map(x, x)",
+    "lists.range(50000)",
+    "[[[[{}]]]]",
+    "string(c)",
+    "json.unmarshal(context.json)",
+];
 
 async fn many_small_calls(title: &str, calls: usize, request: impl Fn(usize) -> Bytes) {
     const SAMPLES: usize = 10;
@@ -234,7 +251,7 @@ async fn costly_calls(calls: usize, items: &[&str]) {
 
 /// Every pool is full at once.
 async fn mixed_calls() {
-    let (server, start) = (Server::start(), Instant::now());
+    let server = Server::start();
     let repeat = async |request: Bytes, callers: usize, calls: usize| {
         let caller = async |_| {
             for _ in 0..calls {
@@ -243,10 +260,11 @@ async fn mixed_calls() {
         };
         join_all((0..callers).map(caller)).await;
     };
-    let costly = COSTLY_ITEMS.map(|item| repeat(costly(item), 2, 1));
+    let costly = COSTLY_ITEMS.map(costly).into_iter().chain([opening()]).map(|it| repeat(it, 1, 2));
     let large = [(padded(3 * MIB), 80, 3), (amplified(300), 10, 1), (padded(60 * MIB), 2, 2)];
     let large = large.map(|(request, callers, calls)| repeat(request, callers, calls));
-    join_all(costly.into_iter().chain(large)).await;
+    let start = Instant::now();
+    join_all(costly.chain(large)).await;
     let title = "100 callers with costly calls, and messages of 3, 30 and 60 MiB";
     server.report(title, &format!("{:.1?}, no errors", start.elapsed()));
 }

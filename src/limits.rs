@@ -114,7 +114,7 @@ impl Budget {
     pub fn new(effort: Effort) -> Self {
         let (max_steps, max_output) = match effort {
             Effort::Light => (50_000, MIB / 2),
-            Effort::Medium => (WORK / 10, 8 * MIB),
+            Effort::Medium => (WORK / 20, 8 * MIB),
             Effort::Full => (WORK, COMPOSED_BYTES),
         };
         Self {

@@ -27,7 +27,7 @@ use tonic::{
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use self::{
-    admission::{MEDIUM_TURNS, Pools},
+    admission::{FULL_TURNS, MEDIUM_TURNS, Pools},
     connection::Connection,
     listen::Listener,
     runner::Runner,
@@ -87,20 +87,15 @@ fn other(error: impl Error) -> ServeError {
 /// Serves until SIGTERM or SIGINT, and then finishes the calls in flight.
 pub fn serve(config: Config) -> Result<(), ServeError> {
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
-    let start = |workers| {
-        tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(workers)
-            .max_blocking_threads(MEDIUM_TURNS)
-            .thread_stack_size(limits::STACK_BYTES + MIB)
-            .enable_all()
-            .build()
-            .map_err(other)
-    };
-    let (runtime, full_effort_thread) = (start(workers)?, start(1)?);
-    let runner = Arc::new(Runner::new(full_effort_thread.handle().clone()));
-    let outcome = runtime.block_on(run(config, runner));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .max_blocking_threads(MEDIUM_TURNS + FULL_TURNS)
+        .thread_stack_size(limits::STACK_BYTES + MIB)
+        .enable_all()
+        .build()
+        .map_err(other)?;
+    let outcome = runtime.block_on(run(config, Arc::default()));
     runtime.shutdown_background();
-    full_effort_thread.shutdown_background();
     outcome
 }
 

@@ -29,6 +29,10 @@ use self::{
     workload::{Program, Scenario},
 };
 
+/// The echo server runs in this program, and must have what ours has.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 struct Args {
     /// A binary named function-go-templating or function-kro, or one that takes function-sequencer's input.

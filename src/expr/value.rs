@@ -19,8 +19,11 @@ use crate::{
 
 pub type Evaluated<T = Val> = Result<T, EvalError>;
 
-/// Steps to open or build one item of a map or a list. The rate also bounds their memory.
+/// Steps to open or build one item of a map or a list. The rate also bounds their memory, which
+/// the server counts on being about ten bytes for each step.
 pub const ITEM_COST: usize = 4;
+/// Further steps to open an item that is a map or a list itself, which takes four times the memory.
+const NESTED_COST: usize = 3 * ITEM_COST;
 
 /// How the protocol's doubles appear in CEL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,28 +71,33 @@ impl Key {
 #[derive(Debug)]
 pub struct List {
     pub origin: Origin,
-    source: Option<wire::List>,
-    items: OnceLock<Vec<Val>>,
+    source: Option<Box<wire::List>>,
+    items: OnceLock<Box<[Val]>>,
 }
 
 impl List {
     pub fn items(&self, budget: &Budget) -> Evaluated<&[Val]> {
         if let (None, Some(source)) = (self.items.get(), &self.source) {
             let origin = self.origin.child(None)?;
-            budget.spend(ITEM_COST * source.len())?;
-            let items = source.items()?.iter().map(|item| Val::read(item, origin)).collect();
-            let _ = self.items.set(items);
+            let count = source.len();
+            budget.spend(ITEM_COST * count)?;
+            let mut items = Vec::with_capacity(count);
+            for item in source.clone().values() {
+                items.push(Val::open(&item?, origin, budget)?);
+            }
+            let _ = self.items.set(items.into());
         }
-        Ok(self.items.get().map_or(&[], Vec::as_slice))
+        Ok(self.items.get().map_or(&[], Box::as_ref))
     }
 }
 
 #[derive(Debug)]
 pub struct Map {
     pub origin: Origin,
-    source: Source,
+    /// `None` is [`Source::Built`]. A loop can build a million maps, so each byte here counts.
+    source: Option<Box<Source>>,
     /// Sorted by key.
-    entries: OnceLock<Vec<(Key, Val)>>,
+    entries: OnceLock<Box<[(Key, Val)]>>,
 }
 
 #[derive(Debug)]
@@ -106,25 +114,27 @@ pub enum Source {
 
 impl Map {
     pub fn source(&self) -> &Source {
-        &self.source
+        self.source.as_deref().unwrap_or(&Source::Built)
     }
 
     pub fn entries(&self, budget: &Budget) -> Evaluated<&[(Key, Val)]> {
         if self.entries.get().is_none() {
-            let _ = self.entries.set(self.open(budget)?);
+            let _ = self.entries.set(self.open(budget)?.into());
         }
-        Ok(self.entries.get().map_or(&[], Vec::as_slice))
+        Ok(self.entries.get().map_or(&[], Box::as_ref))
     }
 
     fn open(&self, budget: &Budget) -> Evaluated<Vec<(Key, Val)>> {
-        match &self.source {
+        match self.source() {
             Source::Document(document) => {
                 budget.spend(2 * ITEM_COST * document.len())?;
                 let (entries, origin) = (document.entries()?, self.origin.of_object(document));
-                let read = |(key, value): &wire::Entry| {
-                    Ok((Key::Text(key.clone()), Val::read(value, origin.child(Some(key))?)))
-                };
-                entries.iter().map(read).collect()
+                let mut opened = Vec::with_capacity(entries.len());
+                for (key, value) in Arc::unwrap_or_clone(entries) {
+                    let value = Val::open(&value, origin.child(Some(&key))?, budget)?;
+                    opened.push((Key::Text(key), value));
+                }
+                Ok(opened)
             }
             Source::Resources(resources) => {
                 budget.spend(16 * ITEM_COST * resources.len())?;
@@ -146,7 +156,7 @@ impl Map {
     }
 
     pub fn has(&self, key: &Key, budget: &Budget) -> Evaluated<bool> {
-        let unset = matches!((&self.source, key), (Source::Message { unset }, Key::Text(name))
+        let unset = matches!((self.source(), key), (Source::Message { unset }, Key::Text(name))
             if unset.contains(&&**name));
         Ok(!unset && self.get(key, budget)?.is_some())
     }
@@ -164,20 +174,28 @@ impl Val {
             Value::Text(text) => Self::Text(text.clone()),
             Value::Map(map) => Self::lazy_map(Source::Document(map.clone()), origin),
             Value::List(list) => {
-                let source = Some(list.clone());
+                let source = Some(Box::new(list.clone()));
                 Self::List(Arc::new(List { origin, source, items: OnceLock::new() }))
             }
             Value::Opaque(_) => Self::Unreadable,
         }
     }
 
+    fn open(item: &Value, origin: Origin, budget: &Budget) -> Evaluated {
+        if matches!(item, Value::Map(_) | Value::List(_)) {
+            budget.spend(NESTED_COST)?;
+        }
+        Ok(Self::read(item, origin))
+    }
+
     pub fn lazy_map(source: Source, origin: Origin) -> Self {
+        let source = Some(Box::new(source));
         Self::Map(Arc::new(Map { origin, source, entries: OnceLock::new() }))
     }
 
     pub fn list(items: Vec<Self>) -> Evaluated {
         let origin = Origin::built(items.iter())?;
-        Ok(Self::List(Arc::new(List { origin, source: None, items: items.into() })))
+        Ok(Self::List(Arc::new(List { origin, source: None, items: fitted(items) })))
     }
 
     pub fn map(mut entries: Vec<(Key, Self)>, source: Source, zone: Zone) -> Evaluated {
@@ -186,7 +204,8 @@ impl Val {
             return Err(EvalError::Failed { function: "a map", why: "it repeats a key" });
         }
         let origin = Origin { zone, ..Origin::built(entries.iter().map(|entry| &entry.1))? };
-        Ok(Self::Map(Arc::new(Map { origin, source, entries: entries.into() })))
+        let source = (!matches!(source, Source::Built)).then(|| Box::new(source));
+        Ok(Self::Map(Arc::new(Map { origin, source, entries: fitted(entries) })))
     }
 
     /// A protocol message, from each field's name, value and whether it is set.
@@ -257,10 +276,10 @@ impl Val {
         }
     }
 
-    fn built_depth(&self) -> usize {
+    fn built_depth(&self) -> u16 {
         match self {
             Self::List(list) if list.source.is_none() => list.origin.depth,
-            Self::Map(map) if matches!(map.source, Source::Built) => map.origin.depth,
+            Self::Map(map) if map.source.is_none() => map.origin.depth,
             Self::Optional(Some(inner)) => inner.built_depth(),
             _ => 0,
         }
@@ -306,6 +325,18 @@ impl Val {
             name => name,
         }
     }
+}
+
+/// Without the spare room, which no step has paid for. Shrinking a small block in place would
+/// leave a hole that fits nothing else, so its items are moved.
+fn fitted<T>(mut items: Vec<T>) -> OnceLock<Box<[T]>> {
+    const SMALL: usize = 64;
+    if items.len() < items.capacity() && items.len() < SMALL {
+        let mut exact = Vec::with_capacity(items.len());
+        exact.append(&mut items);
+        items = exact;
+    }
+    items.into_boxed_slice().into()
 }
 
 impl From<&Key> for Val {

@@ -96,6 +96,19 @@ fn composed_resources_are_limited_in_number_and_bytes() {
 }
 
 #[test]
+fn opening_a_map_costs_more_than_a_number_since_it_takes_more_memory() {
+    let fits = |item: Json| {
+        let case = Case::native("rules: [{sequence: [], condition: 'size(context.l) > 0'}]");
+        let case = case.set(&["context", "l"], vec![item; 5_000].into());
+        let request = Request::decode(&encode_request(&case.0, 0)).unwrap();
+        let function = Function::default();
+        function.respond(&request, 0);
+        function.respond_within(&request, 0, &Budget::new(Effort::Light)).is_some()
+    };
+    assert_eq!([json!(1), json!({}), json!([])].map(fits), [true, false, false]);
+}
+
+#[test]
 fn templates_count_towards_the_bytes() {
     let large = Case::native("templates: {apply: [{match: [.*], names: [t]}]}")
         .set(&["input", "templates", "inline", "t", "data"], json!("x".repeat(MIB - 1_000)));

@@ -14,6 +14,7 @@ use crate::limits::MIB;
 
 /// Calls that may run at once with a medium budget.
 pub const MEDIUM_TURNS: usize = 3;
+pub const FULL_TURNS: usize = 1;
 
 /// Bytes that keep small messages out of the queues. Nobody waits for these.
 const RESERVE_BYTES: usize = 16 * MIB;
@@ -42,7 +43,7 @@ impl Pool {
         match self {
             Self::RequestBytes => 64 * MIB,
             Self::MediumTurns => MEDIUM_TURNS,
-            Self::FullTurns => 1,
+            Self::FullTurns => FULL_TURNS,
             Self::ResponseBytes => 32 * MIB,
         }
     }

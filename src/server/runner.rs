@@ -7,7 +7,6 @@ use std::{
 };
 
 use bytes::Bytes;
-use tokio::runtime::Handle;
 use tonic::Status;
 
 use super::{
@@ -24,11 +23,10 @@ use crate::{
 /// more than most calls do.
 const INLINE_BYTES: usize = MIB;
 
+#[derive(Default)]
 pub struct Runner {
     function: Function,
     pub metrics: Arc<Metrics>,
-    /// Always the same thread, because the allocator keeps what a thread has freed for that thread.
-    full_effort_thread: Handle,
 }
 
 /// A request that has been read.
@@ -49,10 +47,6 @@ impl Drop for CancelOnDrop {
 }
 
 impl Runner {
-    pub fn new(full_effort_thread: Handle) -> Self {
-        Self { function: Function::default(), metrics: Arc::default(), full_effort_thread }
-    }
-
     /// The response, and the share to encode it in. Dropping the future stops the work.
     pub async fn run(self: &Arc<Self>, call: Admitted) -> Result<(Response, Share), Status> {
         if call.bytes.len() <= INLINE_BYTES {
@@ -78,9 +72,8 @@ impl Runner {
         call: &Admitted,
         effort: Effort,
     ) -> Result<Option<(Response, Share)>, Status> {
-        let is_full = effort == Effort::Full;
-        let turn =
-            call.caller.turn(if is_full { Pool::FullTurns } else { Pool::MediumTurns }).await;
+        let pool = if effort == Effort::Full { Pool::FullTurns } else { Pool::MediumTurns };
+        let turn = call.caller.turn(pool).await;
         let cancellation = Cancellation::default();
         let _cancel = CancelOnDrop(cancellation.clone());
         let (runner, Admitted { bytes, share, .. }) = (Arc::clone(self), call.clone());
@@ -92,11 +85,7 @@ impl Runner {
             let response = response.inspect(|response| runner.report(&request, response));
             Ok::<_, Status>(response.map(|response| (response, turn)))
         };
-        let task = if is_full {
-            self.full_effort_thread.spawn(async { work() })
-        } else {
-            tokio::task::spawn_blocking(work)
-        };
+        let task = tokio::task::spawn_blocking(work);
         // The turn lasts until the response has its share, or unsent responses would pile up.
         let Some((response, _turn)) = task.await.map_err(|_| bug())?? else { return Ok(None) };
         let share = call.caller.share(Pool::ResponseBytes, response.wire_len()).await;

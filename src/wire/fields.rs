@@ -153,11 +153,20 @@ impl Entries<'_> {
 /// The payloads of a repeated, length-delimited field.
 #[inline]
 pub fn repeated(message: &[u8], number: u64) -> impl Iterator<Item = Result<&[u8], Malformed>> {
-    Fields(message).filter_map(move |field| match field {
+    Fields(message).filter_map(move |field| payload(field, number))
+}
+
+/// The payload of a length-delimited field, if it has this number.
+#[inline]
+pub fn payload(
+    field: Result<Field<'_>, Malformed>,
+    number: u64,
+) -> Option<Result<&[u8], Malformed>> {
+    match field {
         Ok(field) if field.number != number => None,
         Ok(Field { payload: Payload::Bytes(payload), .. }) => Some(Ok(payload)),
         _ => Some(Err(Malformed)),
-    })
+    }
 }
 
 /// The size of a length-delimited field whose number is below 16.

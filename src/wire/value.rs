@@ -146,31 +146,31 @@ impl List {
     pub fn items(&self) -> Result<Arc<Vec<Value>>, Malformed> {
         match self {
             Self::Open(items) => Ok(Arc::clone(items)),
-            Self::Encoded(bytes) => fields::repeated(bytes, 1)
-                .map(|item| Ok(Value::decode(bytes, item?)))
-                .collect::<Result<_, _>>()
-                .map(Arc::new),
+            Self::Encoded(_) => self.clone().values().collect::<Result<_, _>>().map(Arc::new),
         }
     }
 
-    /// The items that are maps, one at a time.
-    pub fn maps(self) -> impl Iterator<Item = Document> {
+    /// The items, one at a time. It ends after the first error.
+    pub fn values(self) -> impl Iterator<Item = Result<Value, Malformed>> {
         let mut position = 0;
         std::iter::from_fn(move || match &self {
             Self::Open(items) => {
                 position += 1;
-                items.get(position - 1).cloned()
+                items.get(position - 1).cloned().map(Ok)
             }
             Self::Encoded(bytes) => {
-                let (number, payload, rest) = fields::field(&bytes[position..])?;
-                position = bytes.len() - rest.len();
-                Some(match (number, payload) {
-                    (1, Payload::Bytes(item)) => Value::decode(bytes, item),
-                    _ => Value::Null,
-                })
+                let mut fields = fields::Fields(&bytes[position..]);
+                let item = fields.by_ref().find_map(|field| fields::payload(field, 1))?;
+                position = bytes.len() - if item.is_ok() { fields.0.len() } else { 0 };
+                Some(item.map(|item| Value::decode(bytes, item)))
             }
         })
-        .filter_map(|item| if let Value::Map(map) = item { Some(map) } else { None })
+    }
+
+    /// The items that are maps, one at a time.
+    pub fn maps(self) -> impl Iterator<Item = Document> {
+        self.values()
+            .filter_map(|item| if let Ok(Value::Map(map)) = item { Some(map) } else { None })
     }
 }
 

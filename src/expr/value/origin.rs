@@ -24,7 +24,7 @@ pub struct Origin {
     pub numbers: Numbers,
     pub zone: Zone,
     /// Levels of the request above a value that was read; levels below one that was built.
-    pub depth: usize,
+    pub depth: u16,
 }
 
 impl Origin {
@@ -34,7 +34,7 @@ impl Origin {
 
     pub(super) fn built<'a>(children: impl Iterator<Item = &'a Val>) -> Evaluated<Self> {
         let depth = 1 + children.map(Val::built_depth).max().unwrap_or(0);
-        if depth > limits::NESTING {
+        if usize::from(depth) > limits::NESTING {
             return Err(Unreadable::TooDeep.into());
         }
         Ok(Self { numbers: Numbers::WholeAreInts, zone: Zone::Plain, depth })
@@ -60,7 +60,7 @@ impl Origin {
     }
 
     pub(super) fn child(self, key: Option<&str>) -> Evaluated<Self> {
-        if self.depth >= limits::NESTING {
+        if usize::from(self.depth) >= limits::NESTING {
             return Err(Unreadable::TooDeep.into());
         }
         let zone = match (self.zone, key) {

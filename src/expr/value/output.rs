@@ -64,14 +64,14 @@ pub fn time_text(time: &cel::Value, budget: &Budget) -> Evaluated<String> {
 
 fn list_to_value(list: &List, budget: &Budget) -> Evaluated<Value> {
     if let Some(source) = &list.source {
-        return Ok(Value::List(source.clone()));
+        return Ok(Value::List((**source).clone()));
     }
     let items = list.items(budget)?.iter().filter_map(|item| item.to_value(budget).transpose());
     Ok(items.collect::<Evaluated<Vec<_>>>()?.into())
 }
 
 fn map_to_value(map: &Map, budget: &Budget) -> Evaluated<Value> {
-    if let Source::Document(document) = &map.source {
+    if let Source::Document(document) = map.source() {
         return Ok(document.clone().into());
     }
     let mut entries = Vec::new();
