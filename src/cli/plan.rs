@@ -19,6 +19,7 @@ mod secrets;
 mod stand_ins;
 mod text;
 mod timeline;
+mod usages;
 
 use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
 

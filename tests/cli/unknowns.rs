@@ -287,6 +287,58 @@ fn a_removal_that_a_usage_refuses_is_called_out() {
     assert_has(&ran.stdout, &["protects db. Crossplane fails to delete that"]);
 }
 
+fn usage(metadata: &str, spec: &str) -> String {
+    format!(
+        "{{name: u, resource: {{apiVersion: protection.crossplane.io/v1beta1, kind: Usage,
+          metadata: {{{metadata}}}, spec: {{{spec}}}}}}}"
+    )
+}
+
+#[test]
+fn a_usage_protects_only_what_its_namespace_and_its_name_or_selector_reach() {
+    let db = entry("db", "1, metadata: {name: db, namespace: a, labels: {role: db}}");
+    for (namespace, of, code) in [
+        ("a", "resourceRef: {name: db}", 3),
+        ("b", "resourceRef: {name: db}", 0),
+        ("b", "resourceRef: {name: db, namespace: a}", 3),
+        ("a", "resourceSelector: {matchControllerRef: true}", 3),
+        ("a", "resourceSelector: {matchLabels: {role: db}}", 3),
+        ("a", "resourceSelector: {matchLabels: {role: web}}", 0),
+        ("b", "resourceSelector: {matchLabels: {role: db}}", 0),
+        ("a", "resourceRef: {name: other}, resourceSelector: {}", 0),
+    ] {
+        let spec = format!("reason: keep, of: {{apiVersion: x/v1, kind: K, {of}}}");
+        let usage = usage(&format!("namespace: {namespace}"), &spec);
+        let [old, new] = [format!("{usage}, {db}"), usage].map(|it| format!("resources: [{it}]"));
+        assert_eq!(change(&old, &new, &[], &[STRICT]).code, code, "{namespace}, {of}");
+    }
+}
+
+#[test]
+fn a_usage_with_selectors_orders_the_teardown() {
+    let end = |role| {
+        format!(
+            "{{apiVersion: x/v1, kind: K, resourceSelector: {{matchLabels: {{role: {role}}}}}}}"
+        )
+    };
+    let [db, web] = ["db", "web"]
+        .map(|role| entry(role, &format!("1, metadata: {{labels: {{role: {role}}}}}")));
+    let usage = usage("", &format!("of: {}, by: {}", end("db"), end("web")));
+    let ran = plan(&scenario(&ours(&format!("resources: [{db}, {web}, {usage}]")), &[]), &[]);
+    assert_has(&ran.stdout, &["Teardown\n  1. web\n  2. db\n"]);
+}
+
+#[test]
+fn a_key_that_leaves_a_secrets_string_data_stays_in_its_data() {
+    let secret = |data| {
+        format!("resources: [{{name: s, resource: {{apiVersion: v1, kind: Secret, {data}}}}}]")
+    };
+    let ran = change(&secret("stringData: {a: b, c: d}"), &secret("stringData: {a: b}"), &[], &[]);
+    assert_has(&ran.stdout, &["no changes", "s keeps c in its data"]);
+    let ran = change(&secret("data: {a: Yg==, c: ZA==}"), &secret("data: {a: Yg==}"), &[], &[]);
+    assert_has(&ran.stdout, &["- data.c"]);
+}
+
 #[test]
 fn a_change_to_the_xrs_connection_details_is_noted_without_their_values() {
     let input = |host| format!("composite: {{connectionDetails: {{host: {host}, port: '1'}}}}");

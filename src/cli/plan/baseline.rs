@@ -47,7 +47,8 @@ pub(in crate::cli) fn play(
     let before = player.play(&mut old)?;
     if let Some(fatal) = &before.fatal {
         return Err(Failure::Failed(format!(
-            "the state before the change (--from) fails: {fatal}"
+            "the state before the change (--from) fails: {fatal}\nThose files can't tell what the \
+             cluster has. Name an older version with --from, or plan with --observed-resources."
         )));
     }
     let Cluster { mut xr, others, .. } = std::mem::replace(&mut new.cluster, old.cluster);
@@ -101,7 +102,7 @@ fn compare(before: Rollout, rollout: &mut Rollout) {
         )
     }));
     rollout.unknowns.extend(unknowns);
-    rollout.incomplete |= !rollout.skipped_steps.is_empty() || !rollout.unknowns.is_empty();
+    rollout.incomplete = rollout.is_incomplete();
 }
 
 /// What the plan keeps only because of a guess.

@@ -1,20 +1,19 @@
 //! What only the end of a plan can tell.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{
     pipeline::{Pipeline, Told},
     renames,
-    rollout::{Action, Change, Rollout, Summary},
+    rollout::{Action, Rollout, Summary},
     timeline::names,
+    usages,
 };
 use crate::{
-    common::graph::Graph,
     expr::UNREPORTED,
     fault::{quote, some_of},
-    input::Usages,
     simulate::{ApplyError, Cluster},
-    wire::{Document, GroupKind, Resource, State, Text, proto::Ready},
+    wire::{Resource, State, proto::Ready},
 };
 
 /// How function-patch-and-transform's warning about a resource that it withholds begins.
@@ -81,7 +80,7 @@ pub fn sum_up(rollout: &mut Rollout, cluster: &Cluster, desired: &State) -> Resu
         is_live || planned.wave.is_some() || rollout.never_created.contains_key(key)
     });
     rollout.never_removed.retain(|key| !rollout.usages.contains(key));
-    rollout.teardown = teardown(cluster);
+    rollout.teardown = usages::teardown(cluster);
     rollout.final_objects = final_objects(cluster, desired)?;
     renames::find(&mut rollout.changes);
     let count = |action| {
@@ -94,15 +93,11 @@ pub fn sum_up(rollout: &mut Rollout, cluster: &Cluster, desired: &State) -> Resu
         remove: count(Action::Remove),
         abandon: count(Action::Abandon),
     };
-    let is_stuck = !(rollout.never_created.is_empty()
-        && rollout.never_changed.is_empty()
-        && rollout.never_removed.is_empty());
-    let refused = refused_removals(rollout, cluster);
+    let refused = usages::refused_removals(rollout, cluster);
     rollout.unknowns.extend(refused);
     let details = desired.composite.iter().flat_map(Resource::connection_details);
     rollout.connection_details = details.flatten().collect();
-    let is_unsure = !rollout.skipped_steps.is_empty() || !rollout.unknowns.is_empty();
-    rollout.incomplete = is_stuck || is_unsure || rollout.fatal.is_some();
+    rollout.incomplete = rollout.is_incomplete();
     if !rollout.incomplete
         && rollout.assumed_failed.is_empty()
         && !cluster.xr.condition_is_true("Ready")
@@ -136,58 +131,6 @@ fn warn_of_ignored_names(rollout: &mut Rollout, cluster: &Cluster, desired: &Sta
             ));
         }
     }
-}
-
-/// The kind and the name in a Usage's `of` or `by`.
-fn end_of(usage: &Document, field: &str) -> Option<(GroupKind, Text)> {
-    let reference = usage.map(&["spec", field])?;
-    Some((reference.group_kind(), reference.text(&["resourceRef", "name"])?))
-}
-
-/// The simulator lets every deletion through, and Crossplane's webhook does not.
-fn refused_removals(rollout: &Rollout, cluster: &Cluster) -> Vec<String> {
-    let objects = cluster.keys().filter_map(|key| cluster.get(key)).chain(&cluster.others);
-    let usages = objects.filter(|object| Usages::is_usage(&object.group_kind()));
-    let in_use: BTreeMap<_, _> =
-        usages.filter_map(|usage| Some((end_of(usage, "of")?, usage.meta("name")))).collect();
-    let removals = rollout.changes.iter().filter(|change| change.action == Action::Remove);
-    let refused = |change: &Change| {
-        let kind = GroupKind::new(&change.api_version.as_str().into(), change.kind.as_str().into());
-        let usage = in_use.get(&(kind, change.name.as_str().into()))?;
-        Some(format!(
-            "The Usage {usage} protects {}. Crossplane fails to delete that, and applies nothing \
-             while it fails.",
-            change.key
-        ))
-    };
-    removals.filter(|change| cluster.get(&change.key).is_none()).filter_map(refused).collect()
-}
-
-/// A resource can be deleted once all that use it are gone.
-fn teardown(cluster: &Cluster) -> Vec<BTreeSet<String>> {
-    let objects = cluster.keys().filter_map(|key| Some((key, cluster.get(key)?)));
-    let (usages, resources): (Vec<_>, Vec<_>) =
-        objects.partition(|(_, object)| Usages::is_usage(&object.group_kind()));
-    let by_identity: BTreeMap<_, usize> = resources
-        .iter()
-        .enumerate()
-        .map(|(at, (_, object))| ((object.group_kind(), object.meta("name")), at))
-        .collect();
-    let mut used_by = Graph::new(resources.len());
-    for (_, usage) in usages {
-        let end = |field| by_identity.get(&end_of(usage, field)?).copied();
-        if let Some((of, by)) = end("of").zip(end("by")) {
-            used_by.add(of, by);
-        }
-    }
-    let (mut stage_of, mut stages) = (vec![0; resources.len()], Vec::<BTreeSet<String>>::new());
-    // Usages in a cycle let nothing be deleted, and the pipeline has warned of that.
-    for at in used_by.postorder().unwrap_or_default() {
-        stage_of[at] = used_by.successors(at).map(|user| stage_of[user] + 1).max().unwrap_or(0);
-        stages.resize_with(stages.len().max(stage_of[at] + 1), BTreeSet::new);
-        stages[stage_of[at]].insert(resources[at].0.to_string());
-    }
-    stages
 }
 
 /// The XR, and each resource as it was last applied.

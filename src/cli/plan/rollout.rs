@@ -7,7 +7,10 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::diff::Field;
-use crate::{respond::Guessed, wire::Text};
+use crate::{
+    respond::Guessed,
+    wire::{Document, Text},
+};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -110,6 +113,9 @@ pub struct Change {
     /// The object's [`content`](super::diff::content), where it is created or removed.
     #[serde(skip)]
     pub content: Json,
+    /// As it is after the change, or was before its removal.
+    #[serde(skip)]
+    pub object: Document,
 }
 
 #[derive(Default, Serialize)]
@@ -165,6 +171,15 @@ pub struct Assumption {
 }
 
 impl Rollout {
+    pub fn is_incomplete(&self) -> bool {
+        let is_complete = self.skipped_steps.is_empty()
+            && self.unknowns.is_empty()
+            && self.never_created.is_empty()
+            && self.never_changed.is_empty()
+            && self.never_removed.is_empty();
+        !is_complete || self.fatal.is_some()
+    }
+
     /// The `order` of the last change.
     pub fn last_order(&self) -> usize {
         self.changes.last().map_or(0, |change| change.order)

@@ -109,6 +109,19 @@ pub fn stored(object: Document) -> Result<Document, String> {
     Ok(Document::from(&json))
 }
 
+/// Gives the new content of a Secret the keys that have left its `stringData`, and returns them.
+pub fn keep_dropped_keys(old: &Document, before: &Json, after: &mut Json) -> Vec<String> {
+    if !is_secret(after) || !(after["data"].is_object() || after["data"].is_null()) {
+        return Vec::new();
+    }
+    let mut dropped: Vec<String> = texts(old, "stringData").into_iter().map(|it| it.0).collect();
+    dropped.retain(|key| after["data"].get(key).is_none());
+    for key in &dropped {
+        after["data"][key] = before["data"][key].clone();
+    }
+    dropped
+}
+
 /// Moves a Secret's `stringData` into its `data`, as the API server does.
 pub fn fold_string_data(object: &mut Json) {
     let is_foldable = is_secret(object) && (object["data"].is_object() || object["data"].is_null());

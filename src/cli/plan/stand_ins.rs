@@ -44,7 +44,7 @@ impl<'a> StandIns<'a> {
         let mut state = cluster.observe();
         let composed = state.resources.iter().map(|(_, resource)| resource.body());
         let secrets: BTreeMap<(Text, Text), Document> = (cluster.others.iter().chain(composed))
-            .filter(|object| object.type_meta().1 == "Secret")
+            .filter(|object| object.str(&["kind"]) == "Secret")
             .map(|secret| ((secret.meta("namespace"), secret.meta("name")), secret.clone()))
             .collect();
         let given = |object: &Document| {

@@ -9,10 +9,12 @@ use super::{
     diff,
     pipeline::Told,
     rollout::{Action, Assumption, Batch, Change, Rollout},
+    secrets,
 };
 use crate::{
     cli::Failure,
     common::natural::natural_order,
+    fault::some_of,
     kube::{names::REVISION, recognize::is_generated_usage},
     simulate::{Cluster, Reconciled},
     wire::{Document, Resource, State, Text},
@@ -85,7 +87,15 @@ impl Timeline<'_> {
             }
             let mut updated = change(order, Action::Change, key, new, Json::Null);
             let schema = self.crds.schema(&updated.api_version, &updated.kind)?;
-            updated.fields = diff::between(content(key, old)?, content(key, new)?, &schema);
+            let (before, mut after) = (content(key, old)?, content(key, new)?);
+            let lingering = some_of(secrets::keep_dropped_keys(old, &before, &mut after), 6);
+            rollout.warnings.extend((!lingering.is_empty()).then(|| {
+                format!(
+                    "{key} keeps {lingering} in its data, since the API server removes nothing that \
+                     came from stringData; remove that by hand, and write data in its place"
+                )
+            }));
+            updated.fields = diff::between(before, after, &schema);
             if let Some(batch) = batches.get(key) {
                 updated.group = batch.group.as_ref().map(Text::to_string);
                 (updated.stage, updated.is_after_stages) = (batch.stage, batch.is_after_stages);
@@ -131,6 +141,7 @@ fn change(order: usize, action: Action, key: &str, object: &Document, content: J
         renamed_to: None,
         orphans: orphans && action == Action::Remove,
         content,
+        object: object.clone(),
     }
 }
 

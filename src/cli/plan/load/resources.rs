@@ -8,7 +8,7 @@ use std::{
 use crate::{
     cli::{Failure, manifests, steps},
     fault::quote,
-    input::{Form, Input},
+    input::Input,
     kube::{
         names,
         recognize::{is_generated_usage, native_rollout_kind},
@@ -113,10 +113,7 @@ pub fn composes(input: &Input, key: &str, body: &Document) -> bool {
     let group = body.label(names::GROUP);
     let entry_name = native_rollout_kind(key, body).unwrap_or(key);
     input.resources.iter().any(|entry| entry.name == key)
-        || input
-            .groups
-            .iter()
-            .any(|g| matches!(g.form, Form::Replicated(_)) && Some(&g.name) == group.as_ref())
+        || input.groups.iter().any(|g| g.replicated().is_some() && Some(&g.name) == group.as_ref())
         || input.rollout_kinds.iter().any(|entry| entry.name == entry_name)
         || input.usages.is_some() && is_generated_usage(body)
 }

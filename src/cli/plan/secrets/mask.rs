@@ -232,6 +232,7 @@ mod tests {
             ("base64 twice", STANDARD.encode(STANDARD.encode(secret))),
             ("in a URL", "x?p=P%40ss+%22w0rd%22%2F2026".into()),
             ("in JSON", r#"{"p":"P@ss \"w0rd\"/2026"}"#.into()),
+            ("as bytes", format!("{:?}", secret.as_bytes()).replace(',', "")),
             ("upper case", secret.to_uppercase()),
             ("cut short", secret[..9].into()),
             ("cut short inside other text", format!("Bearer {}", &secret[..12])),

@@ -18,6 +18,9 @@ pub fn all(secret: &[u8]) -> Vec<Vec<u8>> {
     let encoded = STANDARD.encode(secret);
     let mut texts = vec![STANDARD.encode(&encoded), encoded, hex(secret, 2 * secret.len())];
     texts.extend((0..3).map(|offset| within_base64(secret, offset)));
+    // A Go template prints a credential's bytes as numbers, and JSON may have them so too.
+    let numbers: Vec<String> = secret.iter().map(u8::to_string).collect();
+    texts.extend([" ", ","].map(|separator| numbers.join(separator)));
     texts.retain(|text| text.len() >= DISTINCTIVE_BYTES);
     let in_query = percent_encoded(secret);
     texts.extend([in_query.replace('+', "%20"), in_query]);
