@@ -6,7 +6,7 @@ use crate::{
     fault::{Fault, quote, some_of},
     kube::{health::Verdict, names},
     render::{Body, Composed, Roster},
-    wire::Text,
+    wire::{Text, proto::Ready},
 };
 
 #[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
@@ -103,9 +103,10 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
         Body::Unfetched => Want::Unfetched,
         Body::Retiring(_) => Want::Replacement,
     };
-    // function-sequencer goes by the ready mark alone.
+    // function-sequencer goes by the ready mark alone. Our own verdict has checked for a deletion.
+    let is_marked = resource.wanted.as_ref().is_some_and(|wanted| wanted.ready() == Ready::True);
     let is_lasting = || {
-        resource.live.is_some_and(|live| !live.is_being_deleted())
+        resource.live.is_some_and(|live| !(is_marked && live.is_being_deleted()))
             && !matches!(resource.body, Body::Failed { undecided: true, .. })
     };
     let is_available =
@@ -128,8 +129,8 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
 
 fn changes_kind(resource: &Composed) -> bool {
     let Some((live, wanted)) = resource.live.zip(resource.wanted_body()) else { return false };
-    let wanted = wanted.group_kind();
-    matches!(resource.body, Body::Whole) && !wanted.kind.is_empty() && wanted != live.group_kind()
+    let wanted = wanted.group_and_kind();
+    matches!(resource.body, Body::Whole) && !wanted.1.is_empty() && wanted != live.group_and_kind()
 }
 
 fn would_be_lost(resource: &Composed) -> bool {

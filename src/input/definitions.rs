@@ -150,8 +150,7 @@ impl<'i> Dependencies<'i> {
             }
         }
         for (at, other) in input.groups.iter().enumerate() {
-            if matches!(&other.form, Form::Replicated(it) if it.members.shape().may_match(pattern))
-            {
+            if other.replicated().is_some_and(|it| it.members.shape().may_match(pattern)) {
                 self.graph.add(node, self.first_group() + at);
             }
         }
@@ -186,7 +185,7 @@ impl<'i> Dependencies<'i> {
             Some(id) => {
                 let group = &self.input.groups[id];
                 let is_read = compiler.read_groups.contains(&group.name);
-                (is_read || matches!(group.form, Form::Replicated(_)))
+                (is_read || group.replicated().is_some())
                     .then_some(Preparation::Group { id, is_read })
             }
             None => node.checked_sub(lookups.start).map(Preparation::Lookup),

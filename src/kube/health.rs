@@ -77,10 +77,10 @@ pub const RULES: &[(&str, &[&str], Rule)] = &[
 
 /// `None` for a kind without a rule of its own.
 pub fn judge(live: &Document) -> Option<Verdict> {
-    let of = live.group_kind();
+    let (live_group, live_kind) = live.group_and_kind();
     let covers = |pattern: &str, name: &str| pattern == name || pattern == ANY;
     let (_, _, rule) = RULES.iter().find(|(group, kinds, _)| {
-        covers(group, &of.group) && kinds.iter().any(|kind| covers(kind, &of.kind))
+        covers(group, live_group) && kinds.iter().any(|kind| covers(kind, live_kind))
     })?;
     Some(rule(live))
 }

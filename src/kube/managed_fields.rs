@@ -3,7 +3,10 @@
 //! Each entry is a tree of the owned paths: `f:NAME` is a field, `k:{…}` an item of a keyed list,
 //! `v:…` an item of a set, `i:N` an item by position, and `.` the node itself.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde_json::Value as Json;
 
@@ -113,7 +116,7 @@ pub(super) fn whole_copy(live: &Document) -> Result<Document, Malformed> {
 
 /// The steps under a list, each in one canonical spelling.
 pub struct ItemIndex<'a> {
-    steps: BTreeMap<String, &'a Entry>,
+    steps: BTreeMap<Cow<'a, str>, &'a Entry>,
     /// The sets of key fields in use, largest first. An optional key field may be left out.
     key_fields: Vec<Vec<String>>,
     has_values: bool,
@@ -124,8 +127,16 @@ impl<'a> ItemIndex<'a> {
     const MAX_KEY_SHAPES: usize = 16;
 
     pub fn new(owned: &'a [Entry]) -> Result<Self, UnknownForm> {
-        let (mut steps, mut shapes, mut has_values) = (BTreeMap::new(), BTreeSet::new(), false);
+        let (mut steps, mut has_values) = (BTreeMap::new(), false);
+        let mut shapes: BTreeSet<Vec<String>> = BTreeSet::new();
         for entry @ (step, _) in owned.iter().filter(|(step, _)| step != ".") {
+            if let Some(field) = plain_key_field(step) {
+                if !shapes.iter().take(Self::MAX_KEY_SHAPES).any(|shape| *shape == [field]) {
+                    shapes.insert(vec![field.to_owned()]);
+                }
+                steps.insert(Cow::Borrowed(&**step), entry);
+                continue;
+            }
             let (kind, text) = step.split_once(':').ok_or(UnknownForm)?;
             let json = parse_json(text, limits::NESTING).ok_or(UnknownForm)?;
             match (kind, &json) {
@@ -136,7 +147,7 @@ impl<'a> ItemIndex<'a> {
                 ("i", _) => {}
                 _ => return Err(UnknownForm),
             }
-            steps.insert(format!("{kind}:{}", Value::from(&json).to_json()?), entry);
+            steps.insert(format!("{kind}:{}", Value::from(&json).to_json()?).into(), entry);
         }
         if shapes.len() > Self::MAX_KEY_SHAPES
             || shapes.iter().any(|shape| shape.len() > Self::MAX_KEY_SHAPES)
@@ -150,20 +161,39 @@ impl<'a> ItemIndex<'a> {
 
     /// The step that names the item, and what is owned under it.
     pub fn find(&self, position: usize, item: &Value) -> Result<Option<&'a Entry>, UnknownForm> {
-        let mut spellings = Vec::new();
-        for fields in &self.key_fields {
-            let key = fields
-                .iter()
-                .map(|field| Some((field.as_str().into(), item.as_map()?.get(field)?)));
-            if let Some(key) = key.collect::<Option<Document>>() {
-                spellings.push(format!("k:{}", key.to_json()?));
-                break;
-            }
+        let step = |spelling: String| self.steps.get(&*spelling).copied();
+        let mut found = self.key_of(item)?.and_then(step);
+        if found.is_none() && self.has_values {
+            found = step(format!("v:{}", item.to_json()?));
         }
-        if self.has_values {
-            spellings.push(format!("v:{}", item.to_json()?));
-        }
-        spellings.push(format!("i:{position}"));
-        Ok(spellings.iter().find_map(|spelling| self.steps.get(spelling).copied()))
+        Ok(found.or_else(|| step(format!("i:{position}"))))
     }
+
+    fn key_of(&self, item: &Value) -> Result<Option<String>, UnknownForm> {
+        if let ([fields], Some(item)) = (&self.key_fields[..], item.as_map())
+            && let [field] = &fields[..]
+            && let text = item.str(&[field])
+            && is_plain(field)
+            && is_plain(text)
+        {
+            return Ok(Some([r#"k:{""#, field, r#"":""#, text, r#""}"#].concat()));
+        }
+        let key = self.key_fields.iter().find_map(|fields| {
+            let entry = |field: &String| Some((field.as_str().into(), item.as_map()?.get(field)?));
+            fields.iter().map(entry).collect::<Option<Document>>()
+        });
+        key.map(|key| Ok(format!("k:{}", key.to_json()?))).transpose()
+    }
+}
+
+/// The field of a step such as `k:{"name":"web"}`. Nearly all are such, and need no parsing.
+fn plain_key_field(step: &str) -> Option<&str> {
+    let (field, rest) = step.strip_prefix(r#"k:{""#)?.split_once('"')?;
+    let text = rest.strip_prefix(r#":""#)?.strip_suffix(r#""}"#)?;
+    (is_plain(field) && is_plain(text)).then_some(field)
+}
+
+/// Whether it is not empty, and JSON writes it without an escape.
+fn is_plain(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| !matches!(byte, ..b' ' | b'"' | b'\\'))
 }

@@ -1,16 +1,33 @@
 //! Tells what an object is, and whose, by the object alone.
 
 use super::request;
-use crate::{input::Usages, wire::Document};
+use crate::{
+    input::Usages,
+    wire::{Document, GroupKind, Text},
+};
 
 /// The digits of the hash that ends a native RolloutKind's key.
 pub const ROLLOUT_KIND_KEY_DIGITS: usize = 8;
 
+/// A name, a namespace and a kind. Bodies with one address are one object.
+pub type Address = (Text, Text, GroupKind);
+
+/// Where Crossplane applies the object. A namespaced XR gives its namespace to all that it composes.
+pub fn address(object: &Document, xr: &Document) -> Address {
+    let namespace = Some(xr.meta("namespace")).filter(|it| !it.is_empty());
+    (
+        object.meta("name"),
+        namespace.unwrap_or_else(|| object.meta("namespace")),
+        object.group_kind(),
+    )
+}
+
 /// Whether the object is a Usage as this function, or function-sequencer, composes it.
 pub fn is_generated_usage(body: &Document) -> bool {
-    Usages::is_usage(&body.group_kind())
-        && body.meta("name").ends_with("-dependency")
-        && body.text(&["spec", "reason"]).is_some_and(|reason| reason == "dependency")
+    body.str(&["kind"]).ends_with("Usage")
+        && Usages::is_usage(&body.group_kind())
+        && body.str(&["metadata", "name"]).ends_with("-dependency")
+        && body.str(&["spec", "reason"]) == "dependency"
 }
 
 /// The name of the entry that a native RolloutKind, or a Request, comes from.

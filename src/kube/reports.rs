@@ -44,13 +44,11 @@ impl Reports {
             is_reconcile_paused: false,
             is_silent: stamp(&status).is_infinite(),
         };
-        let kind = live.group_kind();
+        let kind = live.group_and_kind();
         for condition in status.list(&["conditions"]).maps() {
             reports.is_silent = false;
-            let [name, state, reason] = condition
-                .pick(["type", "status", "reason"])
-                .map(|field| field.and_then(|field| field.scalar_text()).unwrap_or_default());
-            match &*name {
+            let [name, state, reason] = condition.strs(["type", "status", "reason"]);
+            match name {
                 "Ready" => reports.ready_generation = stamp(&condition),
                 "Synced" => {
                     reports.synced_generation = reports.synced_generation.min(stamp(&condition));
@@ -63,7 +61,7 @@ impl Reports {
                 }
                 _ => {}
             }
-            let has_failed = match (&*name, &*state, &*reason) {
+            let has_failed = match (name, state, reason) {
                 ("Synced", "False", "ReconcilePaused") => {
                     reports.is_reconcile_paused = true;
                     false
@@ -71,18 +69,16 @@ impl Reports {
                 ("Synced" | "LastAsyncOperation", "False", _) | ("Stalled", "True", _) => true,
                 (_, "False", "Paused") => name.ends_with("Sequenced"),
                 ("Progressing", "False", "ProgressDeadlineExceeded")
-                | ("ReplicaFailure", "True", _) => kind.is("apps", "Deployment"),
-                ("Failed", "True", _) => kind.is("batch", "Job"),
+                | ("ReplicaFailure", "True", _) => kind == ("apps", "Deployment"),
+                ("Failed", "True", _) => kind == ("batch", "Job"),
                 _ => false,
             };
             reports.failures.extend(has_failed.then(|| fingerprint(&Value::Map(condition))));
         }
-        if kind.kind == "Request" {
+        if matches!(kind, (_, "Request")) {
             reports.failures.extend(request::failed_requests(live).as_ref().map(fingerprint));
         }
-        if kind.is("kubernetes.crossplane.io", "Object")
-            || kind.is("kubernetes.m.crossplane.io", "Object")
-        {
+        if matches!(kind, ("kubernetes.crossplane.io" | "kubernetes.m.crossplane.io", "Object")) {
             reports.add_wrapped(live.map(&MANIFEST));
         }
         reports

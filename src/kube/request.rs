@@ -20,8 +20,8 @@ fn parse(text: &str) -> Option<Json> {
 
 /// `None` for any other object, and any other Request.
 pub fn payload(object: &Document) -> Option<Json> {
-    let (api_version, kind) = object.type_meta();
-    if kind != "Request" || !API_VERSIONS.contains(&&*api_version) {
+    let [api_version, kind] = object.strs(["apiVersion", "kind"]);
+    if kind != "Request" || !API_VERSIONS.contains(&api_version) {
         return None;
     }
     let is_ours = |payload: &Json| {

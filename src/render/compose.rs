@@ -86,8 +86,7 @@ impl<'a> Composer<'_, 'a> {
     ) -> (Document, Option<Fault>) {
         let (value, fault) = body.render_partly(&self.call.evaluator, bindings, Absent::LeaveOut);
         let rendered = value.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
-        let (api_version, kind) = rendered.type_meta();
-        let untyped = (api_version.is_empty() || kind.is_empty()).then(|| {
+        let untyped = rendered.strs(["apiVersion", "kind"]).contains(&"").then(|| {
             Fault::new(place, "the resource must come out as a map with apiVersion and kind")
                 .live_if(body.reads_live_state())
         });

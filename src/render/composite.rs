@@ -108,7 +108,7 @@ impl<'a> XrValues<'a> {
                 let old = call.xr.condition(&entry.kind).filter(has_status);
                 let mut text = |value: &Interpolated, field| -> Result<String, Fault> {
                     let computed = value.text(&call.evaluator, &entry.place);
-                    let observed = || old.as_ref().map(|old| old.field(field));
+                    let observed = || old.as_ref().map(|old| old.field(field).into());
                     let text = self.unless_waiting(computed)?.unwrap_or_else(observed);
                     Ok(clip(&text.unwrap_or_default(), limits::MESSAGE_BYTES).into_owned())
                 };

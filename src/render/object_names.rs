@@ -8,29 +8,30 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     fault::{Fault, quote},
-    kube::query::is_subdomain,
-    wire::{Document, GroupKind, Text},
+    kube::{
+        query::is_subdomain,
+        recognize::{Address, address},
+    },
+    wire::{Document, Text},
 };
 
-type Identity = (Text, Text, GroupKind);
-
 pub fn check(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
-    let mut owners: BTreeMap<Identity, ResourceId> = BTreeMap::new();
+    let mut owners: BTreeMap<Address, ResourceId> = BTreeMap::new();
     let mut holders = None;
     for id in (0..roster.resources.len()).map(ResourceId) {
         let resource = &roster[id];
-        let Some(identity) = wanted_identity(call, resource) else { continue };
+        let Some(address) = wanted_address(call, resource) else { continue };
         let unfit = resource.live.is_none().then(|| {
             why_unfit(
                 resource,
-                &identity,
+                &address,
                 holders.get_or_insert_with(|| self::holders(call, roster)),
             )
         });
         if let Some(why) = unfit.flatten() {
             let fault = resource.fault(why).live_if(true);
             roster.resources[id].fail(fault, false, call.budget)?;
-        } else if let Some(other) = owners.insert(identity, id) {
+        } else if let Some(other) = owners.insert(address, id) {
             refuse_pair(call, roster, [other, id])?;
         }
     }
@@ -38,26 +39,24 @@ pub fn check(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
 }
 
 /// Of a resource that this step composes.
-fn wanted_identity(call: &Call, resource: &Composed) -> Option<Identity> {
+fn wanted_address(call: &Call, resource: &Composed) -> Option<Address> {
     let is_own =
         resource.origin.is_some() && !resource.defers() && matches!(resource.body, Body::Whole);
-    identity(call, resource.wanted_body().filter(|_| is_own)?)
+    known_address(call, resource.wanted_body().filter(|_| is_own)?)
 }
 
-fn identity(call: &Call, object: &Document) -> Option<Identity> {
-    let name = Some(object.meta("name"))
-        .filter(|it| !it.is_empty() && !call.evaluator.is_placeholder(it))?;
-    // A namespaced XR gives its namespace to all that it composes.
-    let namespace = Some(call.xr.meta("namespace")).filter(|it| !it.is_empty());
-    Some((name, namespace.unwrap_or_else(|| object.meta("namespace")), object.group_kind()))
+/// `None` if the name is yet to be generated or reported.
+fn known_address(call: &Call, object: &Document) -> Option<Address> {
+    let name = object.str(&["metadata", "name"]);
+    (!name.is_empty() && !call.evaluator.is_placeholder(name)).then(|| address(object, &call.xr))
 }
 
 /// The key of each live object that stays for now, and whether it is wanted. One that asks for the
 /// name that it has is left to [`refuse_pair`].
-fn holders(call: &Call, roster: &Roster) -> BTreeMap<Identity, (Text, bool)> {
+fn holders(call: &Call, roster: &Roster) -> BTreeMap<Address, (Text, bool)> {
     let holder = |resource: &Composed| {
-        let held = identity(call, resource.live?)?;
-        (wanted_identity(call, resource).as_ref() != Some(&held))
+        let held = known_address(call, resource.live?)?;
+        (wanted_address(call, resource).as_ref() != Some(&held))
             .then(|| (held, (resource.key.clone(), resource.is_wanted())))
     };
     // Without `orderRemovals`, what is not wanted goes before anything is applied.
@@ -68,10 +67,10 @@ fn holders(call: &Call, roster: &Roster) -> BTreeMap<Identity, (Text, bool)> {
 /// Why a new resource can't be sent with its name.
 fn why_unfit(
     resource: &Composed,
-    identity: &Identity,
-    holders: &BTreeMap<Identity, (Text, bool)>,
+    address: &Address,
+    holders: &BTreeMap<Address, (Text, bool)>,
 ) -> Option<String> {
-    if let Some((holder, is_wanted)) = holders.get(identity) {
+    if let Some((holder, is_wanted)) = holders.get(address) {
         let holder = quote(holder);
         return Some(if *is_wanted {
             format!(
@@ -86,7 +85,7 @@ fn why_unfit(
         });
     }
     // Crossplane would fail the whole reconcile, and no edit might cure that.
-    let (name, _, kind) = identity;
+    let (name, _, kind) = address;
     let name = if kind.group == "rbac.authorization.k8s.io" {
         name.replace(':', "").into()
     } else {

@@ -8,7 +8,7 @@ use crate::{
     common::id::{GroupId, ResourceId},
     expr::{Interpolated, Needs},
     fault::Fault,
-    input::{Form, Rule},
+    input::Rule,
     kube::order_marks,
     wire::Text,
 };
@@ -66,7 +66,7 @@ fn needs_of_entries<'a>(call: &Call<'a>) -> BTreeMap<&'a str, Needs> {
     let resources = input.resources.iter().map(|entry| (&*entry.place, vec![&entry.body]));
     let rollout_kinds = input.rollout_kinds.iter().map(|entry| (&*entry.place, entry.values()));
     let groups = input.groups.iter().filter_map(|group| {
-        let Form::Replicated(replicated) = &group.form else { return None };
+        let replicated = group.replicated()?;
         // A member's item is part of its body, but its number is not.
         let has_items = group.for_each().is_some();
         let mut values = if has_items { replicated.members.values() } else { Vec::new() };

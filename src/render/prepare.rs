@@ -10,7 +10,7 @@ use crate::{
     call::Call,
     expr::{Objects, Variable},
     fault::Fault,
-    input::{Form, Preparation},
+    input::Preparation,
 };
 
 pub struct Prepared {
@@ -40,7 +40,7 @@ pub fn run(call: &mut Call) -> Result<Prepared, Fault> {
             }
             Preparation::Group { id, is_read } => {
                 let group = &input.groups[id];
-                if let Form::Replicated(replicated) = &group.form {
+                if let Some(replicated) = group.replicated() {
                     let membership = Membership::new(
                         call,
                         group,

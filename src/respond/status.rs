@@ -79,7 +79,7 @@ fn groups(call: &Call, outcome: &Outcome) -> Document {
 /// Reports the members that this response creates or removes.
 pub fn announce_scaling(call: &Call, outcome: &Outcome, response: &mut Response) {
     let groups = GroupId::each(&call.input.groups);
-    for (id, group) in groups.filter(|(_, group)| matches!(group.form, Form::Replicated(_))) {
+    for (id, group) in groups.filter(|(_, group)| group.replicated().is_some()) {
         for (change, verb, link, reason) in [
             (Change::Create, "Creating", "for", "ScalingUp"),
             (Change::Remove, "Removing", "from", "ScalingDown"),

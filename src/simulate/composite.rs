@@ -56,7 +56,7 @@ impl Cluster {
     }
 
     fn conditions(&self) -> BTreeMap<Text, Value> {
-        self.xr.conditions().map(|old| (old.field("type"), old.0.into())).collect()
+        self.xr.conditions().map(|old| (old.field("type").into(), old.0.into())).collect()
     }
 
     fn write_conditions(

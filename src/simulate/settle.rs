@@ -33,7 +33,7 @@ impl Cluster {
         let mut others: Vec<Value> = Vec::new();
         for mut other in object.live.conditions() {
             if !matches!(
-                &*other.field("type"),
+                other.field("type"),
                 "AsyncOperation" | "LastAsyncOperation" | "Stalled" | "Reconciling"
             ) && !other.field("type").ends_with("Sequenced")
             {

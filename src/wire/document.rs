@@ -106,6 +106,27 @@ impl Document {
         if let Value::Text(text) = self.at(path)? { Some(text) } else { None }
     }
 
+    /// Like [`Self::text`], but cheaper where the string is only looked at. Empty if it is missing.
+    pub fn str(&self, path: &[&str]) -> &str {
+        let Some((key, rest)) = path.split_first() else { return "" };
+        match self {
+            Self::Open(entries) => match position(entries, key).map(|at| &entries[at].1) {
+                Some(Value::Text(text)) if rest.is_empty() => text,
+                Some(Value::Map(inner)) => inner.str(rest),
+                _ => "",
+            },
+            Self::Encoded(bytes) => as_str(find_path(bytes, key, rest).unwrap_or_default()),
+        }
+    }
+
+    /// Several such strings of this map, in one pass over it.
+    pub fn strs<const N: usize>(&self, keys: [&str; N]) -> [&str; N] {
+        match self {
+            Self::Open(_) => keys.map(|key| self.str(&[key])),
+            Self::Encoded(bytes) => find(bytes, keys).unwrap_or([None; N]).map(as_str),
+        }
+    }
+
     pub fn number(&self, path: &[&str]) -> Option<f64> {
         if let Value::Number(number) = self.at(path)? { Some(number) } else { None }
     }
@@ -235,6 +256,14 @@ impl FromIterator<Entry> for Document {
         let mut entries: Vec<Entry> = entries.into_iter().collect();
         sort_keeping_last(&mut entries, |entry| entry.0.as_bytes());
         Self::Open(Arc::new(entries))
+    }
+}
+
+#[inline]
+fn as_str(value: Option<&[u8]>) -> &str {
+    match value.map(Encoded::read) {
+        Some(Encoded::Text(text)) => str::from_utf8(text).unwrap_or_default(),
+        _ => "",
     }
 }
 

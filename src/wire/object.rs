@@ -14,7 +14,7 @@ pub struct GroupKind {
 
 impl GroupKind {
     pub fn new(api_version: &Text, kind: Text) -> Self {
-        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        let group = group_of(api_version);
         Self {
             group: if group.is_empty() { Text::new() } else { api_version.slice_ref(group) },
             kind,
@@ -33,12 +33,16 @@ impl std::fmt::Display for GroupKind {
     }
 }
 
+fn group_of(api_version: &str) -> &str {
+    api_version.bytes().position(|byte| byte == b'/').map_or("", |end| &api_version[..end])
+}
+
 /// One of `status.conditions`.
 pub struct ObjectCondition(pub Document);
 
 impl ObjectCondition {
-    pub fn field(&self, name: &str) -> Text {
-        self.0.text(&[name]).unwrap_or_default()
+    pub fn field(&self, name: &str) -> &str {
+        self.0.str(&[name])
     }
 
     pub fn is_true(&self) -> bool {
@@ -63,6 +67,12 @@ impl Document {
     pub fn group_kind(&self) -> GroupKind {
         let (api_version, kind) = self.type_meta();
         GroupKind::new(&api_version, kind)
+    }
+
+    /// Like [`Self::group_kind`], but cheaper where they are only looked at.
+    pub fn group_and_kind(&self) -> (&str, &str) {
+        let [api_version, kind] = self.strs(["apiVersion", "kind"]);
+        (group_of(api_version), kind)
     }
 
     /// A string under `metadata`; empty if it is missing.

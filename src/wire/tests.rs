@@ -56,6 +56,15 @@ proptest! {
     }
 
     #[test]
+    fn a_borrowed_string_is_the_shared_one(json in json_objects(), path in paths(), seed: u64) {
+        for document in [Document::from_wire(shuffled_wire(&json, seed)), (&json).into()] {
+            let text = |path: &[&str]| document.text(path).unwrap_or_default();
+            prop_assert_eq!(text(&path), document.str(&path));
+            prop_assert_eq!([text(&["a"]), text(&[""])], document.strs(["a", ""]));
+        }
+    }
+
+    #[test]
     fn writes_agree_with_prost(
         mut json in json_objects(),
         writes in prop::collection::vec((paths(), prop::option::of(json_objects())), 1..5),

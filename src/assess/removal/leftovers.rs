@@ -10,7 +10,7 @@ use crate::{
         names,
         order_marks::{self, OrderMarks, TypeMeta},
         query::Query,
-        recognize::is_owned_by,
+        recognize::{address, is_owned_by},
     },
     render::{Body, Composed, Roster},
     wire::{Document, GroupKind, Text},
@@ -77,18 +77,13 @@ impl<'r> Finder<'r> {
         }
         let by_key: BTreeMap<&Text, usize> =
             (nodes.len()..).zip(&self.found).map(|(at, it)| (&it.0.key, at)).collect();
-        let address = |object: &Document| {
-            let namespace = Some(self.xr.meta("namespace")).filter(|it| !it.is_empty());
-            let namespace = namespace.unwrap_or_else(|| object.meta("namespace"));
-            (object.meta("name"), namespace, object.group_kind())
-        };
         let terminating =
             (nodes.len()..).zip(&self.found).filter(|(_, it)| it.0.object.is_being_deleted());
         let by_name: BTreeMap<_, usize> =
-            terminating.map(|(at, it)| (address(&it.0.object), at)).collect();
+            terminating.map(|(at, it)| (address(&it.0.object, &self.xr), at)).collect();
         for creation in &mut creations {
             let resource = &self.roster[creation.id];
-            let namesake = || by_name.get(&address(resource.wanted_body()?));
+            let namesake = || by_name.get(&address(resource.wanted_body()?, &self.xr));
             creation.predecessor = by_key.get(&resource.key).or_else(namesake).copied();
         }
         Ok(creations)

@@ -7,7 +7,7 @@ use crate::{
         steps::{self, PipelineStep},
         yaml::Node,
     },
-    input::{Counted, Dialect, Form, Input, Members, Replicated},
+    input::{Counted, Dialect, Input, Members, Replicated},
     wire::Text,
 };
 
@@ -81,7 +81,7 @@ impl Earlier {
         self.keys.extend(input.resources.iter().map(|entry| entry.name.clone()));
         self.keys.extend(input.rollout_kinds.iter().map(|entry| entry.name.clone()));
         for group in &input.groups {
-            if let Form::Replicated(replicated) = &group.form {
+            if let Some(replicated) = group.replicated() {
                 self.has_unknown_keys |=
                     counted(replicated).is_none_or(|it| it.name_pattern.fixed().is_none());
                 self.keys.extend(members(replicated));

@@ -14,7 +14,7 @@ pub fn by_ready_condition(live: &Document) -> Verdict {
     let status = live.map(&["status"]).unwrap_or_default();
     let (mut ready, mut synced, mut activity) = (None, None, Ok(()));
     for condition in status.list(&["conditions"]).maps().map(ObjectCondition) {
-        match &*condition.field("type") {
+        match condition.field("type") {
             "Ready" => ready = ready.or(Some(condition)),
             "Synced" if condition.is_true() => synced = stamp(&condition.0),
             "Stalled" if condition.is_true() => activity = Err("has stalled"),

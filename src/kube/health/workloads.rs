@@ -25,9 +25,9 @@ fn updates_on_delete(live: &Document) -> bool {
 
 pub fn deployment(live: &Document) -> Verdict {
     is_current(live)?;
-    let progress = live.condition("Progressing").map(|condition| condition.field("reason"));
+    let progress = live.condition("Progressing");
     require(
-        progress.is_none_or(|reason| reason != "ProgressDeadlineExceeded"),
+        progress.is_none_or(|it| it.field("reason") != "ProgressDeadlineExceeded"),
         "is past its progress deadline",
     )?;
     let updated = status(live, "updatedReplicas");

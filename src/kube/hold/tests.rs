@@ -61,6 +61,22 @@ fn keyed_lists_match_on_every_key_field_in_the_live_order() {
 }
 
 #[test]
+fn an_item_is_found_however_its_key_is_spelled() {
+    for (name, key) in [
+        ("é/a", r#"{"name":"é/a"}"#),
+        ("a", r#"{ "name": "a" }"#),
+        ("a<", r#"{"name":"a\u003c"}"#),
+        (r#"'a":"b'"#, r#"{"name":"a\":\"b"}"#),
+        ("''", r#"{"name":""}"#),
+        ("1", r#"{"name":1}"#),
+    ] {
+        let owned = format!("{{'k:{key}': {{'.': {{}}, 'f:name': {{}}}}}}");
+        let live = format!("[{{name: '1'}}, {{name: {name}, theirs: 1}}, {{}}]");
+        assert_eq!(spec(&live, &owned), yaml(&format!("[{{name: {name}}}]")), "{key}");
+    }
+}
+
+#[test]
 fn sets_keep_their_owned_items() {
     assert_eq!(
         spec("[b, theirs, a<, 1]", r#"{'v:"a\u003c"': {}, 'v:"b"': {}, 'v:1': {}}"#),

@@ -1,13 +1,13 @@
 //! Stamps out the members of groups that have a template.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::Composer;
 use crate::{
     common::id::GroupId,
     expr::Needs,
     fault::Fault,
-    input::{ForEach, Form, Group, NamePattern, Replicated},
+    input::{ForEach, Group, NamePattern, Replicated},
     kube::{names, recognize::is_generated_usage},
     render::{
         Body, Origin,
@@ -49,7 +49,7 @@ impl<'a> Composer<'_, 'a> {
     pub(super) fn groups(&mut self, memberships: &[Option<Membership>]) -> Result<(), Fault> {
         let mut live = None;
         for ((id, group), membership) in GroupId::each(&self.call.input.groups).zip(memberships) {
-            let (Form::Replicated(replicated), Some(membership)) = (&group.form, membership) else {
+            let (Some(replicated), Some(membership)) = (group.replicated(), membership) else {
                 continue;
             };
             let has_live_items = group.for_each().is_some_and(ForEach::reads_live_state);
@@ -76,7 +76,7 @@ impl<'a> Composer<'_, 'a> {
             .input
             .groups
             .iter()
-            .filter(|group| matches!(group.form, Form::Replicated(_)))
+            .filter(|group| group.replicated().is_some())
             .map(|group| &group.name)
             .collect();
         let mut live = LiveKeys::new();
@@ -105,7 +105,7 @@ impl<'a> Composer<'_, 'a> {
         let candidates = self.call.request.observed.with_prefix(shape.prefix);
         self.call.budget.spend(10 * candidates.len())?;
         let is_alike = |(key, live): &&(Text, Resource)| {
-            shape.fits(key) && kind.as_ref().is_none_or(|kind| live.body().type_meta().1 == *kind)
+            shape.fits(key) && kind.as_ref().is_none_or(|kind| kind == live.body().str(&["kind"]))
         };
         Ok(candidates.iter().filter(is_alike).map(|(key, _)| key).collect())
     }
@@ -117,8 +117,9 @@ impl<'a> Composer<'_, 'a> {
         pattern: Option<&NamePattern>,
     ) -> Result<(), Fault> {
         // One that leaves is reported, and protected, under the group that its label names.
-        let mut leaving: BTreeSet<&Text> = stamp.labelled().iter().copied().collect();
+        let mut leaving = stamp.labelled().to_vec();
         let adopted = match pattern {
+            _ if stamp.unlabelled().is_empty() => Vec::new(),
             Some(pattern) => self.live_by_key(pattern)?,
             None if stamp.replicated.members.shape().is_open() => Vec::new(),
             None => self.live_alike(stamp)?,
@@ -127,9 +128,11 @@ impl<'a> Composer<'_, 'a> {
             adopted.into_iter().filter(|key| stamp.unlabelled().binary_search(key).is_ok()),
         );
         for member in members {
-            leaving.remove(&member.key);
             self.member(stamp, member, None)?;
         }
+        let staying: HashSet<&Text> = members.iter().map(|member| &member.key).collect();
+        leaving.retain(|key| !staying.contains(key));
+        leaving.sort_unstable();
         for key in leaving {
             self.track(key, stamp.origin(), None);
         }

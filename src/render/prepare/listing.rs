@@ -99,7 +99,7 @@ fn selected_keys(
         }
     }
     for ((other, group), membership) in GroupId::each(&input.groups).zip(memberships) {
-        if let (Form::Replicated(replicated), Some(membership)) = (&group.form, membership)
+        if let (Some(replicated), Some(membership)) = (group.replicated(), membership)
             && (is_part[other] || may_match(replicated.members.shape()))
         {
             match stamped_keys(membership) {

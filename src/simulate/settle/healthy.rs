@@ -84,7 +84,7 @@ impl Object {
             self.live.set(&["status", "currentRevision"], revision)?;
         }
         let failures = ["Failed", "ReplicaFailure"];
-        let kept = self.live.conditions().filter(|it| !failures.contains(&&*it.field("type")));
+        let kept = self.live.conditions().filter(|it| !failures.contains(&it.field("type")));
         let kept: Vec<Value> = kept.map(|condition| condition.0.into()).collect();
         self.live.set(&["status", "conditions"], kept)?;
         for kind in conditions {

@@ -68,7 +68,7 @@ pub fn is_sequenced(xr: &Document) -> bool {
 pub fn asked_tokens(xr: &Document) -> Vec<String> {
     let assignment = format!("{}=", names::APPROVE);
     let mut tokens = Vec::new();
-    for message in xr.conditions().map(|it| it.field("message")) {
+    for message in xr.conditions().map(|it| it.field("message").to_owned()) {
         let lists = message.split(' ').filter_map(|word| word.strip_prefix(&assignment));
         tokens.extend(lists.flat_map(|list| list.split(',')).map(str::to_owned));
     }

@@ -8,13 +8,13 @@ use super::items;
 use crate::{
     expr::{Expression, Interpolated, Path, Variable},
     fault::{Fault, quote},
-    input::{Form, Group, Input, Members, Replicated},
+    input::{Group, Input, Members, Replicated},
 };
 
 pub fn warnings(json: &Json, input: &Input) -> Vec<Fault> {
     let mut found = published_secrets(json, input);
     for group in &input.groups {
-        if let Form::Replicated(replicated) = &group.form {
+        if let Some(replicated) = group.replicated() {
             found.extend(loop_by_position(group, replicated, input));
             found.extend(constant_key(group));
             found.extend(read_of_own_group(group, replicated));

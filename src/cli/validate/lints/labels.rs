@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::{bodies, keys};
 use crate::{
     fault::Fault,
-    input::{Cloud, Form, Input, LabelPath, Labels, ProviderGroup, Selector},
+    input::{Cloud, Input, LabelPath, Labels, ProviderGroup, Selector},
     limits::Budget,
     wire::Segment,
 };
@@ -59,8 +59,9 @@ fn selected_api_versions<'j>(entry: &LabelPath, json: &'j Json, input: &Input) -
         let mut groups = input.groups.iter().enumerate().filter(|(_, group)| group.name == name);
         groups.any(|(at, group)| {
             entry.select.iter().any(|it| matches!(it, Selector::Group(selected) if *selected == at))
-                || matches!(&group.form, Form::Replicated(replicated)
-                    if keys::members(replicated).iter().any(|key| selects_key(key)))
+                || group
+                    .replicated()
+                    .is_some_and(|it| keys::members(it).iter().any(|key| selects_key(key)))
         })
     };
     let selected = bodies(json).filter(|(composed, place, _)| {

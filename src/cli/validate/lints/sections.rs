@@ -8,7 +8,7 @@ use super::{bodies, keys};
 use crate::{
     expr::holds_expression,
     fault::{Fault, quote},
-    input::{Form, Input, ListStrategy},
+    input::{Input, ListStrategy},
     kube::names,
     wire::{FieldPath, Segment},
 };
@@ -40,7 +40,7 @@ pub fn errors(json: &Json, input: &Input) -> Vec<Fault> {
     let mut owners: BTreeMap<_, _> =
         unconditional.map(|entry| (entry.name.clone(), &entry.place)).collect();
     for group in &input.groups {
-        let Form::Replicated(replicated) = &group.form else { continue };
+        let Some(replicated) = group.replicated() else { continue };
         let count =
             keys::counted(replicated).and_then(|it| it.replicas.fixed()).map_or(0, |count| *count);
         let mut keys = keys::members(replicated).into_iter().take(count);
