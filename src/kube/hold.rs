@@ -239,7 +239,11 @@ impl Selection<'_> {
         let index = ItemIndex::new(&owned)?;
         let mut items = Vec::new();
         for (position, item) in live.items()?.iter().enumerate() {
-            if let Some((step, children)) = index.find(position, item)? {
+            let found = match index.find(position, item)? {
+                Some(step) => Some((step, item.clone())),
+                None => index.find_completed(item)?,
+            };
+            if let Some(((step, children), item)) = &found {
                 items.extend(self.under(step.clone(), |this| this.owned(item, children, || None))?);
             }
         }

@@ -169,6 +169,29 @@ impl<'a> ItemIndex<'a> {
         Ok(found.or_else(|| step(format!("i:{position}"))))
     }
 
+    /// The step of an item that lacks a part of its key, and the item with that part. Go leaves a
+    /// zero value out of an object, as in `imagePullSecrets: [{name: ""}]`, and a port has a default.
+    pub fn find_completed(&self, item: &Value) -> Result<Option<(&'a Entry, Value)>, UnknownForm> {
+        let Some(item) = item.as_map() else { return Ok(None) };
+        for fields in &self.key_fields {
+            let lacking: Vec<_> = fields.iter().filter(|field| item.get(field).is_none()).collect();
+            if lacking.is_empty() {
+                continue;
+            }
+            for implied in ["".into(), Value::Number(0.0), false.into(), "TCP".into()] {
+                let mut completed = item.clone();
+                for field in &lacking {
+                    completed.set(&[field], implied.clone()).map_err(|_| UnknownForm)?;
+                }
+                let completed = Value::Map(completed);
+                if let Some(step) = self.key_of(&completed)?.and_then(|key| self.steps.get(&*key)) {
+                    return Ok(Some((step, completed)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     fn key_of(&self, item: &Value) -> Result<Option<String>, UnknownForm> {
         if let ([fields], Some(item)) = (&self.key_fields[..], item.as_map())
             && let [field] = &fields[..]

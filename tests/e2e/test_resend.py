@@ -31,6 +31,8 @@ DEPLOYMENT = {
                     }
                 ],
                 "volumes": [{"name": "scratch", "emptyDir": {}}],
+                # The API server stores the second without its key.
+                "imagePullSecrets": [{"name": "registry"}, {"name": ""}],
             },
         },
     },

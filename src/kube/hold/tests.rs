@@ -71,9 +71,22 @@ fn an_item_is_found_however_its_key_is_spelled() {
         ("1", r#"{"name":1}"#),
     ] {
         let owned = format!("{{'k:{key}': {{'.': {{}}, 'f:name': {{}}}}}}");
-        let live = format!("[{{name: '1'}}, {{name: {name}, theirs: 1}}, {{}}]");
+        let live = format!("[{{name: '1'}}, {{name: {name}, theirs: 1}}, 2]");
         assert_eq!(spec(&live, &owned), yaml(&format!("[{{name: {name}}}]")), "{key}");
     }
+}
+
+#[test]
+fn an_item_that_lacks_a_part_of_its_key_is_sent_as_it_was_applied() {
+    let secrets = r#"{'k:{"name":""}': {}, 'k:{"name":"a"}': {}}"#;
+    assert_eq!(spec("[{}, {name: theirs}, {name: a}]", secrets), yaml("[{name: ''}, {name: a}]"));
+    assert_eq!(spec("[{}, {name: a}]", r#"{'k:{"name":"a"}': {}}"#), yaml("[{name: a}]"));
+    let ports = r#"{'k:{"port":80,"protocol":"TCP"}': {'.': {}, 'f:port': {}},
+                    'k:{"port":0,"protocol":"UDP"}': {'.': {}, 'f:port': {}, 'f:protocol': {}}}"#;
+    assert_eq!(
+        spec("[{port: 80}, {port: 81}, {protocol: UDP}]", ports),
+        yaml("[{port: 80}, {port: 0, protocol: UDP}]")
+    );
 }
 
 #[test]
