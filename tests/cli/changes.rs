@@ -293,3 +293,33 @@ fn from_does_not_take_the_new_files_inside_it_for_the_old() {
     std::fs::rename(new.path(), old.path().join("new")).unwrap();
     assert_has(&crate::run_in(&old, &["plan", "new", "--from=."], b"").stdout, &["~ spec: 1 -> 2"]);
 }
+
+#[test]
+fn a_key_that_leaves_a_secrets_string_data_stays_in_its_data() {
+    let secret = |data| {
+        format!("resources: [{{name: s, resource: {{apiVersion: v1, kind: Secret, {data}}}}}]")
+    };
+    let ran = change(&secret("stringData: {a: b, c: d}"), &secret("stringData: {a: b}"), &[], &[]);
+    assert_has(&ran.stdout, &["no changes", "s keeps c in its data"]);
+    let ran = change(&secret("data: {a: Yg==, c: ZA==}"), &secret("data: {a: Yg==}"), &[], &[]);
+    assert_has(&ran.stdout, &["- data.c"]);
+    for (old, new) in [
+        ("data: {a: Yg==}, stringData: {c: d}", "stringData: {a: b}"),
+        ("data: {a: Yg==, c: ZA==}, stringData: {c: e}", "data: {a: Yg==}"),
+    ] {
+        assert_has(&change(&secret(old), &secret(new), &[], &[]).stdout, &["- data.c"]);
+    }
+}
+
+#[test]
+fn a_held_port_without_a_protocol_does_not_change() {
+    let input = |image| {
+        format!(
+            "groups: [{{name: w, replicas: 2, pacing: {{maxConcurrent: 1}}, template: {{apiVersion: apps/v1, kind: Deployment,
+             spec: {{template: {{spec: {{containers: [{{name: a, image: {image}, ports: [{{containerPort: 80}}]}}]}}}}}}}}}}]"
+        )
+    };
+    let shown = change(&input("v1"), &input("v2"), &[], &[]).stdout;
+    assert_has(&shown, &["2 to change, 0 to remove, in 2 waves"]);
+    assert!(!shown.contains("containerPort"), "{shown}");
+}

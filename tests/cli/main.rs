@@ -10,6 +10,7 @@ mod fields;
 mod files;
 mod fleets;
 mod functions;
+mod live_xr;
 mod masking;
 mod other_function;
 mod plan;
@@ -17,6 +18,7 @@ mod reference;
 #[path = "../support/mod.rs"]
 mod support;
 mod unknowns;
+mod usages;
 mod validate;
 
 use std::{

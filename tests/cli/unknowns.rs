@@ -7,25 +7,25 @@ use crate::{
     run_in,
 };
 
-const STRICT: &str = "--fail-on=incomplete";
+pub const STRICT: &str = "--fail-on=incomplete";
 const DB: &str = "observed.resources.db.resource.status";
 
-fn xr(spec: &str) -> String {
+pub fn xr(spec: &str) -> String {
     format!("{{apiVersion: x/v1, kind: XR, metadata: {{name: shop}}, spec: {spec}}}")
 }
 
-fn xrd(fields: &str) -> String {
+pub fn xrd(fields: &str) -> String {
     format!(
         "spec: {{group: x, names: {{kind: XR}}, claimNames: {{kind: Claim}}, versions: [{{name: v1,
          schema: {{openAPIV3Schema: {{properties: {{spec: {{properties: {fields}}}}}}}}}}}]}}"
     )
 }
 
-fn beside_db(rest: &str) -> String {
+pub fn beside_db(rest: &str) -> String {
     format!("resources: [{}, {rest}]", entry("db", "1"))
 }
 
-fn when(key: &str, condition: &str) -> String {
+pub fn when(key: &str, condition: &str) -> String {
     format!("{{name: {key}, condition: \"{condition}\", resource: {{apiVersion: x/v1, kind: K}}}}")
 }
 
@@ -46,19 +46,19 @@ fn edit_xr(input: &str, old: &str, new: &str) -> Ran {
 }
 
 /// An object as it comes from a cluster.
-fn live(kind: &str, name: &str, metadata: &str, rest: &str) -> String {
+pub fn live(kind: &str, name: &str, metadata: &str, rest: &str) -> String {
     format!(
         "---\n{{apiVersion: x/v1, kind: {kind}, {rest},
           metadata: {{name: {name}, resourceVersion: '1', {metadata}}}}}\n"
     )
 }
 
-fn composed(key: &str, metadata: &str, rest: &str) -> String {
+pub fn composed(key: &str, metadata: &str, rest: &str) -> String {
     let annotations = format!("annotations: {{crossplane.io/composition-resource-name: {key}}}");
     live("K", key, &format!("{annotations}, {metadata}"), rest)
 }
 
-fn from_live(input: &str, objects: &[String]) -> Ran {
+pub fn from_live(input: &str, objects: &[String]) -> Ran {
     plan(&scenario(&ours(input), &[("o.yaml", &objects.concat())]), &["-o", "o.yaml", STRICT])
 }
 
@@ -279,64 +279,25 @@ fn an_xr_that_picks_another_composition_is_unknown() {
 }
 
 #[test]
-fn a_removal_that_a_usage_refuses_is_called_out() {
-    let usage = "{name: u, resource: {apiVersion: protection.crossplane.io/v1beta1, kind: Usage,
-        spec: {reason: keep, of: {apiVersion: x/v1, kind: K, resourceRef: {name: db}}}}}";
-    let old = format!("resources: [{usage}, {}]", entry("db", "1, metadata: {name: db}"));
-    let ran = change(&old, &format!("resources: [{usage}]"), &[], &[]);
-    assert_has(&ran.stdout, &["protects db. Crossplane fails to delete that"]);
-}
-
-fn usage(metadata: &str, spec: &str) -> String {
-    format!(
-        "{{name: u, resource: {{apiVersion: protection.crossplane.io/v1beta1, kind: Usage,
-          metadata: {{{metadata}}}, spec: {{{spec}}}}}}}"
-    )
-}
-
-#[test]
-fn a_usage_protects_only_what_its_namespace_and_its_name_or_selector_reach() {
-    let db = entry("db", "1, metadata: {name: db, namespace: a, labels: {role: db}}");
-    for (namespace, of, code) in [
-        ("a", "resourceRef: {name: db}", 3),
-        ("b", "resourceRef: {name: db}", 0),
-        ("b", "resourceRef: {name: db, namespace: a}", 3),
-        ("a", "resourceSelector: {matchControllerRef: true}", 3),
-        ("a", "resourceSelector: {matchLabels: {role: db}}", 3),
-        ("a", "resourceSelector: {matchLabels: {role: web}}", 0),
-        ("b", "resourceSelector: {matchLabels: {role: db}}", 0),
-        ("a", "resourceRef: {name: other}, resourceSelector: {}", 0),
-    ] {
-        let spec = format!("reason: keep, of: {{apiVersion: x/v1, kind: K, {of}}}");
-        let usage = usage(&format!("namespace: {namespace}"), &spec);
-        let [old, new] = [format!("{usage}, {db}"), usage].map(|it| format!("resources: [{it}]"));
-        assert_eq!(change(&old, &new, &[], &[STRICT]).code, code, "{namespace}, {of}");
+fn what_needs_a_resource_that_fails_on_creation_is_never_created() {
+    let reader = beside_db(&entry("app", &format!("'${{{DB}.id}}'")));
+    let successor = format!(
+        "resources: [{{name: db, resource: {{apiVersion: v1, kind: ConfigMap}}}}, {}],
+         rules: [{{sequence: [db, app]}}]",
+        entry("app", "1")
+    );
+    for input in [reader, successor] {
+        let ran = plan(&scenario(&ours(&input), &[]), &["--assume-failed=db"]);
+        assert_has(&ran.stdout, &["FAILS, as assumed", "Never created\n  ! app"]);
     }
 }
 
 #[test]
-fn a_usage_with_selectors_orders_the_teardown() {
-    let end = |role| {
-        format!(
-            "{{apiVersion: x/v1, kind: K, resourceSelector: {{matchLabels: {{role: {role}}}}}}}"
-        )
+fn a_resource_that_fails_on_an_update_keeps_its_status() {
+    let input = |size| {
+        format!("resources: [{}, {}]", entry("db", size), entry("app", &format!("'${{{DB}.id}}'")))
     };
-    let [db, web] = ["db", "web"]
-        .map(|role| entry(role, &format!("1, metadata: {{labels: {{role: {role}}}}}")));
-    let usage = usage("", &format!("of: {}, by: {}", end("db"), end("web")));
-    let ran = plan(&scenario(&ours(&format!("resources: [{db}, {web}, {usage}]")), &[]), &[]);
-    assert_has(&ran.stdout, &["Teardown\n  1. web\n  2. db\n"]);
-}
-
-#[test]
-fn a_key_that_leaves_a_secrets_string_data_stays_in_its_data() {
-    let secret = |data| {
-        format!("resources: [{{name: s, resource: {{apiVersion: v1, kind: Secret, {data}}}}}]")
-    };
-    let ran = change(&secret("stringData: {a: b, c: d}"), &secret("stringData: {a: b}"), &[], &[]);
-    assert_has(&ran.stdout, &["no changes", "s keeps c in its data"]);
-    let ran = change(&secret("data: {a: Yg==, c: ZA==}"), &secret("data: {a: Yg==}"), &[], &[]);
-    assert_has(&ran.stdout, &["- data.c"]);
+    assert_eq!(change(&input("1"), &input("2"), &[], &["--assume-failed=db", STRICT]).code, 0);
 }
 
 #[test]
@@ -346,54 +307,4 @@ fn a_change_to_the_xrs_connection_details_is_noted_without_their_values() {
     let [old, new] = ["here", "there"].map(|it| scenario(&ours(&input(it)), &[("xr.yaml", &xr)]));
     let ran = plan(&new, &["--from", old.path().to_str().unwrap()]);
     assert_has(&ran.stdout, &["The XR's connection details change in host.\n"]);
-}
-
-#[test]
-fn a_resource_that_the_live_xr_has_and_the_files_lack_is_unknown() {
-    let references =
-        "spec: {crossplane: {resourceRefs: [{apiVersion: v1, kind: Secret, name: keys},
-        {apiVersion: x/v1, kind: K, name: db}]}}";
-    let objects = [live("XR", "shop", "", references), composed("db", "", "spec: 1")];
-    let ran = from_live(&beside_db(""), &objects);
-    assert_eq!(ran.code, 3);
-    assert_has(&ran.stdout, &["The live XR composes Secret keys, which"]);
-}
-
-#[test]
-fn a_live_status_that_no_step_writes_any_more_goes() {
-    let objects = [live("XR", "shop", "", "status: {net: a}"), composed("db", "", "a: 1")];
-    let ran = from_live(&format!("resources: [{}]", when("db", "has(xr.status.net)")), &objects);
-    assert_has(&ran.stdout, &["- db"]);
-}
-
-#[test]
-fn what_only_the_live_xr_has_is_named() {
-    let suspended = "annotations: {rollout.fn.crossplane.io/suspend: 'true'}";
-    let ran = from_live("", &[live("XR", "shop", suspended, "spec: {replicas: 3}")]);
-    assert_has(&ran.stdout, &[r#"suspend"], spec.replicas, and its file does not"#]);
-}
-
-#[test]
-fn what_a_composed_xr_composes_is_passed_over() {
-    let owner = "ownerReferences: [{apiVersion: x/v1, kind: K, name: db, controller: true}]";
-    let objects = [composed("db", "", "spec: 1"), composed("disk", owner, "spec: 1")];
-    assert_has(&from_live(&beside_db(""), &objects).stdout, &["no changes\n"]);
-}
-
-#[test]
-fn a_claim_finds_its_live_xr_and_the_fields_that_this_has_applied() {
-    let claim = "{apiVersion: x/v1, kind: Claim, metadata: {name: shop, namespace: team}}";
-    let labels = "labels: {crossplane.io/claim-name: shop, crossplane.io/claim-namespace: team}";
-    let applied =
-        "managedFields: [{manager: apiextensions.crossplane.io/composed/abc, operation: Apply,
-        apiVersion: x/v1, fieldsV1: {'f:spec': {'f:xr': {}, 'f:protected': {}}}}]";
-    let objects = [
-        format!("{claim}\n"),
-        live("XR", "shop-x7k2p", labels, "spec: {}"),
-        composed("db", applied, "spec: {xr: shop-x7k2p, protected: true}"),
-    ];
-    let input = format!("resources: [{}]", entry("db", "{xr: '${xr.metadata.name}'}"));
-    let files = [("xr.yaml", claim), ("xrd.yaml", &xrd("{}")), ("o.yaml", &objects.concat())];
-    let ran = plan(&scenario(&ours(&input), &files), &["--xrd=xrd.yaml", "-o=o.yaml"]);
-    assert!(ran.stdout.ends_with("  ~ db  K\n      - spec.protected: true\n"), "{ran:?}");
 }

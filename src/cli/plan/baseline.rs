@@ -13,6 +13,7 @@ use super::{
     play::Player,
     rollout::Rollout,
     secrets::Secrets,
+    usages::Selections,
 };
 use crate::{
     cli::Failure,
@@ -35,7 +36,8 @@ pub(in crate::cli) fn play(
     secrets: &mut Secrets,
 ) -> Result<Rollout, Failure> {
     let placeholders = if old.is_some() { Placeholders::Distinct } else { Placeholders::Alike };
-    let mut player = Player { functions, crds, secrets, placeholders };
+    let mut player =
+        Player { functions, crds, secrets, placeholders, selections: Selections::default() };
     let Some(mut old) = old else { return player.play(&mut new) };
     let (was, is) = (describe(&old.cluster.xr), describe(&new.cluster.xr));
     if was != is {

@@ -7,7 +7,6 @@ use super::{
     renames,
     rollout::{Action, Rollout, Summary},
     timeline::names,
-    usages,
 };
 use crate::{
     expr::UNREPORTED,
@@ -80,7 +79,6 @@ pub fn sum_up(rollout: &mut Rollout, cluster: &Cluster, desired: &State) -> Resu
         is_live || planned.wave.is_some() || rollout.never_created.contains_key(key)
     });
     rollout.never_removed.retain(|key| !rollout.usages.contains(key));
-    rollout.teardown = usages::teardown(cluster);
     rollout.final_objects = final_objects(cluster, desired)?;
     renames::find(&mut rollout.changes);
     let count = |action| {
@@ -93,8 +91,6 @@ pub fn sum_up(rollout: &mut Rollout, cluster: &Cluster, desired: &State) -> Resu
         remove: count(Action::Remove),
         abandon: count(Action::Abandon),
     };
-    let refused = usages::refused_removals(rollout, cluster);
-    rollout.unknowns.extend(refused);
     let details = desired.composite.iter().flat_map(Resource::connection_details);
     rollout.connection_details = details.flatten().collect();
     rollout.incomplete = rollout.is_incomplete();

@@ -102,15 +102,23 @@ fn scenario(
     let observed = Composed::read(args.observed_resources.as_deref(), &xr)?;
     let live = observed.xr.clone().unwrap_or_default();
     take_identity(&mut xr, &observed)
+        .and_then(|()| live_xr::keep_others_fields(&mut xr, &live, &versions.written))
         .and_then(|()| xr::store(&mut xr, composition))
         .map_err(|error| xr_file.failure(xr_node.position, &format!("in the XR, {error}")))?;
     warnings.extend(file_warnings(args, &versions, &observed));
     let mut unknowns: BTreeSet<String> = xr::doubt(composition, xr_node).into_iter().collect();
 
+    if args.observed_resources.is_some() {
+        // The XR's own file may be what the cluster has.
+        let referring = observed.xr.as_ref().unwrap_or(&xr);
+        unknowns.extend(live_xr::missing_resources(referring, &observed.by_key));
+    }
+
     let mut cluster = Cluster::new(xr);
     if !live.meta("resourceVersion").is_empty() {
-        warnings.extend(live_xr::dropped_fields(&live, &versions));
-        unknowns.extend(live_xr::missing_resources(&live, &observed.by_key));
+        warnings.extend(live_xr::dropped_fields(&live, &cluster.xr, &versions.written));
+        let name = composition.get("metadata").map_or("", |metadata| metadata.text("name"));
+        unknowns.extend(live_xr::doubts(&live, &versions.written, name));
         if !steps.iter().any(PlannedStep::is_skipped) {
             cluster.status_fields = live_xr::pipelines_status(&live);
         }
@@ -152,7 +160,9 @@ fn take_identity(xr: &mut Document, observed: &Composed) -> Result<(), WriteErro
 }
 
 fn file_warnings(args: &Args, xr: &xr::Versions, observed: &Composed) -> Vec<String> {
-    let mut warnings: Vec<String> = xr::delay(&xr.stored).into_iter().map(String::from).collect();
+    let live = observed.xr.iter().filter_map(|live| xr::delay(&live.to_json().ok()?));
+    let delays = xr::delay(&xr.stored).into_iter().chain(live);
+    let mut warnings: Vec<String> = delays.map(String::from).collect();
     if !xr.pruned.is_empty() {
         let pruned = some_of(&xr.pruned, 6);
         warnings.push(format!("the XRD lacks {pruned}, so the API server drops that from the XR"));

@@ -14,6 +14,7 @@ use super::{
     secrets::{self, Secrets},
     stand_ins::StandIns,
     timeline::{Round, Timeline},
+    usages::Selections,
 };
 use crate::{
     cli::Failure,
@@ -33,6 +34,7 @@ pub struct Player<'a> {
     pub crds: &'a Crds,
     pub secrets: &'a mut Secrets,
     pub placeholders: Placeholders,
+    pub selections: Selections,
 }
 
 impl Player<'_> {
@@ -62,6 +64,7 @@ impl Player<'_> {
         if let Some(metadata) = metadata {
             cluster.xr.set(&["metadata"], metadata).map_err(Failure::failed)?;
         }
+        self.selections.plan_teardown(&mut rollout, cluster);
         ending::sum_up(&mut rollout, cluster, &last).map_err(Failure::failed)?;
         check_failing(&mut rollout, failing)?;
         Ok(rollout)
@@ -80,6 +83,7 @@ impl Player<'_> {
         // Whether the next reconcile comes before the providers have acted.
         let mut is_hasty = false;
         loop {
+            self.selections.resolve(cluster);
             let before = cluster.observe();
             let (outcome, told) = pipeline.reconcile(cluster)?;
             self.gather_details(&told.observed);
@@ -94,6 +98,8 @@ impl Player<'_> {
             let round =
                 Round { before: &before, after: cluster, reconciled: &reconciled, told: &told };
             let touched = timeline.record(rollout, &round)?;
+            let refusals = self.selections.refusals(&before, &reconciled.deleted, &cluster.others);
+            rollout.unknowns.extend(refusals);
             let failed =
                 touched.iter().chain(&reconciled.deleted).filter(|key| failing.contains(*key));
             rollout.assumed_failed.extend(failed.map(Text::to_string));

@@ -7,10 +7,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::diff::Field;
-use crate::{
-    respond::Guessed,
-    wire::{Document, Text},
-};
+use crate::{respond::Guessed, wire::Text};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -113,9 +110,6 @@ pub struct Change {
     /// The object's [`content`](super::diff::content), where it is created or removed.
     #[serde(skip)]
     pub content: Json,
-    /// As it is after the change, or was before its removal.
-    #[serde(skip)]
-    pub object: Document,
 }
 
 #[derive(Default, Serialize)]

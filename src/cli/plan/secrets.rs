@@ -109,13 +109,20 @@ pub fn stored(object: Document) -> Result<Document, String> {
     Ok(Document::from(&json))
 }
 
-/// Gives the new content of a Secret the keys that have left its `stringData`, and returns them.
-pub fn keep_dropped_keys(old: &Document, before: &Json, after: &mut Json) -> Vec<String> {
-    if !is_secret(after) || !(after["data"].is_object() || after["data"].is_null()) {
+/// Gives the content of a Secret `after` an update the keys that have left its `stringData` but stay
+/// in the API server, and returns them. They go only with what was applied as `data`.
+pub fn keep_dropped_keys(
+    [old, new]: [&Document; 2],
+    before: &Json,
+    after: &mut Json,
+) -> Vec<String> {
+    let [old_data, new_data] = [old, new].map(|it| it.map(&["data"]).unwrap_or_default());
+    let is_emptied = new_data.is_empty() && !old_data.is_empty();
+    if is_emptied || !is_secret(after) || !(after["data"].is_object() || after["data"].is_null()) {
         return Vec::new();
     }
     let mut dropped: Vec<String> = texts(old, "stringData").into_iter().map(|it| it.0).collect();
-    dropped.retain(|key| after["data"].get(key).is_none());
+    dropped.retain(|key| after["data"].get(key).is_none() && old_data.get(key).is_none());
     for key in &dropped {
         after["data"][key] = before["data"][key].clone();
     }

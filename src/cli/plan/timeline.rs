@@ -88,11 +88,11 @@ impl Timeline<'_> {
             let mut updated = change(order, Action::Change, key, new, Json::Null);
             let schema = self.crds.schema(&updated.api_version, &updated.kind)?;
             let (before, mut after) = (content(key, old)?, content(key, new)?);
-            let lingering = some_of(secrets::keep_dropped_keys(old, &before, &mut after), 6);
+            let lingering = some_of(secrets::keep_dropped_keys([old, new], &before, &mut after), 6);
             rollout.warnings.extend((!lingering.is_empty()).then(|| {
                 format!(
-                    "{key} keeps {lingering} in its data, since the API server removes nothing that \
-                     came from stringData; remove that by hand, and write data in its place"
+                    "{key} keeps {lingering} in its data, since leaving stringData removes nothing; \
+                     remove that by hand"
                 )
             }));
             updated.fields = diff::between(before, after, &schema);
@@ -141,7 +141,6 @@ fn change(order: usize, action: Action, key: &str, object: &Document, content: J
         renamed_to: None,
         orphans: orphans && action == Action::Remove,
         content,
-        object: object.clone(),
     }
 }
 

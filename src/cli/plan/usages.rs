@@ -2,118 +2,159 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::rollout::{Action, Change, Rollout};
+use super::rollout::Rollout;
 use crate::{
     common::graph::Graph,
+    fault::some_of,
     input::Usages,
+    kube::recognize::Address,
     simulate::Cluster,
-    wire::{Document, GroupKind, Text, Value},
+    wire::{Document, GroupKind, State, Text, Value},
 };
+
+const ENDS: [&str; 2] = ["of", "by"];
 
 /// A Usage's `of` or `by`.
 struct End {
     kind: GroupKind,
     /// Empty where a cluster-scoped Usage names none.
     namespace: Text,
-    /// Empty until Crossplane has resolved the selector, which the simulator does not.
+    /// Empty for a selector, unless a real Crossplane has resolved that.
     name: Text,
-    selector: Document,
+    labels: Document,
 }
 
 impl End {
     fn read(usage: &Document, field: &str) -> Option<Self> {
         let end = usage.map(&["spec", field])?;
         let reference = end.map(&["resourceRef"]).filter(|it| !it.str(&["name"]).is_empty());
-        let source = reference.clone().or(end.map(&["resourceSelector"]))?;
+        let choice = reference.or(end.map(&["resourceSelector"]))?;
         Some(Self {
             kind: end.group_kind(),
-            namespace: source.text(&["namespace"]).unwrap_or(usage.meta("namespace")),
-            name: reference.and_then(|it| it.text(&["name"])).unwrap_or_default(),
-            selector: source,
+            namespace: choice.text(&["namespace"]).unwrap_or(usage.meta("namespace")),
+            name: choice.text(&["name"]).unwrap_or_default(),
+            labels: choice.map(&["matchLabels"]).unwrap_or_default(),
         })
     }
 
-    fn is_in_reach(&self, object: &Document) -> bool {
-        let namespace = object.str(&["metadata", "namespace"]);
+    fn reaches(&self, namespace: &str) -> bool {
         namespace.is_empty() || self.namespace.is_empty() || self.namespace == namespace
     }
 
     fn selects(&self, object: &Document) -> bool {
-        let labels = self.selector.map(&["matchLabels"]).unwrap_or_default();
         let has = |(key, value): &(Text, Value)| object.label(key) == value.scalar_text();
-        labels.entries().unwrap_or_default().iter().all(has)
+        object.group_kind() == self.kind
+            && self.reaches(&object.meta("namespace"))
+            && self.labels.entries().unwrap_or_default().iter().all(has)
     }
 }
 
-/// Positions in a list of objects, by kind and name.
-struct Index<'a>(BTreeMap<(GroupKind, Text), Vec<(usize, &'a Document)>>);
-
-impl<'a> Index<'a> {
-    fn new(objects: impl Iterator<Item = &'a Document>) -> Self {
-        let mut index = BTreeMap::<_, Vec<_>>::new();
-        for (at, object) in objects.enumerate() {
-            index.entry((object.group_kind(), object.meta("name"))).or_default().push((at, object));
-        }
-        Self(index)
-    }
-
-    /// Those that the end may stand for, in the order in which Crossplane would try them.
-    fn candidates<'s>(&'s self, end: &'s End) -> impl Iterator<Item = usize> + 's {
-        let from = self.0.range((end.kind.clone(), end.name.clone())..);
-        let alike = from.take_while(|((kind, name), _)| {
-            *kind == end.kind && (end.name.is_empty() || *name == end.name)
-        });
-        let objects = alike.flat_map(|(_, objects)| objects);
-        objects.filter(|(_, it)| end.is_in_reach(it) && end.selects(it)).map(|(at, _)| *at)
-    }
+fn address(object: &Document) -> Address {
+    (object.meta("name"), object.meta("namespace"), object.group_kind())
 }
 
 fn is_usage(object: &Document) -> bool {
-    Usages::is_usage(&object.group_kind())
+    object.str(&["kind"]).ends_with("Usage") && Usages::is_usage(&object.group_kind())
 }
 
-/// The simulator lets every deletion through, and Crossplane's webhook does not.
-pub fn refused_removals(rollout: &Rollout, cluster: &Cluster) -> Vec<String> {
-    let is_gone = |it: &&Change| it.action == Action::Remove && cluster.get(&it.key).is_none();
-    let removals: Vec<&Change> = rollout.changes.iter().filter(is_gone).collect();
-    let removed = Index::new(removals.iter().map(|change| &change.object));
-    let objects = cluster.keys().filter_map(|key| cluster.get(key)).chain(&cluster.others);
-    let mut refusals = BTreeMap::new();
-    for usage in objects.filter(|object| is_usage(object)) {
-        let Some(of) = End::read(usage, "of") else { continue };
-        let verb = if of.name.is_empty() { "has a selector that may protect" } else { "protects" };
-        for at in removed.candidates(&of) {
-            refusals.insert(at, (usage.meta("name"), verb));
-        }
-    }
-    let sentence = |(at, (usage, verb)): (usize, (Text, &str))| {
-        format!(
-            "The Usage {usage} {verb} {}. Crossplane fails to delete that, and applies nothing \
-             while it fails.",
-            removals[at].key
-        )
-    };
-    refusals.into_iter().map(sentence).collect()
+fn composed(cluster: &Cluster) -> impl Iterator<Item = (&Text, &Document)> {
+    cluster.keys().filter_map(|key| Some((key, cluster.get(key)?)))
 }
 
-/// A resource can be deleted once all that use it are gone.
-pub fn teardown(cluster: &Cluster) -> Vec<BTreeSet<String>> {
-    let objects = cluster.keys().filter_map(|key| Some((key, cluster.get(key)?)));
-    let (usages, resources): (Vec<_>, Vec<_>) = objects.partition(|(_, object)| is_usage(object));
-    let index = Index::new(resources.iter().map(|(_, object)| *object));
-    let mut used_by = Graph::new(resources.len());
-    for (_, usage) in usages {
-        let end = |field| index.candidates(&End::read(usage, field)?).next();
-        if let Some((of, by)) = end("of").zip(end("by")) {
-            used_by.add(of, by);
+/// What each selector matched when it first matched anything. Crossplane takes the first by name,
+/// and keeps it whatever the selector says later. But names are generated, so any may be the first.
+#[derive(Default)]
+pub struct Selections(BTreeMap<(Address, Text, &'static str), BTreeSet<Address>>);
+
+impl Selections {
+    pub fn resolve(&mut self, cluster: &Cluster) {
+        let objects = || composed(cluster).map(|(_, object)| object).chain(&cluster.others);
+        for usage in objects().filter(|object| is_usage(object)) {
+            for field in ENDS {
+                let Some(end) = End::read(usage, field).filter(|end| end.name.is_empty()) else {
+                    continue;
+                };
+                let found = self.0.entry((address(usage), usage.meta("uid"), field)).or_default();
+                if found.is_empty() {
+                    found.extend(objects().filter(|object| end.selects(object)).map(address));
+                }
+            }
         }
     }
-    let (mut stage_of, mut stages) = (vec![0; resources.len()], Vec::<BTreeSet<String>>::new());
-    // Usages in a cycle let nothing be deleted, and the pipeline has warned of that.
-    for at in used_by.postorder().unwrap_or_default() {
-        stage_of[at] = used_by.successors(at).map(|user| stage_of[user] + 1).max().unwrap_or(0);
-        stages.resize_with(stages.len().max(stage_of[at] + 1), BTreeSet::new);
-        stages[stage_of[at]].insert(resources[at].0.to_string());
+
+    /// The positions of the objects that the Usage's end may be.
+    fn find(
+        &self,
+        usage: &Document,
+        field: &'static str,
+        objects: &BTreeMap<Address, usize>,
+    ) -> Vec<usize> {
+        let Some(end) = End::read(usage, field) else { return Vec::new() };
+        if end.name.is_empty() {
+            let selected = self.0.get(&(address(usage), usage.meta("uid"), field));
+            return selected
+                .into_iter()
+                .flatten()
+                .filter_map(|it| objects.get(it).copied())
+                .collect();
+        }
+        let from = objects.range((end.name.clone(), Text::new(), GroupKind::default())..);
+        let namesakes = from.take_while(|((name, ..), _)| *name == end.name);
+        let fitting = namesakes
+            .filter(|((_, namespace, kind), _)| *kind == end.kind && end.reaches(namespace));
+        fitting.map(|(_, at)| *at).collect()
     }
-    stages
+
+    /// The simulator lets every deletion through, and Crossplane's webhook does not. Crossplane
+    /// deletes before it applies, so a Usage counts as it was `before`, unless it goes too.
+    pub fn refusals(&self, before: &State, deleted: &[Text], others: &[Document]) -> Vec<String> {
+        if deleted.is_empty() {
+            return Vec::new();
+        }
+        let (gone, staying): (Vec<_>, Vec<_>) =
+            before.resources.iter().partition(|(key, _)| deleted.binary_search(key).is_ok());
+        let positions = gone.iter().map(|(_, it)| address(it.body())).zip(0..).collect();
+        let mut refusals = BTreeMap::new();
+        for usage in staying.iter().map(|(_, it)| it.body()).chain(others).filter(|it| is_usage(it))
+        {
+            let is_named = End::read(usage, "of").is_some_and(|of| !of.name.is_empty());
+            let verb = if is_named { "protects" } else { "has a selector that may protect" };
+            for at in self.find(usage, "of", &positions) {
+                let sentence = format!(
+                    "The Usage {} {verb} {}. Crossplane fails to delete that, and applies nothing \
+                     while it fails.",
+                    usage.meta("name"),
+                    gone[at].0
+                );
+                refusals.insert(at, sentence);
+            }
+        }
+        refusals.into_values().collect()
+    }
+
+    /// A resource can be deleted once all that use it are gone.
+    pub fn plan_teardown(&self, rollout: &mut Rollout, cluster: &Cluster) {
+        let (usages, resources): (Vec<_>, Vec<_>) =
+            composed(cluster).partition(|(_, object)| is_usage(object));
+        let positions = resources.iter().map(|(_, object)| address(object)).zip(0..).collect();
+        let mut used_by = Graph::new(resources.len());
+        for (_, usage) in usages {
+            let [of, by] = ENDS.map(|field| self.find(usage, field, &positions).first().copied());
+            if let Some((of, by)) = of.zip(by) {
+                used_by.add(of, by);
+            }
+        }
+        let order = used_by.postorder().unwrap_or_else(|cycle| {
+            let keys = some_of(cycle.iter().map(|at| resources[*at].0), 6);
+            let warning = format!("Usages join {keys} in a cycle, so none of them can be deleted");
+            rollout.warnings.insert(warning);
+            Vec::new()
+        });
+        let (mut stage_of, stages) = (vec![0; resources.len()], &mut rollout.teardown);
+        for at in order {
+            stage_of[at] = used_by.successors(at).map(|user| stage_of[user] + 1).max().unwrap_or(0);
+            stages.resize_with(stages.len().max(stage_of[at] + 1), BTreeSet::new);
+            stages[stage_of[at]].insert(resources[at].0.to_string());
+        }
+    }
 }

@@ -50,13 +50,19 @@ impl Origin {
     }
 
     /// An object from a cluster has all the status there is, and so has one that is not ready yet.
+    /// One whose creation has failed in a preview will get no more.
     pub(super) fn of_object(self, object: &Document) -> Self {
-        let is_complete =
-            || !object.meta("resourceVersion").is_empty() || !object.condition_is_true("Ready");
-        if self.zone == Zone::Previewed && is_complete() {
-            return Self { zone: Zone::Object, ..self };
+        if self.zone != Zone::Previewed {
+            return self;
         }
-        self
+        let is_simulated = object.meta("resourceVersion").is_empty();
+        let has_failed = || object.condition("Synced").is_some_and(|synced| synced.is_false());
+        let zone = match object.condition("Ready").filter(|_| is_simulated) {
+            Some(ready) if ready.is_true() => Zone::Previewed,
+            Some(ready) if ready.field("reason") == "Creating" && has_failed() => Zone::Plain,
+            _ => Zone::Object,
+        };
+        Self { zone, ..self }
     }
 
     pub(super) fn child(self, key: Option<&str>) -> Evaluated<Self> {

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::{
+    kube::health,
     simulate::{Cluster, object::ApplyError},
     wire::Value,
 };
@@ -14,7 +15,13 @@ impl Cluster {
             return Ok(false);
         };
         let (generation, kind) = (object.generation(), object.identity.kind.clone());
-        let mut reports = vec![("Ready", "False", "Unavailable")];
+        let is_new = object.live.get("status").is_none() && generation <= 1.0;
+        // A kind that is ready once it exists can fail only by being refused.
+        if is_new && health::judge(&object.live) == Some(Ok(())) {
+            self.remove(key);
+            return Ok(self.refusing.insert(key.into()));
+        }
+        let mut reports = vec![("Ready", "False", if is_new { "Creating" } else { "Unavailable" })];
         reports.push(("Synced", "False", "ReconcileError"));
         if kind.group == "apps" {
             object.live.set(&["status", "observedGeneration"], Value::Number(generation))?;

@@ -4,51 +4,124 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
-use super::xr::Versions;
+use super::xr;
 use crate::{
     cli::{
         plan::diff,
         xr_fields::{ADDED_TO_SPEC, ADDED_TO_STATUS},
     },
-    fault::some_of,
-    kube::names,
-    wire::{Document, Text},
+    fault::{quote, some_of},
+    kube::{names, recognize::address},
+    wire::{Document, Text, WriteError},
 };
+
+/// Sentences on why the plan may not be what happens to the live XR.
+pub fn doubts(live: &Document, file: &Json, composition: &str) -> Vec<String> {
+    let mut doubts = Vec::new();
+    let namespace = live.meta("namespace");
+    if let Some(written) = file["metadata"]["namespace"].as_str()
+        && !namespace.is_empty()
+        && namespace != written
+    {
+        doubts.push(format!(
+            "The live XR is in the namespace {namespace}, and its file in {written}."
+        ));
+    }
+    if live.is_being_deleted() {
+        doubts.push("The live XR is being deleted, and all its resources with it.".to_owned());
+    }
+    // Crossplane writes the reference, and then no longer looks at a selector.
+    let reference =
+        |xr: &Json| xr::choices(xr)["compositionRef"]["name"].as_str().map(String::from);
+    if let (None, Some(name)) = (reference(file), live.to_json().ok().as_ref().and_then(reference))
+        && name != composition
+    {
+        doubts.push(format!("The live XR runs the Composition {}. Give that one.", quote(&name)));
+    }
+    doubts
+}
 
 /// A sentence on the resources that the XR refers to, and that were not given.
 pub fn missing_resources(live: &Document, given: &BTreeMap<Text, Document>) -> Option<String> {
-    let given: BTreeSet<_> = given.values().map(|it| (it.group_kind(), it.meta("name"))).collect();
+    let given: BTreeSet<_> = given.values().map(|object| address(object, live)).collect();
     let lists = [&["spec", "crossplane", "resourceRefs"][..], &["spec", "resourceRefs"]];
-    let references = lists.into_iter().flat_map(|path| live.list(path).maps());
-    let missing = references
-        .map(|it| (it.group_kind(), it.text(&["name"]).unwrap_or_default()))
-        .filter(|reference| !given.contains(reference));
-    let missing = some_of(missing.map(|(of, name)| format!("{} {name}", of.kind)), 6);
+    let missing = lists.into_iter().flat_map(|path| live.list(path).maps()).filter_map(|it| {
+        let [name, namespace] = it.strs(["name", "namespace"]);
+        let own = Some(live.meta("namespace")).filter(|own| !own.is_empty());
+        let wanted = (name.into(), own.unwrap_or(namespace.into()), it.group_kind());
+        let slash = if namespace.is_empty() { "" } else { "/" };
+        (!name.is_empty() && !given.contains(&wanted))
+            .then(|| format!("{} {namespace}{slash}{name}", wanted.2.kind))
+    });
+    let missing = some_of(missing, 6);
     (!missing.is_empty())
         .then(|| format!("The live XR composes {missing}, which --observed-resources lacks."))
 }
 
-/// A warning of what the live XR has and its file lacks. Whether applying the file removes that
-/// depends on who has set it.
-pub fn dropped_fields(live: &Document, file: &Versions) -> Option<String> {
-    let steering = |xr: &Json| {
-        let mut spec = xr["spec"].as_object().cloned().unwrap_or_default();
-        spec.retain(|name, _| !ADDED_TO_SPEC.contains(&&**name));
-        let mut annotations =
-            xr["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
-        annotations.retain(|name, _| name == names::SUSPEND || name == names::PAUSED);
-        json!({"spec": spec, "metadata": {"annotations": annotations}})
+/// What users set on an XR.
+fn settings(xr: &Json) -> Json {
+    let mut spec = xr["spec"].as_object().cloned().unwrap_or_default();
+    spec.retain(|name, _| !ADDED_TO_SPEC.contains(&&**name));
+    let [labels, annotations] = ["labels", "annotations"].map(|name| &xr["metadata"][name]);
+    json!({"spec": spec, "metadata": {"labels": labels, "annotations": annotations}})
+}
+
+/// The paths of the fields that only `has` has. A list counts as one.
+fn only_in(has: &Json, lacks: &Json) -> BTreeSet<Vec<String>> {
+    let fields = diff::between(settings(has), settings(lacks), &Json::Null).into_iter();
+    let keys = |field: diff::Field| {
+        let key = |step| if let diff::Step::Field(key) = step { Some(key) } else { None };
+        field.path.into_iter().map_while(key).collect::<Vec<_>>()
     };
-    let live = steering(&live.to_json().ok()?);
-    let lacked = diff::between(live.clone(), steering(&file.written), &Json::Null);
-    let differing = diff::between(live, steering(&file.stored), &Json::Null);
-    let dropped = lacked.iter().filter(|field| {
-        let is_in_list = field.path.iter().any(|step| !matches!(step, diff::Step::Field(_)));
-        field.new.is_none()
-            && !is_in_list
-            && differing.iter().any(|it| it.path.starts_with(&field.path))
+    let is_lacking = |path: &Vec<String>| path.iter().fold(lacks, |json, key| &json[key]).is_null();
+    fields.map(keys).filter(is_lacking).collect()
+}
+
+/// Gives the XR what others have set on the live one, since applying the file leaves that alone.
+/// Whoever owns a field that the file has may be the one who applies it.
+pub fn keep_others_fields(
+    xr: &mut Document,
+    live: &Document,
+    file: &Json,
+) -> Result<(), WriteError> {
+    let owners = |path: &Vec<String>| {
+        let steps: Vec<String> = path.iter().map(|key| format!("f:{key}")).collect();
+        let steps: Vec<&str> =
+            ["fieldsV1"].into_iter().chain(steps.iter().map(String::as_str)).collect();
+        let entries = live.list(&["metadata", "managedFields"]).maps();
+        let owning = entries.filter(|entry| entry.at(&steps).is_some());
+        owning.filter_map(|entry| entry.text(&["manager"])).collect::<BTreeSet<_>>()
+    };
+    let appliers: BTreeSet<Text> = only_in(file, &Json::Null).iter().flat_map(owners).collect();
+    for path in only_in(&live.to_json().unwrap_or_default(), file) {
+        let keys: Vec<&str> = path.iter().map(String::as_str).collect();
+        if !appliers.is_empty()
+            && !owners(&path).is_subset(&appliers)
+            && let Some(value) = live.at(&keys)
+        {
+            xr.set(&keys, value)?;
+        }
+    }
+    Ok(())
+}
+
+/// A warning of what the live XR has and the planned one lacks. Whether applying the file removes
+/// that depends on who has set it.
+pub fn dropped_fields(live: &Document, planned: &Document, file: &Json) -> Option<String> {
+    let steers = |keys: &[&str]| match keys {
+        ["metadata", "annotations", name] => [names::SUSPEND, names::PAUSED].contains(name),
+        ["metadata", "labels", name] => !name.starts_with("crossplane.io/"),
+        _ => keys.len() > 1 && keys[0] == "spec",
+    };
+    let value = |xr: &Document, keys: &[&str]| xr.at(keys)?.to_json().ok();
+    let dropped = only_in(&live.to_json().ok()?, file).into_iter().filter(|path| {
+        let keys: Vec<&str> = path.iter().map(String::as_str).collect();
+        steers(&keys) && value(live, &keys) != value(planned, &keys)
     });
-    let dropped = some_of(dropped.map(|field| diff::spell(&field.path)), 6);
+    let spell = |path: Vec<String>| {
+        diff::spell(&path.into_iter().map(diff::Step::Field).collect::<Vec<_>>())
+    };
+    let dropped = some_of(dropped.map(spell), 6);
     (!dropped.is_empty()).then(|| {
         format!(
             "the live XR has {dropped}, and its file does not; the plan takes that as removed, but \

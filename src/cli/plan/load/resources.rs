@@ -53,7 +53,10 @@ impl Composed {
             if !composed.contains(&(owner.group_kind(), owner.text(&["name"]).unwrap_or_default()))
             {
                 let key = object.annotation(names::RESOURCE_KEY).unwrap_or_default();
-                let mistake = if key.is_empty() {
+                let mistake = if key.is_empty() && object.group_kind() == xr.group_kind() {
+                    let [live, planned] = [&object, xr].map(|it| quote(&it.meta("name")));
+                    format!("this is the XR {live}, and the plan is for {planned}; give that one")
+                } else if key.is_empty() {
                     format!("this resource has no key; add the annotation {}", names::RESOURCE_KEY)
                 } else if found.by_key.insert(key.clone(), object).is_some() {
                     format!("a second resource has the key {}; keep one", quote(&key))

@@ -154,12 +154,16 @@ pub fn doubt(composition: &Node, xr: &Node) -> Option<String> {
     })
 }
 
+/// Where an XR chooses its Composition and its revision.
+pub fn choices(xr: &Json) -> &Json {
+    xr["spec"].get("crossplane").unwrap_or(&xr["spec"])
+}
+
 /// Why a change may not reach the XR at once.
 pub fn delay(xr: &Json) -> Option<&'static str> {
-    let choice = xr["spec"].get("crossplane").unwrap_or(&xr["spec"]);
     if xr["metadata"]["annotations"][names::PAUSED] == "true" {
         Some("the XR is paused, so nothing happens until it is resumed")
-    } else if choice["compositionUpdatePolicy"] == "Manual" {
+    } else if choices(xr)["compositionUpdatePolicy"] == "Manual" {
         Some("the XR's compositionUpdatePolicy is Manual; the plan takes it to be on this revision")
     } else {
         None
