@@ -130,6 +130,15 @@ fn opening() -> Bytes {
     with_context(json!({"rules": [rule]}), &json!({"l": lists}))
 }
 
+/// Paced groups with the same members, up to the work limit.
+fn overlapping() -> Bytes {
+    let paced = |n| json!({"name": format!("g{n}"), "members": [".*"], "pacing": {}});
+    let input = json!({"apiVersion": API_VERSION, "groups": (0..200).map(paced).collect::<Json>()});
+    let resource = |n| (format!("r{n}"), json!({"resource": {"apiVersion": "v1", "kind": "K"}}));
+    let state = json!({"resources": (0..3_000).map(resource).collect::<Json>()});
+    encode_request(&json!({"input": input, "desired": state, "observed": state}), 0)
+}
+
 /// They fill memory in different ways: with many small blocks, and with a few large ones.
 const COSTLY_ITEMS: [&str; 7] = [
     "{'k': [c]}",
@@ -249,6 +258,15 @@ async fn costly_calls(calls: usize, items: &[&str]) {
     server.report(&title, &format!("{:.1?}", start.elapsed()));
 }
 
+/// Each must find the memory of those before it returned.
+async fn costly_calls_in_turn() {
+    let server = Server::start();
+    for request in COSTLY_ITEMS.map(costly).into_iter().chain([opening(), overlapping()]) {
+        server.run_to_the_limit(request).await;
+    }
+    server.report("Different costly calls, one after another", "no errors");
+}
+
 /// Every pool is full at once.
 async fn mixed_calls() {
     let server = Server::start();
@@ -297,6 +315,7 @@ async fn main() {
     if wants("costly") {
         costly_calls(4, &COSTLY_ITEMS[..1]).await;
         costly_calls(12, &COSTLY_ITEMS).await;
+        costly_calls_in_turn().await;
     }
     if wants("mixed") {
         mixed_calls().await;

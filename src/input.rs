@@ -155,7 +155,7 @@ impl Input {
     /// The mistakes, and the input without the parts that have them. Only lints may use that.
     pub fn compile_partly(mut json: Json) -> (Self, Vec<Fault>) {
         let dialect = Dialect::of(&json);
-        let digest = digest(&json);
+        let digest = identify(&json);
         let mut faults = shape::check(&mut json, dialect);
         let mut compiler = Compiler::new(dialect);
         let input = match dialect {
@@ -185,8 +185,8 @@ impl Input {
     }
 }
 
-/// The order of the rules has no part in it, as in anything else.
-fn digest(input: &Json) -> Text {
+/// Tells one step's input from another's. The order of the rules has no part in it.
+fn identify(input: &Json) -> Text {
     let mut parts = Vec::new();
     for (field, value) in input.as_object().into_iter().flatten() {
         match value.as_array().filter(|_| field == "rules") {

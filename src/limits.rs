@@ -180,9 +180,9 @@ impl Budget {
         add(&self.output, bytes, self.max_output).ok_or(Exhausted::Output)
     }
 
-    /// Whether the call has added so much that its maps must not stay open.
+    /// Whether the call has added or opened so much that its maps must not stay open.
     pub fn is_large(&self) -> bool {
-        self.output.get() > 2 * MIB
+        self.output.get() > 2 * MIB || self.steps.get() > WORK / 40
     }
 
     pub fn spent(&self) -> usize {

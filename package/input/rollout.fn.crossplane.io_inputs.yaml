@@ -495,7 +495,7 @@ spec:
                     Usages.
                   type: string
                 createOnly:
-                  description: "Do not order deletion: compose no Usages for this rule, and leave it out of `orderRemovals`. Default false."
+                  description: "Do not order deletion: compose no Usages for this rule, and leave it out of `orderRemovals` unless it has a CRD, an XRD or a package in it. Default false."
                   type: boolean
                 deleteOnly:
                   description: Order only deletion, and not creation or updates. Default false.

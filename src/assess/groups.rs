@@ -44,6 +44,9 @@ pub struct Member {
     pub location: Option<Text>,
 }
 
+/// Steps for one member of one paced group. Deciding on it takes about 450 bytes.
+const MEMBER_COST: usize = 45;
+
 /// The location of a member for which none can be computed. It sorts last.
 const NOWHERE: Text = Text::from_static("\u{10ffff}");
 
@@ -90,6 +93,7 @@ pub fn gather(
     for (id, allowance) in allowances {
         let entry = &input.groups[*id];
         let Some(pacing) = &entry.pacing else { continue };
+        call.budget.spend(MEMBER_COST * roster.groups[*id].len())?;
         let mut members = Vec::new();
         let has_gates = allowance.iter().flat_map(|it| &it.stages).any(|it| it.is_gated());
         for &id in &roster.groups[*id] {

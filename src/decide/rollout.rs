@@ -148,7 +148,6 @@ pub fn recorded<'a>(assessment: &'a Assessment, group: &PacedGroup) -> Vec<Recor
 
 pub fn survey(assessment: &Assessment, now: i64, budget: &Budget) -> Result<Vec<Rollout>, Fault> {
     let groups = &assessment.groups;
-    budget.spend(groups.iter().map(|group| 20 * group.members.len()).sum())?;
     let recorded: Vec<_> = groups.iter().map(|group| recorded(assessment, group)).collect();
     let mut rollouts: Vec<_> =
         groups.iter().zip(&recorded).map(|(group, members)| sort_out(group, members)).collect();

@@ -20,7 +20,7 @@ use crate::{
 pub type Evaluated<T = Val> = Result<T, EvalError>;
 
 /// Steps to open or build one item of a map or a list. The rate also bounds their memory, which
-/// the server counts on being about ten bytes for each step.
+/// the server counts on being 10 to 13 bytes for each step.
 pub const ITEM_COST: usize = 4;
 /// Further steps to open an item that is a map or a list itself, which takes four times the memory.
 const NESTED_COST: usize = 3 * ITEM_COST;

@@ -20,8 +20,8 @@ pub struct RuleSpec {
     pub sequence: Vec<StepSpec>,
     /// CEL. If it is false, the rule does not order creation or updates, but keeps its Usages.
     pub condition: String,
-    /// Do not order deletion: compose no Usages for this rule, and leave it out of `orderRemovals`.
-    /// Default false.
+    /// Do not order deletion: compose no Usages for this rule, and leave it out of `orderRemovals`
+    /// unless it has a CRD, an XRD or a package in it. Default false.
     pub create_only: bool,
     /// Order only deletion, and not creation or updates. Default false.
     pub delete_only: bool,

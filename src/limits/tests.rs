@@ -109,6 +109,20 @@ fn opening_a_map_costs_more_than_a_number_since_it_takes_more_memory() {
 }
 
 #[test]
+fn a_member_pays_for_each_paced_group_that_it_is_in() {
+    let steps = |groups: usize| {
+        let paced = |n| json!({"name": format!("g{n}"), "members": ["a"], "pacing": {}});
+        let case = Case::native("{}").desired("a").observed("a");
+        let case = case.set(&["input", "groups"], (0..groups).map(paced).collect());
+        let budget = Budget::default();
+        let request = Request::decode(&encode_request(&case.0, 0)).unwrap();
+        assert_eq!(FUNCTION.respond_within(&request, 0, &budget).unwrap().fatal(), None);
+        budget.spent()
+    };
+    assert!(steps(101) - steps(1) >= 100 * 45);
+}
+
+#[test]
 fn templates_count_towards_the_bytes() {
     let large = Case::native("templates: {apply: [{match: [.*], names: [t]}]}")
         .set(&["input", "templates", "inline", "t", "data"], json!("x".repeat(MIB - 1_000)));

@@ -54,7 +54,7 @@ pub fn reasons(resource: &Composed, remark: Option<String>) -> String {
         Some(format!(
             "{kind}={status}{}{}",
             if reason.is_empty() { "" } else { ": " },
-            clip(&reason, 64)
+            clip(reason, 64)
         ))
     });
     let reasons: Vec<String> = remark.into_iter().chain(reasons).collect();

@@ -82,6 +82,10 @@ impl Runner {
             let _share = share;
             let request = decode(&bytes)?;
             let response = runner.attempt(&request, &Budget::new(effort).until(cancellation))?;
+            // The allocator would keep what the call has freed for seconds, beside the next one's.
+            if effort == Effort::Full || response.is_none() {
+                mimalloc::collect(true);
+            }
             let response = response.inspect(|response| runner.report(&request, response));
             Ok::<_, Status>(response.map(|response| (response, turn)))
         };
