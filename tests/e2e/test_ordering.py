@@ -1,5 +1,7 @@
 """Order of creation and of deletion, under Crossplane's core."""
 
+import time
+
 import pytest
 from harness import provider
 from harness.api import ApiError
@@ -68,6 +70,8 @@ def test_a_settled_xr_causes_no_writes_and_no_events(scenario):
         scenario.wait("the TTL to cause calls", lambda: scenario.function.calls_answered() >= goal)
         return scenario.live(), scenario.versions(), scenario.events()
 
+    # Crossplane's own writes from a lagging cache echo for a moment, and cause calls too.
+    time.sleep(2)
     assert after_calls(2) == after_calls(5)
 
     # Kubernetes' client drops events once an object has had many, which would hide ours.

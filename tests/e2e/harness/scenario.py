@@ -45,6 +45,8 @@ class Scenario:
         self.api.apply(ref("v1", "Namespace", name))
         self._changes = self.watch(provider.WIDGET)
         self._pokes = 0
+        # By the XR's UID, the generation that Crossplane is known to have reported on.
+        self._reported: dict[str, int] = {}
         crossplane.register(name, function)
 
     def scope(self, kind: Object) -> Object:
@@ -142,7 +144,18 @@ class Scenario:
         self.api.delete(self.xr)
 
     def live(self) -> Object:
-        return self.api.get(self.xr)
+        """The XR. In each reconcile Crossplane applies the conditions from its cache, so for a
+        moment they can be older than some that it has reported. This waits that out."""
+
+        def if_current() -> list[Object]:
+            xr = self.api.get(self.xr)
+            reported = self._reported.get(xr["metadata"]["uid"], 0) if xr else 0
+            is_behind = reported and (
+                condition(xr, "Synced").get("observedGeneration", reported) < reported
+            )
+            return [] if is_behind else [xr]
+
+        return wait_for("the XR's conditions to catch up", if_current, PATIENCE_SECONDS)[0]
 
     def sequenced(self) -> tuple[str, str]:
         found = condition(self.live(), "Sequenced")
@@ -198,11 +211,13 @@ class Scenario:
     def _poke(self) -> None:
         """Causes a reconcile, and waits for a report."""
         self._pokes += 1
-        poked = self.api.patch(self.xr, {"spec": {"poke": self._pokes}})["metadata"]["generation"]
+        poked = self.api.patch(self.xr, {"spec": {"poke": self._pokes}})["metadata"]
+        generation = poked["generation"]
         self.wait(
             "a reconcile",
-            lambda: condition(self.live(), "Synced").get("observedGeneration", 0) >= poked,
+            lambda: condition(self.live(), "Synced").get("observedGeneration", 0) >= generation,
         )
+        self._reported[poked["uid"]] = generation
 
     def settle(self) -> None:
         """Reconciles until nothing changes, so that what has not happened yet will not."""
