@@ -76,7 +76,13 @@ def start(scenario, steps):
     """Brings the XR to rest, and returns it as its author wrote it, but with its UID."""
     scenario.compose(*steps)
     scenario.create(**BEFORE)
-    scenario.finish(id=REPORTED, host=REPORTED)
+
+    # Without our step the XR is Ready before the apps, which wait for its status, are composed.
+    def has_apps():
+        scenario.finish(id=REPORTED, host=REPORTED)
+        return "app-a" in scenario.resources()
+
+    scenario.wait("the apps", has_apps)
     metadata = scenario.xr["metadata"] | {"uid": scenario.live()["metadata"]["uid"]}
     return scenario.xr | {"metadata": metadata, "spec": BEFORE}
 
