@@ -24,6 +24,7 @@ RUN set -eu; \
 
 COPY . .
 
+# The image holds the server alone: the default feature would add `plan` and the other commands.
 # Static glibc, because musl's allocator is slow under threads. The cache keeps the crates and
 # their compiled form. Cargo goes by modification times, which COPY preserves, so without `touch`
 # an older checkout would get a newer one's binary.
@@ -31,9 +32,10 @@ RUN --mount=type=cache,id=function-rollout,target=/cache,sharing=locked \
     set -eu; \
     cpu=$(cat /cpu); \
     target=$cpu-unknown-linux-gnu; \
-    touch build.rs src/lib.rs src/main.rs; \
+    find . -type f -exec touch {} +; \
     CARGO_HOME=/cache/cargo RUSTFLAGS="-C target-feature=+crt-static -C linker=$cpu-linux-gnu-gcc" \
-        cargo build --profile image --locked --bin function-rollout --target "$target" --target-dir /cache/target; \
+        cargo build --profile image --locked --package function-rollout --no-default-features \
+            --target "$target" --target-dir /cache/target; \
     install -m 0755 "/cache/target/$target/image/function-rollout" /function-rollout
 
 FROM --platform=linux/$TARGETARCH scratch

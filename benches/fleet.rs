@@ -15,13 +15,13 @@ mod support;
 use std::time::Duration;
 
 use bytes::Bytes;
+use rollout_testkit::encode_request;
+use rollout_wire::proto::RunFunctionResponse;
 use serde_json::{Value as Json, json};
 use support::{
     API_VERSION,
-    encode::encode_request,
     grpc::{V1, call, connect, decode, fatal},
     process::{Process, command, cpu_time, memory_mib},
-    proto::RunFunctionResponse,
 };
 use tonic::transport::Channel;
 

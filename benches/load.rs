@@ -23,10 +23,10 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::future::{Either, join_all, select};
+use rollout_testkit::encode_request;
 use serde_json::{Value as Json, json};
 use support::{
     API_VERSION, BINARY, TLS_DIR,
-    encode::encode_request,
     grpc::{HEALTH, V1, call, connect_tls, decode, fatal},
     process::{Process, memory_mib},
     stalls::{never_read, stall_upload},

@@ -15,10 +15,10 @@ mod support;
 
 use std::{process::Command, time::Instant};
 
+use rollout_testkit::encode_request;
 use serde_json::{Value as Json, json};
 use support::{
     API_VERSION, BINARY,
-    encode::encode_request,
     grpc::{V1, call, connect},
     process::{Process, memory_mib},
 };

@@ -13,9 +13,10 @@ mod transfer;
 
 use std::{error::Error, io, path::PathBuf, sync::Arc, time::Duration};
 
-pub use codec::LazyCodec;
 use futures_util::TryStreamExt;
 pub use listen::Network;
+use rollout_base::{limits, limits::MIB};
+use rollout_wire::{DESCRIPTORS, SERVICES};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::oneshot,
@@ -33,12 +34,6 @@ use self::{
     runner::Runner,
     service::Dispatch,
 };
-use crate::{
-    limits::{self, MIB},
-    wire::SERVICES,
-};
-
-const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
 /// Crossplane makes up to 100 calls at once on one connection.
 const MAX_STREAMS: u32 = 256;

@@ -12,10 +12,10 @@ use std::{
 use bytes::Bytes;
 use futures_util::{StreamExt, future::join_all, stream};
 use http_body_util::BodyExt;
+use rollout_testkit::encode_request;
 use serde_json::{Value as Json, json};
 use support::{
     API_VERSION, TLS_DIR,
-    encode::encode_request,
     grpc::{HEALTH, V1, V1BETA1, call, connect, connect_tls, decode, fatal},
     process::{Process, command, eventually},
     stalls::{never_read, stall_upload, start_call},

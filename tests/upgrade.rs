@@ -6,13 +6,14 @@
 
 mod support;
 
-use function_rollout::Function;
 use prost_types::{Struct, Value, value::Kind};
+use rollout_core::Function;
+use rollout_testkit::encode_request;
 use serde_json::{Map, Value as Json, json};
-use support::{
-    encode::encode_request,
-    grpc::{decode, fatal},
-};
+use support::grpc::{decode, fatal};
+
+/// 2027-01-01T00:00:00Z.
+const NOW: i64 = 1_798_761_600;
 
 #[test]
 fn a_settled_xr_carries_on() {
@@ -31,7 +32,8 @@ fn a_paused_rollout_stays_paused() {
 
 fn check(fixture: &str) {
     let fixture: Json = serde_json::from_str(fixture).unwrap();
-    let response = decode(Function::default().run(&encode_request(&request(&fixture), 0)).unwrap());
+    let response =
+        decode(Function::default().run(&encode_request(&request(&fixture), 0), NOW).unwrap());
     assert_eq!(fatal(&response), None);
 
     let sequenced = response.conditions.iter().find(|each| each.r#type == "Sequenced").unwrap();

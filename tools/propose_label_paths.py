@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Proposes rows for the tables in src/render/labels from a folder of a provider's CRDs.
+"""Proposes rows for the label tables from a folder of a provider's CRDs.
 
 It reads provider-upjet-gcp, -aws and -azure, and prints what their tables lack: the maps with
 "label" (GCP) or "tags" (AWS, Azure) in their name, and the kinds that have none. The role and the
@@ -18,7 +18,7 @@ import yaml
 
 Schema = dict[str, Any]
 
-TABLES = Path(__file__).resolve().parent.parent / "src/render/labels"
+TABLES = Path(__file__).resolve().parent.parent / "crates/core/src/render/labels"
 GROUP = re.compile(r"(?:([a-z0-9]+)\.)?(gcp|aws|azure)(?:\.m)?\.upbound\.io")
 GCP_LABEL_FIELDS = {"labels", "userLabels", "resourceLabels"}
 # Paths of maps that select by tags, repeat them, or are something else of that name.

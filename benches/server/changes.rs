@@ -1,17 +1,17 @@
 //! Changes to an XR that is at rest, with the marks that the function itself has written.
 
-use function_rollout::Function;
+use rollout_core::Function;
+use rollout_testkit::{encode_request, from_struct};
+use rollout_wire::proto::RunFunctionResponse;
 use serde_json::{Value as Json, json};
 
 use crate::{
     objects::as_live,
-    support::{
-        encode::encode_request,
-        grpc::{decode, fatal},
-        proto::RunFunctionResponse,
-        structs::from_struct,
-    },
+    support::grpc::{decode, fatal},
 };
+
+/// 2027-01-01T00:00:00Z.
+const NOW: i64 = 1_798_761_600;
 
 /// Every body changes. The first tier goes ahead, and the others are held.
 pub fn update_all(request: &mut Json) {
@@ -48,7 +48,7 @@ fn bring_to_rest(request: &mut Json) {
 }
 
 fn respond(request: &Json) -> RunFunctionResponse {
-    let response = decode(Function::default().run(&encode_request(request, 0)).unwrap());
+    let response = decode(Function::default().run(&encode_request(request, 0), NOW).unwrap());
     assert_eq!(fatal(&response), None);
     response
 }

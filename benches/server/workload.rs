@@ -4,12 +4,13 @@ use std::fmt;
 
 use bytes::Bytes;
 use clap::ValueEnum;
+use rollout_testkit::encode_request;
 use serde_json::{Value as Json, json};
 
 use crate::{
     changes, composing,
     objects::{as_live, instance, usage, xr},
-    support::{API_VERSION, encode::encode_request},
+    support::API_VERSION,
 };
 
 const TIERS: [&str; 4] = ["network", "db", "cache", "app"];

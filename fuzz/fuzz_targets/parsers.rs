@@ -3,19 +3,17 @@
 
 #![no_main]
 
-#[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../src/testing/encode.rs"]
-mod encode;
-
 use std::sync::LazyLock;
 
 use bytes::Bytes;
-use function_rollout::Function;
+use rollout_core::Function;
 use serde_json::{Value as Json, json};
 
-use self::encode::encode_request;
+use rollout_testkit::encode_request;
 
 const API_VERSION: &str = "rollout.fn.crossplane.io/v1beta1";
+/// 2027-01-01T00:00:00Z.
+const NOW: i64 = 1_798_761_600;
 
 type Build = fn(&[u8]) -> Bytes;
 
@@ -251,7 +249,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         return;
     }
     let request = build(rest);
-    let response = FUNCTION.run(&request);
+    let response = FUNCTION.run(&request, NOW);
     assert!(response.is_some() || name == "wire", "a well-formed request got no response");
-    assert_eq!(response, FUNCTION.run(&request), "the same request got two responses");
+    assert_eq!(response, FUNCTION.run(&request, NOW), "the same request got two responses");
 });

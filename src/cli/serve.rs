@@ -3,13 +3,14 @@
 use std::process::ExitCode;
 
 use clap::ArgAction;
+use rollout_base::limits::MIB;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use super::Failure;
+use super::Exit;
 use crate::{
-    limits::MIB,
-    server::{self, Config, Network},
+    server,
+    server::{Config, Network},
 };
 
 #[derive(clap::Args)]
@@ -51,12 +52,12 @@ pub struct Args {
     metrics_address: String,
 }
 
-pub fn run(args: Args) -> Result<ExitCode, Failure> {
+pub fn run(args: Args) -> Result<ExitCode, Exit> {
     let certificates = match args.tls_certs_dir.filter(|directory| !directory.is_empty()) {
         _ if args.insecure => None,
         Some(directory) => Some(directory.into()),
         None => {
-            return Err(Failure::failed(
+            return Err(Exit::failed(
                 "there are no TLS certificates: pass --tls-certs-dir or set TLS_SERVER_CERTS_DIR, as \
                  Crossplane does, or pass --insecure to serve without TLS. For the other commands, see --help",
             ));
@@ -70,7 +71,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         max_request_bytes: usize::from(args.max_recv_message_size) * MIB,
         metrics_address: Some(args.metrics_address).filter(|address| !address.is_empty()),
     })
-    .map_err(Failure::failed)?;
+    .map_err(Exit::failed)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -7,10 +7,10 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
+use rollout_base::limits::MIB;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 use super::connection::Link;
-use crate::limits::MIB;
 
 /// Calls that may run at once with a medium budget.
 pub const MEDIUM_TURNS: usize = 3;
@@ -71,7 +71,7 @@ impl Default for Pools {
     }
 }
 
-/// It goes back when it is dropped.
+/// A share of a pool, which is returned when this is dropped.
 pub struct Share {
     _permit: Option<OwnedSemaphorePermit>,
     /// Whether others may have to wait for it, which they never do for the reserve.

@@ -1,12 +1,11 @@
 //! Hands a request over as its bytes, and writes a response straight into tonic's buffer.
 
 use bytes::{Buf, Bytes};
+use rollout_wire::Response;
 use tonic::{
     Status,
     codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder},
 };
-
-use crate::wire::Response;
 
 pub struct LazyCodec;
 

@@ -17,10 +17,10 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::Registry,
 };
+use rollout_wire::{Response, SERVICES};
 use tonic::Code;
 
 use super::listen::{self, Network};
-use crate::wire::{Response, SERVICES};
 
 /// Prometheus's default buckets, and three below them, where most of our calls are.
 const BUCKETS: [f64; 14] =

@@ -4,19 +4,18 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
+    time::{SystemTime, UNIX_EPOCH},
 };
 
 use bytes::Bytes;
+use rollout_base::limits::{Budget, Cancellation, Effort, MIB};
+use rollout_core::Function;
+use rollout_wire::{Request, Response};
 use tonic::Status;
 
 use super::{
     admission::{Caller, Pool, Share},
     metrics::Metrics,
-};
-use crate::{
-    function::{self, Function},
-    limits::{Budget, Cancellation, Effort, MIB},
-    wire::{Request, Response},
 };
 
 /// Up to this size, a call is first tried on the thread that read it. Waking another thread costs
@@ -97,7 +96,7 @@ impl Runner {
     }
 
     fn attempt(&self, request: &Request, budget: &Budget) -> Result<Option<Response>, Status> {
-        let respond = || self.function.respond_within(request, function::now(), budget);
+        let respond = || self.function.respond_within(request, now(), budget);
         // No request is known to cause a panic. If one does, only its own call fails.
         catch_unwind(AssertUnwindSafe(respond)).map_err(|_| bug())
     }
@@ -123,4 +122,10 @@ fn decode(bytes: &Bytes) -> Result<Request, Status> {
 
 pub fn bug() -> Status {
     Status::internal("function-rollout has hit a bug; nothing was changed")
+}
+
+/// The time in Unix seconds. It is read once for each call, since the core has no clock.
+fn now() -> i64 {
+    let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    elapsed.as_secs().try_into().unwrap_or(i64::MAX)
 }

@@ -8,6 +8,8 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::{FutureExt, future::BoxFuture};
+use rollout_base::limits::MIB;
+use rollout_wire::{Response, SERVICES};
 use tonic::{
     Code, Status,
     body::Body,
@@ -21,10 +23,6 @@ use super::{
     codec::LazyCodec,
     runner::{Admitted, Runner, bug},
     transfer,
-};
-use crate::{
-    limits::MIB,
-    wire::{Response, SERVICES},
 };
 
 /// One call of `RunFunction`, whose request has its share.

@@ -8,7 +8,7 @@ fn pages() -> Vec<String> {
     let docs = fs::read_dir(format!("{ROOT}/docs"))
         .unwrap()
         .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-    let top = ["README.md", "CONTRIBUTING.md"].map(String::from);
+    let top = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(String::from);
     docs.filter(|path| Path::new(path).extension().is_some_and(|extension| extension == "md"))
         .chain(top)
         .collect()

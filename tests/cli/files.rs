@@ -54,12 +54,12 @@ fn every_way_to_save_a_file_gives_the_same_plan() {
 
 #[test]
 fn scalars_read_as_kubernetes_reads_them() {
-    let scalars = r#"[08, "08", 1_0.5, yEs, 100000000000000000000, 0644, 0x1f, 0o17, 1_000, 1e3, 3.0, .5, on, No, y, ~, "no", 1:30, 2026-01-01, 1.2.3, "\ud83d\ude00", {on: 1, 2: b}]"#;
+    let scalars = r#"[08, "08", 1_0.5, yEs, 100000000000000000000, 0644, 0x1f, 0o17, 1_000, 1e3, 3.0, .5, on, No, y, ~, "no", 1:30, 2026-01-01, 1.2.3, "\ud83d\ude00", {on: 1, 2: b}, !!str  0123, !!str &a 0123, !!int "7", -0x10, +, 1e999]"#;
     let composition = read("examples/labels/composition.yaml")
         .replace("{autoCreateSubnetworks: true}", &format!("{{all: {scalars}}}"));
     let ran = plan_with(composition.as_bytes());
     let documents: Vec<Json> = serde_saphyr::from_multiple(&ran.stdout).unwrap();
-    let expected = json!([8, "08", 10.5, "yEs", 1e20, 420, 31, 15, 1000, 1000, 3, 0.5, true, false, true, null, "no", "1:30", "2026-01-01", "1.2.3", "😀", {"true": 1, "2": "b"}]);
+    let expected = json!([8, "08", 10.5, "yEs", 1e20, 420, 31, 15, 1000, 1000, 3, 0.5, true, false, true, null, "no", "1:30", "2026-01-01", "1.2.3", "😀", {"true": 1, "2": "b"}, "0123", "0123", 7, -16, "+", "1e999"]);
     assert_eq!(documents.last().expect(&ran.stderr)["spec"]["forProvider"]["all"], expected);
 }
 
@@ -71,7 +71,7 @@ fn what_is_ambiguous_or_hostile_is_refused_with_its_cause() {
     for (bytes, parts) in [
         (b"a: 1\na: 2\n".to_vec(), &["<stdin>:2:1", "duplicate"][..]),
         (b"a: 1\nb: caf\xe9\n".to_vec(), &["<stdin>:2:7", "save it as UTF-8"]),
-        (utf16("a: 1\n", u16::to_le_bytes), &["byte-order mark"]),
+        (utf16("a: 1\n", u16::to_le_bytes), &["<stdin>:1:2"]),
         (b"a:\n\tb: 1\n".to_vec(), &["<stdin>:2:", "tab"]),
         (b"a: {{ .Values.a }}\n".to_vec(), &["<stdin>:1:", "template"]),
         (b"a: {b: ${xr.spec.b}}\n".to_vec(), &["<stdin>:1:", "in quotes"]),

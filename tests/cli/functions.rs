@@ -2,20 +2,20 @@
 
 use std::net::TcpListener;
 
+use rollout_testkit::{from_struct, to_struct};
+use rollout_wire::{
+    proto,
+    proto::{
+        Requirements, ResourceSelector, Severity, credentials::Source, resource_selector::Match,
+    },
+};
 use serde_json::{Value as Json, json};
 
 use crate::{
     assert_has,
     other_function::{OtherFunction, body, compose},
     plan::{ours, plan, plan_json, resources, scenario},
-    support::{
-        grpc::{V1, V1BETA1},
-        proto::{
-            self, Requirements, ResourceSelector, Severity, credentials::Source,
-            resource_selector::Match,
-        },
-        structs::{from_struct, to_struct},
-    },
+    support::grpc::{V1, V1BETA1},
 };
 
 pub const OTHER: &str = "{step: theirs, functionRef: {name: other}}";

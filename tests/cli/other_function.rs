@@ -9,6 +9,8 @@ use std::{
 
 use bytes::Bytes;
 use prost::Message;
+use rollout_testkit::{from_struct, to_struct};
+use rollout_wire::proto::{Resource, RunFunctionRequest, RunFunctionResponse};
 use serde_json::Value as Json;
 use tokio::runtime::Runtime;
 use tonic::{
@@ -19,11 +21,7 @@ use tonic::{
     transport::{Server, server::TcpIncoming},
 };
 
-use crate::support::{
-    grpc::RawCodec,
-    proto::{Resource, RunFunctionRequest, RunFunctionResponse},
-    structs::{from_struct, to_struct},
-};
+use crate::support::grpc::RawCodec;
 
 type Answer = dyn Fn(&RunFunctionRequest, &mut RunFunctionResponse) + Send + Sync;
 

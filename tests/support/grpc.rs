@@ -4,6 +4,7 @@ use std::fs;
 
 use bytes::{Buf, BufMut, Bytes};
 use prost::Message;
+use rollout_wire::proto::{RunFunctionResponse, Severity};
 use tonic::{
     Status,
     client::Grpc,
@@ -11,10 +12,7 @@ use tonic::{
     transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity},
 };
 
-use super::{
-    TLS_DIR,
-    proto::{RunFunctionResponse, Severity},
-};
+use super::TLS_DIR;
 
 pub const V1: &str = "/apiextensions.fn.proto.v1.FunctionRunnerService/RunFunction";
 pub const V1BETA1: &str = "/apiextensions.fn.proto.v1beta1.FunctionRunnerService/RunFunction";

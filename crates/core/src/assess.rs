@@ -1,0 +1,90 @@
+//! The second stage: reads the live objects, and gathers the facts that decisions rest on.
+
+mod controls;
+mod facts;
+mod groups;
+mod lookups;
+pub mod order;
+mod readiness;
+pub mod removal;
+mod tracking;
+mod usages;
+
+pub use controls::{Controls, TOKEN_DIGITS, is_suspension};
+pub use facts::{Facts, Obstacle, Want};
+pub use groups::{Member, NamedChange, PacedGroup};
+use rollout_base::fault::Fault;
+use rollout_wire::{Resource, Text};
+pub use tracking::{Health, Memory, Standing, Tests, Tracked, judge_by_memory, whole};
+
+use self::{order::Order, removal::Removal};
+use crate::{
+    call::Call,
+    common::id::GroupId,
+    kube::health::Verdict,
+    render::{Allowance, Body, Rendered, Roster},
+};
+
+pub struct Assessment<'a> {
+    /// For each resource of the roster.
+    pub resources: Vec<Facts>,
+    pub groups: Vec<PacedGroup>,
+    pub controls: Controls,
+    pub order: Order<'a>,
+    /// Only with `orderRemovals`.
+    pub removal: Option<Removal>,
+    /// The Usages that the live resources need, sorted by key.
+    pub usages: Vec<(Text, Resource)>,
+}
+
+pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessment<'a>, Fault> {
+    let roster = &mut rendered.roster;
+    let verdicts = readiness::judge_all(call, roster)?;
+    retire_replaced(roster, &verdicts);
+    let mut resources = facts::gather(call, roster, verdicts)?;
+    let groups = groups::assess(call, rendered, &mut resources)?;
+    let is_tracking = !groups.is_empty() || call.input.order_updates;
+    let controls =
+        if is_tracking { Controls::read(call, &rendered.roster) } else { Controls::default() };
+    let order = Order::resolve(call, &rendered.roster, &rendered.reads, &rendered.lookups)?;
+    let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
+    let removal = call
+        .input
+        .order_removals
+        .then(|| removal::assess(call, rendered, &order.chains, &resources))
+        .transpose()?;
+    Ok(Assessment { resources, groups, controls, order, removal, usages })
+}
+
+/// The facts of the input's only group, whose members have been judged already.
+pub fn of_one_group<'a>(
+    call: &mut Call<'a>,
+    roster: &Roster,
+    tracked: Vec<Tracked>,
+    allowance: Allowance,
+    change: &NamedChange,
+) -> Result<Assessment<'a>, Fault> {
+    // Readiness matters here only to what comes after a member, and nothing does.
+    let mut resources = facts::gather(call, roster, vec![Ok(()); tracked.len()])?;
+    for (facts, tracked) in resources.iter_mut().zip(tracked) {
+        facts.tracked = Some(Box::new(tracked));
+    }
+    let mut groups =
+        groups::gather(call, roster, &[(GroupId(0), Some(allowance))], &mut resources)?;
+    for group in &mut groups {
+        group.change = Some(change.clone());
+        group.repairs_skip_stages = false;
+    }
+    let (controls, order) = (Controls::read(call, roster), Order::resolve(call, roster, &[], &[])?);
+    Ok(Assessment { resources, groups, controls, order, removal: None, usages: Vec::new() })
+}
+
+/// A replaced resource is no longer wanted once its successor is ready.
+fn retire_replaced(roster: &mut Roster, verdicts: &[Verdict]) {
+    for at in 0..roster.resources.len() {
+        let Body::Retiring(successor) = &roster.resources[at].body else { continue };
+        if roster.find(successor).is_some_and(|successor| verdicts[successor].is_ok()) {
+            roster.resources[at].wanted = None;
+        }
+    }
+}

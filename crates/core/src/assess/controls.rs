@@ -1,0 +1,78 @@
+//! The annotations by which someone steers the XR's rollouts.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+use rollout_base::fault::quote;
+use rollout_wire::{Document, Text};
+
+use crate::{call::Call, kube::names, render::Roster};
+
+/// The digits of the hash that ends an approval's token.
+pub const TOKEN_DIGITS: usize = 10;
+
+#[derive(Default)]
+pub struct Controls {
+    pub is_suspended: bool,
+    pub approvals: BTreeSet<Text>,
+    /// Keeps a token from approving the same change to another XR.
+    pub salt: Text,
+}
+
+impl Controls {
+    pub fn read(call: &mut Call, roster: &Roster) -> Self {
+        let subject = call.subject();
+        let suspend = call.xr.annotation(names::SUSPEND).unwrap_or_default();
+        if !matches!(&*suspend, "" | "true" | "false") {
+            call.warnings.insert(format!(
+                "{subject}'s annotation {} must be \"true\" or \"false\"; meanwhile it counts as true",
+                names::SUSPEND
+            ));
+        }
+        let approve = call.xr.annotation(names::APPROVE).unwrap_or_default();
+        let tokens = approve.split(',').map(str::trim).filter(|token| !token.is_empty());
+        let approvals: BTreeSet<Text> = tokens.map(Text::from).collect();
+        if !approvals.iter().all(|token| is_token(token)) {
+            let source = match call.input.fleet {
+                Some(_) => format!("its annotation {}", names::FLEET),
+                None => format!("the condition {}Sequenced", call.input.condition_prefix),
+            };
+            call.warnings.insert(format!(
+                "{subject}'s annotation {} holds something that is no token, and that approves nothing; \
+                 copy the token from {source}, and put commas between several",
+                names::APPROVE,
+            ));
+        }
+        if !approvals.is_empty() {
+            call.warnings.extend(copied_approval(roster));
+        }
+        Self { is_suspended: is_suspension(Some(&suspend)), approvals, salt: call.step_id() }
+    }
+}
+
+/// Whether a value of the annotation suspends. One that is mistyped does.
+pub fn is_suspension(value: Option<&str>) -> bool {
+    !matches!(value, None | Some("" | "false"))
+}
+
+fn copied_approval(roster: &Roster) -> Option<String> {
+    let has_copy = |spec: Document| memmem::find(&spec.to_wire(), names::APPROVE.as_bytes());
+    let copier = roster.resources.iter().filter(|it| it.revision.is_some()).find(|resource| {
+        resource.wanted_body().and_then(|body| has_copy(body.map(&["spec"])?)).is_some()
+    })?;
+    Some(format!(
+        "{} has the XR's annotation {} in its spec, so each approval is a new change; copy only the \
+         annotations that it needs",
+        quote(&copier.key),
+        names::APPROVE
+    ))
+}
+
+/// `<group>-<stage>-<hash>`.
+fn is_token(text: &str) -> bool {
+    let [hash, stage, group] = text.rsplitn(3, '-').collect::<Vec<_>>()[..] else { return false };
+    hash.len() == TOKEN_DIGITS
+        && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
+        && stage.parse::<usize>().is_ok()
+        && !group.contains(char::is_whitespace)
+}

@@ -1,0 +1,143 @@
+//! What is known of one resource, without its documents.
+
+use rollout_base::fault::{Fault, quote, some_of};
+use rollout_wire::{Text, proto::Ready};
+
+use super::Tracked;
+use crate::{
+    call::Call,
+    kube::{health::Verdict, names},
+    render::{Body, Composed, Roster},
+};
+
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
+pub struct Facts {
+    pub key: Text,
+    pub want: Want,
+    pub is_live: bool,
+    pub readiness: Verdict,
+    /// What comes after it may be created, as far as its own health goes.
+    pub is_available: bool,
+    /// It will not recover by itself. Known only where it holds others up.
+    pub is_unsynced: bool,
+    /// `preventRemoval` covers it, and sending what is wanted would lose the live object.
+    pub is_endangered: bool,
+    /// It is held only because its group's keys are unknown. It blocks no successor, since those
+    /// keys may be computed from one.
+    pub is_guessed: bool,
+    /// An earlier step paces it, and holds what follows for a soak or an approval.
+    pub is_gated_earlier: bool,
+    /// Only where it has a revision.
+    pub tracked: Option<Box<Tracked>>,
+}
+
+/// What the pipeline wants of a resource.
+pub enum Want {
+    Nothing,
+    /// Nothing, but deleting it now would be refused, or would do harm.
+    NothingYet(Obstacle),
+    /// A body that is fit to be sent.
+    Body,
+    Failed(Box<Fault>),
+    Unfetched,
+    /// Only that it stays until its replacement is ready.
+    Replacement,
+    /// Whatever an earlier step of ours, which withholds or holds it, will send.
+    WaitsInEarlierStep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Obstacle {
+    /// Usages of it still exist.
+    Usages,
+    /// It is a Usage that would replay an old attempt to delete what it protects.
+    Replay,
+    /// A restore has left it without an owner, so Crossplane would abandon it. A hold restores it.
+    Unadopted,
+    /// An earlier step of ours still sends it.
+    EarlierStep,
+}
+
+impl Facts {
+    pub fn is_wanted(&self) -> bool {
+        !matches!(self.want, Want::Nothing | Want::NothingYet(_))
+    }
+
+    /// What is tracked of it, if its updates are paced or ordered.
+    pub fn in_turn(&self) -> Option<&Tracked> {
+        self.tracked.as_deref().filter(|tracked| tracked.waits_its_turn)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is_wanted() && self.readiness.is_ok()
+    }
+}
+
+pub fn gather(
+    call: &mut Call,
+    roster: &Roster,
+    verdicts: Vec<Verdict>,
+) -> Result<Vec<Facts>, Fault> {
+    let of = |(resource, verdict)| of_resource(call, resource, verdict);
+    let mut facts: Vec<Facts> = roster.resources.iter().zip(verdicts).map(of).collect();
+    for id in roster.select(&call.input.prevent_removal, call.budget)? {
+        facts[id].is_endangered = would_be_lost(&roster[id]);
+    }
+    let abandoned =
+        roster.resources.iter().filter(|resource| call.is_native() && changes_kind(resource));
+    let abandoned = some_of(abandoned.map(|resource| quote(&resource.key)), 5);
+    if !abandoned.is_empty() {
+        call.warnings.insert(format!(
+            "a new kind under the key {abandoned} makes Crossplane abandon the live object, which stays \
+             until the XR is deleted; delete it yourself, and next time change the key along with the kind"
+        ));
+    }
+    Ok(facts)
+}
+
+fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
+    let want = match &resource.body {
+        Body::KeptByEarlierStep(_) => Want::NothingYet(Obstacle::EarlierStep),
+        _ if !resource.is_wanted() => Want::Nothing,
+        Body::WaitsInEarlierStep => Want::WaitsInEarlierStep,
+        Body::Whole => Want::Body,
+        Body::Failed { fault, .. } => Want::Failed(fault.clone()),
+        Body::Unfetched => Want::Unfetched,
+        Body::Retiring(_) => Want::Replacement,
+    };
+    // function-sequencer goes by the ready mark alone. Our own verdict has checked for a deletion.
+    let is_marked = resource.wanted.as_ref().is_some_and(|wanted| wanted.ready() == Ready::True);
+    let is_lasting = || {
+        resource.live.is_some_and(|live| !(is_marked && live.is_being_deleted()))
+            && !matches!(resource.body, Body::Failed { undecided: true, .. })
+    };
+    let is_available =
+        resource.is_wanted() && readiness.is_ok() && (!call.is_native() || is_lasting());
+    let synced = resource.live.filter(|_| !is_available && resource.is_wanted());
+    let synced = synced.and_then(|live| live.condition("Synced"));
+    Facts {
+        key: resource.key.clone(),
+        is_live: resource.live.is_some(),
+        readiness,
+        is_available,
+        is_unsynced: synced.is_some_and(|synced| synced.is_false()),
+        is_endangered: false,
+        is_guessed: resource.is_guessed(),
+        is_gated_earlier: call.handover.gated.binary_search(&resource.key).is_ok(),
+        tracked: None,
+        want,
+    }
+}
+
+fn changes_kind(resource: &Composed) -> bool {
+    let Some((live, wanted)) = resource.live.zip(resource.wanted_body()) else { return false };
+    let wanted = wanted.group_and_kind();
+    matches!(resource.body, Body::Whole) && !wanted.1.is_empty() && wanted != live.group_and_kind()
+}
+
+fn would_be_lost(resource: &Composed) -> bool {
+    (!resource.stays() || resource.destroys_live || changes_kind(resource))
+        && resource.live.is_some_and(|live| {
+            live.annotation(names::ALLOW_DELETION).is_none_or(|allowed| allowed != "true")
+        })
+}

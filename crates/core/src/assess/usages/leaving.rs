@@ -1,0 +1,98 @@
+//! Lets Usages, and the resources that they protect, leave without harm.
+//!
+//! Crossplane deletes in a random order, and gives up the whole reconcile at the first refusal. So
+//! a resource must not leave before its Usages have. And it never clears the annotation that
+//! records a refused deletion, so a Usage that goes with `replayDeletion` on may delete a resource
+//! that somebody tried to delete long ago.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollout_wire::{Document, Value, proto::Capability};
+
+use super::usage::{End, Ends};
+use crate::{
+    assess::{Facts, Obstacle, Want, order::Chains},
+    call::Call,
+    common::id::ResourceId,
+    input::Usages,
+    kube::{names, query::Query, recognize::is_owned_by},
+    render::Roster,
+};
+
+pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: &mut [Facts]) {
+    let unwanted = roster.iter().filter(|(id, _)| matches!(facts[*id].want, Want::Nothing));
+    let (usages, mut leaving): (Vec<_>, Vec<_>) = unwanted
+        .filter_map(|(id, resource)| Some((id, resource.live?)))
+        .partition(|(id, _)| roster[*id].is_own_usage);
+    leaving.retain(|(_, live)| !live.is_being_deleted());
+    // Usages that have been switched off may still be terminating. Asking for a kind that doesn't
+    // exist would fail the reconcile, so they are looked up only where Crossplane is surely 2.x.
+    let is_second = call.request.advertises(Capability::RequiredResources);
+    let former = is_second.then_some(Usages { legacy: false, replay_deletion: false });
+    let settings = call.input.usages.or(former).filter(|_| call.is_native());
+    if usages.is_empty() && (leaving.is_empty() || settings.is_none()) {
+        return;
+    }
+    let ends = Ends::new(roster.resources.iter().map(|it| it.live.filter(|_| !it.is_own_usage)));
+    let protected_by = |usage: &Document| ends.find(usage, "of").map(ResourceId);
+    let (step, has_usages) = (call.step_id(), call.input.usages.is_some());
+    // A resource that a later step composes looks unwanted here, and so do that step's Usages.
+    let ordering = chains.chains.iter().filter(|chain| chain.orders_deletion);
+    let sets: BTreeSet<_> = ordering.flat_map(|chain| &chain.sets).collect();
+    let ordered: BTreeSet<_> =
+        sets.into_iter().flat_map(|set| &chains.sets[*set].leaving).collect();
+
+    let mut in_use = BTreeSet::new();
+    for (id, usage) in usages {
+        let Some(of) = protected_by(usage) else { continue };
+        let replays = matches!(usage.at(&["spec", "replayDeletion"]), Some(Value::Bool(true)));
+        if replays && was_refused_deletion(roster, of) {
+            facts[id].want = Want::NothingYet(Obstacle::Replay);
+        } else if usage.label(names::STEP) == Some(step.clone()) && !is_owned_by(usage, &call.xr) {
+            facts[id].want = Want::NothingYet(Obstacle::Unadopted);
+        }
+        if usage
+            .label(names::STEP)
+            .map_or(has_usages && ordered.contains(&of), |label| label == step)
+        {
+            in_use.insert(of);
+        }
+    }
+
+    // A dropped Usage leaves the observed state at once, but protects until it is really gone.
+    let may_have_waited = call.was_waiting() || call.has_stale_conditions();
+    let mut answers = BTreeMap::new();
+    for (id, live) in leaving {
+        let is_labelled = live.label(names::IN_USE).is_some();
+        let may_have_usages = in_use.contains(&id)
+            || may_have_waited && (has_usages || is_labelled)
+            || is_labelled && ordered.contains(&id);
+        let mut is_used = in_use.contains(&id);
+        if let Some(settings) = settings.filter(|_| may_have_usages) {
+            let usage_type = End::of_object(live).usage_type(settings);
+            let used = answers.entry(usage_type).or_insert_with(|| {
+                let usages = call.require(Query::labelled(
+                    &call.xr,
+                    usage_type,
+                    (names::STEP.to_owned(), step.to_string()),
+                ))?;
+                Some(usages.iter().filter_map(protected_by).collect::<BTreeSet<_>>())
+            });
+            is_used |= used.as_ref().is_none_or(|used| used.contains(&id));
+        }
+        if is_used {
+            facts[id].want = Want::NothingYet(Obstacle::Usages);
+        }
+    }
+}
+
+/// Whether applying the Usage with `replayDeletion` on could delete what it protects. It may land
+/// on an object that is about to be finalized, unless one is observed that is not.
+pub fn could_replay_now(roster: &Roster, usage_key: &str, of: ResourceId) -> bool {
+    let live = roster.find(usage_key).and_then(|id| roster[id].live);
+    was_refused_deletion(roster, of) && live.is_none_or(Document::is_being_deleted)
+}
+
+fn was_refused_deletion(roster: &Roster, id: ResourceId) -> bool {
+    roster[id].live.is_some_and(|live| live.annotation(names::DELETION_ATTEMPT).is_some())
+}

@@ -1,0 +1,126 @@
+//! What the stages of one call share.
+
+use std::collections::BTreeSet;
+
+use rollout_base::{fault::Fault, limits::Budget};
+use rollout_expr::Evaluator;
+use rollout_wire::{
+    Document, Request, Text,
+    proto::{Capability, Requirements},
+    short_hash,
+};
+
+use crate::{
+    input::{Dialect, Input},
+    kube::{handover::Handover, query::Query},
+};
+
+pub struct Call<'a> {
+    pub input: &'a Input,
+    pub request: &'a Request,
+    /// In Unix seconds. It matters only to soaks and deadlines.
+    pub now: i64,
+    /// The observed composite; empty if there is none. For a fleet, the revision that it moves to.
+    pub xr: Document,
+    /// What earlier steps of ours have told.
+    pub handover: Handover,
+    pub budget: &'a Budget,
+    pub evaluator: Evaluator<'a>,
+    /// Each must read the same from call to call, or the XR would get an event for every one.
+    pub warnings: BTreeSet<String>,
+    pub requirements: Requirements,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(input: &'a Input, request: &'a Request, now: i64, budget: &'a Budget) -> Self {
+        Self {
+            input,
+            request,
+            now,
+            xr: request.observed.xr(),
+            handover: Handover::read(request.context.as_ref(), &input.digest),
+            budget,
+            evaluator: Evaluator::new(request, input.dialect.numbers(), budget)
+                .with_variables(&input.variables),
+            warnings: BTreeSet::new(),
+            requirements: Requirements::default(),
+        }
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.input.dialect != Dialect::Sequencer
+    }
+
+    /// What messages call [`Self::xr`].
+    pub fn subject(&self) -> &'static str {
+        if self.input.fleet.is_some() { "the revision" } else { "the XR" }
+    }
+
+    /// Whether an earlier step sends the resource because it wants it.
+    pub fn is_composed_earlier(&self, key: &Text) -> bool {
+        self.request.desired.get(key).is_some_and(|sent| !self.handover.is_open(key, sent.body()))
+    }
+
+    /// Tells this step of this XR from any other. A request doesn't name its step, so that is known
+    /// by its `conditionPrefix`. It is a stored format (docs/formats.md).
+    pub fn step_id(&self) -> Text {
+        let xr = &self.xr;
+        let kind = xr.group_kind().to_string();
+        let parts = [&*kind, &xr.meta("namespace"), &xr.meta("name"), &self.input.condition_prefix];
+        short_hash(&parts, 16).into()
+    }
+
+    /// Crossplane's answer, if it has given one.
+    pub fn answer(&self, query: &Query) -> Option<&'a [Document]> {
+        self.request.required_resources.get(query.name.as_str()).map(Vec::as_slice)
+    }
+
+    /// Asks for objects, on this call as on every other. `None` until Crossplane has answered.
+    pub fn require(&mut self, query: Query) -> Option<&'a [Document]> {
+        let answer = self.answer(&query);
+        let Query { name, selector } = query;
+        // 1.x reads only the old field, and can't be told from 2.0 and 2.1. It has no Operations.
+        if !self.request.advertises(Capability::RequiredResources) && self.input.fleet.is_none() {
+            self.requirements.extra_resources.insert(name.clone(), selector.clone());
+        }
+        self.requirements.resources.insert(name, selector);
+        answer
+    }
+
+    /// Whether the last reconcile left this step's `Sequenced` False.
+    pub fn was_waiting(&self) -> bool {
+        let sequenced = self.xr.condition(&format!("{}Sequenced", self.input.condition_prefix));
+        sequenced.is_some_and(|sequenced| sequenced.is_false())
+    }
+
+    /// Whether the XR's conditions may be older than its references. Crossplane writes the
+    /// references first, and a reconcile can fail or be read between the two writes.
+    pub fn has_stale_conditions(&self) -> bool {
+        self.xr.condition("Synced").is_some_and(|synced| {
+            let stamp = synced.0.number(&["observedGeneration"]);
+            let generations = stamp.zip(self.xr.number(&["metadata", "generation"]));
+            !synced.is_true() || generations.is_some_and(|(stamp, current)| stamp < current)
+        })
+    }
+
+    /// The answer of a test over live state. If it has none, it counts as `fallback`, with a warning.
+    pub fn or_warn(&mut self, answer: Result<bool, Fault>, fallback: bool) -> Result<bool, Fault> {
+        match answer {
+            Err(fault)
+                if self.is_native() && !self.budget.is_exhausted() && fault.is_from_live_state =>
+            {
+                self.budget.spend_on_bytes(fault.message.len())?;
+                self.warnings.insert(format!("{fault}; meanwhile it counts as {fallback}"));
+                Ok(fallback)
+            }
+            other => other,
+        }
+    }
+
+    /// Encodes a body that a stage has changed, once the call has added too much to keep them open.
+    pub fn bound_memory(&self, body: &mut Document) {
+        if self.budget.is_large() {
+            body.seal();
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Algorithms that know nothing of Crossplane.
+
+pub mod graph;
+pub mod id;
+pub mod key_shape;
+pub mod natural;

@@ -1,0 +1,116 @@
+//! Tells whose pin each XR has, if any.
+
+use rollout_base::fault::Fault;
+use rollout_wire::{Document, Text};
+
+use super::fetch::{Found, Xr};
+use crate::{
+    call::Call,
+    kube::{fleet_mark::FleetMark, names},
+};
+
+pub const POLICY: &[&str] = &["compositionUpdatePolicy"];
+pub const REVISION: &[&str] = &["compositionRevisionRef", "name"];
+pub const MANUAL: &str = "Manual";
+const SELECTING: &str = "selecting revisions by label";
+
+pub struct Member<'a> {
+    /// `namespace/name` of the holder, or only its name.
+    pub key: Text,
+    pub xr: &'a Xr<'a>,
+    /// What has the pin and the mark: the XR's claim, which would overwrite the XR's, or the XR.
+    pub holder: &'a Document,
+    pub pin: Pin,
+    /// Empty if it has none that can be read. It may be of a pin that someone has changed since.
+    pub mark: FleetMark,
+}
+
+pub enum Pin {
+    /// It follows the Composition, and is on this revision. A new XR has none yet.
+    Automatic(Option<Text>),
+    Ours,
+    /// It is ours, but must be left alone for now. The words say why.
+    Frozen(&'static str),
+    /// It is not ours, and is left alone.
+    Skipped(&'static str),
+    Deleted,
+}
+
+impl Member<'_> {
+    /// Whether the XR is on the revision of its mark. A claim's XR gets there a little later.
+    pub fn has_landed(&self) -> bool {
+        self.xr.machinery.text(REVISION).is_some_and(|it| it == self.mark.revision)
+    }
+
+    /// Whether the XR is pinned itself. Until then, a claim follows its XR.
+    pub fn is_manual(&self) -> bool {
+        is_manual(&self.xr.machinery)
+    }
+}
+
+/// Sorted by key.
+pub fn sort_out<'a>(call: &Call, found: &'a Found) -> Result<Vec<Member<'a>>, Fault> {
+    let mut members = Vec::with_capacity(found.xrs.len());
+    for xr in &found.xrs {
+        let claim = xr.claim_reference().map(|reference| claim(xr, &reference, found));
+        let holder = claim.flatten().unwrap_or(xr.object);
+        let mark_bytes = holder.annotation(names::FLEET_MEMBER).map_or(0, |mark| mark.len());
+        // Its author can make it large, but not so large as to stop the fleet.
+        call.budget.spend(100 + mark_bytes.min(1_000) / 8)?;
+        let mark =
+            FleetMark::read(holder, &found.composition_uid).ok().map(Option::unwrap_or_default);
+        let pin = match claim {
+            Some(None) => Pin::Skipped("without its claim"),
+            Some(Some(claim)) => {
+                pin(xr, claim, &claim.map(&["spec"]).unwrap_or_default(), mark.as_ref())
+            }
+            None => pin(xr, holder, &xr.machinery, mark.as_ref()),
+        };
+        let (namespace, name) = (holder.meta("namespace"), holder.meta("name"));
+        let key = if namespace.is_empty() { name } else { format!("{namespace}/{name}").into() };
+        members.push(Member { key, xr, holder, pin, mark: mark.unwrap_or_default() });
+    }
+    members.sort_by(|a, b| a.key.cmp(&b.key));
+    Ok(members)
+}
+
+fn claim<'a>(xr: &Xr, reference: &Document, found: &Found<'a>) -> Option<&'a Document> {
+    let name = (reference.text(&["namespace"])?, reference.text(&["name"])?);
+    let is_bound =
+        |it: &&Document| it.text(&["spec", "resourceRef", "name"]) == Some(xr.object.meta("name"));
+    found.claims.get(&name).copied().filter(is_bound)
+}
+
+fn is_manual(machinery: &Document) -> bool {
+    machinery.text(POLICY).is_some_and(|policy| policy == MANUAL)
+}
+
+/// `asked` is the holder's fields, which the XR's follow. `mark` is `None` if it is unreadable.
+fn pin(xr: &Xr, holder: &Document, asked: &Document, mark: Option<&FleetMark>) -> Pin {
+    let either = |test: fn(&Document) -> bool| test(xr.object) || test(holder);
+    if either(Document::is_being_deleted) {
+        return Pin::Deleted;
+    }
+    let is_paused = either(|it| it.annotation(names::PAUSED).is_some_and(|it| it == "true"));
+    let has_selector =
+        [asked, &xr.machinery].iter().any(|it| it.map(&["compositionRevisionSelector"]).is_some());
+    // A claim has no default policy, and then its XR's counts.
+    if !is_manual(if asked.at(POLICY).is_some() { asked } else { &xr.machinery }) {
+        return match (has_selector, is_paused) {
+            (true, _) => Pin::Skipped(SELECTING),
+            (_, true) => {
+                Pin::Skipped("paused and not enrolled, so resuming takes the newest revision")
+            }
+            _ => Pin::Automatic(xr.machinery.text(REVISION)),
+        };
+    }
+    let Some(mark) = mark else { return Pin::Frozen("with a mark that this release can't read") };
+    let is_as_marked = is_manual(asked)
+        && asked.text(REVISION).is_some_and(|it| !it.is_empty() && it == mark.revision);
+    match (is_as_marked, is_paused, has_selector) {
+        (false, ..) => Pin::Skipped("pinned by someone else"),
+        (_, true, _) => Pin::Frozen("paused"),
+        (_, _, true) => Pin::Frozen(SELECTING),
+        _ => Pin::Ours,
+    }
+}

@@ -1,0 +1,182 @@
+//! The top level of our own input.
+
+use std::collections::BTreeSet;
+
+use prost_types::Duration;
+use rollout_base::fault::{Place, quote};
+use rollout_wire::FieldPath;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Dialect, Input, Usages, compiler::Compiler, composite::CompositeSpec, groups::GroupSpec,
+    labels::LabelsSpec, lookups::LookupSpec, readiness::ReadinessSpec, resources::ResourceSpec,
+    rollout_kinds::RolloutKindSpec, rules::RuleSpec, setting::Object, templates::TemplatesSpec,
+};
+
+const DEFAULT_WAITING_TTL: Duration = Duration { seconds: 15, nanos: 0 };
+
+/// The input of a function-rollout step. Every section is optional, and works as well on
+/// resources that earlier steps composed.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(title = "function-rollout input")]
+#[expect(clippy::struct_excessive_bools, reason = "switches that users write")]
+pub struct NativeSpec {
+    /// `rollout.fn.crossplane.io/v1beta1`.
+    api_version: String,
+    /// `Input`.
+    kind: String,
+    /// Accepted and ignored.
+    #[serde(rename = "metadata")]
+    _metadata: Object,
+    /// Values that every expression can read as `vars.NAME`. They may hold `${CEL}`, and use each
+    /// other.
+    variables: Object,
+    /// Objects to fetch from the cluster, which expressions read as `lookups.NAME`.
+    lookups: Vec<LookupSpec>,
+    /// What to write on the XR.
+    composite: CompositeSpec,
+    /// Resources to compose.
+    resources: Vec<ResourceSpec>,
+    /// Named sets of resources, listed or stamped out from a template. The selector `group/NAME`
+    /// stands for a group's members.
+    groups: Vec<GroupSpec>,
+    /// GCP RolloutKinds to compose.
+    rollout_kinds: Vec<RolloutKindSpec>,
+    /// Partial resources to merge under composed resources.
+    templates: Option<TemplatesSpec>,
+    /// GCP labels, and AWS and Azure tags. With this section, even an empty one, they are
+    /// normalized wherever each kind of `clouds` keeps them.
+    labels: Option<LabelsSpec>,
+    /// How observed resources that no earlier step marked are judged ready.
+    readiness: ReadinessSpec,
+    /// The order of creation and deletion.
+    rules: Vec<RuleSpec>,
+    /// Rules, waves and reads of other resources order every update, and not only those of paced
+    /// members. Default false.
+    order_updates: bool,
+    /// Remove resources in the reverse of their order. One that is no longer wanted stays until
+    /// those after it are gone, or have settled without it. Members leave a paced group no faster
+    /// than its cap. Default false.
+    order_removals: bool,
+    /// Compose Usages, so that resources are deleted in the reverse of their order. Default false.
+    enable_deletion_sequencing: bool,
+    /// The Usages' `spec.replayDeletion`. Default false.
+    replay_deletion: bool,
+    /// `v2` (default) for the Usages of Crossplane 2, or `v1` for those of Crossplane 1.
+    usage_version: Option<UsageVersion>,
+    /// Mark the XR not ready while a resource is withheld. Default true.
+    reset_composite_readiness: Option<bool>,
+    /// Selectors. It is Fatal for a live resource that matches to leave the desired state, unless
+    /// it is annotated `rollout.fn.crossplane.io/allow-deletion: "true"`.
+    prevent_removal: Vec<String>,
+    /// How long the response holds, which also schedules the next reconcile. A Go duration.
+    /// Default `1m`.
+    #[serde(rename = "cacheTTL")]
+    cache_ttl: String,
+    /// Replaces a longer `cacheTTL` while anything waits. Default `15s`.
+    #[serde(rename = "waitingTTL")]
+    waiting_ttl: String,
+    /// Goes before the condition types `Sequenced` and `Configured`, to tell two steps apart.
+    condition_prefix: String,
+    /// `Composite` (default), or `CompositeAndClaim` to send the step's conditions to the claim too.
+    condition_target: Option<ConditionTarget>,
+    /// A field of the XR's status to report in, such as `rollout`. The XRD must declare it.
+    status_field: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum UsageVersion {
+    V1,
+    V2,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+enum ConditionTarget {
+    Composite,
+    CompositeAndClaim,
+}
+
+pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
+    compiler.check_api_version(&spec.api_version);
+    if !spec.kind.is_empty() && spec.kind != "Input" {
+        compiler.faults.add("kind", format!("got {}; want Input", quote(&spec.kind)));
+    }
+    compiler.lookups = spec.lookups.iter().map(|lookup| lookup.name.clone()).zip(0..).collect();
+    compiler.scope.lookups =
+        spec.lookups.iter().map(|lookup| lookup.name.as_str().into()).collect();
+    compiler.scope.groups = spec.groups.iter().map(|group| group.name.as_str().into()).collect();
+    let variables = compiler.variables(&spec.variables);
+    let lookups = compiler.lookups(&spec.lookups);
+    // Groups come before the rest, because any selector may name one.
+    let groups = compiler.groups(spec.groups);
+    let mut keys = BTreeSet::new();
+    let resources =
+        compiler.each(spec.resources, Place::top("resources"), |compiler, spec, place| {
+            Some(compiler.resource(&spec, place, &mut keys))
+        });
+    let rollout_kinds =
+        compiler.each(spec.rollout_kinds, Place::top("rolloutKinds"), |c, spec, place| {
+            c.rollout_kind(&spec, place, &mut keys)
+        });
+    let mut rules = compiler.each(spec.rules, Place::top("rules"), Compiler::rule);
+    // Whatever is reported then reads the same for any order of the rules.
+    rules.sort_by_cached_key(|rule| (rule.describe(), rule.per.clone()));
+
+    let mut input = Input {
+        dialect: Dialect::Native,
+        cache_ttl: compiler.duration(&spec.cache_ttl, Place::top("cacheTTL")),
+        waiting_ttl: compiler
+            .duration(&spec.waiting_ttl, Place::top("waitingTTL"))
+            .or(Some(DEFAULT_WAITING_TTL)),
+        rules,
+        order_removals: spec.order_removals,
+        order_updates: spec.order_updates,
+        usages: spec.enable_deletion_sequencing.then_some(Usages {
+            legacy: spec.usage_version == Some(UsageVersion::V1),
+            replay_deletion: spec.replay_deletion,
+        }),
+        reset_composite_readiness: spec.reset_composite_readiness.unwrap_or(true),
+        prevent_removal: compiler.selectors(&spec.prevent_removal, Place::top("preventRemoval")),
+        condition_prefix: condition_prefix(spec.condition_prefix, compiler),
+        status_field: status_field(&spec.status_field, compiler),
+        readiness: compiler.readiness(spec.readiness),
+        tells_claim: spec.condition_target == Some(ConditionTarget::CompositeAndClaim),
+        variables,
+        lookups,
+        resources,
+        groups,
+        rollout_kinds,
+        templates: spec.templates.map(|spec| compiler.templates(spec)),
+        labels: spec.labels.map(|spec| compiler.labels(spec)),
+        ..Input::default()
+    };
+    input.composite = compiler.composite(&spec.composite, &input);
+    compiler.order_preparations(&mut input);
+    input
+}
+
+fn condition_prefix(prefix: String, compiler: &mut Compiler) -> String {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+    if prefix.len() > 200 || !prefix.chars().all(allowed) {
+        let message =
+            format!("got {}; want up to 200 letters and digits, such as Database", quote(&prefix));
+        compiler.faults.add("conditionPrefix", message);
+    }
+    prefix
+}
+
+fn status_field(field: &str, compiler: &mut Compiler) -> Option<FieldPath> {
+    if field.is_empty() {
+        return None;
+    }
+    let path = compiler.key_path(field, Place::top("statusField"))?;
+    if matches!(path.keys()?.as_slice(), ["conditions" | "crossplane", ..] | ["status", _, ..]) {
+        let message =
+            format!("got {}; want a field of your own under status, such as rollout", quote(field));
+        compiler.faults.add("statusField", message);
+    }
+    Some(path)
+}

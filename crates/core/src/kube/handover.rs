@@ -1,0 +1,125 @@
+//! What one of our steps tells the later ones, under a key of the pipeline's context.
+//!
+//! The desired state alone would mislead them: a withheld resource looks unwanted, and a held or
+//! leaving one looks wanted as it is.
+//!
+//! When Crossplane calls a step again for its requirements, it sends the context that the step
+//! itself returned. So a handover names its writer, and keeps the one that this writer was given.
+
+use rollout_wire::{Document, Text, Value, WriteError, digest, hex};
+
+use super::names;
+
+#[derive(Default)]
+pub struct Handover {
+    /// Wanted, and not in the desired state.
+    pub withheld: Vec<Text>,
+    /// In the desired state as they are live.
+    pub held: Vec<Text>,
+    /// Those of `held` that the step only keeps track of, so that a later one may compose them.
+    pub unclaimed: Vec<Text>,
+    /// Wanted with a body that makes the provider delete the cloud resource first.
+    pub replaced: Vec<Text>,
+    /// In a group that is soaking, or awaits approval.
+    pub gated: Vec<Text>,
+    /// Not wanted, and in the desired state for now. Each has the [`fingerprint`] of that body.
+    pub leaving: Vec<(Text, Value)>,
+    /// The wave of each withheld resource that has one.
+    pub waves: Vec<(Text, Value)>,
+    /// The `conditionPrefix` of each step so far that orders removals.
+    pub removers: Vec<Text>,
+    /// Some step so far has given a resource its revision.
+    pub has_revisions: bool,
+}
+
+impl Handover {
+    /// What the steps before `reader` have told. A step is known by a digest of its input.
+    pub fn read(context: Option<&Document>, reader: &Text) -> Self {
+        let Some(own) = given(context, reader) else { return Self::default() };
+        let keys = |field| {
+            let items = own.list(&[field]).items().unwrap_or_default();
+            let mut keys: Vec<Text> = items.iter().filter_map(Value::scalar_text).collect();
+            keys.sort();
+            keys.dedup();
+            keys
+        };
+        let map =
+            |field| own.map(&[field]).unwrap_or_default().entries().unwrap_or_default().to_vec();
+        Self {
+            withheld: keys("withheld"),
+            held: keys("held"),
+            gated: keys("gated"),
+            has_revisions: own.get("revisions").is_some(),
+            unclaimed: keys("unclaimed"),
+            removers: keys("removers"),
+            replaced: keys("replaced"),
+            leaving: map("leaving"),
+            waves: map("waves"),
+        }
+    }
+
+    /// With nothing to tell, the context has no key of ours.
+    pub fn write(self, context: &mut Option<Document>, writer: &Text) -> Result<(), WriteError> {
+        let mut given = given(context.as_ref(), writer);
+        given.iter_mut().try_for_each(|given| given.remove(&["given"]))?;
+        let keys = |keys: Vec<Text>| {
+            (!keys.is_empty()).then(|| keys.into_iter().map(Value::from).collect::<Vec<_>>().into())
+        };
+        let map =
+            |entries: Vec<_>| (!entries.is_empty()).then(|| Document::from_iter(entries).into());
+        let mut own = Document::of_present([
+            ("gated", keys(self.gated)),
+            ("given", given.map(Value::from)),
+            ("held", keys(self.held)),
+            ("leaving", map(self.leaving)),
+            ("removers", keys(self.removers)),
+            ("replaced", keys(self.replaced)),
+            ("revisions", self.has_revisions.then(|| true.into())),
+            ("unclaimed", keys(self.unclaimed)),
+            ("waves", map(self.waves)),
+            ("withheld", keys(self.withheld)),
+        ]);
+        if own.is_empty() {
+            return Ok(context
+                .iter_mut()
+                .try_for_each(|context| context.remove(&[names::HANDOVER]))?);
+        }
+        own.set(&["writer"], writer)?;
+        own.seal();
+        context.get_or_insert_default().set(&[names::HANDOVER], own)
+    }
+
+    /// False also if another function has composed the key since, and so wants it.
+    pub fn is_leaving(&self, key: &str, body: &Document) -> bool {
+        find(&self.leaving, key).is_some_and(|told| told.as_str() == Some(&fingerprint(body)))
+    }
+
+    /// Whether a later step may compose the key, although the desired state has it.
+    pub fn is_open(&self, key: &Text, body: &Document) -> bool {
+        self.unclaimed.binary_search(key).is_ok() || self.is_leaving(key, body)
+    }
+
+    /// Whether a revision on the resource is an earlier step's, and not a copy of the live one.
+    pub fn has_stamped(&self, key: &Text) -> bool {
+        self.has_revisions
+            && self.held.binary_search(key).is_err()
+            && find(&self.leaving, key).is_none()
+    }
+
+    pub fn wave(&self, key: &str) -> Option<i64> {
+        find(&self.waves, key)?.as_str()?.parse().ok()
+    }
+}
+
+fn given(context: Option<&Document>, step: &Text) -> Option<Document> {
+    let last = context?.map(&[names::HANDOVER])?;
+    if last.text(&["writer"]).as_ref() == Some(step) { last.map(&["given"]) } else { Some(last) }
+}
+
+fn find<'e>(entries: &'e [(Text, Value)], key: &str) -> Option<&'e Value> {
+    entries.binary_search_by(|entry| (*entry.0).cmp(key)).ok().map(|at| &entries[at].1)
+}
+
+pub fn fingerprint(body: &Document) -> Text {
+    digest(body).map(|digest| hex(&digest, 16)).unwrap_or_default().into()
+}

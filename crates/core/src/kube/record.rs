@@ -1,0 +1,138 @@
+//! What a resource remembers of its last update. Both parts are stored formats (docs/formats.md).
+//!
+//! The [`Record`] is an annotation, and is written with the revision. What is learnt later goes in
+//! the [`Progress`] label, because a new annotation would bump a Deployment's `generation`.
+
+use std::collections::BTreeMap;
+
+use rollout_wire::Document;
+use serde::{Deserialize, Serialize};
+
+use super::{mirror::Mirrored, names};
+
+const VERSION: u32 = 1;
+/// Enough of the revision to tell a label that an earlier one left behind.
+const LABEL_REVISION_DIGITS: usize = 8;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Record {
+    #[serde(rename = "v")]
+    version: u32,
+    pub revision: String,
+    /// Fingerprints of the failures that it reported before this revision.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mirrored: Vec<Mirrored>,
+    /// How each of its paced groups admitted it, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub groups: BTreeMap<String, Admission>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct Admission {
+    /// The group's changes are numbered from 1.
+    pub change: u32,
+    /// The first change since the group last finished.
+    pub since: u32,
+    /// The member's revision at that time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// From 0. A repair has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<usize>,
+    /// A soak or an approval is still to come.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gated: bool,
+    /// A creation has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Scope>,
+}
+
+/// Which members the change touched, and at which revisions, when this one was admitted.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Scope {
+    pub size: usize,
+    pub digest: String,
+    /// A Bloom filter, in hex, of those that were left to update.
+    pub left: String,
+}
+
+/// Times are in Unix seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The generation at which the revision landed.
+    pub generation: u32,
+    pub landed: i64,
+    pub settled: Option<i64>,
+    /// Every soak and approval of its change is over.
+    pub passed: bool,
+}
+
+impl Record {
+    pub fn new(revision: &str) -> Self {
+        Self { version: VERSION, revision: revision.to_owned(), ..Self::default() }
+    }
+
+    /// `None` if the object has none for this revision, as when an earlier release applied it.
+    pub fn read(object: &Document, revision: &str) -> Result<Option<Self>, String> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            v: u32,
+        }
+        let Some(text) = object.annotation(names::RECORD) else { return Ok(None) };
+        match serde_json::from_str::<Self>(&text) {
+            Ok(record) if record.version == VERSION => {
+                Ok(Some(record).filter(|it| it.revision == revision))
+            }
+            _ => {
+                let version = serde_json::from_str::<Versioned>(&text).ok().map(|it| it.v);
+                Err(unreadable("annotation", names::RECORD, version))
+            }
+        }
+    }
+
+    pub fn to_annotation(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl Progress {
+    pub fn read(object: &Document, revision: &str) -> Result<Option<Self>, String> {
+        let Some(text) = object.label(names::PROGRESS) else { return Ok(None) };
+        let parts: Vec<&str> = text.split('.').collect();
+        let version = parts.first().and_then(|part| part.strip_prefix('v')?.parse().ok());
+        let parsed = || {
+            let [_, of, generation, landed, settled, passed @ ("0" | "1")] = parts[..] else {
+                return None;
+            };
+            let progress = Self {
+                generation: generation.parse().ok()?,
+                landed: landed.parse().ok()?,
+                settled: Some(settled.parse().ok()?).filter(|time| *time != 0),
+                passed: passed == "1",
+            };
+            Some(revision.starts_with(of).then_some(progress))
+        };
+        parsed()
+            .filter(|_| version == Some(VERSION))
+            .ok_or_else(|| unreadable("label", names::PROGRESS, version))
+    }
+
+    pub fn to_label(self, revision: &str) -> String {
+        let of = revision.get(..LABEL_REVISION_DIGITS).unwrap_or(revision);
+        let (settled, passed) = (self.settled.unwrap_or(0), u8::from(self.passed));
+        format!("v{VERSION}.{of}.{}.{}.{settled}.{passed}", self.generation, self.landed)
+    }
+}
+
+/// The message for a mark of ours that is not of version 1.
+pub(super) fn unreadable(what: &str, name: &str, version: Option<u32>) -> String {
+    let (why, fix) = match version {
+        Some(newer) if newer > VERSION => {
+            (format!("has version {newer}, from a newer release"), "upgrade the function")
+        }
+        _ => ("is corrupt".to_owned(), "restore it"),
+    };
+    format!("the live {what} {name} {why}; {fix}, or remove it and lose what it holds")
+}

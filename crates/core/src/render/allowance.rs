@@ -1,0 +1,87 @@
+//! What a paced group allows in this call: operations in flight, failures and stages.
+
+use rollout_base::fault::Fault;
+
+use crate::{
+    call::Call,
+    input::{Pacing, Setting, StageSize},
+};
+
+#[derive(Clone)]
+pub struct Allowance {
+    count: Option<usize>,
+    percent: Option<f64>,
+    error_budget: Option<(usize, f64)>,
+    pub stages: Vec<Stage>,
+    /// In seconds.
+    pub deadline: Option<i64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Stage {
+    size: StageSize,
+    /// In seconds.
+    pub soak: i64,
+    pub approval: bool,
+}
+
+impl Stage {
+    /// How many of the touched members are updated by its end. Of 5 members, 50% gives 3.
+    pub fn target(self, touched: usize) -> usize {
+        match self.size {
+            StageSize::Count(count) => count,
+            StageSize::Percent(percent) => {
+                (touched - share(100.0 - percent, touched).min(touched)).max(1)
+            }
+        }
+    }
+
+    pub fn is_gated(self) -> bool {
+        self.soak > 0 || self.approval
+    }
+}
+
+impl Allowance {
+    pub fn new(pacing: &Pacing, call: &Call) -> Result<Self, Fault> {
+        let evaluator = &call.evaluator;
+        let mut stages = Vec::new();
+        for entry in &pacing.stages {
+            let (size, soak) = (entry.size.get(evaluator)?, entry.soak.get(evaluator)?);
+            stages.push(Stage { size, soak, approval: entry.approval.get(evaluator)? });
+        }
+        Ok(Self {
+            stages,
+            deadline: Setting::get_optional(pacing.deadline.as_ref(), evaluator)?,
+            count: Setting::get_optional(pacing.max_concurrent.as_ref(), evaluator)?,
+            percent: Setting::get_optional(pacing.max_concurrent_percent.as_ref(), evaluator)?,
+            error_budget: Setting::get_optional(pacing.error_budget.as_ref(), evaluator)?,
+        })
+    }
+
+    /// The same, with no more than `most` in flight.
+    pub fn at_most(self, most: usize) -> Self {
+        Self { count: Some(self.count.map_or(most, |count| count.min(most))), ..self }
+    }
+
+    /// The most members in flight. Of 10 members, 25% gives 2, and 1% gives 1.
+    pub fn cap(&self, members: usize) -> usize {
+        let by_percent = self.percent.map(|percent| share(percent, members).max(1));
+        self.count.into_iter().chain(by_percent).min().unwrap_or(usize::MAX)
+    }
+
+    /// The most failures before the rollout pauses; `None` without an error budget.
+    pub fn failures(&self, members: usize) -> Option<usize> {
+        self.error_budget.map(|(count, percent)| count.max(share(percent, members)))
+    }
+}
+
+#[allow(
+    clippy::cast_possible_truncation,
+    clippy::cast_precision_loss,
+    clippy::cast_sign_loss,
+    reason = "a share of a count"
+)]
+fn share(percent: f64, total: usize) -> usize {
+    // The nudge keeps 0.7% of 1,000 from rounding down to 6.
+    (percent * total as f64 / 100.0 + 1e-9) as usize
+}

@@ -1,0 +1,119 @@
+//! Keeps each `metadata.name` to one key. Two keys with one name would be one object, and removing
+//! either would delete it.
+
+use std::collections::BTreeMap;
+
+use rollout_base::fault::{Fault, quote};
+use rollout_wire::{Document, Text};
+
+use super::{Body, Composed, Roster};
+use crate::{
+    call::Call,
+    common::id::ResourceId,
+    kube::{
+        query::is_subdomain,
+        recognize::{Address, address},
+    },
+};
+
+pub fn check(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
+    let mut owners: BTreeMap<Address, ResourceId> = BTreeMap::new();
+    let mut holders = None;
+    for id in (0..roster.resources.len()).map(ResourceId) {
+        let resource = &roster[id];
+        let Some(address) = wanted_address(call, resource) else { continue };
+        let unfit = resource.live.is_none().then(|| {
+            why_unfit(
+                resource,
+                &address,
+                holders.get_or_insert_with(|| self::holders(call, roster)),
+            )
+        });
+        if let Some(why) = unfit.flatten() {
+            let fault = resource.fault(why).live_if(true);
+            roster.resources[id].fail(fault, false, call.budget)?;
+        } else if let Some(other) = owners.insert(address, id) {
+            refuse_pair(call, roster, [other, id])?;
+        }
+    }
+    Ok(())
+}
+
+/// Of a resource that this step composes.
+fn wanted_address(call: &Call, resource: &Composed) -> Option<Address> {
+    let is_own =
+        resource.origin.is_some() && !resource.defers() && matches!(resource.body, Body::Whole);
+    known_address(call, resource.wanted_body().filter(|_| is_own)?)
+}
+
+/// `None` if the name is yet to be generated or reported.
+fn known_address(call: &Call, object: &Document) -> Option<Address> {
+    let name = object.str(&["metadata", "name"]);
+    (!name.is_empty() && !call.evaluator.is_placeholder(name)).then(|| address(object, &call.xr))
+}
+
+/// The key of each live object that stays for now, and whether it is wanted. One that asks for the
+/// name that it has is left to [`refuse_pair`].
+fn holders(call: &Call, roster: &Roster) -> BTreeMap<Address, (Text, bool)> {
+    let holder = |resource: &Composed| {
+        let held = known_address(call, resource.live?)?;
+        (wanted_address(call, resource).as_ref() != Some(&held))
+            .then(|| (held, (resource.key.clone(), resource.is_wanted())))
+    };
+    // Without `orderRemovals`, what is not wanted goes before anything is applied.
+    let staying = roster.resources.iter().filter(|it| call.input.order_removals || it.is_wanted());
+    staying.filter_map(holder).collect()
+}
+
+/// Why a new resource can't be sent with its name.
+fn why_unfit(
+    resource: &Composed,
+    address: &Address,
+    holders: &BTreeMap<Address, (Text, bool)>,
+) -> Option<String> {
+    if let Some((holder, is_wanted)) = holders.get(address) {
+        let holder = quote(holder);
+        return Some(if *is_wanted {
+            format!(
+                "{holder} has its metadata.name, and Crossplane renames nothing; give the new one \
+                 another name"
+            )
+        } else {
+            format!(
+                "{holder} is leaving, and still has its metadata.name; to keep the object, keep its \
+                 key, and to replace it, give the new one another name"
+            )
+        });
+    }
+    // Crossplane would fail the whole reconcile, and no edit might cure that.
+    let (name, _, kind) = address;
+    let name = if kind.group == "rbac.authorization.k8s.io" {
+        name.replace(':', "").into()
+    } else {
+        name.clone()
+    };
+    (resource.reads_live_state() && !is_subdomain(&name)).then(|| {
+        "its metadata.name must have only lower-case letters, digits, - and ., with a letter or digit at each end"
+            .to_owned()
+    })
+}
+
+fn refuse_pair(call: &Call, roster: &mut Roster, pair: [ResourceId; 2]) -> Result<(), Fault> {
+    let [first, second] = pair.map(|id| &roster[id]);
+    let origin = second.origin.as_deref();
+    let has_items =
+        origin.and_then(|it| it.group).is_some_and(|id| call.input.groups[id].for_each().is_some());
+    let message = format!(
+        "{} and {} have the same metadata.name; leave it out, or put {} in it",
+        quote(&first.key),
+        quote(&second.key),
+        if has_items { "${key}" } else { "${index}" }
+    );
+    let fault = Fault::new(origin.map_or("", |it| it.place), message)
+        .live_if(first.reads_live_state() || second.reads_live_state());
+    // The one that has the object goes on.
+    let owner = pair.into_iter().find(|id| roster[*id].live.is_some());
+    let owner = owner.filter(|_| first.live.is_none() || second.live.is_none());
+    let mut others = pair.into_iter().filter(|id| Some(*id) != owner);
+    others.try_for_each(|id| roster.resources[id].refuse(fault.clone(), call.budget))
+}

@@ -1,0 +1,96 @@
+//! The last stage: builds the response from the decisions, and says in it what they are.
+
+mod composite;
+mod conditions;
+mod insight;
+mod marks;
+mod removals;
+mod rollouts;
+mod send;
+mod sequencer;
+mod status;
+mod waiting;
+mod words;
+
+pub use insight::{Guessed, Insight, Pause};
+use rollout_base::{fault::Fault, limits, limits::MIB};
+use rollout_wire::{
+    Resource, Response,
+    proto::{Ready, Requirements},
+};
+pub use rollouts::all_details as rollout_details;
+
+use crate::{
+    assess::{Assessment, Tracked},
+    call::Call,
+    common::id::ResourceId,
+    decide::{Decisions, Reason},
+    input::DEFAULT_TTL,
+    render::{Roster, Summary},
+};
+
+/// What the stages before this one gave.
+pub struct Outcome<'a> {
+    pub roster: Roster<'a>,
+    pub summary: Summary<'a>,
+    pub assessment: Assessment<'a>,
+    pub decisions: Decisions,
+}
+
+impl Outcome<'_> {
+    /// The resources whose updates are ordered, but that are in no paced group.
+    fn unpaced(&self) -> impl Iterator<Item = (ResourceId, &Tracked)> {
+        let mut is_paced = vec![false; self.assessment.resources.len()];
+        for member in self.assessment.groups.iter().flat_map(|group| &group.members) {
+            is_paced[member.id] = true;
+        }
+        let unpaced =
+            ResourceId::each(&self.assessment.resources).filter(move |(id, _)| !is_paced[*id]);
+        unpaced.filter_map(|(id, facts)| Some((id, facts.in_turn()?)))
+    }
+}
+
+pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
+    let (input, request) = (call.input, call.request);
+    let desired = request.desired.with_resources(Vec::new());
+    let mut response = Response::new(request, desired, input.cache_ttl.unwrap_or(DEFAULT_TTL));
+    if input.reset_composite_readiness
+        && outcome.decisions.resources.iter().any(|decision| {
+            decision.is_withheld() && decision.reason() != Some(Reason::EarlierStep)
+        })
+    {
+        response.desired.composite.get_or_insert_default().set_ready(Ready::False);
+    }
+    let sequenced = if call.is_native() {
+        composite::write(call, &outcome.summary.xr, &mut response)?;
+        status::write(call, &outcome, &mut response)?;
+        status::announce_scaling(call, &outcome, &mut response);
+        Some(waiting::summarize(call, &outcome))
+    } else {
+        sequencer::explain(call, &outcome, &mut response)?;
+        None
+    };
+
+    for query in std::mem::take(&mut outcome.decisions.queries) {
+        call.require(query);
+    }
+    marks::write(call, &mut outcome)?;
+    marks::write_order(call, &mut outcome)?;
+    let own_conditions = std::mem::take(&mut outcome.summary.xr.conditions);
+    send::resources(call, outcome, &mut response)?;
+    response.desired.composite.iter_mut().for_each(Resource::seal);
+    if response.wire_len() > limits::RESPONSE_WARNING_BYTES {
+        call.warnings.insert(format!(
+            "the response is over {} MiB, and Crossplane accepts at most 4 MiB; split the Composition",
+            limits::RESPONSE_WARNING_BYTES / MIB
+        ));
+    }
+    match sequenced {
+        Some(sequenced) => conditions::set(call, &sequenced, own_conditions, &mut response),
+        None => sequencer::warn(call, &mut response),
+    }
+    // Even an empty message would cost Crossplane a second call.
+    response.requirements = Some(std::mem::take(&mut call.requirements))
+        .filter(|wanted| *wanted != Requirements::default());
+    Ok(response)
+}

@@ -1,0 +1,170 @@
+//! What `plan` shows about a call, beyond its response.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollout_base::fault::Fault;
+use rollout_wire::Text;
+
+use super::{Outcome, waiting};
+use crate::{
+    assess::PacedGroup,
+    call::Call,
+    common::id::ResourceId,
+    decide::{Change, Decision, Gate, Reason, Rollout},
+    render::Body,
+};
+
+#[derive(Default)]
+pub struct Insight {
+    /// The keys of each two adjacent steps that order creation, the earlier first.
+    pub links: Vec<(Vec<Text>, Vec<Text>)>,
+    /// Why each withheld resource is withheld.
+    pub withheld: BTreeMap<Text, String>,
+    /// The `apiVersion` and `kind` of each of those.
+    pub types: BTreeMap<Text, (Text, Text)>,
+    /// The live resources whose update waits.
+    pub outdated: Vec<Text>,
+    /// Those whose removal waits.
+    pub leaving: Vec<Text>,
+    pub updates: Vec<Update>,
+    pub pauses: Vec<Pause>,
+    /// The group that each member of a replicated group is in.
+    pub groups: BTreeMap<Text, Text>,
+    /// Why the first body that can't be computed, although its turn has come, can't.
+    pub uncomputed: Option<Fault>,
+    /// The place and source of each expression whose value was assumed.
+    pub assumptions: BTreeSet<(String, String)>,
+    /// The fingerprints of those that decide what is composed.
+    pub guesses: BTreeMap<Guessed, Vec<Text>>,
+    pub warnings: BTreeSet<String>,
+}
+
+/// What a preview has made up.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Guessed {
+    /// That this key's condition holds.
+    Condition(Text),
+    /// Which members this group has.
+    Members(Text),
+}
+
+/// Live resources whose update goes out together.
+#[derive(Default)]
+pub struct Update {
+    /// `None` for those that are ordered, but not paced.
+    pub group: Option<Text>,
+    /// From 1; `None` without stages, and for repairs.
+    pub stage: Option<usize>,
+    /// No stage covers them, so `stage` is one more than the group has.
+    pub is_after_stages: bool,
+    pub keys: Vec<Text>,
+}
+
+/// A soak or an approval that a group waits at.
+pub struct Pause {
+    pub group: Text,
+    /// From 1.
+    pub stage: usize,
+    /// The soak's length in seconds, and its end.
+    pub soak: Option<(i64, i64)>,
+    /// The tokens that would approve it.
+    pub tokens: Vec<String>,
+}
+
+fn guesses(call: &Call) -> BTreeMap<Guessed, Vec<Text>> {
+    let by_place = call.evaluator.take_guesses();
+    let conditions = call.input.resources.iter().filter_map(|entry| {
+        let fingerprint = by_place.get(entry.condition.as_ref()?.place())?;
+        Some((Guessed::Condition(entry.name.clone()), vec![fingerprint.clone()]))
+    });
+    let members = call.input.groups.iter().map(|group| {
+        let places = ["replicas", "forEach", "key"].map(|it| format!("{}.{it}", group.place));
+        let fingerprints = places.iter().filter_map(|place| by_place.get(place).cloned());
+        (Guessed::Members(group.name.clone()), fingerprints.collect::<Vec<_>>())
+    });
+    conditions.chain(members).filter(|(_, fingerprints)| !fingerprints.is_empty()).collect()
+}
+
+impl Insight {
+    pub fn new(call: &Call, outcome: &Outcome) -> Self {
+        let Outcome { roster, assessment, decisions, .. } = outcome;
+        let chains = &assessment.order.chains;
+        let keys = |resources: &[ResourceId]| {
+            resources.iter().map(|at| roster[*at].key.clone()).collect::<Vec<_>>()
+        };
+        let mut insight = Self {
+            assumptions: call.evaluator.take_assumptions(),
+            guesses: guesses(call),
+            warnings: call.warnings.clone(),
+            ..Self::default()
+        };
+        for chain in chains.chains.iter().filter(|chain| chain.orders_creation) {
+            let steps = || chains.steps(chain).map(|set| keys(&chains.sets[set].members));
+            insight.links.extend(steps().zip(steps().skip(1)));
+        }
+        for (id, resource) in roster.iter() {
+            if let (Some(Reason::Uncomputed), Body::Failed { fault, .. }) =
+                (decisions.resources[id].reason(), &resource.body)
+            {
+                insight.uncomputed.get_or_insert_with(|| Fault::clone(fault));
+            }
+            match decisions.resources[id] {
+                // The step that holds it back knows why.
+                _ if matches!(resource.body, Body::WaitsInEarlierStep) => {}
+                Decision::Wait(Change::Create, reason) => {
+                    let why = waiting::explain(id, reason, call, outcome);
+                    insight.withheld.insert(resource.key.clone(), why);
+                    insight.types.extend(
+                        resource.wanted_body().map(|body| (resource.key.clone(), body.type_meta())),
+                    );
+                }
+                Decision::Wait(Change::Update, _) => insight.outdated.push(resource.key.clone()),
+                Decision::Wait(Change::Remove, _) => insight.leaving.push(resource.key.clone()),
+                Decision::InSync | Decision::Go(_) => {}
+            }
+        }
+        let is_updated = |id: &ResourceId| decisions.resources[*id] == Decision::Go(Change::Update);
+        let unpaced: Vec<ResourceId> =
+            outcome.unpaced().map(|(id, _)| id).filter(is_updated).collect();
+        insight.updates.push(Update { keys: keys(&unpaced), ..Update::default() });
+        for (group, rollout) in assessment.groups.iter().zip(&decisions.rollouts) {
+            insight.add_rollout(group, rollout, outcome);
+        }
+        insight.updates.retain(|update| !update.keys.is_empty());
+        for resource in roster.resources.iter().filter(|resource| resource.is_wanted()) {
+            if let Some(group) = resource.origin.as_ref().and_then(|origin| origin.group) {
+                insight.groups.insert(resource.key.clone(), call.input.groups[group].name.clone());
+            }
+        }
+        insight
+    }
+
+    fn add_rollout(&mut self, group: &PacedGroup, rollout: &Rollout, outcome: &Outcome) {
+        let stages = group.allowance.as_ref().map_or(&[][..], |allowance| &allowance.stages);
+        let mut by_stage: BTreeMap<Option<usize>, Vec<Text>> = BTreeMap::new();
+        for (id, admission) in
+            rollout.sent.iter().filter(|(id, _)| outcome.roster[*id].live.is_some())
+        {
+            let stage = admission.stage.filter(|_| !stages.is_empty()).map(|stage| stage + 1);
+            by_stage.entry(stage).or_default().push(outcome.roster[*id].key.clone());
+        }
+        let update = |(stage, keys)| {
+            let is_after_stages = stage > Some(stages.len());
+            Update { group: Some(group.name.clone()), stage, is_after_stages, keys }
+        };
+        self.updates.extend(by_stage.into_iter().map(update));
+        let (soak, tokens) = match (&rollout.gate, stages.get(rollout.stage)) {
+            (Gate::Soaking(until), Some(stage)) => (Some((stage.soak, *until)), Vec::new()),
+            (Gate::AwaitingApproval(token), _) => {
+                (None, super::rollouts::tokens_with(token, outcome))
+            }
+            _ => return,
+        };
+        self.pauses.push(Pause {
+            group: group.name.clone(),
+            stage: rollout.stage + 1,
+            soak,
+            tokens,
+        });
+    }
+}

@@ -1,0 +1,215 @@
+//! Says what waits, and for what, in words that someone on call can act on.
+
+use std::collections::BTreeMap;
+
+use rollout_base::fault::{clip, join_some, quote};
+
+use super::{
+    Outcome, removals, rollouts,
+    words::{keys, keys_with, reasons},
+};
+use crate::{
+    assess::{Health, Obstacle, Standing, Want},
+    call::Call,
+    common::id::ResourceId,
+    decide::{Blocker, Change, Decision, Gate, Reason, Rollout},
+    kube::names,
+};
+
+const CAUSES_SHOWN: usize = 5;
+
+/// The `Sequenced` condition.
+pub struct Sequenced {
+    pub reason: &'static str,
+    pub message: String,
+    /// When the next soak or deadline ends.
+    pub changes_at: Option<i64>,
+}
+
+impl Sequenced {
+    pub fn is_released(&self) -> bool {
+        self.reason == "Released"
+    }
+}
+
+pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
+    let Outcome { roster, decisions, .. } = outcome;
+    let mut by_blocker: BTreeMap<Blocker, Vec<ResourceId>> = BTreeMap::new();
+    for (id, decision) in ResourceId::each(&decisions.resources) {
+        if let Some(Reason::After(blocker)) = decision.reason() {
+            by_blocker.entry(blocker).or_default().push(id);
+        }
+    }
+    let mut causes = Vec::new();
+    for (blocker, waiting) in &by_blocker {
+        // The rest are only counted.
+        causes.push(if causes.len() < CAUSES_SHOWN {
+            let verb = if waiting.len() == 1 { "waits" } else { "wait" };
+            format!("{} {verb} for {}", keys(roster, waiting), describe(*blocker, outcome))
+        } else {
+            String::new()
+        });
+    }
+    causes.extend(uncomputed(outcome));
+    causes.extend(removals::causes(call, outcome));
+    let suspended = format!("suspended by the XR's annotation {}", names::SUSPEND);
+    for (reason, state) in [
+        (Reason::Suspended, &*suspended),
+        (Reason::ReconcilePaused, "held while their own reconciling is paused"),
+        (Reason::Unfetched, "waiting for Crossplane to fetch templates or schemas"),
+        (Reason::Replacement, "kept until a replacement is ready"),
+        (Reason::Obstructed(Obstacle::Usages), "kept until their Usages are gone"),
+        (Reason::Obstructed(Obstacle::Unadopted), "kept until the XR owns them again"),
+    ] {
+        let waiting = ResourceId::each(&decisions.resources)
+            .filter(|(_, each)| each.reason() == Some(reason));
+        let waiting: Vec<ResourceId> = waiting.map(|(id, _)| id).collect();
+        causes
+            .extend((!waiting.is_empty()).then(|| format!("{state}: {}", keys(roster, &waiting))));
+    }
+
+    causes.extend(unpaced_updates(outcome));
+
+    let rollouts = &decisions.rollouts;
+    let reason = if rollouts.iter().any(|rollout| rollout.is_paused) {
+        "Paused"
+    } else if decisions.resources.iter().any(|it| it.reason() == Some(Reason::Suspended)) {
+        "Suspended"
+    } else if rollouts.iter().any(|it| {
+        matches!(it.gate, Gate::AwaitingApproval(_)) && rollouts::has_known_members(it, outcome)
+    }) {
+        "AwaitingApproval"
+    } else if causes.is_empty() && rollouts.iter().all(Rollout::is_done) {
+        "Released"
+    } else {
+        "Waiting"
+    };
+    let progress = join_some(rollouts::describe_unfinished(call, outcome), CAUSES_SHOWN, "; ");
+    // The XR's own fields are expected to wait while its resources do, and hold nothing up.
+    let causes = match (reason, &outcome.summary.xr.uncomputed[..]) {
+        ("Released", []) => "nothing waits".to_owned(),
+        ("Released", faults) => {
+            let faults = faults.iter().map(|fault| clip(&fault.to_string(), 600).into_owned());
+            format!("no resource waits; {}", join_some(faults, CAUSES_SHOWN, "; "))
+        }
+        _ => join_some(causes, CAUSES_SHOWN, "; "),
+    };
+    let parts: Vec<String> =
+        [progress, causes].into_iter().filter(|part| !part.is_empty()).collect();
+    Sequenced {
+        reason,
+        message: parts.join("; "),
+        changes_at: rollouts::next_moment(call, outcome),
+    }
+}
+
+/// The resources that `orderUpdates` alone tracks, and that are on their way.
+fn unpaced_updates(outcome: &Outcome) -> impl Iterator<Item = String> {
+    let (mut updating, mut failed) = (Vec::new(), Vec::new());
+    for (id, tracked) in outcome.unpaced() {
+        match (outcome.decisions.resources[id], &tracked.health) {
+            (Decision::Go(Change::Update), _) | (Decision::InSync, Health::InFlight { .. }) => {
+                updating.push(id);
+            }
+            (Decision::InSync, Health::Failed) => failed.push(id),
+            _ => {}
+        }
+    }
+    let lists = [("failed", failed), ("in flight", updating)]
+        .into_iter()
+        .filter(|(_, ids)| !ids.is_empty());
+    lists.map(|(state, ids)| {
+        format!("{state}: {}", keys_with(&outcome.roster, &ids, |id| rollouts::remark(id, outcome)))
+    })
+}
+
+/// What can't be computed, and why. A new resource that waits for its turn is expected not to be.
+fn uncomputed(outcome: &Outcome) -> Vec<String> {
+    let mut by_fault: BTreeMap<String, Vec<ResourceId>> = BTreeMap::new();
+    for (id, facts) in ResourceId::each(&outcome.assessment.resources) {
+        if let Want::Failed(fault) = &facts.want
+            && (facts.is_live
+                || outcome.decisions.resources[id].reason() == Some(Reason::Uncomputed))
+        {
+            by_fault.entry(fault.to_string()).or_default().push(id);
+        }
+    }
+    let describe = |(fault, waiting): (String, Vec<_>)| {
+        format!("{} can't be computed yet ({})", keys(&outcome.roster, &waiting), clip(&fault, 600))
+    };
+    by_fault.into_iter().map(describe).collect()
+}
+
+/// Why a resource waits, as a sentence.
+pub fn explain(id: ResourceId, reason: Reason, call: &Call, outcome: &Outcome) -> String {
+    match (reason, &outcome.assessment.resources[id].want) {
+        (Reason::After(blocker), _) => format!("it waits for {}", describe(blocker, outcome)),
+        (Reason::Capacity(group) | Reason::Paused(group), _) => {
+            format!("the rollout of {} never gets to it", call.input.groups[group].name)
+        }
+        (_, Want::Failed(fault)) => format!("it can't be computed: {fault}"),
+        _ => format!("it {}", state(id, outcome)),
+    }
+}
+
+fn describe(blocker: Blocker, outcome: &Outcome) -> String {
+    let chains = &outcome.assessment.order.chains;
+    let id = match blocker {
+        Blocker::Resource(id) => id,
+        Blocker::Group(group) => return rollouts::describe_blocker(group, outcome),
+        Blocker::Lookup(set) => {
+            return chains.sets[set].awaited_lookup.clone().unwrap_or_default().into();
+        }
+        Blocker::EmptySet(set) => {
+            let set = &chains.sets[set];
+            let value = set
+                .value
+                .as_ref()
+                .map(|value| format!(" for {}", quote(value)))
+                .unwrap_or_default();
+            return format!(
+                "{}, which matches nothing{value} (correct it, or make the step optional)",
+                quote(&set.label)
+            );
+        }
+    };
+    describe_resource(id, outcome)
+}
+
+pub fn describe_resource(id: ResourceId, outcome: &Outcome) -> String {
+    let resource = &outcome.roster[id];
+    format!("{}, which {}{}", clip(&resource.key, 80), state(id, outcome), reasons(resource, None))
+}
+
+/// Why a resource is not complete, in words that complete "which …".
+fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
+    let facts = &outcome.assessment.resources[id];
+    let tracked = facts.tracked.as_ref().map(|tracked| (tracked.standing, &tracked.health));
+    let Some(live) = outcome.roster[id].live else {
+        return match outcome.decisions.resources[id].reason() {
+            Some(Reason::Capacity(_) | Reason::Paused(_)) => {
+                "waits for its turn in a paced rollout"
+            }
+            Some(Reason::EarlierStep) => "an earlier step withholds",
+            Some(Reason::Unfetched) => "waits for Crossplane to fetch a template or a schema",
+            Some(Reason::Uncomputed) => "can't be computed yet",
+            Some(Reason::OldObject(_)) => "waits for its old object to be gone",
+            Some(Reason::Unanswered) => "waits for a look-up",
+            Some(_) => "waits for its turn",
+            None => "does not exist yet",
+        };
+    };
+    match (tracked, facts.readiness, &facts.want) {
+        _ if live.is_being_deleted() => "is being deleted",
+        (Some((Standing::Current, Health::Failed)), ..) => "has failed",
+        (_, Err(why), _) => why,
+        _ if facts.is_gated_earlier => "is soaking or awaits approval in an earlier step",
+        (Some((Standing::Current, Health::Settled)), ..) => "has only just settled",
+        (Some((Standing::Current, Health::InFlight { why, .. })), ..) => why,
+        (Some((Standing::Current, _)), ..) => "is unhealthy",
+        (.., Want::Unfetched) => "waits for Crossplane to fetch a template or a schema",
+        (.., Want::WaitsInEarlierStep) => "an earlier step holds",
+        (.., Want::Failed(_)) => "can't be computed yet",
+        _ => "is not updated yet",
+    }
+}

@@ -1,0 +1,104 @@
+//! The values of `vars.NAME`, `groups.NAME` and `lookups.NAME` in one call.
+
+use std::{cell::OnceCell, collections::BTreeMap};
+
+use rollout_base::fault::Fault;
+use rollout_wire::{Document, Text};
+
+use super::{
+    Bindings, EvalError, Evaluator, Interpolated, Variable,
+    value::{Evaluated, ITEM_COST, Origin, Source, Val, Zone},
+};
+
+/// One of the input's `variables`.
+#[derive(Debug)]
+pub struct Definition {
+    pub name: Text,
+    pub value: Interpolated,
+    /// The positions of the variables that it names. They form no loop.
+    pub uses: Vec<usize>,
+}
+
+/// The live objects of a group or a look-up.
+#[derive(Clone)]
+pub enum Objects {
+    One(Document),
+    List(Vec<Document>),
+    /// There is no such object. It may be read as optional; anything else waits, with this fault.
+    Absent(Fault),
+    /// They are not known yet, so all that read them wait.
+    Unknown(Fault),
+}
+
+#[derive(Default)]
+pub(super) struct Named<'a> {
+    /// Sorted by name.
+    definitions: &'a [Definition],
+    computed: Vec<OnceCell<Evaluated>>,
+    /// Each value, and whether its error only says that there is none.
+    provided: BTreeMap<(Variable, Text), (Evaluated, bool)>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// `definitions` must be sorted by name.
+    pub fn with_variables(mut self, definitions: &'a [Definition]) -> Self {
+        self.named.definitions = definitions;
+        self.named.computed = vec![OnceCell::new(); definitions.len()];
+        self
+    }
+
+    /// Gives `groups.NAME` or `lookups.NAME` its value, which must come before any read of it.
+    pub fn provide(&mut self, of: Variable, name: &Text, objects: Objects) -> Result<(), Fault> {
+        // Only a composed resource has a status that a preview can't know.
+        let zone = if of == Variable::Groups { self.composed_zone() } else { Zone::Plain };
+        let origin = Origin::root(self.numbers, zone);
+        let object = |object| Val::lazy_map(Source::Document(object), origin);
+        let is_absent = matches!(objects, Objects::Absent(_));
+        let value = match objects {
+            Objects::One(only) => Ok(object(only)),
+            Objects::List(all) => {
+                self.budget.spend(2 * ITEM_COST * all.len())?;
+                Val::list(all.into_iter().map(object).collect())
+            }
+            Objects::Absent(fault) | Objects::Unknown(fault) => Err(EvalError::Named(fault.into())),
+        };
+        self.named.provided.insert((of, name.clone()), (value, is_absent));
+        Ok(())
+    }
+
+    pub(super) fn definition(&self, name: &str) -> Option<&'a Definition> {
+        self.named.definitions.get(self.position(name)?)
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.named.definitions.binary_search_by(|definition| (*definition.name).cmp(name)).ok()
+    }
+
+    pub(super) fn read_named(&self, of: Variable, name: &Text, optional: bool) -> Evaluated {
+        let (value, is_absent) = match of {
+            Variable::Vars => self.position(name).map(|at| (self.computed(at), false)),
+            _ => self.named.provided.get(&(of, name.clone())).map(|(value, it)| (value, *it)),
+        }
+        .ok_or(EvalError::Absent)?;
+        match value.clone() {
+            Err(_) if optional && is_absent => Ok(Val::Optional(None)),
+            Ok(value @ Val::Optional(_)) => Ok(value),
+            Ok(value) if optional => Ok(value.some()),
+            value => value,
+        }
+    }
+
+    fn computed(&self, at: usize) -> &Evaluated {
+        self.named.computed[at].get_or_init(|| {
+            let definition = &self.named.definitions[at];
+            // Those that it uses go first, or a chain of deep expressions would fill the stack.
+            for used in &definition.uses {
+                self.computed(*used);
+            }
+            definition
+                .value
+                .typed(self, Bindings::NONE)
+                .map_err(|failure| failure.for_readers(self))
+        })
+    }
+}

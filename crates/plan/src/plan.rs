@@ -1,0 +1,189 @@
+//! The outcome of a plan. Its JSON form is part of our API: fields may be added, but none changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bytes::Bytes;
+use rollout_core::respond::Guessed;
+use rollout_wire::Text;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use crate::diff::Field;
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    /// `Kind namespace/name`.
+    pub xr: String,
+    /// The keys that are created together, without Usages.
+    pub waves: Vec<BTreeSet<String>>,
+    pub resources: BTreeMap<String, Planned>,
+    /// The batches of paced and ordered updates, in order.
+    pub updates: Vec<Batch>,
+    pub pauses: Vec<PlannedPause>,
+    pub removed: BTreeSet<String>,
+    /// The keys that are removed together, in order, without Usages.
+    pub removal_waves: Vec<BTreeSet<String>>,
+    /// Each key with the reason.
+    pub never_created: BTreeMap<String, String>,
+    pub usages: BTreeSet<String>,
+    /// The keys that Usages let be deleted together, in order.
+    pub teardown: Vec<BTreeSet<String>>,
+    pub skipped_steps: Vec<SkippedStep>,
+    pub assumptions: BTreeSet<Assumption>,
+    pub warnings: BTreeSet<String>,
+    /// The message of each `Sequenced` condition that is still False at the end.
+    pub unfinished: Vec<String>,
+    pub fatal: Option<String>,
+    pub summary: Summary,
+    /// All that happens to resources other than Usages, in order.
+    pub changes: Vec<ResourceChange>,
+    /// The live resources whose update still waits at the end.
+    pub never_changed: BTreeSet<String>,
+    pub never_removed: BTreeSet<String>,
+    /// The keys of `--assume-failed` that did fail.
+    pub assumed_failed: BTreeSet<String>,
+    /// The observed resources that are taken to recover, each with its present state.
+    pub assumed_recovered: BTreeMap<String, String>,
+    /// What the plan can't tell, and may hide a change or a removal.
+    pub unknowns: BTreeSet<String>,
+    /// A step was not run, something is unknown, or something never happens.
+    pub incomplete: bool,
+    /// What else a reader should know, in sentences.
+    #[serde(skip)]
+    pub notes: Vec<String>,
+    /// The live resources that get their first revision, and no other change with it.
+    #[serde(skip)]
+    pub newly_tracked: BTreeSet<String>,
+    /// Something existed before the plan.
+    #[serde(skip)]
+    pub is_change: bool,
+    /// What was made up at the end, with the fingerprints of its expressions.
+    #[serde(skip)]
+    pub guesses: BTreeMap<Guessed, Vec<Text>>,
+    /// The XR's connection details at the end.
+    #[serde(skip)]
+    pub connection_details: BTreeMap<Text, Bytes>,
+    #[serde(skip)]
+    pub final_objects: Vec<Json>,
+}
+
+/// Each counts resources.
+#[derive(Default, Serialize)]
+pub struct Summary {
+    pub create: usize,
+    pub change: usize,
+    pub remove: usize,
+    pub abandon: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Remove,
+    /// Its key now stands for another kind, and nothing deletes it.
+    Abandon,
+    Create,
+    Change,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceChange {
+    /// From 1. Those with one number happen together.
+    pub order: usize,
+    pub action: Action,
+    pub key: String,
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
+    /// The paced group that an update is sent by.
+    pub group: Option<String>,
+    pub stage: Option<usize>,
+    #[serde(skip)]
+    pub is_after_stages: bool,
+    pub fields: Vec<Field>,
+    /// The key of a creation that looks like this removal under a new key.
+    pub renamed_to: Option<String>,
+    /// Its provider leaves the external resource in place.
+    pub orphans: bool,
+    /// The object's [`content`](super::diff::content), where it is created or removed.
+    #[serde(skip)]
+    pub content: Json,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Planned {
+    pub api_version: String,
+    pub kind: String,
+    /// The replicated group that it is a member of.
+    pub group: Option<String>,
+    /// It was observed at the start.
+    pub exists: bool,
+    /// From 1; `None` if the plan doesn't create it.
+    pub wave: Option<usize>,
+    /// The resources of the steps just before its own.
+    pub waits_for: BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+pub struct Batch {
+    /// `None` for resources that are ordered, but not paced.
+    pub group: Option<String>,
+    /// From 1; `None` without stages, and for repairs.
+    pub stage: Option<usize>,
+    pub members: BTreeSet<String>,
+}
+
+/// A soak, or else an approval.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlannedPause {
+    pub group: String,
+    pub stage: usize,
+    /// How many batches come before it.
+    pub after_batch: usize,
+    pub soak_seconds: Option<i64>,
+    pub approval: bool,
+    /// The `order` of the last change before it.
+    #[serde(skip)]
+    pub after_order: usize,
+}
+
+#[derive(PartialEq, Serialize)]
+pub struct SkippedStep {
+    pub step: String,
+    pub function: String,
+}
+
+/// An expression whose value only a provider can give.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Assumption {
+    pub field: String,
+    pub expression: String,
+}
+
+impl Plan {
+    pub fn is_incomplete(&self) -> bool {
+        let is_complete = self.skipped_steps.is_empty()
+            && self.unknowns.is_empty()
+            && self.never_created.is_empty()
+            && self.never_changed.is_empty()
+            && self.never_removed.is_empty();
+        !is_complete || self.fatal.is_some()
+    }
+
+    /// The `order` of the last change.
+    pub fn last_order(&self) -> usize {
+        self.changes.last().map_or(0, |change| change.order)
+    }
+}
+
+/// The keys in the order that people expect.
+pub fn in_natural_order<'k>(keys: impl IntoIterator<Item = &'k String>) -> Vec<&'k str> {
+    let mut keys: Vec<&str> = keys.into_iter().map(String::as_str).collect();
+    keys.sort_by(|a, b| rollout_core::common::natural::natural_order(a, b));
+    keys
+}

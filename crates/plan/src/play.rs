@@ -1,0 +1,305 @@
+//! Plays the reconcile loop to rest, with providers that succeed unless they are told not to.
+
+mod ending;
+mod pauses;
+mod pipeline;
+mod renames;
+mod stand_ins;
+mod survey;
+mod timeline;
+mod usages;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollout_base::{
+    fault::{quote, some_of, suggest},
+    limits,
+};
+use rollout_expr::{Placeholders, UNKNOWN};
+use rollout_simulate::{Cluster, Reconciled, is_valid_name};
+use rollout_wire::{Document, State, Text};
+
+use crate::{
+    Failure,
+    crds::Crds,
+    functions::Functions,
+    load,
+    load::{Runner, Scenario},
+    plan::{Action, Plan, SkippedStep},
+    play::{
+        pipeline::{Pipeline, Told},
+        stand_ins::StandIns,
+        timeline::{Round, Timeline},
+        usages::Selections,
+    },
+    secrets,
+    secrets::Secrets,
+};
+
+/// Reconciles in a row that may create and remove nothing, and update no paced member.
+const PATIENCE: usize = 50;
+const MOST_PAUSES: usize = 1_000;
+
+pub struct Player<'a> {
+    functions: &'a Functions,
+    crds: &'a Crds,
+    secrets: &'a mut Secrets,
+    placeholders: Placeholders,
+    selections: Selections,
+}
+
+impl<'a> Player<'a> {
+    pub fn new(functions: &'a Functions, crds: &'a Crds, secrets: &'a mut Secrets) -> Self {
+        let (placeholders, selections) = (Placeholders::Alike, Selections::default());
+        Self { functions, crds, secrets, placeholders, selections }
+    }
+
+    /// Plays the files from before a change, and gives `new` the resources that they leave.
+    pub fn play_baseline(
+        &mut self,
+        mut old: Scenario,
+        new: &mut Scenario,
+    ) -> Result<Plan, Failure> {
+        self.placeholders = Placeholders::Distinct;
+        let (was, is) = (describe(&old.cluster.xr), describe(&new.cluster.xr));
+        if was != is {
+            return Err(Failure::Failed(format!(
+                "--from has the XR {was}, and {is} is another one, with resources of its own; plan it \
+             without --from"
+            )));
+        }
+        let before = self.play(&mut old)?;
+        if let Some(fatal) = &before.fatal {
+            return Err(Failure::Failed(format!(
+                "the state before the change (--from) fails: {fatal}\nThose files can't tell what the \
+             cluster has. Name an older version with --from, or plan with --observed-resources."
+            )));
+        }
+        let Cluster { mut xr, others, .. } = std::mem::replace(&mut new.cluster, old.cluster);
+        load::inherit(&mut xr, &new.cluster.xr).map_err(Failure::failed)?;
+        (new.cluster.xr, new.cluster.others) = (xr, others);
+
+        Ok(before)
+    }
+
+    /// Leaves the scenario's cluster at rest.
+    pub fn play(&mut self, scenario: &mut Scenario) -> Result<Plan, Failure> {
+        self.gather_given(scenario);
+        let Scenario { cluster, steps, desired, failing, warnings, unknowns, given_kinds, .. } =
+            scenario;
+        let Self { functions, crds, placeholders, .. } = *self;
+        let given_kinds = given_kinds.as_ref();
+        let stand_ins = StandIns::new(steps, cluster, crds)?;
+        let pipeline =
+            Pipeline { steps, desired, functions, crds, stand_ins, placeholders, given_kinds };
+        let mut plan = Plan {
+            xr: describe(&cluster.xr),
+            warnings: warnings.clone(),
+            unknowns: unknowns.clone(),
+            ..Plan::default()
+        };
+        note_skipped(&mut plan, &pipeline);
+        survey::run(&mut plan, cluster, &pipeline)?;
+        cluster.undeletable.clone_from(failing);
+
+        let metadata = cluster.xr.get("metadata");
+        let last = self.play_to_rest(&mut plan, cluster, &pipeline, failing)?;
+        // The approvals were the plan's own.
+        if let Some(metadata) = metadata {
+            cluster.xr.set(&["metadata"], metadata).map_err(Failure::failed)?;
+        }
+        self.selections.plan_teardown(&mut plan, cluster);
+        ending::sum_up(&mut plan, cluster, &last).map_err(Failure::failed)?;
+        check_failing(&mut plan, failing)?;
+        Ok(plan)
+    }
+
+    /// Returns what the last reconcile that succeeded wanted.
+    fn play_to_rest(
+        &mut self,
+        plan: &mut Plan,
+        cluster: &mut Cluster,
+        pipeline: &Pipeline,
+        failing: &BTreeSet<Text>,
+    ) -> Result<State, Failure> {
+        let mut timeline = Timeline { crds: self.crds, creations: BTreeMap::new() };
+        let (mut last, mut idle_rounds, mut progressed) = (State::default(), 0, BTreeSet::new());
+        // Whether the next reconcile comes before the providers have acted.
+        let mut is_hasty = false;
+        loop {
+            self.selections.resolve(cluster);
+            let before = cluster.observe();
+            let (outcome, told) = pipeline.reconcile(cluster)?;
+            self.gather_details(&told.observed);
+            let reconciled = match outcome.and_then(|done| check_names(done, cluster)) {
+                Ok(reconciled) => reconciled,
+                Err(fatal) => {
+                    plan.fatal = Some(fatal);
+                    return Ok(last);
+                }
+            };
+            self.gather_composed(cluster, reconciled.created.iter().chain(&reconciled.updated));
+            let round =
+                Round { before: &before, after: cluster, reconciled: &reconciled, told: &told };
+            let touched = timeline.record(plan, &round)?;
+            let refusals = self.selections.refusals(&before, &reconciled.deleted, &cluster.others);
+            plan.unknowns.extend(refusals);
+            let failed =
+                touched.iter().chain(&reconciled.deleted).filter(|key| failing.contains(*key));
+            plan.assumed_failed.extend(failed.map(Text::to_string));
+
+            is_hasty = !is_hasty
+                && plan.is_change
+                && !touched.is_empty()
+                && pipeline.may_react()
+                && removes_while_unready(cluster, pipeline, plan)?;
+            let has_acted = !is_hasty && act_as_providers(cluster, plan)?;
+            let is_quiet = reconciled.changed_nothing() && !has_acted;
+            let due: Vec<_> = told.insights.values().flat_map(|insight| &insight.pauses).collect();
+            let has_paused =
+                is_quiet && pauses::pass(plan, cluster, &due).map_err(Failure::failed)?;
+            if is_quiet && !has_paused {
+                ending::conclude(plan, cluster, pipeline, told);
+                return Ok(reconciled.desired);
+            }
+            let known = progressed.len();
+            progressed.extend(progress(&reconciled, &told).cloned());
+            let is_advancing = has_paused && plan.pauses.len() < MOST_PAUSES;
+            idle_rounds =
+                if progressed.len() > known || is_advancing { 0 } else { idle_rounds + 1 };
+            if idle_rounds > PATIENCE || progressed.len() > 10 * limits::COMPOSED_RESOURCES {
+                plan.fatal = Some(never_settles(&reconciled));
+                // The same again and again tells nothing more.
+                let mut seen = BTreeSet::new();
+                plan.changes.retain(|change| seen.insert((change.key.clone(), change.action)));
+                return Ok(reconciled.desired);
+            }
+            last = reconciled.desired;
+        }
+    }
+
+    fn gather_given(&mut self, scenario: &Scenario) {
+        self.secrets.add_public(&scenario.public_text);
+        for step in &scenario.steps {
+            if let Runner::Other { credentials, .. } = &step.runner {
+                for data in credentials.values() {
+                    self.secrets.add_given(data.clone());
+                }
+            }
+        }
+        let cluster = &scenario.cluster;
+        cluster.others.iter().for_each(|object| self.secrets.add_given(secrets::data(object)));
+        self.secrets.add_composed("", &cluster.xr);
+        self.gather_composed(cluster, cluster.keys());
+    }
+
+    fn gather_composed<'k>(&mut self, cluster: &Cluster, keys: impl Iterator<Item = &'k Text>) {
+        for (key, object) in keys.filter_map(|key| Some((key, cluster.get(key)?))) {
+            self.secrets.add_composed(key, object);
+        }
+    }
+
+    fn gather_details(&mut self, observed: &State) {
+        for (_, resource) in &observed.resources {
+            let details = resource.connection_details().unwrap_or_default().into_iter();
+            self.secrets
+                .add_given(details.map(|(key, value)| (key.into(), value.into())).collect());
+        }
+    }
+}
+
+/// `Kind namespace/name`.
+fn describe(xr: &Document) -> String {
+    let namespace = xr.meta("namespace");
+    let slash = if namespace.is_empty() { "" } else { "/" };
+    format!("{} {namespace}{slash}{}", xr.type_meta().1, xr.meta("name"))
+}
+
+fn note_skipped(plan: &mut Plan, pipeline: &Pipeline) {
+    let steps = pipeline.steps;
+    plan.skipped_steps = (steps.iter().filter(|step| step.is_skipped()))
+        .map(|step| SkippedStep { step: step.name.clone(), function: step.function.clone() })
+        .collect();
+    if let Some(entry) = pipeline.entry_of_desired().filter(|_| !pipeline.desired.is_empty())
+        && steps[entry..].iter().all(|step| step.ours().is_none())
+    {
+        let name = &steps[entry].name;
+        plan.warnings.insert(format!(
+            "no step of ours comes after step {name}, so nothing orders what it composes"
+        ));
+    }
+}
+
+/// Crossplane reconciles as soon as it has written something, and long before that is ready. A pipeline
+/// that composes a resource only while others are ready then deletes it.
+fn removes_while_unready(
+    cluster: &Cluster,
+    pipeline: &Pipeline,
+    plan: &Plan,
+) -> Result<bool, Failure> {
+    let (outcome, _) = pipeline.reconcile(&mut cluster.clone())?;
+    let existed = |key: &Text| plan.resources.get(&**key).is_some_and(|it| it.exists);
+    let is_lost = |key: &Text| existed(key) && !plan.usages.contains(&**key);
+    Ok(outcome.is_ok_and(|trial| trial.deleted.iter().any(is_lost)))
+}
+
+/// Returns whether any had something to do.
+fn act_as_providers(cluster: &mut Cluster, plan: &Plan) -> Result<bool, Failure> {
+    let mut has_acted = cluster.finish_deletions();
+    for key in cluster.keys().cloned().collect::<Vec<_>>() {
+        let has_failed = plan.assumed_failed.contains(&*key);
+        let acted = if has_failed { cluster.fail(&key) } else { cluster.settle(&key) };
+        has_acted |= acted.map_err(|error| Failure::Failed(format!("{key}: {error}")))?;
+    }
+    Ok(has_acted)
+}
+
+fn progress<'r>(reconciled: &'r Reconciled, told: &'r Told) -> impl Iterator<Item = &'r Text> {
+    let updates = told.insights.values().flat_map(|insight| &insight.updates);
+    reconciled.created.iter().chain(&reconciled.deleted).chain(updates.flat_map(|it| &it.keys))
+}
+
+fn check_names(reconciled: Reconciled, cluster: &Cluster) -> Result<Reconciled, String> {
+    for (key, object) in reconciled.created.iter().filter_map(|key| Some((key, cluster.get(key)?)))
+    {
+        let name = object.meta("name");
+        if !is_valid_name(&name, &object.group_kind()) && !name.contains(UNKNOWN) {
+            return Err(format!(
+                "resource {} is named {}, so Crossplane would apply nothing; a name may have only \
+                 lower-case letters, digits, - and .",
+                quote(key),
+                quote(&name)
+            ));
+        }
+    }
+    Ok(reconciled)
+}
+
+fn never_settles(last: &Reconciled) -> String {
+    let restless = some_of(last.created.iter().chain(&last.updated).chain(&last.deleted), 4);
+    format!(
+        "the pipeline never settles: every reconcile changes {}. Look for the time, a random value, \
+         or an expression that changes with what it composed before",
+        if restless.is_empty() { "the XR's status" } else { &restless }
+    )
+}
+
+fn check_failing(plan: &mut Plan, failing: &BTreeSet<Text>) -> Result<(), Failure> {
+    let removed = plan.changes.iter().filter(|change| change.action == Action::Remove);
+    let known: BTreeSet<&str> =
+        plan.resources.keys().chain(removed.map(|it| &it.key)).map(String::as_str).collect();
+    for key in failing.iter().filter(|key| !plan.assumed_failed.contains(&***key)) {
+        if known.contains(&**key) {
+            plan.warnings.insert(format!(
+                "--assume-failed {key} has no effect, since the plan does not touch it"
+            ));
+        } else if plan.fatal.is_none() {
+            let advice = suggest(key, known);
+            return Err(Failure::Usage(format!(
+                "--assume-failed {}: no such key; {advice}",
+                quote(key)
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,242 @@
+//! Runs a scenario's steps for one reconcile: ours in this process, and the others where they are.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use rollout_base::fault::{Fault, quote};
+use rollout_core::{
+    input::{DEFAULT_TTL, Group, Input},
+    kube::query::Purpose,
+    pipeline,
+    respond::Insight,
+};
+use rollout_expr::{Expression, Placeholders};
+use rollout_simulate::{Cluster, Reconciled, Step, UNSTABLE};
+use rollout_wire::{
+    Document, Request, Resource, Response, State, Text,
+    proto::{Ready, Requirements, ResourceSelector, Severity, resource_selector::Match},
+};
+
+use crate::{
+    Failure,
+    crds::Crds,
+    functions::Functions,
+    load::{PlannedStep, Runner},
+    play::stand_ins::StandIns,
+};
+
+pub struct Pipeline<'a> {
+    pub steps: &'a [PlannedStep],
+    /// What the steps that are not run compose.
+    pub desired: &'a [(Text, Document)],
+    pub functions: &'a Functions,
+    pub crds: &'a Crds,
+    pub stand_ins: StandIns<'a>,
+    pub placeholders: Placeholders,
+    /// The kinds of which all objects were given. `None` if that goes for every kind.
+    pub given_kinds: Option<&'a BTreeSet<Text>>,
+}
+
+/// What the steps told in one reconcile, by their position.
+#[derive(Default)]
+pub struct Told {
+    pub insights: BTreeMap<usize, Insight>,
+    /// The warnings of other functions.
+    pub warnings: BTreeMap<usize, Vec<String>>,
+    /// What a look-up or another function required, and nothing matched. An object comes with its kind.
+    pub unmatched: BTreeMap<usize, BTreeMap<String, Option<Text>>>,
+    pub observed: State,
+    /// The step that was called last, and whether it failed.
+    last_call: Option<(usize, bool)>,
+}
+
+impl Pipeline<'_> {
+    /// The step that composes what `--desired` gives; `None` if that comes before all steps.
+    pub fn entry_of_desired(&self) -> Option<usize> {
+        self.steps.iter().position(|step| step.is_skipped() && step.may_compose)
+    }
+
+    /// Whether what it composes may depend on how far other resources are.
+    pub fn may_react(&self) -> bool {
+        let reacts = |input: &Input| {
+            let mut conditions = input.resources.iter().flat_map(|entry| &entry.condition);
+            let mut groups = input.groups.iter().filter_map(Group::replicated);
+            conditions.any(Expression::reads_live_state)
+                || groups.any(|group| group.members.reads_live_state())
+        };
+        self.steps.iter().any(|step| step.ours().map_or(!step.is_skipped(), reacts))
+    }
+
+    /// The inner error is why the reconcile failed.
+    pub fn reconcile(
+        &self,
+        cluster: &mut Cluster,
+    ) -> Result<(Result<Reconciled, String>, Told), Failure> {
+        let observed = self.stand_ins.observe(cluster)?;
+        let has_others = self.steps.iter().any(|it| matches!(it.runner, Runner::Other { .. }));
+        let with_statuses = has_others.then(|| self.stand_ins.with_statuses(&observed));
+        let with_statuses = with_statuses.transpose()?.unwrap_or_default();
+        let (told, now) = (RefCell::new(Told::default()), cluster.now);
+
+        let first = if self.entry_of_desired().is_none() { self.desired } else { &[] };
+        let mut steps: Vec<Step> = vec![Box::new(|request| compose(request, first))];
+        let mut declared = vec![Requirements::default()];
+        for (position, step) in self.steps.iter().enumerate() {
+            let observed = if step.ours().is_some() { &observed } else { &with_statuses };
+            let (told, mut asked) = (&told, step.declared.clone());
+            declared.push(step.declared.clone());
+            steps.push(Box::new(move |request| {
+                let mut request = request.clone();
+                if !step.is_skipped() {
+                    request.observed = observed.clone();
+                }
+                let told = &mut *told.borrow_mut();
+                let response = self.call(position, &mut request, &asked, now, told);
+                let response =
+                    response.unwrap_or_else(|why| pipeline::fatal(&request, &Fault::new("", why)));
+                told.last_call = Some((position, response.fatal().is_some()));
+                asked = with_declared(response.requirements.clone(), &step.declared);
+                response
+            }));
+        }
+        let outcome = cluster.reconcile_declaring(&mut steps, &declared);
+        drop(steps);
+        let told = Told { observed, ..told.into_inner() };
+        Ok((outcome.map_err(|error| self.blame(error, &told)), told))
+    }
+
+    fn call(
+        &self,
+        position: usize,
+        request: &mut Request,
+        asked: &Requirements,
+        now: i64,
+        told: &mut Told,
+    ) -> Result<Response, String> {
+        let step = &self.steps[position];
+        for (name, of) in &asked.schemas {
+            let schema =
+                self.crds.schema(&of.api_version, &of.kind).map_err(|it| it.to_string())?;
+            let schema = schema.is_object().then(|| Document::from(&*schema));
+            request.required_schemas.insert(name.as_str().into(), schema);
+        }
+        match &step.runner {
+            Runner::Skipped => {
+                let is_entry = self.entry_of_desired() == Some(position);
+                Ok(compose(request, if is_entry { self.desired } else { &[] }))
+            }
+            Runner::Ours(input) => {
+                let (response, insight) = pipeline::preview(input, request, now, self.placeholders);
+                told.insights.insert(position, insight);
+                let mut lookups = asked.clone();
+                lookups.resources.retain(|name, _| Purpose::Lookup.named(name));
+                told.unmatched.insert(position, unmatched(&lookups, request));
+                Ok(response)
+            }
+            Runner::Other { runtime, credentials } => {
+                told.unmatched.insert(position, unmatched(asked, request));
+                request.input = step.written.as_ref().map(Document::from);
+                // A function may only echo it.
+                request.meta.tag.clone_from(&step.name);
+                let failed = |why| format!("{} {why}", step.function);
+                let answer = self.functions.call(runtime, &request.encode(asked, credentials));
+                let mut response = Response::decode(&answer.map_err(failed)?)
+                    .map_err(|error| failed(format!("gave an answer that is {error}")))?;
+                response.requirements.take_if(|wanted| *wanted == Requirements::default());
+                let is_warning =
+                    |severity| matches!(severity, Severity::Warning | Severity::Unspecified);
+                let warnings = response.results.iter().filter(|it| is_warning(it.severity()));
+                told.warnings.insert(position, warnings.map(|it| it.message.clone()).collect());
+                Ok(response)
+            }
+        }
+    }
+
+    /// Names the step that a failure comes from, and what that step lacked.
+    fn blame(&self, error: String, told: &Told) -> String {
+        let culprit = told.last_call.filter(|(_, has_failed)| *has_failed || error == UNSTABLE);
+        let Some((position, _)) = culprit else { return error };
+        let lacked =
+            self.lacks(told).map(|(lack, _)| format!("\n{lack}")).collect::<Vec<_>>().concat();
+        let step = &self.steps[position];
+        let has_result = told.warnings.contains_key(&position) && error != UNSTABLE;
+        let hint = if has_result && self.stand_ins.has_guessed(&told.observed) {
+            "\nIf a placeholder in a status is the cause, give that resource with --observed-resources."
+        } else {
+            ""
+        };
+        format!("step {}: {}{lacked}{hint}", quote(&step.name), error.trim_end())
+    }
+
+    /// Each sentence, and whether a cluster may well have what it names.
+    pub fn lacks<'t>(&'t self, told: &'t Told) -> impl Iterator<Item = (String, bool)> + 't {
+        told.unmatched.iter().flat_map(move |(position, selectors)| {
+            let step = &self.steps[*position].name;
+            selectors.iter().map(move |(selector, kind)| {
+                let is_unknown = self
+                    .given_kinds
+                    .zip(kind.as_ref())
+                    .is_some_and(|(given, kind)| !given.contains(kind));
+                (format!("Step {step} requires {selector}."), is_unknown)
+            })
+        })
+    }
+}
+
+/// Stands in for a step that is not run: it composes what it was given, and marks what is ready.
+fn compose(request: &Request, composed: &[(Text, Document)]) -> Response {
+    let given = composed.iter().map(|(key, body)| (key.clone(), Resource::new(body.clone())));
+    let mut resources: BTreeMap<Text, Resource> =
+        request.desired.resources.iter().cloned().chain(given).collect();
+    for (key, resource) in &mut resources {
+        if request.observed.get(key).is_some_and(|live| live.body().condition_is_true("Ready")) {
+            resource.set_ready(Ready::True);
+        }
+    }
+    let desired = request.desired.with_resources(resources.into_iter().collect());
+    Response::new(request, desired, DEFAULT_TTL)
+}
+
+fn with_declared(returned: Option<Requirements>, declared: &Requirements) -> Requirements {
+    let (mut all, returned) = (declared.clone(), returned.unwrap_or_default());
+    all.extra_resources.extend(returned.extra_resources);
+    all.resources.extend(returned.resources);
+    all.schemas.extend(returned.schemas);
+    all
+}
+
+fn unmatched(asked: &Requirements, request: &Request) -> BTreeMap<String, Option<Text>> {
+    let is_empty = |name: &str| request.required_resources.get(name).is_some_and(Vec::is_empty);
+    let selectors = asked.resources.iter().chain(&asked.extra_resources);
+    let objects = selectors.filter(|(name, _)| is_empty(name));
+    let objects = objects.map(|(_, it)| {
+        (
+            format!("{}, which --required-resources does not give", describe(it)),
+            Some(it.kind.as_str().into()),
+        )
+    });
+    let is_unknown = |name: &str| request.required_schemas.get(name).is_some_and(Option::is_none);
+    let schemas = asked.schemas.iter().filter(|(name, _)| is_unknown(name)).map(|(_, of)| {
+        format!(
+            "the schema of {} ({}), which neither --crds nor --required-schemas gives",
+            of.kind, of.api_version
+        )
+    });
+    objects.chain(schemas.map(|schema| (schema, None))).collect()
+}
+
+fn describe(selector: &ResourceSelector) -> String {
+    let which = match &selector.r#match {
+        Some(Match::MatchName(name)) => format!(" named {}", quote(name)),
+        Some(Match::MatchLabels(wanted)) if !wanted.labels.is_empty() => {
+            let pairs = wanted.labels.iter().map(|(key, value)| format!("{key}={value}"));
+            format!(" labelled {}", pairs.collect::<Vec<_>>().join(","))
+        }
+        _ => String::new(),
+    };
+    let namespace = selector.namespace.as_deref().filter(|namespace| !namespace.is_empty());
+    let namespace = namespace.map(|it| format!(" in {it}")).unwrap_or_default();
+    format!("{} ({}){which}{namespace}", selector.kind, selector.api_version)
+}

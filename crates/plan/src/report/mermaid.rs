@@ -1,0 +1,75 @@
+//! The plan as a Mermaid flowchart. The members of a replicated group share one node.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+};
+
+use crate::{
+    plan::{Action, Plan, in_natural_order},
+    report::mask::Mask,
+};
+
+pub fn render(plan: &Plan, mask: &Mask) -> String {
+    let escape = |text: &str| escape(&mask.text(text));
+    let with = |action| plan.changes.iter().filter(move |change| change.action == action);
+    let changed: BTreeSet<&str> = with(Action::Change).map(|change| &*change.key).collect();
+    let mut keys = in_natural_order(plan.resources.keys());
+    keys.sort_by_key(|key| (plan.never_created.contains_key(*key), plan.resources[*key].wave));
+
+    // Keys may hold anything, so nodes are numbered.
+    let (mut nodes, mut node_of, mut by_name) =
+        (Vec::<Vec<&str>>::new(), BTreeMap::new(), BTreeMap::new());
+    for key in keys {
+        let group = plan.resources[key].group.as_deref();
+        let name = (group.ok_or(key), plan.never_created.contains_key(key));
+        let node = *by_name.entry(name).or_insert(nodes.len());
+        nodes.resize_with(nodes.len().max(node + 1), Vec::new);
+        nodes[node].push(key);
+        node_of.insert(key, node);
+    }
+
+    let mut out = "flowchart LR\n".to_owned();
+    if !plan.skipped_steps.is_empty() {
+        out.push_str("  incomplete[\"This plan is incomplete: a step was not run\"]\n");
+    }
+    let mut edges = BTreeSet::new();
+    for (node, keys) in nodes.iter().enumerate() {
+        let Some(first) = keys.first() else { continue };
+        let planned = &plan.resources[*first];
+        let name = match &planned.group {
+            Some(group) if keys.len() > 1 => format!("{group} × {}", keys.len()),
+            _ => (*first).to_owned(),
+        };
+        let fate = if plan.never_created.contains_key(*first) {
+            "<br>never created"
+        } else if keys.iter().any(|key| changed.contains(key)) {
+            "<br>changed"
+        } else {
+            ""
+        };
+        let _ =
+            writeln!(out, "  n{node}[\"{}<br>{}{fate}\"]", escape(&name), escape(&planned.kind));
+        let before = keys.iter().flat_map(|key| &plan.resources[*key].waits_for);
+        edges.extend(
+            before
+                .filter_map(|key| Some((*node_of.get(key.as_str())?, node)))
+                .filter(|(from, to)| from != to),
+        );
+    }
+    for (node, change) in with(Action::Remove).enumerate() {
+        let (key, kind) = (escape(&change.key), escape(&change.kind));
+        let _ = writeln!(out, "  r{node}[\"{key}<br>{kind}<br>removed\"]");
+    }
+    for (from, to) in edges {
+        let _ = writeln!(out, "  n{from} --> n{to}");
+    }
+    out
+}
+
+fn escape(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || " -_./:×".contains(c);
+    text.chars()
+        .map(|c| if is_plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) })
+        .collect()
+}

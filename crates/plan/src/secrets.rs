@@ -1,0 +1,120 @@
+//! Gathers the secrets that a plan has met, so that its output can be masked.
+
+use std::collections::BTreeSet;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use rollout_base::fault::quote;
+use rollout_expr::UNKNOWN;
+use rollout_wire::{Document, SecretData, Value};
+use serde_json::Value as Json;
+
+pub const MASK: &str = "(sensitive)";
+pub const DATA_FIELDS: [&str; 2] = ["data", "stringData"];
+/// Where provider-kubernetes has the object that it wraps.
+const WRAPPED: [&str; 3] = ["spec", "forProvider", "manifest"];
+
+#[derive(Default)]
+pub struct Secrets {
+    /// From outside the pipeline: credentials, connection details and required Secrets.
+    pub given: BTreeSet<Vec<u8>>,
+    /// The data of composed Secrets.
+    pub composed: BTreeSet<Vec<u8>>,
+    /// The text of the XRs and the Compositions.
+    pub public: String,
+    /// The keys, names and types of the resources.
+    pub identifiers: BTreeSet<String>,
+}
+
+impl Secrets {
+    pub fn add_public(&mut self, text: &str) {
+        self.public.push_str(text);
+    }
+
+    pub fn add_given(&mut self, data: SecretData) {
+        self.given.extend(data.into_values());
+    }
+
+    pub fn add_composed(&mut self, key: &str, object: &Document) {
+        let (api_version, kind) = object.type_meta();
+        let names = [key, &api_version, &kind, &object.meta("name"), &object.meta("namespace")];
+        self.identifiers.extend(names.map(String::from));
+        let wrapped = object.map(&WRAPPED).unwrap_or_default();
+        let values = [object, &wrapped].into_iter().flat_map(|it| data(it).into_values());
+        // Masking one placeholder would mask them all.
+        self.composed.extend(values.filter(|value| !value.starts_with(UNKNOWN.as_bytes())));
+    }
+}
+
+pub fn is_secret(object: &Json) -> bool {
+    object["kind"] == "Secret" && object["apiVersion"] == "v1"
+}
+
+/// A Secret's data; empty for any other object. What is not base64 is taken as it stands.
+pub fn data(object: &Document) -> SecretData {
+    let mut found = SecretData::new();
+    if object.group_kind().is("", "Secret") {
+        for field in DATA_FIELDS {
+            for (key, text) in texts(object, field) {
+                let decoded = (field == "data").then(|| decode(&text)).flatten();
+                found.insert(key, decoded.unwrap_or(text.into_bytes()));
+            }
+        }
+    }
+    found
+}
+
+fn texts(object: &Document, field: &str) -> Vec<(String, String)> {
+    let entries = object.map(&[field]).unwrap_or_default().entries().unwrap_or_default();
+    let text = |(key, value): &(_, Value)| Some((format!("{key}"), value.scalar_text()?.into()));
+    entries.iter().filter_map(text).collect()
+}
+
+/// Go passes over line breaks.
+fn decode(text: &str) -> Option<Vec<u8>> {
+    STANDARD.decode(text.replace(['\r', '\n'], "")).ok()
+}
+
+/// The object as the API server would store it, or why that would refuse it.
+pub fn stored(object: Document) -> Result<Document, String> {
+    if !object.group_kind().is("", "Secret") {
+        return Ok(object);
+    }
+    if let Some((key, _)) = texts(&object, "data").iter().find(|(_, text)| decode(text).is_none()) {
+        return Err(format!("data[{}] is not base64; put plain text in stringData", quote(key)));
+    }
+    let mut json = object.to_json().map_err(|error| format!("this Secret is {error}"))?;
+    fold_string_data(&mut json);
+    Ok(Document::from(&json))
+}
+
+/// Gives the content of a Secret `after` an update the keys that have left its `stringData` but stay
+/// in the API server, and returns them. They go only with what was applied as `data`.
+pub fn keep_dropped_keys(
+    [old, new]: [&Document; 2],
+    before: &Json,
+    after: &mut Json,
+) -> Vec<String> {
+    let [old_data, new_data] = [old, new].map(|it| it.map(&["data"]).unwrap_or_default());
+    let is_emptied = new_data.is_empty() && !old_data.is_empty();
+    if is_emptied || !is_secret(after) || !(after["data"].is_object() || after["data"].is_null()) {
+        return Vec::new();
+    }
+    let mut dropped: Vec<String> = texts(old, "stringData").into_iter().map(|it| it.0).collect();
+    dropped.retain(|key| after["data"].get(key).is_none() && old_data.get(key).is_none());
+    for key in &dropped {
+        after["data"][key] = before["data"][key].clone();
+    }
+    dropped
+}
+
+/// Moves a Secret's `stringData` into its `data`, as the API server does.
+pub fn fold_string_data(object: &mut Json) {
+    let is_foldable = is_secret(object) && (object["data"].is_object() || object["data"].is_null());
+    let plain =
+        object.as_object_mut().filter(|_| is_foldable).and_then(|it| it.remove("stringData"));
+    let Some(Json::Object(plain)) = plain else { return };
+    for (key, value) in plain {
+        let text = value.as_str().filter(|text| *text != MASK);
+        object["data"][key] = text.map(|text| STANDARD.encode(text).into()).unwrap_or(value);
+    }
+}

@@ -1,0 +1,127 @@
+//! Selectors that don't mean what they seem to.
+
+use rollout_base::{
+    fault::{Fault, quote, suggest},
+    limits::Budget,
+    pattern::{Anchoring, Pattern},
+};
+use rollout_core::input::Dialect;
+use serde_json::Value as Json;
+
+use super::{Earlier, items};
+
+pub fn all(input: &Json, dialect: Dialect, earlier: &Earlier) -> Vec<Fault> {
+    let lint = |(place, source, may_be_empty)| {
+        Some(Fault::new(place, check(source, dialect, earlier, may_be_empty)?))
+    };
+    places(input).into_iter().filter_map(lint).collect()
+}
+
+/// The place and text of each selector, and whether it is fine for it to match nothing.
+fn places(input: &Json) -> Vec<(String, &str, bool)> {
+    let mut lists = vec![
+        ("preventRemoval".to_owned(), &input["preventRemoval"], false),
+        ("labels.except".to_owned(), &input["labels"]["except"], false),
+    ];
+    for (place, entries, field) in [
+        ("groups", &input["groups"], "members"),
+        ("readiness.checks", &input["readiness"]["checks"], "match"),
+        ("templates.apply", &input["templates"]["apply"], "match"),
+        ("labels.paths", &input["labels"]["paths"], "match"),
+    ] {
+        lists.extend(
+            items(entries, place)
+                .map(|(place, entry)| (format!("{place}.{field}"), &entry[field], false)),
+        );
+    }
+    for (place, rule) in items(&input["rules"], "rules") {
+        let place = format!("{place}.sequence");
+        for (place, step) in items(&rule["sequence"], &place) {
+            lists.push((format!("{place}.match"), &step["match"], step["optional"] == true));
+            lists.push((format!("{place}.except"), &step["except"], false));
+        }
+        lists.push((place, &rule["sequence"], false));
+    }
+    let texts = lists.into_iter().flat_map(|(place, list, may_be_empty)| {
+        items(list, &place)
+            .filter_map(move |(place, item)| Some((place, item.as_str()?, may_be_empty)))
+    });
+    texts.collect()
+}
+
+fn check(source: &str, dialect: Dialect, earlier: &Earlier, may_be_empty: bool) -> Option<String> {
+    let is_native = dialect == Dialect::Native;
+    let budget = Budget::default();
+    let pattern = Pattern::new(
+        source,
+        if is_native { Anchoring::Grouped } else { Anchoring::Pasted },
+        &budget,
+    )
+    .ok()?;
+    if let Some(regex) = glob_as_regex(source) {
+        return Some(format!(
+            "{} looks like a shell glob, but in a regex * repeats the character before it; write {}",
+            quote(source),
+            quote(&regex)
+        ));
+    }
+    if !is_native && !source.starts_with('^') && !source.ends_with('$') && has_outer_bar(source) {
+        return Some(format!(
+            "{} is anchored as ^{source}$, so it also matches longer keys; write {}",
+            quote(source),
+            quote(&format!("({source})"))
+        ));
+    }
+    let is_name = is_native && (source.starts_with("group/") || source.starts_with("lookup/"));
+    let is_checkable = earlier.knows_all_keys() && !may_be_empty && !is_name;
+    if is_checkable && earlier.keys.iter().all(|key| pattern.matches(key, &budget) == Ok(false)) {
+        let advice = match earlier.keys.len() {
+            0 => "put this step after those that compose".to_owned(),
+            _ => suggest(source, earlier.keys.iter().map(|key| &**key)),
+        };
+        return Some(format!(
+            "{} matches nothing that is composed up to this step; {advice}",
+            quote(source)
+        ));
+    }
+    None
+}
+
+/// Each character that is neither escaped nor in a class, with its position and its depth in groups.
+fn bare_characters(source: &str) -> Vec<(usize, char, usize)> {
+    let (mut found, mut depth, mut in_class) = (Vec::new(), 0_usize, false);
+    let mut characters = source.char_indices();
+    while let Some((at, c)) = characters.next() {
+        match c {
+            '\\' => drop(characters.next()),
+            '[' | ']' => in_class = c == '[',
+            _ if in_class => {}
+            '(' => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            _ => found.push((at, c, depth)),
+        }
+    }
+    found
+}
+
+fn has_outer_bar(source: &str) -> bool {
+    bare_characters(source).iter().any(|(_, c, depth)| *c == '|' && *depth == 0)
+}
+
+fn glob_as_regex(source: &str) -> Option<String> {
+    let bare = bare_characters(source);
+    let follows_literal = |at: usize| {
+        at == 0
+            || bare.iter().any(|(before, c, _)| {
+                before + 1 == at && (c.is_ascii_alphanumeric() || "-_".contains(*c))
+            })
+    };
+    let stars: Vec<usize> = bare
+        .iter()
+        .filter(|(at, c, _)| *c == '*' && follows_literal(*at))
+        .map(|star| star.0)
+        .collect();
+    let mut regex = source.to_owned();
+    stars.iter().rev().for_each(|at| regex.insert(*at, '.'));
+    (!stars.is_empty()).then_some(regex)
+}

@@ -1,0 +1,152 @@
+//! What must hold. Each check has a file of its own.
+
+mod aborts;
+mod composite;
+mod fatal;
+mod fields;
+mod hold;
+mod kept;
+mod order;
+mod pace;
+mod passthrough;
+mod removals;
+mod repairs;
+mod rest;
+mod stages;
+mod writes;
+
+use rollout_simulate::{Cluster, Reconciled};
+use rollout_wire::Document;
+use serde_json::Value as Json;
+
+use super::{
+    history::{Group, History},
+    oracle::{Objects, Oracle},
+};
+
+pub struct Violation {
+    pub check: &'static str,
+    pub detail: String,
+}
+
+/// What is wrong, if anything.
+type Finding = Option<String>;
+
+/// One reconcile.
+pub struct Round<'a> {
+    pub oracle: &'a Oracle<'a>,
+    /// Up to what this reconcile saw.
+    pub history: &'a History,
+    /// What had left the XR before, but not the cluster.
+    pub leftovers: &'a Objects,
+    /// The live resources that it gave another edition.
+    pub updated: &'a [String],
+    /// As it was before.
+    pub xr: &'a Document,
+    /// What Crossplane's cache showed of `before`.
+    pub seen: &'a Objects,
+    pub before: &'a Objects,
+    pub after: &'a Objects,
+    /// As it is afterwards.
+    pub cluster: &'a Cluster,
+    pub outcome: &'a Result<Reconciled, String>,
+}
+
+impl Round<'_> {
+    pub fn is_stale(&self, key: &str) -> bool {
+        self.seen.get(key) != self.before.get(key)
+    }
+
+    /// Whether the reconcile ran to its end, and the API server took this key's body.
+    pub fn is_applied(&self, key: &str) -> bool {
+        let is_taken = |done: &Reconciled| !done.refused.iter().any(|it| it == key);
+        self.outcome.as_ref().is_ok_and(|done| !done.is_aborted() && is_taken(done))
+    }
+
+    /// The paced groups, but for those that a lagging cache has shown wrongly. The docs allow those
+    /// to pass their cap, and to undo an update.
+    fn groups(&self) -> impl Iterator<Item = Group<'_>> {
+        let groups = Group::all(self.oracle, self.history, self.before, self.cluster.now);
+        groups.filter(|group| !group.rollout.is_in_doubt)
+    }
+
+    /// The group's members that it updated.
+    fn updated_in(&self, group: &Group) -> Vec<&str> {
+        self.updated.iter().map(String::as_str).filter(|key| group.component.owns(key)).collect()
+    }
+
+    /// Those, and the members that it created.
+    fn started_in(&self, group: &Group) -> Vec<&str> {
+        let created = self.after.keys().filter(|key| !self.before.contains_key(*key));
+        let created = created.map(String::as_str).filter(|key| group.component.owns(key));
+        created.chain(self.updated_in(group)).collect()
+    }
+
+    /// The objects that were there before and after, with their keys.
+    fn survivors(&self) -> impl Iterator<Item = (&str, &Json, &Json)> {
+        self.before.iter().filter_map(|(key, old)| Some((key.as_str(), old, self.after.get(key)?)))
+    }
+}
+
+fn verdict(check: &'static str, finding: Finding) -> Result<(), Violation> {
+    finding.map_or(Ok(()), |detail| Err(Violation { check, detail }))
+}
+
+pub fn each_round(round: &Round) -> Result<(), Violation> {
+    let done = match round.outcome {
+        Ok(done) => done,
+        Err(message) => return verdict("live state is never Fatal", fatal::check(round, message)),
+    };
+    verdict("nothing wanted is deleted", kept::by_crossplane(round, done))?;
+    verdict("a RolloutKind outlasts its replacement's creation", kept::requests(round, done))?;
+    verdict("no Usage of ours aborts a reconcile", aborts::check(done))?;
+    verdict("nothing wanted loses a field", fields::check(round))?;
+    verdict("a hold changes no value", hold::now(round))?;
+    verdict("a hold survives another manager's apply", hold::later(round))?;
+    verdict("creations follow the rules", order::check(round, done))?;
+    verdict("updates follow the order", order::updates(round))?;
+    verdict("a soak or an approval holds what follows", order::gates(round))?;
+    verdict("a rollout keeps its cap", pace::cap(round))?;
+    verdict("a rollout keeps its error budget", pace::budget(round))?;
+    verdict("a rollout keeps its stages", stages::check(round))?;
+    verdict("a rollout keeps to one location", stages::location(round))?;
+    verdict("a suspended XR starts no update", stages::suspension(round))?;
+    verdict("repairs get through", repairs::check(round, done))?;
+    verdict("a record costs two more writes at most", writes::check(round))?;
+    verdict("removals follow the order", removals::order(round, done))?;
+    verdict("a Usage outlasts its user", removals::usages(round, done))?;
+    verdict("a scale-down keeps its cap", removals::pace(round, done))?;
+    verdict("an old member serves until a new one does", removals::replacements(round, done))?;
+    verdict("a key waits for its old object", removals::reuse(round))?;
+    verdict("a status field has its value, or keeps its last", composite::check(round, done))?;
+    verdict("what is not ours passes through", passthrough::check(done))
+}
+
+pub fn after_usage_controller(
+    oracle: &Oracle,
+    before: &Objects,
+    cluster: &Cluster,
+) -> Result<(), Violation> {
+    verdict("no replay deletes what is wanted", kept::by_replay(oracle, before, cluster))
+}
+
+/// `last` is a reconcile that changed nothing, with nothing left for any controller to do.
+pub fn at_rest(oracle: &Oracle, cluster: &Cluster, last: &Reconciled) -> Result<(), Violation> {
+    let live = super::run::live(cluster);
+    verdict("it reaches the wanted state", rest::resources(oracle, &live, last))?;
+    verdict("it has the wanted RolloutKind", rest::requests(oracle, &live))?;
+    verdict("it has the wanted Usages", rest::usages(oracle, &live))?;
+    verdict("it rests", rest::quiet(cluster, last))
+}
+
+/// `done` is the next reconcile, long after any soak or deadline, unless it was Fatal.
+pub fn much_later(done: Option<&Reconciled>) -> Result<(), Violation> {
+    let is_quiet = done.is_some_and(Reconciled::changed_nothing);
+    verdict("nothing is written at rest", (!is_quiet).then(|| "time alone woke it".to_owned()))
+}
+
+/// The keys of a Usage's `of` and `by`. Resources are named after their keys.
+fn ends(object: &Json) -> Option<[&str; 2]> {
+    let name = |end| object["spec"][end]["resourceRef"]["name"].as_str();
+    Some([name("of")?, name("by")?])
+}

@@ -1,0 +1,54 @@
+//! An apply gives an object the whole wanted body, or changes nothing but our marks.
+
+use rollout_simulate::RESOLVER;
+use serde_json::{Value as Json, json};
+
+use super::{Finding, Round, ends};
+use crate::combined::{
+    oracle::{covers, pointers, without_our_marks},
+    rollout_kind,
+    run::values,
+};
+
+pub fn now(round: &Round) -> Finding {
+    // From a lagging cache, a held object may go back a revision.
+    let mut changed =
+        round.survivors().filter(|(key, old, new)| old != new && !round.is_stale(key));
+    changed.find_map(|(key, old, new)| {
+        let wanted = round.oracle.body(key, round.seen).filter(|_| round.oracle.wants(key));
+        let is_released = wanted.is_some_and(|wanted| covers(new, &wanted))
+            || rollout_kind::is_as_wanted(round.oracle, new);
+        let (old, new) = (content(old), content(new));
+        (!is_released && old != new).then(|| format!("{key} went from\n  {old}\nto\n  {new}"))
+    })
+}
+
+/// When the reference resolver next applies, it lets go of all that it took.
+pub fn later(round: &Round) -> Finding {
+    let mut applied =
+        round.survivors().filter(|(key, ..)| round.is_applied(key) && !round.is_stale(key));
+    applied.find_map(|(key, _, new)| {
+        let mut entries = round.cluster.get(key)?.list(&["metadata", "managedFields"]).maps();
+        entries.find(|entry| entry.text(&["manager"]).is_some_and(|it| it == RESOLVER))?;
+        let mut cluster = round.cluster.clone();
+        cluster.apply_as(RESOLVER, key, json!({}));
+        let later = values(cluster.get(key)?);
+        let fields = pointers(&round.oracle.body(key, round.seen)?);
+        let lost =
+            fields.iter().find(|it| new.pointer(it).is_some() && later.pointer(it).is_none());
+        lost.map(|field| format!("{key} would lose {field}"))
+    })
+}
+
+fn content(object: &Json) -> Json {
+    let mut content = without_our_marks(object);
+    // A mark moves a Deployment's generation, and a deletion sets the rest.
+    content["metadata"]["generation"].take();
+    content["metadata"]["deletionTimestamp"].take();
+    content["metadata"]["labels"]["crossplane.io/composite"].take();
+    // A Usage's replay is turned off before it goes.
+    if ends(object).is_some() {
+        content["spec"]["replayDeletion"].take();
+    }
+    content
+}

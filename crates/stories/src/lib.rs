@@ -1,0 +1,49 @@
+//! Tests that call the whole function, by feature. They are a crate of their own because most need
+//! the simulator, which itself needs the core.
+
+#![cfg(test)]
+
+/// One test for each case, whose result must be Fatal and hold the message.
+macro_rules! fatal {
+    ($($name:ident: $case:expr => $message:expr,)*) => {$(
+        #[test]
+        fn $name() {
+            let fatal = $case.fatal();
+            assert!(fatal.contains($message), "{fatal}");
+        }
+    )*};
+}
+
+mod combined;
+mod compose;
+mod composite;
+mod fleet;
+mod for_each;
+mod gates;
+mod harness;
+mod holding;
+mod labels;
+mod limits;
+mod live_state;
+mod lookups;
+mod ordered_updates;
+mod ordering;
+mod paced;
+mod pacing;
+mod random_rules;
+mod readiness;
+mod records;
+mod removal_marks;
+mod removals;
+mod repairs;
+mod replacements;
+mod reporting;
+mod sequencer_dialect;
+mod settling;
+mod simulator;
+mod stages;
+mod templates;
+mod two_steps;
+mod usage_removal;
+mod usages;
+mod variables;

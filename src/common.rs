@@ -1,8 +1,0 @@
-//! Algorithms that know nothing of Crossplane.
-
-pub mod duration;
-pub mod graph;
-pub mod id;
-pub mod key_shape;
-pub mod natural;
-pub mod pattern;

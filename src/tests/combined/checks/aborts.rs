@@ -1,8 +1,0 @@
-//! A refused delete stops the whole reconcile, and every Usage here is one of ours.
-
-use super::Finding;
-use crate::simulate::Reconciled;
-
-pub fn check(done: &Reconciled) -> Finding {
-    done.blocked_by.as_ref().map(|key| format!("{key} was dropped while a Usage of it exists"))
-}
