@@ -28,6 +28,10 @@ pub const MESSAGE_BYTES: usize = 4_000;
 pub const FLEET_MEMBERS: usize = 10_000;
 /// The most XRs that one run enrols, notes or releases, and that are in flight at once.
 pub const FLEET_BATCH: usize = 200;
+/// The most look-ups of XRs' resources in one run: for those in flight, and as many for the others.
+pub const FLEET_LOOKUPS: usize = 400;
+/// A ConfigMap holds 1 MiB.
+pub const LEDGER_BYTES: usize = 1_000_000;
 pub const STAGES: usize = 20;
 pub const PATTERN_BYTES: usize = 4 * KIB;
 pub const EXPRESSION_BYTES: usize = 16 * KIB;

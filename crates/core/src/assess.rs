@@ -7,20 +7,21 @@ mod lookups;
 pub mod order;
 mod readiness;
 pub mod removal;
+pub mod seed;
 mod tracking;
 mod usages;
 
 pub use controls::{Controls, TOKEN_DIGITS, is_suspension};
 pub use facts::{Facts, Obstacle, Want};
-pub use groups::{Member, NamedChange, PacedGroup};
+pub use groups::{Member, PacedGroup, Tenancy};
 use rollout_base::fault::Fault;
 use rollout_wire::{Resource, Text};
-pub use tracking::{Health, Memory, Standing, Tests, Tracked, judge_by_memory, whole};
+pub use tracking::{Health, LastUpdate, Standing, Tests, Tracked, judge_since};
 
 use self::{order::Order, removal::Removal};
 use crate::{
     call::Call,
-    common::id::GroupId,
+    common::id::{GroupId, ResourceId},
     kube::health::Verdict,
     render::{Allowance, Body, Rendered, Roster},
 };
@@ -43,9 +44,11 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     retire_replaced(roster, &verdicts);
     let mut resources = facts::gather(call, roster, verdicts)?;
     let groups = groups::assess(call, rendered, &mut resources)?;
-    let is_tracking = !groups.is_empty() || call.input.order_updates;
-    let controls =
-        if is_tracking { Controls::read(call, &rendered.roster) } else { Controls::default() };
+    let controls = if call.input.is_tracking() {
+        Controls::read(call, &rendered.roster)
+    } else {
+        Controls::default()
+    };
     let order = Order::resolve(call, &rendered.roster, &rendered.reads, &rendered.lookups)?;
     let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
     let removal = call
@@ -53,7 +56,9 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
         .order_removals
         .then(|| removal::assess(call, rendered, &order.chains, &resources))
         .transpose()?;
-    Ok(Assessment { resources, groups, controls, order, removal, usages })
+    let mut assessment = Assessment { resources, groups, controls, order, removal, usages };
+    seed::fill(call, &mut assessment)?;
+    Ok(assessment)
 }
 
 /// The facts of the input's only group, whose members have been judged already.
@@ -62,21 +67,27 @@ pub fn of_one_group<'a>(
     roster: &Roster,
     tracked: Vec<Tracked>,
     allowance: Allowance,
-    change: &NamedChange,
 ) -> Result<Assessment<'a>, Fault> {
     // Readiness matters here only to what comes after a member, and nothing does.
     let mut resources = facts::gather(call, roster, vec![Ok(()); tracked.len()])?;
     for (facts, tracked) in resources.iter_mut().zip(tracked) {
         facts.tracked = Some(Box::new(tracked));
     }
-    let mut groups =
-        groups::gather(call, roster, &[(GroupId(0), Some(allowance))], &mut resources)?;
-    for group in &mut groups {
-        group.change = Some(change.clone());
-        group.repairs_skip_stages = false;
-    }
+    let groups = vec![groups::gather(call, roster, GroupId(0), Some(allowance), &resources)?];
     let (controls, order) = (Controls::read(call, roster), Order::resolve(call, roster, &[], &[])?);
     Ok(Assessment { resources, groups, controls, order, removal: None, usages: Vec::new() })
+}
+
+impl Assessment<'_> {
+    /// The resources whose updates are ordered, but that are in no paced group.
+    pub fn unpaced(&self) -> impl Iterator<Item = (ResourceId, &Tracked)> {
+        let mut is_paced = vec![false; self.resources.len()];
+        for member in self.groups.iter().flat_map(|group| &group.members) {
+            is_paced[member.id] = true;
+        }
+        let unpaced = ResourceId::each(&self.resources).filter(move |(id, _)| !is_paced[*id]);
+        unpaced.filter_map(|(id, facts)| Some((id, facts.in_turn()?)))
+    }
 }
 
 /// A replaced resource is no longer wanted once its successor is ready.

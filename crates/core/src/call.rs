@@ -13,17 +13,19 @@ use rollout_wire::{
 use crate::{
     input::{Dialect, Input},
     kube::{handover::Handover, query::Query},
+    memory::Memory,
 };
 
 pub struct Call<'a> {
     pub input: &'a Input,
     pub request: &'a Request,
-    /// In Unix seconds. It matters only to soaks and deadlines.
+    /// In Unix seconds. It matters only to soaks, deadlines and `settleTime`.
     pub now: i64,
     /// The observed composite; empty if there is none. For a fleet, the revision that it moves to.
     pub xr: Document,
     /// What earlier steps of ours have told.
     pub handover: Handover,
+    pub memory: Memory,
     pub budget: &'a Budget,
     pub evaluator: Evaluator<'a>,
     /// Each must read the same from call to call, or the XR would get an event for every one.
@@ -39,6 +41,7 @@ impl<'a> Call<'a> {
             now,
             xr: request.observed.xr(),
             handover: Handover::read(request.context.as_ref(), &input.digest),
+            memory: Memory::default(),
             budget,
             evaluator: Evaluator::new(request, input.dialect.numbers(), budget)
                 .with_variables(&input.variables),
@@ -105,16 +108,19 @@ impl<'a> Call<'a> {
 
     /// The answer of a test over live state. If it has none, it counts as `fallback`, with a warning.
     pub fn or_warn(&mut self, answer: Result<bool, Fault>, fallback: bool) -> Result<bool, Fault> {
-        match answer {
-            Err(fault)
-                if self.is_native() && !self.budget.is_exhausted() && fault.is_from_live_state =>
-            {
-                self.budget.spend_on_bytes(fault.message.len())?;
-                self.warnings.insert(format!("{fault}; meanwhile it counts as {fallback}"));
-                Ok(fallback)
-            }
-            other => other,
+        answer.or_else(|fault| {
+            self.warn_or_fail(fault, &format!("it counts as {fallback}")).map(|()| fallback)
+        })
+    }
+
+    /// A fault that live state may have caused is only a warning, which tells what happens instead.
+    pub fn warn_or_fail(&mut self, fault: Fault, meanwhile: &str) -> Result<(), Fault> {
+        if !self.is_native() || self.budget.is_exhausted() || !fault.is_from_live_state {
+            return Err(fault);
         }
+        self.budget.spend_on_bytes(fault.message.len())?;
+        self.warnings.insert(format!("{fault}; meanwhile {meanwhile}"));
+        Ok(())
     }
 
     /// Encodes a body that a stage has changed, once the call has added too much to keep them open.

@@ -1,19 +1,21 @@
 //! A `Fleet`: one run of an Operation that moves a Composition's XRs to a new revision.
 //!
-//! An XR is a member of one paced group, so `assess` and `decide` do the pacing. This module finds
-//! the XRs, tells which of them count, and writes their pins.
+//! The XRs are the members of one paced group, so `decide` does the pacing. This module finds the
+//! XRs, judges them, and writes their pins.
 
 mod fetch;
-mod member;
+mod inspect;
+mod judge;
 mod moves;
 mod report;
+mod tenant;
 mod write;
 
 use prost_types::Duration;
 use rollout_base::fault::Fault;
 use rollout_wire::Response;
 
-use self::{member::Member, moves::Moves};
+use self::moves::Moves;
 use crate::{call::Call, input::Fleet};
 
 pub fn run<'a>(call: &mut Call<'a>, fleet: &'a Fleet) -> Result<Response, Fault> {
@@ -26,15 +28,18 @@ pub fn run<'a>(call: &mut Call<'a>, fleet: &'a Fleet) -> Result<Response, Fault>
     if let Some(found) = fetch::run(call, fleet)? {
         // Approvals and suspensions are on the revision, as they are on the XR for a group.
         call.xr = found.target.clone();
-        let members: Vec<Member> = member::sort_out(call, &found)?;
+        let tenants = tenant::sort_out(call, &found)?;
         let moves = if fleet.releases {
-            Moves::release(&members, &found)
+            Some(Moves::release(&tenants, &found))
         } else {
-            Moves::roll_out(call, fleet, &members, &found)?
+            Moves::roll_out(call, fleet, &tenants, &found)?
         };
-        write::members(&moves, &found, &mut response)?;
-        report::write(call, &moves, &found, &mut response)?;
-        response.desired.sort();
+        if let Some(moves) = moves {
+            write::pins(&moves, &mut response)?;
+            write::ledger(call, fleet, &moves, &mut response)?;
+            report::write(call, &moves, &found, &mut response)?;
+            response.desired.sort();
+        }
     }
     response.requirements = Some(std::mem::take(&mut call.requirements));
     Ok(response)

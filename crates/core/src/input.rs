@@ -54,6 +54,9 @@ use crate::kube::names;
 
 pub const DEFAULT_TTL: Duration = Duration { seconds: 60, nanos: 0 };
 
+/// In seconds.
+pub const DEFAULT_DEADLINE: i64 = 3_600;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
     /// function-sequencer's.
@@ -89,6 +92,8 @@ pub struct Input {
     pub dialect: Dialect,
     pub cache_ttl: Option<Duration>,
     pub waiting_ttl: Option<Duration>,
+    /// In seconds.
+    pub settle_time: i64,
     pub rules: Vec<Rule>,
     pub order_updates: bool,
     pub order_removals: bool,
@@ -131,6 +136,19 @@ impl Input {
     /// Whether a resource that reads another comes after it.
     pub fn is_ordered_by_reads(&self) -> bool {
         self.order_updates || self.order_removals
+    }
+
+    /// Whether it gives any resource a revision.
+    pub fn is_tracking(&self) -> bool {
+        self.is_ordered_by_reads() || self.groups.iter().any(|group| group.pacing.is_some())
+    }
+
+    /// What the ledger calls one of its groups.
+    pub fn ledger_name(&self, group: &Group) -> Text {
+        match self.condition_prefix.as_str() {
+            "" => group.name.clone(),
+            prefix => format!("{prefix}/{}", group.name).into(),
+        }
     }
 
     /// Compiles an input, or returns every mistake in it.

@@ -1,9 +1,11 @@
 //! What Kubernetes and Crossplane objects mean.
 
+pub mod effect;
 pub mod fleet_mark;
 pub mod handover;
 pub mod health;
 pub mod hold;
+pub mod ledger;
 pub mod managed_fields;
 pub mod mirror;
 pub mod names;

@@ -10,6 +10,7 @@ pub mod fleet;
 mod function;
 pub mod input;
 pub mod kube;
+pub mod memory;
 pub mod pipeline;
 pub mod render;
 pub mod respond;

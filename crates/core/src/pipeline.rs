@@ -9,12 +9,14 @@ use crate::{
     call::Call,
     decide, fleet,
     input::{DEFAULT_TTL, Input},
+    memory::Memory,
     render, respond,
     respond::{Insight, Outcome},
 };
 
 pub fn run(input: &Input, request: &Request, now: i64, budget: &Budget) -> Response {
-    let mut call = Call::new(input, request, now, budget);
+    let (rest, memory) = Memory::take_from(request);
+    let mut call = Call { memory, ..Call::new(input, &rest, now, budget) };
     let response = match &input.fleet {
         Some(settings) => fleet::run(&mut call, settings),
         None => work_out(&mut call).and_then(|outcome| respond::run(&mut call, outcome)),
@@ -23,9 +25,12 @@ pub fn run(input: &Input, request: &Request, now: i64, budget: &Budget) -> Respo
 }
 
 fn work_out<'a>(call: &mut Call<'a>) -> Result<Outcome<'a>, Fault> {
+    if call.input.is_tracking() {
+        call.memory.read(call.budget)?;
+    }
     let mut rendered = render::run(call)?;
     let assessment = assess::run(call, &mut rendered)?;
-    let decisions = decide::run(&assessment, call.now, call.budget)?;
+    let decisions = decide::run(&assessment, &call.memory.ledger, call.now, call.budget)?;
     Ok(Outcome { roster: rendered.roster, summary: rendered.summary, assessment, decisions })
 }
 
@@ -40,7 +45,8 @@ pub fn preview(
     if input.fleet.is_some() {
         return (run(input, request, now, &budget), Insight::default());
     }
-    let mut call = Call::new(input, request, now, &budget);
+    let (rest, memory) = Memory::take_from(request);
+    let mut call = Call { memory, ..Call::new(input, &rest, now, &budget) };
     call.evaluator = call.evaluator.preview(placeholders);
     let previewed = work_out(&mut call).and_then(|outcome| {
         let insight = Insight::new(&call, &outcome);

@@ -3,6 +3,7 @@
 mod composite;
 mod conditions;
 mod insight;
+mod ledger;
 mod marks;
 mod removals;
 mod rollouts;
@@ -18,12 +19,11 @@ use rollout_wire::{
     Resource, Response,
     proto::{Ready, Requirements},
 };
-pub use rollouts::all_details as rollout_details;
+pub use rollouts::{Tally, describe_ledger, details as rollout_details};
 
 use crate::{
-    assess::{Assessment, Tracked},
+    assess::Assessment,
     call::Call,
-    common::id::ResourceId,
     decide::{Decisions, Reason},
     input::DEFAULT_TTL,
     render::{Roster, Summary},
@@ -35,19 +35,6 @@ pub struct Outcome<'a> {
     pub summary: Summary<'a>,
     pub assessment: Assessment<'a>,
     pub decisions: Decisions,
-}
-
-impl Outcome<'_> {
-    /// The resources whose updates are ordered, but that are in no paced group.
-    fn unpaced(&self) -> impl Iterator<Item = (ResourceId, &Tracked)> {
-        let mut is_paced = vec![false; self.assessment.resources.len()];
-        for member in self.assessment.groups.iter().flat_map(|group| &group.members) {
-            is_paced[member.id] = true;
-        }
-        let unpaced =
-            ResourceId::each(&self.assessment.resources).filter(move |(id, _)| !is_paced[*id]);
-        unpaced.filter_map(|(id, facts)| Some((id, facts.in_turn()?)))
-    }
 }
 
 pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
@@ -65,6 +52,9 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
         composite::write(call, &outcome.summary.xr, &mut response)?;
         status::write(call, &outcome, &mut response)?;
         status::announce_scaling(call, &outcome, &mut response);
+        if call.memory.is_unreadable() && !outcome.assessment.groups.is_empty() {
+            call.warnings.extend(describe_ledger(call, &outcome));
+        }
         Some(waiting::summarize(call, &outcome))
     } else {
         sequencer::explain(call, &outcome, &mut response)?;
@@ -77,7 +67,9 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     marks::write(call, &mut outcome)?;
     marks::write_order(call, &mut outcome)?;
     let own_conditions = std::mem::take(&mut outcome.summary.xr.conditions);
+    let (next, state) = (std::mem::take(&mut outcome.decisions.ledger), outcome.decisions.state);
     send::resources(call, outcome, &mut response)?;
+    ledger::write(call, next, state, &mut response)?;
     response.desired.composite.iter_mut().for_each(Resource::seal);
     if response.wire_len() > limits::RESPONSE_WARNING_BYTES {
         call.warnings.insert(format!(

@@ -12,6 +12,8 @@ pub enum EvalError {
         field: Option<Text>,
         /// It belongs in a status, so a controller may yet write it.
         in_status: bool,
+        /// It belongs in `object`.
+        in_object: bool,
     },
     #[error("the result is absent or null; give a default with orValue, as in x.?y.orValue(1)")]
     Absent,

@@ -136,7 +136,12 @@ impl Walk<'_> {
             None if optional && !is_simulated(&container) => Ok(Val::Optional(None)),
             None => {
                 let field = name.filter(|_| matches!(key_node, Term::Constant(_))).cloned();
-                Err(EvalError::Missing { field, in_status })
+                let in_object = match &container {
+                    Val::Map(map) => map.origin.in_object,
+                    Val::List(list) => list.origin.in_object,
+                    _ => false,
+                };
+                Err(EvalError::Missing { field, in_status, in_object })
             }
         }
     }
@@ -145,7 +150,7 @@ impl Walk<'_> {
         match (self.node(of)?.present(), key.as_key()) {
             (Some(Val::Map(map)), Some(key)) => match map.has(&key, self.budget)? {
                 false if map.origin.zone == Zone::Simulated => {
-                    Err(EvalError::Missing { field: None, in_status: true })
+                    Err(EvalError::Missing { field: None, in_status: true, in_object: false })
                 }
                 has => Ok(has),
             },

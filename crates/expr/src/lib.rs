@@ -113,6 +113,22 @@ impl Expression {
         }
     }
 
+    /// Like [`Self::holds_yet`], but what is missing from anything but `object` is a fault.
+    pub fn holds_of_object(
+        &self,
+        evaluator: &Evaluator,
+        object: &rollout_wire::Document,
+    ) -> Result<bool, Fault> {
+        let bindings = Bindings::object(object);
+        if self.paths().iter().all(|path| path.variable == Variable::Object) {
+            return self.holds_yet(evaluator, &bindings);
+        }
+        match self.truth(evaluator, &bindings) {
+            Err(EvalError::Missing { in_object: true, .. }) => Ok(false),
+            truth => truth.map_err(|error| self.fault(&error)),
+        }
+    }
+
     fn truth(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<bool, EvalError> {
         match self.evaluate(evaluator, bindings)?.present() {
             Some(Val::Bool(truth)) => Ok(truth),

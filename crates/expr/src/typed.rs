@@ -111,7 +111,8 @@ impl Interpolated {
             Err(failure) => {
                 failure.placeholder(evaluator, Bindings::NONE, place)?;
                 self.guess(evaluator, place);
-                let value = Err(EvalError::Missing { field: None, in_status: true });
+                let value =
+                    Err(EvalError::Missing { field: None, in_status: true, in_object: false });
                 return Ok(vec![Item { value, label: None }]);
             }
         };

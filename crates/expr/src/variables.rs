@@ -42,7 +42,8 @@ impl Bindings {
     }
 
     pub fn object(object: &Document) -> Self {
-        let origin = Origin::root(Numbers::WholeAreInts, Zone::Object);
+        let origin =
+            Origin { in_object: true, ..Origin::root(Numbers::WholeAreInts, Zone::Object) };
         let object = Val::lazy_map(Source::Document(object.clone()), origin);
         Self { subject: Some(Ok(object)), ..Self::default() }
     }

@@ -132,7 +132,7 @@ pub struct Planned {
 pub struct Batch {
     /// `None` for resources that are ordered, but not paced.
     pub group: Option<String>,
-    /// From 1; `None` without stages, and for repairs.
+    /// From 1; `None` without stages, and for rollbacks.
     pub stage: Option<usize>,
     pub members: BTreeSet<String>,
 }

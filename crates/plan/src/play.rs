@@ -15,6 +15,7 @@ use rollout_base::{
     fault::{quote, some_of, suggest},
     limits,
 };
+use rollout_core::kube::names::LEDGER;
 use rollout_expr::{Placeholders, UNKNOWN};
 use rollout_simulate::{Cluster, Reconciled, is_valid_name};
 use rollout_wire::{Document, State, Text};
@@ -131,13 +132,19 @@ impl<'a> Player<'a> {
             let before = cluster.observe();
             let (outcome, told) = pipeline.reconcile(cluster)?;
             self.gather_details(&told.observed);
-            let reconciled = match outcome.and_then(|done| check_names(done, cluster)) {
+            let mut reconciled = match outcome.and_then(|done| check_names(done, cluster)) {
                 Ok(reconciled) => reconciled,
                 Err(fatal) => {
                     plan.fatal = Some(fatal);
                     return Ok(last);
                 }
             };
+            let has_written = !reconciled.changed_nothing();
+            // The ledger is the function's own affair, and no part of what a plan shows.
+            for keys in [&mut reconciled.created, &mut reconciled.updated, &mut reconciled.deleted]
+            {
+                keys.retain(|key| key != LEDGER);
+            }
             self.gather_composed(cluster, reconciled.created.iter().chain(&reconciled.updated));
             let round =
                 Round { before: &before, after: cluster, reconciled: &reconciled, told: &told };
@@ -154,7 +161,7 @@ impl<'a> Player<'a> {
                 && pipeline.may_react()
                 && removes_while_unready(cluster, pipeline, plan)?;
             let has_acted = !is_hasty && act_as_providers(cluster, plan)?;
-            let is_quiet = reconciled.changed_nothing() && !has_acted;
+            let is_quiet = !has_written && !has_acted;
             let due: Vec<_> = told.insights.values().flat_map(|insight| &insight.pauses).collect();
             let has_paused =
                 is_quiet && pauses::pass(plan, cluster, &due).map_err(Failure::failed)?;

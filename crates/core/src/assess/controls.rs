@@ -1,4 +1,4 @@
-//! The annotations by which someone steers the XR's rollouts.
+//! What steers all of the XR's rollouts: its annotations, and the state of its ledger.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use rollout_wire::{Document, Text};
 
 use crate::{call::Call, kube::names, render::Roster};
 
-/// The digits of the hash that ends an approval's token.
+/// The digits of the hash that ends a token.
 pub const TOKEN_DIGITS: usize = 10;
 
 #[derive(Default)]
@@ -17,6 +17,10 @@ pub struct Controls {
     pub approvals: BTreeSet<Text>,
     /// Keeps a token from approving the same change to another XR.
     pub salt: Text,
+    /// The ledger was read whole, and is not being deleted.
+    pub is_ledger_sound: bool,
+    /// The last reconcile could not apply everything.
+    pub has_refusals: bool,
 }
 
 impl Controls {
@@ -46,7 +50,17 @@ impl Controls {
         if !approvals.is_empty() {
             call.warnings.extend(copied_approval(roster));
         }
-        Self { is_suspended: is_suspension(Some(&suspend)), approvals, salt: call.step_id() }
+        Self {
+            is_suspended: is_suspension(Some(&suspend)),
+            approvals,
+            salt: call.step_id(),
+            is_ledger_sound: call.memory.defect.is_none(),
+            has_refusals: call.xr.condition("Synced").is_some_and(|it| it.is_false()),
+        }
+    }
+
+    pub fn has(&self, token: &str) -> bool {
+        self.approvals.contains(token)
     }
 }
 
@@ -68,11 +82,11 @@ fn copied_approval(roster: &Roster) -> Option<String> {
     ))
 }
 
-/// `<group>-<stage>-<hash>`.
+/// `<group>-<stage>-<hash>`, where `accept` or `all` may stand for the stage.
 fn is_token(text: &str) -> bool {
     let [hash, stage, group] = text.rsplitn(3, '-').collect::<Vec<_>>()[..] else { return false };
     hash.len() == TOKEN_DIGITS
         && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
-        && stage.parse::<usize>().is_ok()
+        && (stage.parse::<usize>().is_ok() || matches!(stage, "accept" | "all"))
         && !group.contains(char::is_whitespace)
 }

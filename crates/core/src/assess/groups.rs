@@ -1,6 +1,4 @@
-//! The paced groups, and the tracked resources in and beside them.
-
-use std::collections::BTreeSet;
+//! The paced groups, as plain facts about their members.
 
 use rollout_base::fault::Fault;
 use rollout_expr::{Bindings, Expression};
@@ -13,43 +11,60 @@ use super::{
 use crate::{
     call::Call,
     common::id::{GroupId, ResourceId},
-    kube::record::Record,
+    kube::ledger::{Entry, GroupLedger},
     render::{Allowance, Composed, Rendered, Roster, Tracker},
 };
 
 pub struct PacedGroup {
     pub id: GroupId,
     pub name: Text,
+    /// Its name in the ledger.
+    pub ledger_name: Text,
     /// `None` while an expression in the limits fails. No member can be sent then.
     pub allowance: Option<Allowance>,
-    pub has_error_budget: bool,
-    /// Without it, the members and their revisions tell one change from another.
-    pub change: Option<NamedChange>,
-    /// A member that is down is out of service, so its update needs no stage. That is not so for an
-    /// XR, which one resource of many makes unready.
-    pub repairs_skip_stages: bool,
     pub members: Vec<Member>,
+    /// The live resources that it selects, and that are no longer wanted.
+    pub leaving: Vec<ResourceId>,
+    /// What to start from, if the ledger doesn't know the group.
+    pub seed: Option<GroupLedger>,
+    /// Every member on trial has been looked at since this time.
+    pub seen_since: i64,
 }
 
-/// The present change of a group whose members come and go.
-#[derive(Clone)]
-pub struct NamedChange {
-    pub name: Text,
-    /// The highest number that a change has had, also on members that have left the group.
-    pub last_number: u32,
-}
-
+#[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Member {
     pub id: ResourceId,
-    /// Known only with `oneLocationAtATime`, for a live member that is not at rest.
+    pub key: Text,
+    /// Its live revision: `None` if it is missing, and empty if it has no marks.
+    pub live: Option<Text>,
+    /// `None` while its body is not known.
+    pub wanted: Option<Text>,
+    pub health: Health,
+    /// Known only with `oneLocationAtATime`, for a member of a change.
     pub location: Option<Text>,
+    /// When its health last changed, if a change has touched it.
+    pub steady_since: Option<i64>,
+    pub tenancy: Tenancy,
+    pub is_no_evidence: bool,
+    pub is_at_own_gate: bool,
+    pub is_reconcile_paused: bool,
+    pub is_terminating: bool,
+    pub is_remarked: bool,
 }
 
-/// Steps for one member of one paced group. Deciding on it takes about 450 bytes.
-const MEMBER_COST: usize = 45;
+/// What an XR's own affairs mean for a Fleet. The members of a group have none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tenancy {
+    Ordinary,
+    /// It has just been created, on a revision that Crossplane chose.
+    New,
+    /// It is unhealthy or suspended, and no unfinished change has touched it.
+    Troubled,
+}
 
-/// The location of a member for which none can be computed. It sorts last.
-const NOWHERE: Text = Text::from_static("\u{10ffff}");
+/// Steps for one member of one paced group. Deciding on it takes about 900 bytes.
+const MEMBER_COST: usize = 90;
 
 pub fn assess(
     call: &mut Call,
@@ -57,95 +72,114 @@ pub fn assess(
     facts: &mut [Facts],
 ) -> Result<Vec<PacedGroup>, Fault> {
     let (input, roster) = (call.input, &rendered.roster);
-    let is_tracked = |resource: &Composed| resource.tracker != Tracker::Nobody;
-    if rendered.allowances.is_empty() && !input.order_updates && !input.order_removals {
+    if !input.is_tracking() {
         return Ok(Vec::new());
     }
     let mut tests = vec![Tests::default(); facts.len()];
-    for (group, allowance) in &rendered.allowances {
+    for (group, _) in &rendered.allowances {
         for member in &roster.groups[*group] {
-            let tests = &mut tests[*member];
-            tests.pacings.extend(&input.groups[*group].pacing);
-            tests.deadline = tests
-                .deadline
-                .into_iter()
-                .chain(allowance.as_ref().and_then(|it| it.deadline))
-                .min();
+            tests[*member].pacings.extend(&input.groups[*group].pacing);
         }
     }
-    for (id, resource) in roster.iter().filter(|(_, resource)| is_tracked(resource)) {
+    let entries = call.memory.ledger.groups.values().flat_map(|group| &group.members);
+    for (key, _) in entries.filter(|(_, entry)| entry.part.is_touched()) {
+        roster.find(key).into_iter().for_each(|id| tests[id].is_touched = true);
+    }
+    for (id, resource) in roster.iter().filter(|(_, it)| it.tracker != Tracker::Nobody) {
         let tracked = tracking::judge(call, resource, facts[id].readiness, &tests[id])?;
         facts[id].is_unsynced |= tracked.health == Health::Failed;
         facts[id].tracked = Some(Box::new(tracked));
     }
-    gather(call, roster, &rendered.allowances, facts)
+    rendered
+        .allowances
+        .iter()
+        .map(|(id, allowance)| gather(call, roster, *id, allowance.clone(), facts))
+        .collect()
 }
 
-/// The groups of members that have been judged.
+/// One group, whose members have been judged.
 pub fn gather(
     call: &mut Call,
     roster: &Roster,
-    allowances: &[(GroupId, Option<Allowance>)],
-    facts: &mut [Facts],
-) -> Result<Vec<PacedGroup>, Fault> {
-    let input = call.input;
-    let paced = allowances.iter().map(|(id, _)| &*input.groups[*id].name).collect();
-    let mut groups = Vec::new();
-    for (id, allowance) in allowances {
-        let entry = &input.groups[*id];
-        let Some(pacing) = &entry.pacing else { continue };
-        call.budget.spend(MEMBER_COST * roster.groups[*id].len())?;
-        let mut members = Vec::new();
-        let has_gates = allowance.iter().flat_map(|it| &it.stages).any(|it| it.is_gated());
-        for &id in &roster.groups[*id] {
-            if let Some(tracked) = &mut facts[id].tracked {
-                if has_gates && roster[id].tracker == Tracker::ThisStep {
-                    inherit_trial(tracked, &entry.name, &paced);
-                }
-                let location = locate(call, pacing.location.as_ref(), &roster[id], tracked)?;
-                members.push(Member { id, location });
+    id: GroupId,
+    allowance: Option<Allowance>,
+    facts: &[Facts],
+) -> Result<PacedGroup, Fault> {
+    let group = &call.input.groups[id];
+    let ledger_name = call.input.ledger_name(group);
+    call.budget.spend(MEMBER_COST * roster.groups[id].len())?;
+    let mut members = Vec::with_capacity(roster.groups[id].len());
+    for &id in &roster.groups[id] {
+        let Some(tracked) = facts[id].tracked.as_deref() else { continue };
+        let mut member = Member::new(id, roster[id].key.clone(), tracked);
+        if let Some(expression) = group.pacing.as_ref().and_then(|pacing| pacing.location.as_ref())
+        {
+            let entry = call
+                .memory
+                .ledger
+                .groups
+                .get(&ledger_name)
+                .and_then(|it| it.members.get(&member.key));
+            if tracked.standing != Standing::Current || entry.is_some_and(Entry::is_forward) {
+                member.location = Some(locate(call, expression, &roster[id])?);
             }
         }
-        groups.push(PacedGroup {
-            id: *id,
-            name: entry.name.clone(),
-            allowance: allowance.clone(),
-            has_error_budget: pacing.error_budget.is_some(),
-            change: None,
-            repairs_skip_stages: true,
-            members,
-        });
+        members.push(member);
     }
-    Ok(groups)
+    let leaving = roster.groups[id].iter().copied().filter(|it| !facts[*it].is_wanted()).collect();
+    Ok(PacedGroup {
+        id,
+        leaving,
+        name: group.name.clone(),
+        ledger_name,
+        allowance,
+        members,
+        seed: None,
+        seen_since: call.now,
+    })
 }
 
-/// A record names its groups, and renaming one must not end a soak or an approval.
-fn inherit_trial(tracked: &mut Tracked, group: &str, paced: &BTreeSet<&str>) {
-    let has_passed = tracked.progress.is_some_and(|progress| progress.passed);
-    let record = tracked.record.as_mut().filter(|it| !has_passed && !it.groups.contains_key(group));
-    let Some(Record { groups, .. }) = record else { return };
-    let former = groups.iter().find(|(name, it)| it.gated && !paced.contains(name.as_str()));
-    if let Some(admission) = former.map(|(name, _)| name.clone()).and_then(|it| groups.remove(&it))
-    {
-        groups.insert(group.to_owned(), admission);
-    }
-}
-
-fn locate(
-    call: &mut Call,
-    expression: Option<&Expression>,
-    resource: &Composed,
-    tracked: &Tracked,
-) -> Result<Option<Text>, Fault> {
-    let is_at_rest = tracked.standing == Standing::Current && tracked.health == Health::Settled;
-    let Some((expression, live)) = expression.zip(resource.live).filter(|_| !is_at_rest) else {
-        return Ok(None);
-    };
-    match expression.text(&call.evaluator, &Bindings::object(live)) {
-        Err(fault) if fault.is_from_live_state => {
-            call.warnings.insert(format!("{fault}; members without a location are updated last"));
-            Ok(Some(NOWHERE))
+impl Member {
+    pub fn new(id: ResourceId, key: Text, tracked: &Tracked) -> Self {
+        let live = match tracked.standing {
+            Standing::Missing => None,
+            Standing::Current => tracked.wanted_revision.clone(),
+            Standing::Outdated | Standing::Unknown => {
+                Some(tracked.live_revision.clone().unwrap_or_default())
+            }
+        };
+        Self {
+            id,
+            key,
+            live,
+            wanted: tracked.wanted_revision.clone(),
+            health: tracked.health,
+            location: None,
+            steady_since: tracked.steady_since,
+            tenancy: Tenancy::Ordinary,
+            is_no_evidence: tracked.is_no_evidence,
+            is_at_own_gate: tracked.is_at_own_gate,
+            is_reconcile_paused: tracked.is_reconcile_paused,
+            is_terminating: tracked.is_terminating,
+            is_remarked: tracked.is_remarked,
         }
-        location => location.map(Some),
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.live.is_some() && self.wanted.is_some() && self.live != self.wanted
+    }
+}
+
+/// A member for which none can be computed gets one of its own, which sorts last.
+fn locate(call: &mut Call, expression: &Expression, resource: &Composed) -> Result<Text, Fault> {
+    let object = resource.live.or(resource.wanted_body()).cloned().unwrap_or_default();
+    match expression.text(&call.evaluator, &Bindings::object(&object)) {
+        Err(fault) if fault.is_from_live_state => {
+            if resource.live.is_some() {
+                call.warn_or_fail(fault, "members without a location go last, one at a time")?;
+            }
+            Ok(format!("\u{10ffff}{}", resource.key).into())
+        }
+        location => location,
     }
 }

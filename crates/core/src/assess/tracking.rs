@@ -1,5 +1,7 @@
 //! How far a paced or ordered resource is with its revision.
 
+use std::borrow::Cow;
+
 use rollout_base::fault::Fault;
 use rollout_expr::Bindings;
 use rollout_wire::{Document, Text, Value};
@@ -8,15 +10,17 @@ use crate::{
     call::Call,
     input::Pacing,
     kube::{
-        health::{Verdict, is_catching_up},
+        effect,
+        health::Verdict,
         mirror::fingerprint,
-        names,
+        names, recognize,
         record::{Progress, Record},
-        reports::{CONDITION_COST, MANIFEST, Reports, ready_since},
+        reports::{CONDITION_COST, Reports, steady_since},
     },
     render::Composed,
 };
 
+#[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Tracked {
     /// Its updates are paced or ordered. Otherwise only removals wait for them.
@@ -24,6 +28,8 @@ pub struct Tracked {
     pub standing: Standing,
     /// At the revision that it has, which may not be the wanted one.
     pub health: Health,
+    /// What its conditions don't tell of why it has not settled. It completes "which …".
+    pub why: Option<Cow<'static, str>>,
     pub wanted_revision: Option<Text>,
     pub live_revision: Option<Text>,
     pub record: Option<Record>,
@@ -31,23 +37,28 @@ pub struct Tracked {
     pub progress: Option<Progress>,
     /// Fingerprints of the failures that it reports now, old or new.
     pub failures: Vec<String>,
-    /// When it fails, unless it settles first.
-    pub deadline: Option<i64>,
+    /// When its health last changed. Known only where a clock may depend on it.
+    pub steady_since: Option<i64>,
+    /// When it will have been healthy for `settleTime`.
+    pub settles_at: Option<i64>,
+    /// Its controller is paused, and the wanted body would not resume it.
     pub is_reconcile_paused: bool,
+    /// Its health says nothing of its revision: it is paused on purpose, or is an XR that got through
+    /// its own rollout by a token.
+    pub is_no_evidence: bool,
+    /// It is an XR that is soaking, awaits approval or is suspended.
+    pub is_at_own_gate: bool,
     /// Someone has deleted it, so it is about to be created again.
     pub is_terminating: bool,
-    /// It is not ready, but nothing says that it is out of service.
-    is_catching_up: bool,
-    /// It is ready, and so is what it wraps.
-    is_up: bool,
-    /// When its readiness last changed. Known only while a soak may follow.
-    ready_since: Option<i64>,
+    /// It counts as current, because its wanted body would alter nothing but our marks.
+    pub is_remarked: bool,
     /// It has settled, and its label does not say so yet.
     pub has_just_settled: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Standing {
+    #[default]
     Missing,
     Current,
     Outdated,
@@ -55,52 +66,45 @@ pub enum Standing {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Health {
+    #[default]
     Settled,
-    /// On its way. `why` completes "which …".
-    InFlight {
-        is_ready: bool,
-        why: String,
-    },
+    /// It is on its way, and serves meanwhile.
+    Arriving,
+    /// It is on its way, and is unready or still reports an earlier failure.
+    Starting,
     /// It failed on its way.
     Failed,
-    /// It had settled, and is unready or failing now.
-    Degraded,
+    /// It had settled, and is unready now.
+    Unready,
+    /// It had settled, and reports a failure now.
+    Failing,
+}
+
+impl Health {
+    pub fn is_in_flight(self) -> bool {
+        matches!(self, Self::Arriving | Self::Starting)
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Failing)
+    }
+
+    pub fn is_down(self) -> bool {
+        !matches!(self, Self::Settled | Self::Arriving)
+    }
+
+    /// Whether it has settled at its revision at some time.
+    pub fn has_arrived(self) -> bool {
+        matches!(self, Self::Settled | Self::Unready | Self::Failing)
+    }
 }
 
 impl Tracked {
     /// Whether it is at its wanted revision, and has settled there at some time.
     pub fn has_arrived(&self) -> bool {
-        self.standing == Standing::Current
-            && matches!(self.health, Health::Settled | Health::Degraded)
-    }
-
-    /// It had settled, and is ready still, whatever failure it reports.
-    pub fn still_serves(&self) -> bool {
-        self.health == Health::Degraded && (self.is_up || self.is_catching_up)
-    }
-
-    /// It is not ready, and has not been at the revision that it has.
-    pub fn has_never_served(&self) -> bool {
-        matches!(self.health, Health::InFlight { .. } | Health::Failed) && !self.is_up
-    }
-
-    /// The time from which a soak counts. A member that has turned ready again starts anew.
-    pub fn steady_since(&self) -> Option<i64> {
-        self.progress.map(|it| it.settled.unwrap_or(it.landed)).max(self.ready_since)
-    }
-
-    pub fn is_down(&self) -> bool {
-        match self.health {
-            Health::Settled => false,
-            // A repair skips the stages, which a late report or a scale-up does not justify.
-            Health::InFlight { .. } | Health::Degraded if self.is_catching_up => {
-                !self.failures.is_empty()
-            }
-            Health::InFlight { is_ready, .. } => !is_ready || !self.failures.is_empty(),
-            Health::Failed | Health::Degraded => true,
-        }
+        self.standing == Standing::Current && self.health.has_arrived()
     }
 }
 
@@ -108,26 +112,27 @@ impl Tracked {
 #[derive(Clone, Default)]
 pub struct Tests<'a> {
     pub pacings: Vec<&'a Pacing>,
-    /// In seconds.
-    pub deadline: Option<i64>,
-    /// `updatedWhen` is about a revision that it has yet to get, and so plays no part.
-    pub is_before_update: bool,
+    /// An unfinished change has sent it a revision.
+    pub is_touched: bool,
 }
 
-/// What a live resource's marks say of it.
+/// What is known of a live resource's last update. Without `progress`, its status alone counts.
 #[derive(Default)]
-pub struct Memory {
+pub struct LastUpdate {
     pub revision: Option<Text>,
     pub record: Option<Record>,
     pub progress: Option<Progress>,
 }
 
-impl Memory {
-    fn read(live: &Document) -> Result<Self, String> {
+impl LastUpdate {
+    fn read(live: &Document, now: i64) -> Result<Self, String> {
         let Some(revision) = live.annotation(names::REVISION) else { return Ok(Self::default()) };
-        let record = Record::read(live, &revision)?;
-        let progress = if record.is_some() { Progress::read(live, &revision)? } else { None };
-        Ok(Self { revision: Some(revision), record, progress })
+        let Some(record) = Record::read(live, &revision)? else {
+            return Ok(Self { revision: Some(revision), ..Self::default() });
+        };
+        let progress =
+            Progress::read(live, &revision)?.unwrap_or_else(|| Progress::first_seen(live, now));
+        Ok(Self { revision: Some(revision), record: Some(record), progress: Some(progress) })
     }
 }
 
@@ -137,177 +142,169 @@ pub fn judge(
     readiness: Verdict,
     tests: &Tests,
 ) -> Result<Tracked, Fault> {
-    let memory = resource.live.map(Memory::read).transpose().map_err(|why| resource.fault(why))?;
-    judge_by_memory(call, resource, memory.unwrap_or_default(), readiness, tests)
+    let last = resource.live.map(|live| LastUpdate::read(live, call.now)).transpose();
+    let last = last.map_err(|why| resource.fault(why))?.unwrap_or_default();
+    let mut tracked = judge_since(call, resource, last, readiness, tests)?;
+    if tracked.standing == Standing::Outdated
+        && tracked.health.has_arrived()
+        && !tests.is_touched
+        && let Some((live, wanted)) = resource.live.zip(resource.wanted_body())
+        && effect::alters_only_marks(live, wanted, &call.xr)
+    {
+        (tracked.standing, tracked.is_remarked) = (Standing::Current, true);
+        (tracked.record, tracked.progress) = (None, None);
+    }
+    Ok(tracked)
 }
 
-pub fn judge_by_memory(
+pub fn judge_since(
     call: &mut Call,
     resource: &Composed,
-    memory: Memory,
+    last: LastUpdate,
     readiness: Verdict,
     tests: &Tests,
 ) -> Result<Tracked, Fault> {
     let mut tracked = Tracked {
         waits_its_turn: resource.waits_its_turn,
-        standing: Standing::Missing,
-        health: Health::Settled,
         wanted_revision: resource.revision.clone(),
-        live_revision: None,
-        record: None,
-        progress: None,
-        failures: Vec::new(),
-        deadline: None,
-        is_reconcile_paused: false,
-        is_terminating: false,
-        is_catching_up: false,
-        is_up: false,
-        ready_since: None,
-        has_just_settled: false,
+        ..Tracked::default()
     };
     let Some(live) = resource.live else { return Ok(tracked) };
     let conditions = live.list(&["status", "conditions"]).len();
     call.budget.spend(100 + live.wire_len() / 64 + CONDITION_COST * conditions)?;
-    tracked.live_revision = memory.revision;
     tracked.standing = match &resource.revision {
         None => Standing::Unknown,
-        wanted if *wanted == tracked.live_revision => Standing::Current,
+        wanted if *wanted == last.revision => Standing::Current,
         Some(_) => Standing::Outdated,
     };
-    let reports = Reports::read(live);
-    let first_sight = Progress {
-        generation: whole(reports.generation),
-        landed: call.now,
-        settled: None,
-        passed: false,
-    };
-    tracked.progress = memory.record.is_some().then(|| memory.progress.unwrap_or(first_sight));
-    tracked.record = memory.record;
-    tracked.is_reconcile_paused = reports.is_reconcile_paused;
-    tracked.failures = failures(call, live, &reports, tests)?;
+    (tracked.live_revision, tracked.record, tracked.progress) =
+        (last.revision, last.record, last.progress);
     tracked.is_terminating = live.is_being_deleted();
-    let is_ready = readiness.is_ok() && !tracked.is_terminating;
-    tracked.is_up = is_ready && reports.wrapped.is_ok();
-    let had_settled = tracked.progress.is_some_and(|progress| progress.settled.is_some());
-    let mut admissions = tracked.record.iter().flat_map(|record| record.groups.values());
-    let is_on_trial =
-        admissions.any(|it| it.gated) && tracked.progress.is_some_and(|it| !it.passed);
-    if is_on_trial {
-        tracked.ready_since = ready_since(live);
-    }
-    tracked.is_catching_up = !tracked.is_terminating
-        && match readiness {
-            // A restore drops the status.
-            Err(_) if had_settled && reports.is_silent => true,
-            Ok(()) => is_catching_up(&live.map(&MANIFEST).unwrap_or_default(), reports.wrapped),
-            Err(_) => is_catching_up(live, readiness),
-        };
-    tracked.health = health(call, live, is_ready, &tracked, &reports, tests)?;
+    tracked.steady_since = tests.is_touched.then(|| steady_since(live)).flatten();
 
-    let unready_since = tracked.steady_since().filter(|_| is_on_trial && !tracked.still_serves());
-    let in_flight_since = match (&mut tracked.progress, &tracked.health) {
-        (Some(progress), Health::Settled) if !had_settled => {
-            progress.settled = Some(call.now);
-            tracked.has_just_settled = true;
-            None
+    let reports = Reports::read(live);
+    tracked.is_at_own_gate = reports.is_at_gate;
+    let is_paused = reports.is_reconcile_paused;
+    if let Some(wanted) = resource.wanted_body().filter(|_| is_paused) {
+        // A member that the pipeline itself has paused will report nothing more.
+        if tracked.standing == Standing::Current && recognize::is_paused(wanted) {
+            tracked.settle(call.now);
+            tracked.is_no_evidence = true;
+            return Ok(tracked);
         }
-        (Some(progress), Health::InFlight { .. }) => Some(progress.landed),
-        (Some(_), Health::Degraded) => unready_since,
-        _ => None,
+        tracked.is_reconcile_paused = !effect::governs_pause(live, wanted, &call.xr);
+    }
+    tracked.failures.clone_from(&reports.failures);
+    let judged = add_own_failures(call, live, tests, &mut tracked.failures)?;
+    let up = readiness.and(reports.wrapped).and(reports.own_rollout).and(judged);
+    let up = if is_paused { Err("is paused") } else { up };
+    let up = if tracked.is_terminating { Err("is being deleted") } else { up };
+    tracked.why = up.err().filter(|_| readiness.is_ok()).map(Cow::from);
+    let is_healthy = up.is_ok() && tracked.failures.is_empty();
+
+    let Some(progress) = tracked.progress.filter(|progress| progress.settled.is_none()) else {
+        tracked.health = match (is_healthy, tracked.failures.is_empty()) {
+            (true, _) => Health::Settled,
+            (false, true) => Health::Unready,
+            (false, false) => Health::Failing,
+        };
+        return Ok(tracked);
     };
-    let timed = in_flight_since.zip(tests.deadline).filter(|_| !reports.is_reconcile_paused);
-    tracked.deadline = timed.map(|(since, seconds)| since.saturating_add(seconds));
-    if tracked.deadline.is_some_and(|deadline| deadline <= call.now) {
+    // Late initialization and references raise the generation afterwards, and a restore lowers it.
+    let generation = reports.generation.min(progress.generation.into());
+    let old_failures = tracked.record.as_ref().map_or(&[][..], |record| &record.failures);
+    if reports.synced_generation >= generation
+        && tracked.failures.iter().any(|it| !old_failures.contains(it))
+    {
         tracked.health = Health::Failed;
+        return Ok(tracked);
+    }
+    tracked.health = if is_healthy { Health::Arriving } else { Health::Starting };
+    if !tracked.failures.is_empty() {
+        tracked.why = Some("still reports an earlier failure".into());
+    } else if is_healthy {
+        tracked.why = if reports.synced_generation.min(reports.ready_generation) < generation {
+            Some("has not reported on its new spec".into())
+        } else if let Err(why) = reports.activity {
+            Some(why.into())
+        } else {
+            tracked.lack_of_evidence(call, live, &reports, progress, tests)?
+        };
+        if tracked.why.is_none() {
+            tracked.settle(call.now);
+        }
     }
     Ok(tracked)
 }
 
-fn failures(
+/// Adds what `failedWhen` finds. A test that can't be computed leaves the member unhealthy.
+fn add_own_failures(
     call: &mut Call,
     live: &Document,
-    reports: &Reports,
     tests: &Tests,
-) -> Result<Vec<String>, Fault> {
-    let own_tests = || tests.pacings.iter().filter_map(|pacing| pacing.failed_when.as_ref());
-    let uses_default = own_tests().count() < tests.pacings.len().max(1);
-    let mut failures = if uses_default { reports.failures.clone() } else { Vec::new() };
-    for test in own_tests().filter(|_| !reports.is_reconcile_paused) {
-        if call.or_warn(test.holds_yet(&call.evaluator, &Bindings::object(live)), false)? {
-            failures.push(fingerprint(&live.get("status").unwrap_or(Value::Null)));
+    failures: &mut Vec<String>,
+) -> Result<Verdict, Fault> {
+    let mut verdict = Ok(());
+    for test in tests.pacings.iter().filter_map(|pacing| pacing.failed_when.as_ref()) {
+        match test.holds_of_object(&call.evaluator, live) {
+            Ok(true) => failures.push(fingerprint(&live.get("status").unwrap_or(Value::Null))),
+            Ok(false) => {}
+            Err(_) if test.assume(&call.evaluator) => {}
+            Err(fault) => {
+                call.warn_or_fail(fault, "the member is not healthy")?;
+                verdict = Err("can't be judged by failedWhen");
+            }
         }
     }
-    Ok(failures)
+    Ok(verdict)
 }
 
-fn health(
-    call: &mut Call,
-    live: &Document,
-    is_ready: bool,
-    tracked: &Tracked,
-    reports: &Reports,
-    tests: &Tests,
-) -> Result<Health, Fault> {
-    let is_up = tracked.is_up;
-    if tracked.progress.is_some_and(|progress| progress.settled.is_some()) {
-        return Ok(if is_up && tracked.failures.is_empty() {
-            Health::Settled
-        } else {
-            Health::Degraded
-        });
-    }
-    // Late initialization and references raise the generation afterwards, and a restore lowers it.
-    let landed = tracked
-        .progress
-        .map_or(reports.generation, |it| reports.generation.min(it.generation.into()));
-    let old_failures = tracked.record.as_ref().map_or(&[][..], |record| &record.failures);
-    let is_new = |failure| !old_failures.contains(failure);
-    if reports.synced_generation >= landed && tracked.failures.iter().any(is_new) {
-        return Ok(Health::Failed);
-    }
-    let why = if reports.synced_generation.min(reports.ready_generation) < landed {
-        Some("has not reported on its new spec".to_owned())
-    } else if !tracked.failures.is_empty() {
-        Some("still reports an earlier failure".to_owned())
-    } else if let Err(why) = reports.wrapped.and(reports.activity).and(if is_ready {
-        Ok(())
-    } else {
-        Err("is not ready")
-    }) {
-        Some(why.to_owned())
-    } else {
-        unmet_test(call, live, tracked, tests)?
-    };
-    Ok(why.map_or(Health::Settled, |why| Health::InFlight { is_ready: is_up, why }))
-}
-
-/// `updatedWhen`, or else whether the cloud shows the change.
-fn unmet_test(
-    call: &mut Call,
-    live: &Document,
-    tracked: &Tracked,
-    tests: &Tests,
-) -> Result<Option<String>, Fault> {
-    if tests.is_before_update {
-        return Ok(None);
-    }
-    let own_tests = || tests.pacings.iter().filter_map(|pacing| pacing.updated_when.as_ref());
-    for test in own_tests() {
-        let holds =
-            call.or_warn(test.holds_yet(&call.evaluator, &Bindings::object(live)), false)?;
-        if !holds && !test.assume(&call.evaluator) {
-            return Ok(Some("does not pass updatedWhen".to_owned()));
+impl Tracked {
+    fn settle(&mut self, now: i64) {
+        self.health = Health::Settled;
+        if let Some(progress) = self.progress.as_mut().filter(|it| it.settled.is_none()) {
+            (progress.settled, self.has_just_settled) = (Some(now), true);
         }
     }
-    let mut mirrored =
-        tracked.record.iter().filter(|_| own_tests().count() == 0).flat_map(|it| &it.mirrored);
-    let lagging = mirrored.find(|field| field.lags(live));
-    Ok(lagging.map(|field| format!("still shows the old status.atProvider.{}", field.path)))
-}
 
-/// A generation as the label stores it.
-pub fn whole(generation: f64) -> u32 {
-    rollout_wire::whole_number(generation)
-        .and_then(|whole| whole.try_into().ok())
-        .unwrap_or(u32::MAX)
+    /// Why a resource that looks healthy may still show its state from before the update.
+    fn lack_of_evidence(
+        &mut self,
+        call: &mut Call,
+        live: &Document,
+        reports: &Reports,
+        progress: Progress,
+        tests: &Tests,
+    ) -> Result<Option<Cow<'static, str>>, Fault> {
+        let mut own_tests =
+            tests.pacings.iter().filter_map(|it| it.updated_when.as_ref()).peekable();
+        if own_tests.peek().is_some() {
+            for test in own_tests {
+                let holds =
+                    call.or_warn(test.holds_yet(&call.evaluator, &Bindings::object(live)), false)?;
+                if !holds && !test.assume(&call.evaluator) {
+                    return Ok(Some("does not pass updatedWhen".into()));
+                }
+            }
+            return Ok(None);
+        }
+        let mirrored = self.record.as_ref().map_or(&[][..], |record| &record.mirrored);
+        if let Some(field) = mirrored.iter().find(|field| field.lags(live)) {
+            return Ok(Some(
+                format!("still shows the old status.atProvider.{}", field.path).into(),
+            ));
+        }
+        let is_shown = progress.is_of_creation()
+            || !mirrored.is_empty()
+            || reports.proves(live, progress.generation);
+        if is_shown || call.input.settle_time == 0 || call.evaluator.is_preview() {
+            return Ok(None);
+        }
+        let since = steady_since(live).unwrap_or(0).max(progress.landed);
+        self.settles_at =
+            Some(since.saturating_add(call.input.settle_time)).filter(|at| *at > call.now);
+        Ok(self
+            .settles_at
+            .map(|_| "gives no sign of its update, and must stay healthy for settleTime".into()))
+    }
 }

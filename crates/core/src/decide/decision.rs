@@ -3,17 +3,18 @@
 use crate::{
     assess::{Facts, Obstacle},
     common::id::{GroupId, ResourceId, SetId},
+    kube::ledger::RolloutState,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum Action {
     Create,
     Update,
     Remove,
 }
 
-impl Change {
-    /// The change that brings a wanted resource to its body.
+impl Action {
+    /// The action that brings a wanted resource to its body.
     pub fn toward_wanted(facts: &Facts) -> Self {
         if facts.is_live { Self::Update } else { Self::Create }
     }
@@ -23,22 +24,29 @@ impl Change {
 pub enum Decision {
     /// It is sent as wanted. Either it is at its revision, or nothing tracks its updates.
     InSync,
-    Go(Change),
-    Wait(Change, Reason),
+    Go(Action),
+    Wait(Action, Reason),
 }
 
 impl Decision {
+    /// Makes it wait, if it was to go.
+    pub fn hold(&mut self, reason: Reason) {
+        if let Self::Go(action) = *self {
+            *self = Self::Wait(action, reason);
+        }
+    }
+
     pub fn reason(self) -> Option<Reason> {
         if let Self::Wait(_, reason) = self { Some(reason) } else { None }
     }
 
     pub fn is_withheld(self) -> bool {
-        matches!(self, Self::Wait(Change::Create, _))
+        matches!(self, Self::Wait(Action::Create, _))
     }
 
     /// Whether the response has the resource.
     pub fn is_sent(self) -> bool {
-        !self.is_withheld() && self != Self::Go(Change::Remove)
+        !self.is_withheld() && self != Self::Go(Action::Remove)
     }
 }
 
@@ -71,9 +79,39 @@ pub enum Reason {
     Stage(GroupId),
     /// The paced group is at work in another location.
     Location(GroupId),
+    /// The ledger is missing or unfit, or has yet to account for its group.
+    Unrecorded,
     Suspended,
     /// Its own controller is paused.
     ReconcilePaused,
+}
+
+impl Reason {
+    /// What a wait for this reason makes of the rollout as a whole. Its groups may know worse.
+    pub fn state(self) -> RolloutState {
+        match self {
+            Self::Suspended => RolloutState::Suspended,
+            // Another step reports these, or nothing waits for them.
+            Self::EarlierStep | Self::Obstructed(Obstacle::EarlierStep | Obstacle::Replay) => {
+                RolloutState::Released
+            }
+            Self::After(_)
+            | Self::UsedBy(_)
+            | Self::OldObject(_)
+            | Self::Unanswered
+            | Self::Unnoted
+            | Self::Uncomputed
+            | Self::Obstructed(Obstacle::Usages | Obstacle::Unadopted)
+            | Self::Unfetched
+            | Self::Replacement
+            | Self::Capacity(_)
+            | Self::Paused(_)
+            | Self::Stage(_)
+            | Self::Location(_)
+            | Self::Unrecorded
+            | Self::ReconcilePaused => RolloutState::Waiting,
+        }
+    }
 }
 
 /// What is at the root of a wait for one's turn.
@@ -85,6 +123,6 @@ pub enum Blocker {
     Lookup(SetId),
     /// A resource that is not complete, and does not wait for its turn itself.
     Resource(ResourceId),
-    /// A paced group that is soaking, awaits approval, or is paused.
+    /// A paced group that has yet to pass a gate, or is paused.
     Group(GroupId),
 }

@@ -1,78 +1,91 @@
 //! The gate of the rules. Waiting spreads from each incomplete resource to all that come after
 //! it, so the order of the rules plays no part.
 
-use std::collections::BTreeSet;
-
 use rollout_base::{fault::Fault, limits::Budget};
 
-use super::{Blocker, Change, Decision, Reason, Rollout, State};
+use super::{Action, Blocker, Decision, Reason, Rollout};
 use crate::{
-    assess::{Assessment, Facts, Standing, Want, order::Precedence},
+    assess::{Assessment, Facts, Want, order::Precedence},
     common::{
         id::{ResourceId, SetId},
         natural::natural_order,
     },
+    kube::ledger::Ledger,
 };
 
 pub fn gate(
     assessment: &Assessment,
     rollouts: &[Rollout],
-    is_awaited: &[bool],
+    ledger: &Ledger,
+    skips_gates: &[bool],
     decisions: &mut [Decision],
     budget: &Budget,
 ) -> Result<(), Fault> {
-    let mut is_unsettled: Vec<bool> = assessment.resources.iter().map(is_unsettled).collect();
+    let resources = &assessment.resources;
+    let is_unsettled =
+        |facts: &Facts| facts.in_turn().is_some_and(|it| !it.has_arrived() || it.is_terminating);
+    let mut holds_updates: Vec<bool> = resources.iter().map(is_unsettled).collect();
+    let mut holds_creations = holds_updates.clone();
+    for seat in rollouts.iter().flat_map(|rollout| &rollout.seats) {
+        holds_updates[seat.member.id] |= seat.entry.since.is_some();
+        holds_creations[seat.member.id] = false;
+    }
     // A failure within its group's budget lets what follows be created, but not updated.
-    let mut holds_creations = is_unsettled.clone();
-    for rollout in rollouts {
-        rollout.members.iter().for_each(|member| holds_creations[member.id] = false);
+    for (rollout, seat) in
+        rollouts.iter().flat_map(|it| it.seats.iter().map(move |seat| (it, seat)))
+    {
+        let is_done = seat.has_settled() && seat.member.wanted.is_some()
+            || seat.has_landed() && rollout.tolerates(seat);
+        holds_creations[seat.member.id] |= !is_done;
     }
-    for rollout in rollouts {
-        for member in &rollout.members {
-            holds_creations[member.id] |= !rollout.is_done_with(member.state);
-            is_unsettled[member.id] |= matches!(member.state, State::InFlight | State::Failed);
-        }
-    }
-    for (at, _) in assessment.resources.iter().enumerate().filter(|(_, it)| it.is_gated_earlier) {
-        (holds_creations[at], is_unsettled[at]) = (true, true);
+    for (id, facts) in ResourceId::each(resources) {
+        let is_accepted = is_accepted(facts, ledger);
+        holds_updates[id] = facts.is_gated_earlier || holds_updates[id] && !is_accepted;
+        holds_creations[id] =
+            facts.is_gated_earlier || (holds_creations[id] || !facts.is_available) && !is_accepted;
     }
     hold_creations(assessment, &holds_creations, decisions)?;
-    if decisions.contains(&Decision::Go(Change::Update)) {
-        hold_updates(assessment, &is_unsettled, decisions);
+    if decisions.contains(&Decision::Go(Action::Update)) {
+        hold_updates(assessment, &holds_updates, decisions);
     }
-    let members = rollouts.iter().flat_map(|rollout| &rollout.members);
-    let rollbacks: BTreeSet<usize> =
-        members.filter(|it| it.is_rollback).map(|it| it.id.0).collect();
-    rollouts.iter().try_for_each(|rollout| {
-        hold_after_group(assessment, rollout, is_awaited, &rollbacks, decisions, budget)
+    let mut holding = rollouts.iter().filter(|rollout| rollout.holds_successors());
+    holding.try_for_each(|rollout| {
+        hold_after_group(assessment, rollout, skips_gates, decisions, budget)
     })
 }
 
-/// For each resource, whether one that is missing, or outdated and down, comes after it. Empty if
-/// there is no such resource.
-pub fn awaited(assessment: &Assessment) -> Vec<bool> {
-    let needs_repair = |facts: &Facts| {
-        facts.in_turn().is_some_and(|it| {
-            it.standing == Standing::Missing || it.standing == Standing::Outdated && it.is_down()
-        })
-    };
-    let mut waiting = (0..assessment.resources.len())
-        .filter(|at| needs_repair(&assessment.resources[*at]))
-        .peekable();
-    if waiting.peek().is_none() {
-        return Vec::new();
-    }
-    assessment.order.of_updates().graph.reversed().reach(waiting)
+/// Whether a person has accepted that it is not healthy at its wanted revision.
+pub fn is_accepted(facts: &Facts, ledger: &Ledger) -> bool {
+    let wanted = facts.tracked.as_ref().and_then(|tracked| tracked.wanted_revision.as_ref());
+    wanted.is_some() && ledger.accepted.get(&facts.key) == wanted
 }
 
-/// Whether others wait for its updates, and it has yet to settle at its wanted revision.
-fn is_unsettled(facts: &Facts) -> bool {
-    facts.in_turn().is_some_and(|tracked| !tracked.has_arrived() || tracked.is_terminating)
+/// For each resource, whether it is to be rolled back, or comes before one that is. Empty if there
+/// is no rollback.
+pub fn rollbacks_and_predecessors(
+    assessment: &Assessment,
+    rollouts: &[Rollout],
+    decisions: &[Decision],
+    budget: &Budget,
+) -> Result<Vec<bool>, Fault> {
+    let seats = rollouts.iter().flat_map(|rollout| &rollout.seats);
+    let seats = seats.filter(|it| {
+        it.awaits_rollback() && decisions[it.member.id] == Decision::Go(Action::Update)
+    });
+    let rollbacks: Vec<usize> = seats.map(|seat| seat.member.id.0).collect();
+    if rollbacks.is_empty() {
+        return Ok(Vec::new());
+    }
+    let graph = &assessment.order.of_updates().graph;
+    budget.spend(graph.len())?;
+    let mut found = graph.reversed().reach(rollbacks.iter().copied());
+    rollbacks.into_iter().for_each(|at| found[at] = true);
+    Ok(found)
 }
 
 fn hold_creations(
     assessment: &Assessment,
-    is_rolling: &[bool],
+    is_incomplete: &[bool],
     decisions: &mut [Decision],
 ) -> Result<(), Fault> {
     let Assessment { resources, order, .. } = assessment;
@@ -82,9 +95,7 @@ fn hold_creations(
             None => set.members.is_empty().then_some(Blocker::EmptySet(id)),
         });
     let incomplete = ResourceId::each(resources).filter(|(id, facts)| {
-        (!facts.is_available || is_rolling[*id])
-            && !facts.is_guessed
-            && order.creation.leads_on(*id)
+        is_incomplete[*id] && !facts.is_guessed && order.creation.leads_on(*id)
     });
     let mut blockers: Vec<Blocker> =
         of_steps.chain(incomplete.map(|(id, _)| Blocker::Resource(id))).collect();
@@ -103,14 +114,14 @@ fn hold_creations(
     for ((id, facts), decision) in ResourceId::each(resources).zip(decisions) {
         // In a cycle, no blocker is a root.
         if let Some(blocker) = roots[id].or(reached_by[id]).filter(|_| is_new(facts)) {
-            *decision = Decision::Wait(Change::Create, Reason::After(blocker));
+            *decision = Decision::Wait(Action::Create, Reason::After(blocker));
         } else if let Want::Failed(fault) = &facts.want {
             let roots = far_roots
                 .get_or_insert_with(|| spread(resources, &order.creation, &blockers, |_| true));
             match roots[id] {
                 Some(blocker) => {
                     *decision =
-                        Decision::Wait(Change::toward_wanted(facts), Reason::After(blocker));
+                        Decision::Wait(Action::toward_wanted(facts), Reason::After(blocker));
                 }
                 None if fault.is_from_live_state => {}
                 None => return Err((**fault).clone()),
@@ -129,44 +140,32 @@ fn hold_updates(assessment: &Assessment, is_unsettled: &[bool], decisions: &mut 
     sort_by_blame(&mut blockers, resources, &reached_by);
     let roots = spread(resources, order, &blockers, |_| true);
     for ((decision, facts), root) in decisions.iter_mut().zip(resources).zip(roots) {
-        if let (Decision::Go(Change::Update), Some(_), Some(root)) =
+        if let (Decision::Go(Action::Update), Some(_), Some(root)) =
             (*decision, facts.in_turn(), root)
         {
-            *decision = Decision::Wait(Change::Update, Reason::After(root));
+            *decision = Decision::Wait(Action::Update, Reason::After(root));
         }
     }
 }
 
-/// A group that is soaking, awaits approval or is paused holds what comes after any of its members.
+/// A group that is at a gate, or is paused, holds what comes after any of its members.
 fn hold_after_group(
     assessment: &Assessment,
     rollout: &Rollout,
-    is_awaited: &[bool],
-    rollbacks: &BTreeSet<usize>,
+    skips_gates: &[bool],
     decisions: &mut [Decision],
     budget: &Budget,
 ) -> Result<(), Fault> {
-    let is_gated = rollout.gate.holds_successors();
-    let is_stopped = rollout.is_paused && rollout.members.iter().any(|it| it.state.is_outdated());
-    if !is_gated && !is_stopped {
-        return Ok(());
-    }
     let graph = &assessment.order.of_updates().graph;
     budget.spend(graph.len())?;
-    let mut is_after = graph.reach(rollout.members.iter().map(|member| member.id.0));
-    rollout.members.iter().for_each(|member| is_after[member.id] = false);
-    let is_bad = rollout.is_bad();
-    for (at, decision) in decisions.iter_mut().enumerate().filter(|(at, _)| is_after[*at]) {
-        // A rollback has nothing to try, and members that are merely unhealthy never block a repair.
-        let stops_update = assessment.resources[at].in_turn().is_some()
-            && (is_gated && !rollbacks.contains(&at)
-                || is_stopped && (is_bad || is_awaited.get(at) != Some(&true)));
-        let change = match *decision {
-            Decision::Go(Change::Create) if is_gated => Change::Create,
-            Decision::Go(Change::Update) if stops_update => Change::Update,
-            _ => continue,
-        };
-        *decision = Decision::Wait(change, Reason::After(Blocker::Group(rollout.group)));
+    let members = || rollout.seats.iter().map(|seat| seat.member.id.0);
+    let mut is_after = graph.reach(members());
+    members().for_each(|at| is_after[at] = false);
+    for ((id, facts), decision) in ResourceId::each(&assessment.resources).zip(decisions) {
+        let is_ordered = facts.is_wanted() && (!facts.is_live || facts.in_turn().is_some());
+        if is_after[id] && is_ordered && skips_gates.get(id.0) != Some(&true) {
+            decision.hold(Reason::After(Blocker::Group(rollout.group)));
+        }
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rollout_base::{fault::Fault, limits::Budget};
 
-use super::{Blocker, Change, Decision, Reason};
+use super::{Action, Blocker, Decision, Reason};
 use crate::{
     assess::{
         Obstacle,
@@ -25,11 +25,11 @@ pub fn gate(removal: &Removal, decisions: &mut [Decision], budget: &Budget) -> R
         // These reasons tell more than that a Usage is in the way.
         let is_free = matches!(
             decisions[at],
-            Decision::Go(Change::Remove)
+            Decision::Go(Action::Remove)
                 | Decision::Wait(_, Reason::Obstructed(Obstacle::Usages | Obstacle::Replay))
         );
         if let Some(reason) = reason.filter(|_| is_free) {
-            decisions[at] = Decision::Wait(Change::Remove, reason);
+            decisions[at] = Decision::Wait(Action::Remove, reason);
         }
     };
     let unanswered = (!removal.is_answered).then_some(Reason::Unanswered);
@@ -120,11 +120,11 @@ fn first_to_reach(graph: &Graph, starts: &[usize]) -> Vec<Option<usize>> {
 pub fn gate_creations(removal: &Removal, decisions: &mut [Decision]) -> Vec<Query> {
     let mut queries = BTreeMap::new();
     for creation in &removal.creations {
-        if decisions[creation.id] == Decision::Go(Change::Create) {
+        if decisions[creation.id] == Decision::Go(Action::Create) {
             queries.entry(&creation.query.name).or_insert_with(|| creation.query.clone());
             let unanswered = (!creation.is_answered).then_some(Reason::Unanswered);
             if let Some(reason) = creation.predecessor.map(Reason::OldObject).or(unanswered) {
-                decisions[creation.id] = Decision::Wait(Change::Create, reason);
+                decisions[creation.id] = Decision::Wait(Action::Create, reason);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Asks for the Composition and its revisions, then for its XRs, and then for their claims.
+//! Asks for the Composition, its revisions and the ledger, then for its XRs, and then for their claims.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,10 +11,12 @@ use rollout_wire::{
     proto::{MatchLabels, ResourceSelector, resource_selector::Match},
 };
 
+use super::tenant::REVISION;
 use crate::{
     call::Call,
     input::Fleet,
     kube::{
+        ledger::CLUSTER_SCOPED,
         query::{Purpose, Query},
         recognize::is_owned_by,
     },
@@ -27,11 +29,10 @@ const COMPOSITION_LABEL: &str = "crossplane.io/composition-name";
 type Claims<'a> = BTreeMap<(Text, Text), &'a Document>;
 
 pub struct Found<'a> {
-    pub composition_uid: Text,
     pub revisions: Vec<&'a Document>,
     /// The revision that the members are to be on.
     pub target: &'a Document,
-    /// Those that use the Composition.
+    /// Those that use the Composition, or are still pinned to one of its revisions.
     pub xrs: Vec<Xr<'a>>,
     /// By namespace and name.
     pub claims: Claims<'a>,
@@ -43,6 +44,15 @@ pub struct Xr<'a> {
     pub is_legacy: bool,
     /// The map that holds them.
     pub machinery: Document,
+    /// It names another Composition.
+    pub has_left: bool,
+}
+
+impl Found<'_> {
+    /// Whether Crossplane knows already that no XR could work on the target.
+    pub fn is_target_invalid(&self) -> bool {
+        self.target.condition("ValidPipeline").is_some_and(|it| it.is_false())
+    }
 }
 
 impl Xr<'_> {
@@ -63,7 +73,12 @@ pub fn run<'a>(call: &mut Call<'a>, fleet: &Fleet) -> Result<Option<Found<'a>>, 
         "CompositionRevision",
         Match::MatchLabels(MatchLabels { labels }),
     );
-    let Some((compositions, revisions)) = compositions.zip(revisions) else { return Ok(None) };
+    let ledgers =
+        require(call, CLUSTER_SCOPED.0, CLUSTER_SCOPED.1, Match::MatchName(ledger_name(fleet)));
+    let (Some(compositions), Some(revisions), Some(ledgers)) = (compositions, revisions, ledgers)
+    else {
+        return Ok(None);
+    };
     let Some(composition) = compositions.first().filter(|it| !it.is_being_deleted()) else {
         let message =
             format!("there is no Composition {}; create it, or correct the name", quote(name));
@@ -77,8 +92,10 @@ pub fn run<'a>(call: &mut Call<'a>, fleet: &Fleet) -> Result<Option<Found<'a>>, 
         composition.map(&["spec", "compositeTypeRef"]).unwrap_or_default().type_meta();
     let Some(of_kind) = require(call, &api_version, &kind, everything()) else { return Ok(None) };
     call.budget.spend(20 * of_kind.len())?;
-    let uses_it = |xr: &Xr| xr.machinery.text(&["compositionRef", "name"]).as_ref() == Some(name);
-    let xrs: Vec<Xr> = of_kind.iter().map(xr).filter(uses_it).collect();
+    let own: BTreeSet<Text> = revisions.iter().map(|revision| revision.meta("name")).collect();
+    let is_concerned =
+        |xr: &Xr| !xr.has_left || xr.machinery.text(REVISION).is_some_and(|it| own.contains(&it));
+    let xrs: Vec<Xr> = of_kind.iter().map(|object| xr(object, name)).filter(is_concerned).collect();
     if xrs.len() > limits::FLEET_MEMBERS {
         let message = format!(
             "{} XRs use it, which is over the limit of {}; move some to a copy of the Composition",
@@ -88,7 +105,13 @@ pub fn run<'a>(call: &mut Call<'a>, fleet: &Fleet) -> Result<Option<Found<'a>>, 
         return Err(Fault::new("composition", message));
     }
     let Some(claims) = claims(call, &api_version, &xrs)? else { return Ok(None) };
-    Ok(Some(Found { composition_uid: composition.meta("uid"), revisions, target, xrs, claims }))
+    call.memory.live = ledgers.first().cloned();
+    call.memory.read(call.budget)?;
+    Ok(Some(Found { revisions, target, xrs, claims }))
+}
+
+pub fn ledger_name(fleet: &Fleet) -> String {
+    format!("rollout-fleet-{}", fleet.composition)
 }
 
 fn everything() -> Match {
@@ -109,7 +132,7 @@ fn require<'a>(
 }
 
 /// A reverted Composition gives its old revision the next number.
-pub fn number(revision: &Document) -> f64 {
+fn number(revision: &Document) -> f64 {
     revision.number(&["spec", "revision"]).unwrap_or_default()
 }
 
@@ -126,12 +149,14 @@ fn target<'a>(fleet: &Fleet, revisions: &[&'a Document]) -> Result<&'a Document,
     })
 }
 
-fn xr(object: &Document) -> Xr<'_> {
+fn xr<'a>(object: &'a Document, composition: &Text) -> Xr<'a> {
     let spec = object.map(&["spec"]).unwrap_or_default();
     let modern = spec.map(&["crossplane"]);
     // Only an XR's author could have put a claim's reference on a namespaced one.
     let is_legacy = modern.is_none() && object.meta("namespace").is_empty();
-    Xr { object, is_legacy, machinery: if is_legacy { spec } else { modern.unwrap_or_default() } }
+    let machinery = if is_legacy { spec } else { modern.unwrap_or_default() };
+    let has_left = machinery.text(&["compositionRef", "name"]).as_ref() != Some(composition);
+    Xr { object, is_legacy, machinery, has_left }
 }
 
 fn claims<'a>(

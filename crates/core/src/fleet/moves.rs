@@ -1,9 +1,4 @@
-//! What one run does to each member.
-
-mod group;
-mod notes;
-mod paced;
-mod role;
+//! What one run does to each XR.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,171 +6,221 @@ use rollout_base::{fault::Fault, limits::FLEET_BATCH};
 use rollout_expr::Bindings;
 use rollout_wire::Text;
 
-use self::{group::Group, role::Judge};
 use super::{
     fetch::Found,
-    member::{Member, Pin},
+    inspect, judge,
+    tenant::{Pin, Tenant},
 };
 use crate::{
+    assess::Tenancy,
     call::Call,
+    decide::{self, Action, Decision},
     input::Fleet,
-    kube::{fleet_mark::FleetMark, record::Admission},
+    kube::ledger::{Entry, Ledger, Part, RolloutState},
+    render::Summary,
+    respond::{self, Outcome, Tally},
 };
 
-const BEING_DELETED: &str = "being deleted";
-
-/// The later ones are the more urgent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
-    #[default]
-    Released,
-    Waiting,
-    AwaitingApproval,
-    Suspended,
-    Paused,
-}
-
 #[derive(Default)]
-pub struct Moves<'m> {
-    /// Each member to write, with its new mark. One without a revision releases it.
-    pub writes: Vec<(&'m Member<'m>, FleetMark)>,
-    pub state: State,
+pub struct Moves<'t> {
+    /// Each XR to write, with the revision to pin it at. Without one, it is released.
+    pub writes: Vec<(&'t Tenant<'t>, Option<Text>)>,
+    /// `None` leaves the live one as it is.
+    pub ledger: Option<Ledger>,
+    pub state: RolloutState,
+    pub stage: Option<usize>,
+    pub token: Option<String>,
     pub updated: usize,
     pub in_flight: usize,
     pub failed: usize,
-    /// The keys of the members that are left alone, by the reason.
-    pub skipped: BTreeMap<&'static str, Vec<&'m str>>,
-    /// The same for other members that are worth naming.
-    pub remarks: BTreeMap<&'static str, Vec<&'m str>>,
+    /// The keys of the XRs that are left alone, by the reason.
+    pub skipped: BTreeMap<&'static str, Vec<&'t str>>,
+    /// The same for other XRs that are worth naming.
+    pub remarks: BTreeMap<&'static str, Vec<&'t str>>,
     /// Where the stages stand, and who has failed or is on the way.
     pub details: Vec<String>,
 }
 
-impl<'m> Moves<'m> {
-    pub fn release(members: &'m [Member], found: &Found) -> Self {
+impl<'t> Moves<'t> {
+    pub fn release(tenants: &'t [Tenant], found: &Found) -> Self {
         let (mut moves, newest) = (Self::default(), found.target.meta("name"));
-        let mut due = Vec::new();
-        let has_older = members.iter().any(|member| {
-            matches!(member.pin, Pin::Ours | Pin::Frozen(_)) && member.mark.revision != *newest
-        });
-        for member in members {
-            match &member.pin {
+        for tenant in tenants {
+            match &tenant.pin {
                 Pin::Automatic(_) => moves.updated += 1,
-                Pin::Ours if member.mark.revision == *newest => {
+                Pin::Ours if tenant.mark.revision == *newest => {
                     moves.updated += 1;
-                    // Only its mark keeps the revision from the others, if the rollout goes on.
-                    if has_older && member.mark.is_in_doubt() {
-                        moves.wait(member, "still pinned, since their move has failed or is unfinished, and others are on older revisions (roll back or finish the rollout, with release off)");
-                    } else {
-                        moves.wait(member, "being released");
-                        due.push((member, FleetMark::default()));
-                    }
+                    moves.write(tenant, None, "being released");
                 }
                 Pin::Ours => {
-                    moves.wait(member, "still pinned, since they are not on this revision");
+                    moves.wait(tenant, "still pinned, since they are not on this revision")
                 }
                 Pin::Frozen(why) => {
-                    moves.skip(member, why);
-                    moves.wait(member, "still pinned, since they are skipped");
+                    moves.skip(tenant, why);
+                    moves.wait(tenant, "still pinned, since they are skipped");
                 }
-                Pin::Skipped(why) => moves.skip(member, why),
-                Pin::Deleted => moves.skip(member, BEING_DELETED),
+                Pin::Skipped(why) => moves.skip(tenant, why),
+                Pin::Left => moves.write(tenant, None, LEFT),
             }
         }
-        moves.add_batch(due);
+        moves.ledger = (moves.state == RolloutState::Released).then(Ledger::default);
         moves
     }
 
-    pub fn roll_out<'a: 'm>(
-        call: &mut Call<'a>,
+    /// `None` until Crossplane has fetched the resources of the XRs that have moved.
+    pub fn roll_out(
+        call: &mut Call,
         fleet: &Fleet,
-        members: &'m [Member],
+        tenants: &'t [Tenant],
         found: &Found,
-    ) -> Result<Self, Fault> {
-        let (mut moves, judge) = (Self::default(), Judge::new(call, members, found)?);
-        let target = &judge.target;
+    ) -> Result<Option<Self>, Fault> {
+        let mut moves = Self::default();
+        let members = moves.sort_out(call, fleet, tenants, found)?;
+        let target = judge::short_name(fleet, &found.target.meta("name"));
+        let is_watched = |(tenant, entry): &&(&Tenant, Entry)| {
+            entry.is_forward()
+                && entry.part.is_admitted()
+                && entry.part.is_touched()
+                && entry.target.as_ref() == Some(&target)
+                && tenant.revision() == Some(found.target.meta("name"))
+        };
+        let watched: Vec<_> = members.iter().filter(is_watched).cloned().collect();
+        let Some(inspection) = inspect::run(call, &watched)? else { return Ok(None) };
+
+        let (roster, assessment) = judge::assess(call, fleet, &members, found, &inspection)?;
+        let decisions = decide::run(&assessment, &call.memory.ledger, call.now, call.budget)?;
+        let mut outcome = Outcome { roster, summary: Summary::default(), assessment, decisions };
+        let moving = members
+            .iter()
+            .zip(&outcome.decisions.resources)
+            .filter(|(_, it)| **it == Decision::Go(Action::Update));
+        let moving: Vec<_> =
+            moving.map(|((tenant, _), _)| (*tenant, Some(found.target.meta("name")))).collect();
+        let keys: BTreeSet<&Text> = moving.iter().map(|(tenant, _)| &tenant.key).collect();
+        moves.writes.retain(|(tenant, _)| !keys.contains(&tenant.key));
+        moves.writes.extend(moving);
+        moves.describe(call, &outcome, &members, found);
+        moves.ledger = Some(Ledger {
+            rotation: inspection.rotation,
+            ..std::mem::take(&mut outcome.decisions.ledger)
+        });
+        Ok(Some(moves))
+    }
+
+    /// Enrols and releases, and returns the members of the group, each with its entry in the ledger.
+    fn sort_out(
+        &mut self,
+        call: &mut Call,
+        fleet: &Fleet,
+        tenants: &'t [Tenant],
+        found: &Found,
+    ) -> Result<Vec<(&'t Tenant<'t>, Entry)>, Fault> {
         let revisions: BTreeSet<Text> = found.revisions.iter().map(|it| it.meta("name")).collect();
-        let (mut judged, mut automatic) = (Vec::with_capacity(members.len()), Vec::new());
-        for member in members {
-            let is_withdrawn = judge.is_withdrawn(member) && is_selected(call, fleet, member)?;
-            if is_withdrawn {
-                judged.push(judge.withdrawn(call, member)?);
-                moves.remark(member, "counted as failed, since they were paused or their pin was changed during the rollout (to go on without them, leave them out with filter)");
+        let mut members = Vec::with_capacity(tenants.len());
+        for tenant in tenants {
+            let group = call.memory.ledger.groups.get(&fleet.composition);
+            let entry =
+                group.and_then(|it| it.members.get(&tenant.key)).cloned().unwrap_or_default();
+            match &tenant.pin {
+                Pin::Skipped(why) | Pin::Frozen(why) => self.skip(tenant, why),
+                Pin::Left => self.write(tenant, None, LEFT),
+                Pin::Automatic(None) => self.wait(tenant, "being enrolled"),
+                Pin::Automatic(revision) => self.write(tenant, revision.clone(), "being enrolled"),
+                Pin::Ours if !revisions.contains(tenant.mark.revision.as_str()) => {
+                    self.remark(tenant, "pinned to a revision that no longer exists")
+                }
+                // The ledger has taken over what the mark said, and it must not be read again.
+                Pin::Ours
+                    if group.is_some()
+                        && tenant.mark.admission.is_some()
+                        && self.writes.len() < FLEET_BATCH =>
+                {
+                    self.writes.push((tenant, tenant.revision()));
+                }
+                Pin::Ours => {}
             }
-            match &member.pin {
-                Pin::Skipped(why) | Pin::Frozen(why) => moves.skip(member, why),
-                Pin::Deleted => moves.skip(member, BEING_DELETED),
-                Pin::Automatic(revision) => {
-                    moves.updated +=
-                        usize::from(!is_withdrawn && revision.as_ref() == Some(target));
-                    moves.wait(member, "being enrolled");
-                    automatic.extend(revision.as_ref().map(|revision| (member, revision)));
-                }
-                Pin::Ours => {
-                    if !revisions.contains(member.mark.revision.as_str()) {
-                        moves.remark(member, "pinned to a revision that no longer exists");
-                    }
-                    if is_selected(call, fleet, member)? {
-                        judged.push(judge.pinned(call, member)?);
-                    } else if member.mark.revision == **target {
-                        moves.updated += 1;
-                    } else {
-                        moves.remark(member, "outside the filter");
-                    }
-                }
+            // Pausing a canary, or pinning it back, is what one does to a bad revision. That must not
+            // give the revision to the next XR.
+            let is_withdrawn = entry.is_forward()
+                && entry.part.is_touched()
+                && (entry.since.is_some()
+                    || matches!(entry.part, Part::Touched | Part::Trial | Part::Carried))
+                && !call.memory.ledger.accepted.contains_key(&tenant.key)
+                && !tenant.xr.object.is_being_deleted();
+            if tenant.revision().is_none() && !is_withdrawn {
+                continue;
+            }
+            if is_selected(call, fleet, tenant)? {
+                members.push((tenant, entry));
+            } else if tenant.revision() == Some(found.target.meta("name")) {
+                self.updated += 1;
+            } else {
+                self.remark(tenant, "outside the filter");
             }
         }
-        let group = Group::of(judged, &judge, &mut moves);
-        let newcomer = paced::decide(call, &judge, group, found, &mut moves)?;
-        let way_back = fleet.revision.as_ref().and_then(|_| way_back(members, &judge));
+        Ok(members)
+    }
 
-        let enrol = |(member, revision): (&'m Member, &Text)| {
-            // Unpinning a canary must not make the fleet forget that it is one.
-            if member.mark.revision == **revision {
-                return (member, member.mark.clone());
+    fn describe(
+        &mut self,
+        call: &Call,
+        outcome: &Outcome,
+        members: &[(&'t Tenant<'t>, Entry)],
+        found: &Found,
+    ) {
+        self.state = self.state.max(outcome.decisions.state);
+        for (group, rollout) in outcome.assessment.groups.iter().zip(&outcome.decisions.rollouts) {
+            let tally = Tally::of(rollout);
+            (self.in_flight, self.failed) =
+                (tally.in_flight(), tally.failed.len() + rollout.dropped_failures.len());
+            self.updated += tally.updated;
+            (self.stage, self.token) = (rollout.stage_number(), rollout.token().map(str::to_owned));
+            if found.is_target_invalid()
+                && group.members.iter().any(crate::assess::Member::is_outdated)
+            {
+                self.state = RolloutState::Paused;
+                self.details.push("Crossplane finds the revision's pipeline invalid".to_owned());
             }
-            let way_back = way_back.as_ref().filter(|_| revision != target);
-            let admission = newcomer.as_ref().or(way_back).cloned();
-            (member, FleetMark { admission, ..FleetMark::at(revision) })
-        };
-        moves.add_batch(automatic.into_iter().map(enrol));
-        Ok(moves)
+            self.details.extend(respond::rollout_details(call, outcome, group, rollout));
+            for seat in rollout
+                .seats
+                .iter()
+                .filter(|it| it.member.tenancy == Tenancy::Troubled && it.entry.since.is_none())
+            {
+                let remark = if seat.has_landed() {
+                    "on this revision, and unhealthy or suspended for reasons of their own"
+                } else {
+                    "unhealthy or suspended, and so to be moved last"
+                };
+                self.remark(members[seat.member.id].0, remark);
+            }
+        }
+        self.details.extend(respond::describe_ledger(call, outcome));
     }
 
-    fn add_batch(&mut self, writes: impl IntoIterator<Item = (&'m Member<'m>, FleetMark)>) {
-        self.writes.extend(writes.into_iter().take(FLEET_BATCH));
+    fn write(&mut self, tenant: &'t Tenant, revision: Option<Text>, remark: &'static str) {
+        self.wait(tenant, remark);
+        self.writes.extend((self.writes.len() < FLEET_BATCH).then_some((tenant, revision)));
     }
 
-    fn skip(&mut self, member: &'m Member, why: &'static str) {
-        self.skipped.entry(why).or_default().push(&member.key);
+    fn skip(&mut self, tenant: &'t Tenant, why: &'static str) {
+        self.skipped.entry(why).or_default().push(&tenant.key);
     }
 
-    fn remark(&mut self, member: &'m Member, remark: &'static str) {
-        self.remarks.entry(remark).or_default().push(&member.key);
+    fn remark(&mut self, tenant: &'t Tenant, remark: &'static str) {
+        self.remarks.entry(remark).or_default().push(&tenant.key);
     }
 
-    fn wait(&mut self, member: &'m Member, remark: &'static str) {
-        self.remark(member, remark);
-        self.state = self.state.max(State::Waiting);
+    fn wait(&mut self, tenant: &'t Tenant, remark: &'static str) {
+        self.remark(tenant, remark);
+        self.state = self.state.max(RolloutState::Waiting);
     }
 }
 
-/// For a new XR, which starts on the newest revision while the fleet rests on a named one. With the
-/// target as its base, its move is a rollback, and waits for no stage.
-fn way_back(members: &[Member], judge: &Judge) -> Option<Admission> {
-    let is_there = |it: &Member| matches!(it.pin, Pin::Ours) && it.mark.revision == *judge.target;
-    let change = judge.change.last_number.saturating_add(1);
-    members.iter().any(is_there).then(|| Admission {
-        change,
-        since: change,
-        base: Some(judge.target.to_string()),
-        ..Admission::default()
-    })
-}
+const LEFT: &str = "being released, since they have picked another Composition";
 
 /// An XR that the filter can't judge stays where it is. Its author must not be able to fail the run.
-fn is_selected(call: &mut Call, fleet: &Fleet, member: &Member) -> Result<bool, Fault> {
+fn is_selected(call: &mut Call, fleet: &Fleet, tenant: &Tenant) -> Result<bool, Fault> {
     let Some(filter) = &fleet.filter else { return Ok(true) };
-    let holds = filter.test(&call.evaluator, &Bindings::object(member.xr.object));
+    let holds = filter.test(&call.evaluator, &Bindings::object(tenant.xr.object));
     call.or_warn(holds, false)
 }

@@ -6,14 +6,14 @@ use rollout_base::{
     fault::{Fault, clip, some_of},
     limits,
 };
-use rollout_wire::{Document, Response, proto::Severity};
+use rollout_wire::{Document, Response, Value, proto::Severity};
 
-use super::{
-    fetch::Found,
-    moves::{Moves, State},
-    write,
+use super::{fetch::Found, moves::Moves, write};
+use crate::{
+    call::Call,
+    common::natural::natural_order,
+    kube::{ledger::RolloutState, names},
 };
-use crate::{call::Call, common::natural::natural_order, kube::names};
 
 const NAMES_SHOWN: usize = 5;
 const WARNINGS_SHOWN: usize = 3;
@@ -25,12 +25,12 @@ pub fn write(
     found: &Found,
     response: &mut Response,
 ) -> Result<(), Fault> {
-    let (state, message) = (format!("{:?}", moves.state), message(call, moves, found));
+    let (state, message) = (<&str>::from(moves.state), message(call, moves, found));
     let summary = format!("{state}: {message}");
     if annotate(found.target, &summary, response)? {
         let severity =
-            if moves.state == State::Paused { Severity::Warning } else { Severity::Normal };
-        response.add_result(severity, Some(&state), message.clone());
+            if moves.state == RolloutState::Paused { Severity::Warning } else { Severity::Normal };
+        response.add_result(severity, Some(state), message.clone());
     }
     let target = found.target.meta("name");
     for revision in &found.revisions {
@@ -38,17 +38,26 @@ pub fn write(
             annotate(revision, SUPERSEDED, response)?;
         }
     }
-    response.output = Some(Document::of([
+    let pending =
+        [("stage", moves.stage.map(Value::from)), ("token", moves.token.clone().map(Value::from))];
+    let fields: [(_, Value); 8] = [
         ("revision", target.into()),
-        ("total", found.xrs.len().into()),
+        ("total", total(found).into()),
         ("updated", moves.updated.into()),
         ("inFlight", moves.in_flight.into()),
         ("failed", moves.failed.into()),
         ("skipped", moves.skipped.values().map(Vec::len).sum::<usize>().into()),
         ("state", state.into()),
         ("message", message.into()),
-    ]));
+    ];
+    response.output = Some(Document::of_present(
+        fields.map(|(name, it)| (name, Some(it))).into_iter().chain(pending),
+    ));
     Ok(())
+}
+
+fn total(found: &Found) -> usize {
+    found.xrs.iter().filter(|xr| !xr.has_left).count()
 }
 
 /// Returns whether the revision said something else.
@@ -69,7 +78,7 @@ fn message(call: &Call, moves: &Moves, found: &Found) -> String {
     let counts = format!(
         "{} of {} updated, {} in flight, {} failed",
         moves.updated,
-        found.xrs.len(),
+        total(found),
         moves.in_flight,
         moves.failed
     );

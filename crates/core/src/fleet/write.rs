@@ -1,4 +1,4 @@
-//! The only code that writes to an XR or a claim.
+//! The only code that writes to an XR, a claim or the ledger.
 //!
 //! Crossplane force-applies what an Operation desires, and would create what is missing. Each write
 //! names the object's UID and version, so it is refused unless the object is just as it was read.
@@ -7,18 +7,64 @@ use rollout_base::fault::Fault;
 use rollout_wire::{Document, Resource, Response, Text, WriteError};
 
 use super::{
-    fetch::Found,
-    member::{MANUAL, Member, POLICY, REVISION},
+    fetch::ledger_name,
     moves::Moves,
+    tenant::{MANUAL, POLICY, REVISION, Tenant},
 };
-use crate::kube::{fleet_mark::FleetMark, names};
+use crate::{
+    call::Call,
+    input::Fleet,
+    kube::{fleet_mark::FleetMark, ledger, names},
+};
 
-pub fn members(moves: &Moves, found: &Found, response: &mut Response) -> Result<(), Fault> {
-    for (member, mark) in &moves.writes {
-        let patch =
-            pinned(member, mark, found).map_err(|error| Fault::resource(&member.key, error))?;
-        add(response, patch);
+pub fn pins(moves: &Moves, response: &mut Response) -> Result<(), Fault> {
+    for (tenant, revision) in &moves.writes {
+        add(
+            response,
+            pinned(tenant, revision.as_ref())
+                .map_err(|error| Fault::resource(&tenant.key, error))?,
+        );
     }
+    Ok(())
+}
+
+/// Writes the ledger if it has changed.
+pub fn ledger(
+    call: &Call,
+    fleet: &Fleet,
+    moves: &Moves,
+    response: &mut Response,
+) -> Result<(), Fault> {
+    let (memory, labels) = (&call.memory, ledger::labels(moves.state));
+    let Some(next) = moves.ledger.as_ref().filter(|_| !memory.is_unreadable()) else {
+        return Ok(());
+    };
+    let live = memory.live.clone().unwrap_or_default();
+    let has_label = |(name, value): &(&str, Text)| live.label(name).as_ref() == Some(value);
+    if *next == memory.ledger && (memory.live.is_none() || labels.iter().all(has_label)) {
+        return Ok(());
+    }
+    let name = ledger_name(fleet);
+    let kept = |label: &&(&str, Text)| {
+        has_label(label) && outlasts_omission(&live, &["metadata", "labels", label.0])
+    };
+    let labels = labels.iter().filter(|it| !kept(it)).map(|(name, value)| (*name, value.into()));
+    let metadata = Document::of_present([
+        ("labels", Some(Document::of(labels).into())),
+        ("name", Some(name.clone().into())),
+        ("resourceVersion", live.at(&["metadata", "resourceVersion"])),
+    ]);
+    let data = next.to_data().map_err(|why| Fault::resource(&name, why))?;
+    let (api_version, kind) = ledger::CLUSTER_SCOPED;
+    add(
+        response,
+        Document::of([
+            ("apiVersion", api_version.into()),
+            ("data", data),
+            ("kind", kind.into()),
+            ("metadata", metadata.into()),
+        ]),
+    );
     Ok(())
 }
 
@@ -41,18 +87,17 @@ pub fn add(response: &mut Response, mut patch: Document) {
     response.desired.resources.push((key.into(), Resource::new(patch)));
 }
 
-fn pinned(member: &Member, mark: &FleetMark, found: &Found) -> Result<Document, WriteError> {
-    let holder = member.holder;
+fn pinned(tenant: &Tenant, revision: Option<&Text>) -> Result<Document, WriteError> {
+    let holder = tenant.holder;
     let mut patch = patch_of(holder);
     patch.set(&["metadata", "resourceVersion"], holder.meta("resourceVersion"))?;
-    let annotation = mark.clone().into_annotation(holder, &found.composition_uid);
-    patch.set(&["metadata", "annotations", names::FLEET_MEMBER], annotation)?;
-
-    let (policy, revision) = match &*mark.revision {
-        "" => ("Automatic", found.target.meta("name")),
-        revision => (MANUAL, revision.into()),
+    let mark = FleetMark::annotation(revision.map_or("", |it| it));
+    patch.set(&["metadata", "annotations", names::FLEET_MEMBER], mark)?;
+    let (policy, revision) = match revision {
+        None => ("Automatic", tenant.mark.revision.as_str().into()),
+        Some(revision) => (MANUAL, revision.clone()),
     };
-    let machinery = if member.xr.is_legacy { &["spec"][..] } else { &["spec", "crossplane"] };
+    let machinery = if tenant.xr.is_legacy { &["spec"][..] } else { &["spec", "crossplane"] };
     for (field, value) in [(POLICY, Text::from_static(policy)), (REVISION, revision)] {
         let field = [machinery, field].concat();
         if holder.text(&field).as_ref() != Some(&value) || !outlasts_omission(holder, &field) {

@@ -38,12 +38,13 @@ pub struct FleetSpec {
     filter: String,
     /// How to move them, as for a group. Default: one at a time.
     pacing: Option<PacingSpec>,
-    /// A failed XR frees its slot, and the rollout pauses once failures exceed the larger allowance.
-    /// Without it, a failed XR keeps its slot.
+    /// The rollout pauses once failures exceed the larger allowance. Default: none allowed.
     error_budget: Dynamic<ErrorBudgetSpec>,
-    /// CEL over `object` that says an XR has failed. Default: `Synced` is False, or its own rollout
-    /// is paused.
+    /// CEL over `object` that says an XR has failed, besides the built-in tests.
     failed_when: String,
+    /// How long an XR must stay healthy after its move, unless `pacing.updatedWhen` is set. A Go
+    /// duration. Default `1m`.
+    settle_time: String,
     /// Move nothing, and return each XR that is on the newest revision to automatic updates. Default
     /// false.
     release: bool,
@@ -76,6 +77,7 @@ pub fn compile(spec: FleetSpec, compiler: &mut Compiler) -> Input {
     let composition = Text::from(spec.composition);
     Input {
         dialect: Dialect::Fleet,
+        settle_time: compiler.settle_time(&spec.settle_time),
         groups: vec![Group {
             place: String::new(),
             name: composition.clone(),

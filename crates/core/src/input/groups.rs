@@ -43,11 +43,10 @@ pub struct GroupSpec {
     pub(super) capacity: Count,
     /// Create and update the members a few at a time.
     pub(super) pacing: Option<PacingSpec>,
-    /// With `pacing`: a failed member frees its slot, and the rollout pauses once failures exceed
-    /// the larger allowance. Without it, a failed member keeps its slot.
+    /// With `pacing`: the rollout pauses once failures exceed the larger allowance. Default: none
+    /// allowed.
     pub(super) error_budget: Dynamic<ErrorBudgetSpec>,
-    /// With `pacing`: CEL over `object` that says a member has failed. Default: `Synced` or
-    /// `LastAsyncOperation` is False, `Stalled` is True, or a workload reports its own failure.
+    /// With `pacing`: CEL over `object` that says a member has failed, besides the built-in tests.
     pub(super) failed_when: String,
 }
 

@@ -60,6 +60,9 @@ pub struct NativeSpec {
     /// those after it are gone, or have settled without it. Members leave a paced group no faster
     /// than its cap. Default false.
     order_removals: bool,
+    /// How long a paced or ordered resource must stay healthy after an update that it gives no sign of. A Go
+    /// duration. Default `1m`.
+    settle_time: String,
     /// Compose Usages, so that resources are deleted in the reverse of their order. Default false.
     enable_deletion_sequencing: bool,
     /// The Usages' `spec.replayDeletion`. Default false.
@@ -131,6 +134,7 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
         waiting_ttl: compiler
             .duration(&spec.waiting_ttl, Place::top("waitingTTL"))
             .or(Some(DEFAULT_WAITING_TTL)),
+        settle_time: compiler.settle_time(&spec.settle_time),
         rules,
         order_removals: spec.order_removals,
         order_updates: spec.order_updates,

@@ -14,6 +14,8 @@ use super::{
     setting::{self, Count, Dynamic, Invalid, Percent, Read},
 };
 
+const A_DURATION: &str = "a duration that is not negative, such as 30s, 5m or 1h30m";
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct PacingSpec {
@@ -28,7 +30,7 @@ pub(super) struct PacingSpec {
     stages: Vec<StageSpec>,
     /// CEL over `object`. Members are updated one value of it at a time, in natural order.
     one_location_at_a_time: String,
-    /// A member that is in flight for longer has failed. A Go duration.
+    /// A member that is in flight for longer has failed. A Go duration. Default `1h`.
     deadline: Dynamic<String>,
 }
 
@@ -37,9 +39,9 @@ pub(super) struct PacingSpec {
 struct StageSpec {
     /// How many members are updated by the end of the stage. Give this or `percent`.
     count: Count,
-    /// The same as a percentage of the live members that the change touches, rounded up.
+    /// The same as a percentage of the members of the change, rounded up.
     percent: Percent,
-    /// How long to wait after the last of them has settled. A Go duration.
+    /// How long they must all stay healthy. A Go duration.
     soak: Dynamic<String>,
     /// Then wait for the annotation `rollout.fn.crossplane.io/approve` to hold the token that the
     /// message gives. Default false.
@@ -156,6 +158,18 @@ impl Compiler {
         }
     }
 
+    pub(super) fn settle_time(&mut self, text: &str) -> i64 {
+        let text = if text.is_empty() { "1m" } else { text };
+        let parsed = duration::parse(text).filter(|it| it.seconds >= 0 && it.nanos >= 0);
+        if parsed.is_none() {
+            self.faults.add(
+                "settleTime",
+                format!("got {}; want {A_DURATION}", rollout_base::fault::quote(text)),
+            );
+        }
+        parsed.map_or(0, |it| it.seconds + i64::from(it.nanos > 0))
+    }
+
     fn stages(&mut self, specs: &[StageSpec], place: Place) -> Vec<StageEntry> {
         if specs.len() > limits::STAGES {
             self.faults.add(place, format!("has more than the limit of {} stages", limits::STAGES));
@@ -201,7 +215,7 @@ fn seconds(value: &Value, _: &Budget) -> Read<i64> {
     let duration =
         value.as_str().and_then(duration::parse).filter(|it| it.seconds >= 0 && it.nanos >= 0);
     let seconds = duration.map(|it| it.seconds + i64::from(it.nanos > 0));
-    seconds.ok_or(Invalid::wants("a duration that is not negative, such as 30s, 5m or 1h30m"))
+    seconds.ok_or(Invalid::wants(A_DURATION))
 }
 
 fn positive_seconds(value: &Value, budget: &Budget) -> Read<i64> {

@@ -85,12 +85,6 @@ pub fn judge(live: &Document) -> Option<Verdict> {
     Some(rule(live))
 }
 
-/// Whether an object that is not ready is only behind its spec, as when an autoscaler has just
-/// changed that, and still serves as far as anyone knows.
-pub fn is_catching_up(live: &Document, verdict: Verdict) -> bool {
-    verdict == Err(UNSEEN) || verdict == Err(workloads::ROLLING) && workloads::is_serving(live)
-}
-
 #[expect(clippy::unnecessary_wraps, reason = "it is a rule like the others")]
 fn exists(_: &Document) -> Verdict {
     Ok(())

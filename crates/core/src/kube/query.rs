@@ -56,8 +56,9 @@ impl Query {
         }
     }
 
-    /// The objects of a kind that have a label of ours, terminating ones included.
+    /// The objects of a kind that have a label, terminating ones included.
     pub fn labelled(
+        purpose: Purpose,
         xr: &Document,
         (api_version, kind): (&str, &str),
         (key, value): (String, String),
@@ -69,7 +70,7 @@ impl Query {
             namespace: Some(namespace.to_string()).filter(|namespace| !namespace.is_empty()),
             r#match: Some(Match::MatchLabels(MatchLabels { labels: [(key, value)].into() })),
         };
-        Self::new(Purpose::Leaving, selector)
+        Self::new(purpose, selector)
     }
 }
 

@@ -67,3 +67,16 @@ pub fn defines_kinds(object: &Document) -> bool {
         || kind.is("pkg.crossplane.io", "Provider")
         || kind.is("pkg.crossplane.io", "Configuration")
 }
+
+/// Whether Crossplane has chosen a Composition for it.
+pub fn is_composite(object: &Document) -> bool {
+    let spec = object.map(&["spec"]).unwrap_or_default();
+    spec.map(&["crossplane"]).unwrap_or(spec).get("compositionRef").is_some()
+}
+
+/// Whether the body tells its controller to do nothing.
+pub fn is_paused(body: &Document) -> bool {
+    let policies = body.at(&["spec", "managementPolicies"]);
+    body.annotation(super::names::PAUSED).is_some_and(|it| it == "true")
+        || matches!(policies, Some(rollout_wire::Value::List(policies)) if policies.len() == 0)
+}

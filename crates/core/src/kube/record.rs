@@ -24,48 +24,44 @@ pub struct Record {
     pub failures: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mirrored: Vec<Mirrored>,
-    /// How each of its paced groups admitted it, by name.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    /// How each of its paced groups admitted it, by name. It is read only to seed a ledger.
+    #[serde(default, skip_serializing)]
     pub groups: BTreeMap<String, Admission>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct Admission {
     /// The group's changes are numbered from 1.
     pub change: u32,
     /// The first change since the group last finished.
     pub since: u32,
     /// The member's revision at that time.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<String>,
-    /// From 0. A repair has none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// From 0. A member that skipped the stages has none.
     pub stage: Option<usize>,
-    /// A soak or an approval is still to come.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    /// A soak or an approval was still to come.
+    #[serde(default)]
     pub gated: bool,
     /// A creation has none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scope: Option<Scope>,
 }
 
 /// Which members the change touched, and at which revisions, when this one was admitted.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Scope {
-    pub size: usize,
     pub digest: String,
-    /// A Bloom filter, in hex, of those that were left to update.
+    /// `0` if no member was left to update.
     pub left: String,
 }
 
 /// Times are in Unix seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
-    /// The generation at which the revision landed.
+    /// The generation that the write of the revision brings, if it changes the spec.
     pub generation: u32,
     pub landed: i64,
     pub settled: Option<i64>,
-    /// Every soak and approval of its change is over.
+    /// Every soak and approval of its change is over. It is read only to seed a ledger.
     pub passed: bool,
 }
 
@@ -98,6 +94,25 @@ impl Record {
 }
 
 impl Progress {
+    /// For the write that brings a revision. Noting its landing in advance saves another write.
+    pub fn ahead(live: Option<&Document>, now: i64) -> Self {
+        let generation =
+            live.map_or(1, |live| Self::first_seen(live, now).generation.saturating_add(1));
+        Self { generation, landed: now, settled: None, passed: false }
+    }
+
+    /// For an object that has a record, and no label.
+    pub fn first_seen(live: &Document, now: i64) -> Self {
+        let generation =
+            live.number(&["metadata", "generation"]).and_then(rollout_wire::whole_number);
+        let generation = generation.unwrap_or(1).max(1).try_into().unwrap_or(u32::MAX);
+        Self { generation, landed: now, settled: None, passed: false }
+    }
+
+    pub fn is_of_creation(self) -> bool {
+        self.generation == 1
+    }
+
     pub fn read(object: &Document, revision: &str) -> Result<Option<Self>, String> {
         let Some(text) = object.label(names::PROGRESS) else { return Ok(None) };
         let parts: Vec<&str> = text.split('.').collect();

@@ -4,8 +4,9 @@ use rollout_wire::{Document, Text, Value};
 
 use super::{
     health::{self, Verdict},
+    ledger::RolloutState,
     mirror::fingerprint,
-    request,
+    recognize, request,
 };
 
 /// Steps to read one condition.
@@ -14,6 +15,7 @@ pub const CONDITION_COST: usize = 10;
 /// Where provider-kubernetes shows the object that it wraps.
 pub const MANIFEST: [&str; 3] = ["status", "atProvider", "manifest"];
 
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Reports {
     pub generation: f64,
     /// The lowest generation that `status.observedGeneration` and `Synced` speak of.
@@ -26,16 +28,34 @@ pub struct Reports {
     pub activity: Verdict,
     /// Whether the object that it wraps is ready, if it is provider-kubernetes's.
     pub wrapped: Verdict,
+    /// Whether its own rollouts have finished, if it is an XR.
+    pub own_rollout: Verdict,
+    /// It is an XR that is soaking, awaits approval or is suspended.
+    pub is_at_gate: bool,
     pub is_reconcile_paused: bool,
     /// No controller has reported anything.
     pub is_silent: bool,
+    /// Its provider reports on a generation before the cloud has finished with it.
+    is_asynchronous: bool,
+}
+
+/// The generation that a status or a condition speaks of; infinite if it names none.
+fn stamp(of: &Document) -> f64 {
+    let stamp = match of.get("observedGeneration") {
+        Some(Value::Number(number)) => Some(number),
+        Some(Value::Text(text)) => text.parse().ok(),
+        _ => None,
+    };
+    stamp.filter(|generation| *generation > 0.0).unwrap_or(f64::INFINITY)
 }
 
 impl Reports {
     pub fn read(live: &Document) -> Self {
-        let stamp = |of: &Document| of.number(&["observedGeneration"]).unwrap_or(f64::INFINITY);
-        let status = live.map(&["status"]).unwrap_or_default();
+        let (status, kind) = (live.map(&["status"]).unwrap_or_default(), live.group_and_kind());
         let mut reports = Self {
+            own_rollout: Ok(()),
+            is_at_gate: false,
+            is_asynchronous: kind.0.ends_with(".upbound.io"),
             generation: live.number(&["metadata", "generation"]).unwrap_or(0.0),
             synced_generation: stamp(&status),
             ready_generation: f64::INFINITY,
@@ -45,7 +65,6 @@ impl Reports {
             is_reconcile_paused: false,
             is_silent: stamp(&status).is_infinite(),
         };
-        let kind = live.group_and_kind();
         for condition in status.list(&["conditions"]).maps() {
             reports.is_silent = false;
             let [name, state, reason] = condition.strs(["type", "status", "reason"]);
@@ -54,11 +73,17 @@ impl Reports {
                 "Synced" => {
                     reports.synced_generation = reports.synced_generation.min(stamp(&condition));
                 }
-                "AsyncOperation" | "LastAsyncOperation" if state == "False" => {
-                    reports.activity = Err("has an operation that has not succeeded");
+                "AsyncOperation" | "LastAsyncOperation" => {
+                    reports.is_asynchronous = true;
+                    if state == "False" {
+                        reports.activity = Err("has an operation that has not succeeded");
+                    }
                 }
-                _ if name.ends_with("Sequenced") && state == "False" => {
-                    reports.activity = Err("has not finished a rollout of its own");
+                _ if name.ends_with("Sequenced") && state != "True" => {
+                    use RolloutState::{AwaitingApproval, Soaking, Suspended};
+                    reports.own_rollout = Err("has not finished a rollout of its own");
+                    reports.is_at_gate |=
+                        matches!(reason.parse(), Ok(Soaking | AwaitingApproval | Suspended));
                 }
                 _ => {}
             }
@@ -68,7 +93,9 @@ impl Reports {
                     false
                 }
                 ("Synced" | "LastAsyncOperation", "False", _) | ("Stalled", "True", _) => true,
-                (_, "False", "Paused") => name.ends_with("Sequenced"),
+                (_, "False", _) if name.ends_with("Sequenced") => {
+                    reason.parse() == Ok(RolloutState::Paused)
+                }
                 ("Progressing", "False", "ProgressDeadlineExceeded")
                 | ("ReplicaFailure", "True", _) => kind == ("apps", "Deployment"),
                 ("Failed", "True", _) => kind == ("batch", "Job"),
@@ -83,6 +110,20 @@ impl Reports {
             reports.add_wrapped(live.map(&MANIFEST));
         }
         reports
+    }
+
+    /// Whether a healthy report is sure to be of the update that was to bring this generation.
+    pub fn proves(&self, live: &Document, generation: u32) -> bool {
+        // Crossplane can stamp an XR with a generation that its pipeline has not seen.
+        if self.is_asynchronous || recognize::is_composite(live) {
+            return false;
+        }
+        if self.is_silent {
+            return health::judge(live).is_some()
+                || live.map(&["status"]).is_none_or(|it| it.is_empty());
+        }
+        self.synced_generation.min(self.ready_generation).is_finite()
+            && self.generation >= generation.into()
     }
 
     /// By default an Object is Ready as soon as it has been created.
@@ -101,14 +142,14 @@ impl Reports {
     }
 }
 
-/// When the object, or the one that it wraps, last changed its readiness, in Unix seconds.
-pub fn ready_since(live: &Document) -> Option<i64> {
+/// When the object, or the one that it wraps, last changed its health, in Unix seconds.
+pub fn steady_since(live: &Document) -> Option<i64> {
     let wrapped = live.map(&MANIFEST);
-    let times = wrapped.iter().chain([live]).flat_map(changes_of_readiness);
+    let times = wrapped.iter().chain([live]).flat_map(changes_of_health);
     times.filter_map(|time| Some(time.parse::<prost_types::Timestamp>().ok()?.seconds)).max()
 }
 
-fn changes_of_readiness(object: &Document) -> Vec<Text> {
+fn changes_of_health(object: &Document) -> Vec<Text> {
     let kind = object.group_kind();
     // These have no such condition, but their status changes only with their pods.
     if ["StatefulSet", "DaemonSet", "ReplicaSet"].iter().any(|name| kind.is("apps", name)) {
@@ -116,7 +157,8 @@ fn changes_of_readiness(object: &Document) -> Vec<Text> {
         let writes = writes.filter(|it| it.text(&["subresource"]).is_some_and(|it| it == "status"));
         return writes.filter_map(|it| it.text(&["time"])).collect();
     }
-    let conditions = ["Ready", "Available"].into_iter().filter_map(|name| object.condition(name));
+    let conditions =
+        ["Ready", "Synced", "Available"].into_iter().filter_map(|name| object.condition(name));
     conditions.filter_map(|it| it.0.text(&["lastTransitionTime"])).collect()
 }
 
@@ -124,7 +166,7 @@ fn changes_of_readiness(object: &Document) -> Vec<Text> {
 mod tests {
     use rollout_testkit::yaml;
 
-    use super::ready_since;
+    use super::steady_since;
 
     #[test]
     fn a_workload_without_conditions_goes_by_the_last_write_of_its_status() {
@@ -134,7 +176,7 @@ mod tests {
             let object = format!(
                 "{{apiVersion: apps/v1, kind: {kind}, metadata: {{managedFields: {writes}}}}}"
             );
-            assert_eq!(ready_since(&(&yaml(&object)).into()), since, "{kind}");
+            assert_eq!(steady_since(&(&yaml(&object)).into()), since, "{kind}");
         }
     }
 }

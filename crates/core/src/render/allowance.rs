@@ -14,7 +14,7 @@ pub struct Allowance {
     error_budget: Option<(usize, f64)>,
     pub stages: Vec<Stage>,
     /// In seconds.
-    pub deadline: Option<i64>,
+    pub deadline: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -35,10 +35,6 @@ impl Stage {
             }
         }
     }
-
-    pub fn is_gated(self) -> bool {
-        self.soak > 0 || self.approval
-    }
 }
 
 impl Allowance {
@@ -51,7 +47,8 @@ impl Allowance {
         }
         Ok(Self {
             stages,
-            deadline: Setting::get_optional(pacing.deadline.as_ref(), evaluator)?,
+            deadline: Setting::get_optional(pacing.deadline.as_ref(), evaluator)?
+                .unwrap_or(crate::input::DEFAULT_DEADLINE),
             count: Setting::get_optional(pacing.max_concurrent.as_ref(), evaluator)?,
             percent: Setting::get_optional(pacing.max_concurrent_percent.as_ref(), evaluator)?,
             error_budget: Setting::get_optional(pacing.error_budget.as_ref(), evaluator)?,
@@ -69,9 +66,13 @@ impl Allowance {
         self.count.into_iter().chain(by_percent).min().unwrap_or(usize::MAX)
     }
 
-    /// The most failures before the rollout pauses; `None` without an error budget.
-    pub fn failures(&self, members: usize) -> Option<usize> {
-        self.error_budget.map(|(count, percent)| count.max(share(percent, members)))
+    /// The most failures before the rollout pauses.
+    pub fn failures(&self, members: usize) -> usize {
+        self.error_budget.map_or(0, |(count, percent)| count.max(share(percent, members)))
+    }
+
+    pub fn has_written_budget(&self) -> bool {
+        self.error_budget.is_some()
     }
 }
 

@@ -104,7 +104,7 @@ impl<'a> Composer<'_, 'a> {
         limits::check_composed(self.composed)
             .map_err(|message| Fault::new(origin.place, message))?;
         // An XR could supply these, and once live they would be trusted.
-        for annotation in [names::PINS, names::REVISION] {
+        for annotation in [names::PINS, names::FORMER_PINS, names::REVISION] {
             body.remove(&["metadata", "annotations", annotation])
                 .map_err(|error| Fault::resource(&key, error))?;
         }

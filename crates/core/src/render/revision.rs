@@ -91,9 +91,14 @@ pub fn of(body: &Document) -> Result<Text, Unreadable> {
     let mut body = body.clone();
     strip_marks(&mut body, names::is_mark).map_err(|_| Malformed)?;
     if body.may_have_key_prefix(&["metadata", "annotations"], names::PREFIX) {
-        for annotation in
-            [names::REVISION, names::PINS, names::APPROVE, names::SUSPEND, names::FLEET_MEMBER]
-        {
+        for annotation in [
+            names::REVISION,
+            names::PINS,
+            names::FORMER_PINS,
+            names::APPROVE,
+            names::SUSPEND,
+            names::FLEET_MEMBER,
+        ] {
             body.remove(&["metadata", "annotations", annotation])?;
         }
     }

@@ -1,6 +1,7 @@
 //! Merges templates, from the input and from the cluster, under the resources that use them.
 
 mod choice;
+mod former;
 mod library;
 mod merge;
 mod pins;
@@ -11,7 +12,7 @@ use std::{
 };
 
 use rollout_base::fault::Fault;
-use rollout_wire::{GroupKind, Text, Value};
+use rollout_wire::{Document, GroupKind, Text, Value};
 
 use self::{
     choice::Choice,
@@ -53,6 +54,11 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<Vec<(Text, Value)>, F
             Ok(used) => status.extend(used.map(|used| (resource.key.clone(), used))),
             Err(fault) => resource.refuse(fault, call.budget)?,
         }
+        let (key, live) = (resource.key.clone(), resource.live);
+        if let Some(Err(error)) = resource.whole_body().map(|it| former::keep(call, &key, live, it))
+        {
+            resource.refuse(resource.fault(error), call.budget)?;
+        }
     }
     if !layering.missing.is_empty() {
         // A Fatal result would keep the pipeline from ever applying a template of its own.
@@ -76,8 +82,8 @@ fn composed_templates(roster: &Roster, settings: &Templates) -> BTreeSet<Text> {
     bodies.filter(|body| body.group_kind() == kind).map(|body| body.meta("name")).collect()
 }
 
-/// A resource's `apply` entries, its own choices, and its live pins.
-type StackKey = (Vec<usize>, Vec<Choice>, Option<Text>);
+/// A resource's `apply` entries, its own choices, and its live and former pins.
+type StackKey = (Vec<usize>, Vec<Choice>, Vec<Text>);
 
 struct Layering<'a> {
     settings: &'a Templates,
@@ -114,7 +120,8 @@ impl Layering<'_> {
         let is_inline = |choice: &Choice| self.settings.inline.contains_key(&choice.name);
         let mut chosen = entries.iter().filter_map(|at| self.by_entry[*at].as_ref().ok()).flatten();
         let needs_pins = !chosen.all(is_inline) || !own.iter().all(is_inline);
-        let live_pins = live.filter(|_| needs_pins).and_then(|live| live.annotation(names::PINS));
+        let pins = |live: &Document| [live.annotation(names::PINS), former::read(call, &key, live)];
+        let live_pins = live.filter(|_| needs_pins).into_iter().flat_map(pins).flatten().collect();
         let mut names = entries.iter().flat_map(|at| &self.settings.apply[*at].names);
         let is_chosen_live = names.any(Setting::reads_live_state);
         let stack_key = (entries, own, live_pins);
@@ -124,7 +131,7 @@ impl Layering<'_> {
             let (entries, own, pins) = &stack_key;
             let chosen = entries.iter().filter_map(|at| self.by_entry[*at].as_ref().ok()).flatten();
             let choices: Vec<&Choice> = chosen.chain(own).collect();
-            let stack = Rc::new(self.library.stack(&choices, pins.as_deref(), call));
+            let stack = Rc::new(self.library.stack(&choices, pins, call));
             self.stacks.insert(stack_key, Rc::clone(&stack));
             stack
         };

@@ -17,13 +17,17 @@ use crate::call::Call;
 const WARNINGS_SHOWN: usize = 10;
 
 pub fn set(call: &Call, sequenced: &Sequenced, own: Vec<Condition>, response: &mut Response) {
-    let severity = if sequenced.reason == "Paused" { Severity::Warning } else { Severity::Normal };
+    let severity = if sequenced.state == crate::kube::ledger::RolloutState::Paused {
+        Severity::Warning
+    } else {
+        Severity::Normal
+    };
     add(
         call,
         response,
         "Sequenced",
         sequenced.is_released(),
-        sequenced.reason,
+        sequenced.state.into(),
         &sequenced.message,
         severity,
     );

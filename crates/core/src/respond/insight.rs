@@ -10,7 +10,7 @@ use crate::{
     assess::PacedGroup,
     call::Call,
     common::id::ResourceId,
-    decide::{Change, Decision, Gate, Reason, Rollout},
+    decide::{Action, Decision, Gate, Reason, Rollout, Seat},
     render::Body,
 };
 
@@ -53,7 +53,7 @@ pub enum Guessed {
 pub struct Update {
     /// `None` for those that are ordered, but not paced.
     pub group: Option<Text>,
-    /// From 1; `None` without stages, and for repairs.
+    /// From 1; `None` without stages, and for rollbacks.
     pub stage: Option<usize>,
     /// No stage covers them, so `stage` is one more than the group has.
     pub is_after_stages: bool,
@@ -67,8 +67,8 @@ pub struct Pause {
     pub stage: usize,
     /// The soak's length in seconds, and its end.
     pub soak: Option<(i64, i64)>,
-    /// The tokens that would approve it.
-    pub tokens: Vec<String>,
+    /// The token that would approve it.
+    pub token: Option<String>,
 }
 
 fn guesses(call: &Call) -> BTreeMap<Guessed, Vec<Text>> {
@@ -111,24 +111,24 @@ impl Insight {
             match decisions.resources[id] {
                 // The step that holds it back knows why.
                 _ if matches!(resource.body, Body::WaitsInEarlierStep) => {}
-                Decision::Wait(Change::Create, reason) => {
+                Decision::Wait(Action::Create, reason) => {
                     let why = waiting::explain(id, reason, call, outcome);
                     insight.withheld.insert(resource.key.clone(), why);
                     insight.types.extend(
                         resource.wanted_body().map(|body| (resource.key.clone(), body.type_meta())),
                     );
                 }
-                Decision::Wait(Change::Update, _) => insight.outdated.push(resource.key.clone()),
-                Decision::Wait(Change::Remove, _) => insight.leaving.push(resource.key.clone()),
+                Decision::Wait(Action::Update, _) => insight.outdated.push(resource.key.clone()),
+                Decision::Wait(Action::Remove, _) => insight.leaving.push(resource.key.clone()),
                 Decision::InSync | Decision::Go(_) => {}
             }
         }
-        let is_updated = |id: &ResourceId| decisions.resources[*id] == Decision::Go(Change::Update);
+        let is_updated = |id: &ResourceId| decisions.resources[*id] == Decision::Go(Action::Update);
         let unpaced: Vec<ResourceId> =
-            outcome.unpaced().map(|(id, _)| id).filter(is_updated).collect();
+            assessment.unpaced().map(|(id, _)| id).filter(is_updated).collect();
         insight.updates.push(Update { keys: keys(&unpaced), ..Update::default() });
         for (group, rollout) in assessment.groups.iter().zip(&decisions.rollouts) {
-            insight.add_rollout(group, rollout, outcome);
+            insight.add_rollout(group, rollout);
         }
         insight.updates.retain(|update| !update.keys.is_empty());
         for resource in roster.resources.iter().filter(|resource| resource.is_wanted()) {
@@ -139,32 +139,33 @@ impl Insight {
         insight
     }
 
-    fn add_rollout(&mut self, group: &PacedGroup, rollout: &Rollout, outcome: &Outcome) {
+    fn add_rollout(&mut self, group: &PacedGroup, rollout: &Rollout) {
         let stages = group.allowance.as_ref().map_or(&[][..], |allowance| &allowance.stages);
         let mut by_stage: BTreeMap<Option<usize>, Vec<Text>> = BTreeMap::new();
-        for (id, admission) in
-            rollout.sent.iter().filter(|(id, _)| outcome.roster[*id].live.is_some())
-        {
-            let stage = admission.stage.filter(|_| !stages.is_empty()).map(|stage| stage + 1);
-            by_stage.entry(stage).or_default().push(outcome.roster[*id].key.clone());
+        let started: BTreeSet<&ResourceId> = rollout.started.iter().collect();
+        let is_sent =
+            |seat: &&Seat| started.contains(&seat.member.id) && seat.member.live.is_some();
+        for seat in rollout.seats.iter().filter(is_sent) {
+            let stage =
+                (seat.entry.is_forward() && !stages.is_empty()).then_some(rollout.stage + 1);
+            by_stage.entry(stage).or_default().push(seat.member.key.clone());
         }
         let update = |(stage, keys)| {
             let is_after_stages = stage > Some(stages.len());
             Update { group: Some(group.name.clone()), stage, is_after_stages, keys }
         };
         self.updates.extend(by_stage.into_iter().map(update));
-        let (soak, tokens) = match (&rollout.gate, stages.get(rollout.stage)) {
-            (Gate::Soaking(until), Some(stage)) => (Some((stage.soak, *until)), Vec::new()),
-            (Gate::AwaitingApproval(token), _) => {
-                (None, super::rollouts::tokens_with(token, outcome))
-            }
-            _ => return,
-        };
+        let (soak, token) =
+            match (&rollout.gate, rollout.change.as_ref().and_then(|it| it.steady_since)) {
+                (Gate::Soaking(until), Some(since)) => (Some((until - since - 1, *until)), None),
+                (Gate::AwaitingApproval(token), _) => (None, Some(token.clone())),
+                _ => return,
+            };
         self.pauses.push(Pause {
             group: group.name.clone(),
             stage: rollout.stage + 1,
             soak,
-            tokens,
+            token,
         });
     }
 }

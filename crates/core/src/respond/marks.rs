@@ -1,23 +1,19 @@
 //! Writes on each tracked resource what later calls need to know of it.
 //!
-//! After the write that brings its revision, a resource gets at most two more. They note that the
-//! revision has landed, and that it has settled. A member that a soak or an approval follows needs
-//! one to note that those are over, so its landing is noted in advance.
-
-use std::collections::BTreeMap;
+//! After the write that brings its revision, a resource gets one more, which notes that it has settled.
 
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Text};
 
 use super::Outcome;
 use crate::{
-    assess::{Tracked, whole},
+    assess::Tracked,
     call::Call,
     common::id::ResourceId,
-    decide::{Decision, Gate},
+    decide::Decision,
     kube::{
         mirror, names,
-        record::{Admission, Progress, Record},
+        record::{Progress, Record},
     },
     render::{Body, Composed, Tracker},
 };
@@ -25,7 +21,6 @@ use crate::{
 /// About what one of our labels takes.
 const LABEL_BYTES: usize = 80;
 
-#[derive(Default)]
 struct Marks {
     record: Option<Text>,
     progress: Option<Progress>,
@@ -33,22 +28,6 @@ struct Marks {
 
 pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
     let Outcome { roster, assessment, decisions, .. } = outcome;
-    let mut admissions: BTreeMap<ResourceId, BTreeMap<String, Admission>> = BTreeMap::new();
-    // For each member that waits at a gate, whether each such gate of this step is passed.
-    let mut gates: BTreeMap<ResourceId, Vec<bool>> = BTreeMap::new();
-    for (group, rollout) in assessment.groups.iter().zip(&decisions.rollouts) {
-        for (id, admission) in &rollout.sent {
-            admissions.entry(*id).or_default().insert(group.name.to_string(), admission.clone());
-        }
-        for member in &rollout.members {
-            let record = assessment.resources[member.id].tracked.as_ref();
-            let admission = record.and_then(|it| it.record.as_ref()?.groups.get(&*group.name));
-            if admission.is_some_and(|admission| admission.gated) {
-                let gates = gates.entry(member.id).or_default();
-                gates.push(rollout.gate == Gate::Passed);
-            }
-        }
-    }
     for (id, facts) in ResourceId::each(&assessment.resources) {
         let resource = &mut roster.resources[id];
         let (Some(tracked), Some(revision)) = (&facts.tracked, resource.revision.clone()) else {
@@ -56,16 +35,8 @@ pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
         };
         let marks = match decisions.resources[id] {
             Decision::Wait(..) => continue,
-            Decision::InSync => {
-                at_revision(resource, tracked, &revision, &gates.remove(&id).unwrap_or_default())
-            }
-            Decision::Go(_) => admitted(
-                call,
-                resource,
-                tracked,
-                &revision,
-                admissions.remove(&id).unwrap_or_default(),
-            ),
+            Decision::InSync => at_revision(resource, tracked, &revision),
+            Decision::Go(_) => admitted(call, resource, tracked, &revision),
         };
         let marks = marks.map_err(|message| resource.fault(message))?;
         let label = marks.progress.map(|progress| progress.to_label(&revision).into());
@@ -113,21 +84,11 @@ fn marked_earlier<'r>(resource: &'r Composed) -> Option<&'r Document> {
     resource.wanted_body().filter(|_| resource.tracker == Tracker::EarlierStep)
 }
 
-fn at_revision(
-    resource: &Composed,
-    tracked: &Tracked,
-    revision: &str,
-    gates: &[bool],
-) -> Result<Marks, String> {
+fn at_revision(resource: &Composed, tracked: &Tracked, revision: &str) -> Result<Marks, String> {
     let mut progress = tracked.progress;
-    let mut has_passed = !gates.is_empty() && !gates.contains(&false);
     if let Some(body) = marked_earlier(resource) {
-        // Two steps share the label, so it says only what both agree on.
+        // Two steps share the label, so it says that the resource has settled only if both agree.
         let earlier = Progress::read(body, revision)?;
-        let admissions = tracked.record.iter().flat_map(|record| record.groups.values());
-        if admissions.filter(|admission| admission.gated).count() > gates.len() {
-            has_passed = !gates.contains(&false) && earlier.is_some_and(|it| it.passed);
-        }
         progress = progress.map(|own| Progress {
             settled: earlier.and_then(|it| it.settled).and(own.settled),
             ..own
@@ -138,7 +99,7 @@ fn at_revision(
             .live
             .filter(|_| tracked.record.is_some())
             .and_then(|live| live.annotation(names::RECORD)),
-        progress: progress.map(|it| Progress { passed: it.passed || has_passed, ..it }),
+        progress,
     })
 }
 
@@ -147,11 +108,9 @@ fn admitted(
     resource: &Composed,
     tracked: &Tracked,
     revision: &str,
-    groups: BTreeMap<String, Admission>,
 ) -> Result<Marks, String> {
     let earlier = marked_earlier(resource).map(|body| Record::read(body, revision)).transpose()?;
     let mut record = earlier.flatten().unwrap_or_else(|| Record::new(revision));
-    let mut marks = Marks::default();
     if let Some((live, wanted)) = resource.live.zip(resource.wanted_body()) {
         call.budget.spend(wanted.wire_len() / 2).map_err(rollout_base::fault::text)?;
         let pending = tracked
@@ -164,12 +123,8 @@ fn admitted(
         record.failures.sort();
         record.failures.dedup();
     }
-    record.groups.extend(groups);
-    if record.groups.values().any(|admission| admission.gated) {
-        let generation = resource.live.and_then(|live| live.number(&["metadata", "generation"]));
-        let generation = whole(generation.unwrap_or(0.0) + 1.0);
-        marks.progress =
-            Some(Progress { generation, landed: call.now, settled: None, passed: false });
-    }
-    Ok(Marks { record: Some(record.to_annotation().into()), ..marks })
+    Ok(Marks {
+        record: Some(record.to_annotation().into()),
+        progress: Some(Progress::ahead(resource.live, call.now)),
+    })
 }

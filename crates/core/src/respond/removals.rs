@@ -10,7 +10,7 @@ use crate::{
     assess::removal::{Removal, Role},
     call::Call,
     common::{id::ResourceId, natural::natural_order},
-    decide::{Change, Decision, Reason},
+    decide::{Action, Decision, Reason},
 };
 
 const SHOWN: usize = 3;
@@ -23,12 +23,12 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
     let mut going = Vec::new();
     for (id, decision) in ResourceId::each(&outcome.decisions.resources) {
         match *decision {
-            Decision::Wait(Change::Remove, reason)
+            Decision::Wait(Action::Remove, reason)
             | Decision::Wait(_, reason @ (Reason::OldObject(_) | Reason::Unanswered)) => {
                 // A resource says more than its Usages do.
                 by_reason.entry((roster[id].is_own_usage, reason)).or_default().push(id);
             }
-            Decision::Go(Change::Remove) if removal.nodes[id].role.leaves() => going.push(id),
+            Decision::Go(Action::Remove) if removal.nodes[id].role.leaves() => going.push(id),
             _ => {}
         }
     }

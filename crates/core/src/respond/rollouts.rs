@@ -1,169 +1,242 @@
 //! Says where each paced group stands. Times are of the day, so that no message changes from call
 //! to call.
 
+use rollout_base::fault::{clip, some_of};
+
 use super::{
     Outcome,
     words::{keys, keys_with},
 };
 use crate::{
-    assess::{Health, PacedGroup, Standing},
+    assess::{PacedGroup, Standing},
     call::Call,
     common::id::{GroupId, ResourceId},
-    decide::{Gate, Rollout},
-    kube::names,
-    render::Body,
+    decide::{Gate, Reason, Rollout, Seat, Stop},
+    kube::{
+        ledger::{Defect, FailureCause, RolloutState},
+        names,
+    },
 };
+
+/// A group's members, by how far they are.
+pub struct Tally {
+    pub updated: usize,
+    pub failed: Vec<ResourceId>,
+    /// In flight, and landed.
+    pub settling: Vec<ResourceId>,
+    /// In flight, and not landed yet.
+    pub sent: Vec<ResourceId>,
+}
+
+impl Tally {
+    pub fn of(rollout: &Rollout) -> Self {
+        let those = |holds: fn(&Seat) -> bool| -> Vec<ResourceId> {
+            rollout.seats.iter().filter(|seat| holds(seat)).map(|seat| seat.member.id).collect()
+        };
+        Self {
+            updated: those(|seat| seat.has_landed() && seat.entry.since.is_none()).len(),
+            failed: those(Seat::has_failed),
+            settling: those(|seat| seat.is_flying() && seat.has_landed()),
+            sent: those(|seat| seat.is_flying() && !seat.has_landed()),
+        }
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.settling.len() + self.sent.len()
+    }
+}
 
 fn rollouts<'o>(outcome: &'o Outcome) -> impl Iterator<Item = (&'o PacedGroup, &'o Rollout)> {
     outcome.assessment.groups.iter().zip(&outcome.decisions.rollouts)
 }
 
-/// Without all of its members a group has no stage, and its token would approve nothing.
-pub fn has_known_members(rollout: &Rollout, outcome: &Outcome) -> bool {
-    let is_undecided =
-        |id: ResourceId| matches!(outcome.roster[id].body, Body::Failed { undecided: true, .. });
-    !rollout.members.iter().any(|member| is_undecided(member.id))
-}
-
 /// Those that need somebody come first.
 pub fn describe_unfinished(call: &Call, outcome: &Outcome) -> Vec<String> {
-    let is_unfinished = |rollout: &Rollout| {
-        (rollout.updated() < rollout.members.len() || rollout.gate != Gate::Passed)
-            && (rollout.is_paused || has_known_members(rollout, outcome))
+    let is_unfinished = |it: &Rollout| {
+        it.state() != RolloutState::Released || Tally::of(it).updated < it.seats.len()
     };
-    let mut unfinished: Vec<_> =
-        rollouts(outcome).filter(|(_, rollout)| is_unfinished(rollout)).collect();
-    unfinished.sort_by_key(|(group, rollout)| {
-        (!rollout.is_paused, !matches!(rollout.gate, Gate::AwaitingApproval(_)), &group.name)
+    let mut unfinished: Vec<_> = rollouts(outcome).filter(|(_, it)| is_unfinished(it)).collect();
+    unfinished.sort_by_cached_key(|(group, it)| {
+        (it.token().is_none(), std::cmp::Reverse(it.state()), &group.name)
     });
-    unfinished.into_iter().map(|(group, rollout)| describe(call, outcome, group, rollout)).collect()
+    let describe = |(group, rollout): (&PacedGroup, &Rollout)| {
+        let (tally, details) = (Tally::of(rollout), details(call, outcome, group, rollout));
+        format!(
+            "{}: {} of {} updated, {} in flight, {} failed{}",
+            group.name,
+            tally.updated,
+            rollout.seats.len(),
+            tally.in_flight(),
+            tally.failed.len() + rollout.dropped_failures.len(),
+            if details.is_empty() { String::new() } else { format!(" [{}]", details.join("; ")) }
+        )
+    };
+    unfinished.into_iter().map(describe).collect()
 }
 
-fn describe(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) -> String {
-    let details = details(call, outcome, group, rollout);
-    format!(
-        "{}: {} of {} updated, {} in flight, {} failed{}",
-        group.name,
-        rollout.updated(),
-        rollout.members.len(),
-        rollout.settling().len() + rollout.sent.len(),
-        rollout.failed().len(),
-        if details.is_empty() { String::new() } else { format!(" [{}]", details.join("; ")) }
-    )
-}
-
-/// The stage of each paced group, and its members that have failed or are on their way.
-pub fn all_details(call: &Call, outcome: &Outcome) -> Vec<String> {
-    rollouts(outcome).flat_map(|(group, rollout)| details(call, outcome, group, rollout)).collect()
-}
-
-fn details(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) -> Vec<String> {
-    let roster = &outcome.roster;
-    let (failed, settling) = (rollout.failed(), rollout.settling());
-    let sent: Vec<ResourceId> = rollout.sent.iter().map(|(id, _)| *id).collect();
+/// The group's stage, its members that have failed or are on their way, and how to go on.
+pub fn details(
+    call: &Call,
+    outcome: &Outcome,
+    group: &PacedGroup,
+    rollout: &Rollout,
+) -> Vec<String> {
+    let (roster, tally) = (&outcome.roster, Tally::of(rollout));
+    let remark = |id: ResourceId| {
+        let seat = rollout
+            .seats
+            .binary_search_by_key(&id, |seat| seat.member.id)
+            .ok()
+            .map(|at| &rollout.seats[at])?;
+        match seat.entry.failure {
+            _ if seat.is_accepted => Some("accepted".to_owned()),
+            Some(FailureCause::Deadline) if seat.has_landed() => {
+                Some("past its deadline".to_owned())
+            }
+            Some(FailureCause::Deadline) => {
+                Some("not landed by its deadline; the XR's events may say why".to_owned())
+            }
+            _ if seat.is_unrecorded => {
+                Some("not in the ledger yet; if that lasts, the events say why".to_owned())
+            }
+            _ => remark(id, outcome),
+        }
+    };
     let listed = |label: &str, ids: &[ResourceId]| {
-        (!ids.is_empty())
-            .then(|| format!("{label}: {}", keys_with(roster, ids, |id| remark(id, outcome))))
+        (!ids.is_empty()).then(|| format!("{label}: {}", keys_with(roster, ids, remark)))
+    };
+    let dropped = some_of(rollout.dropped_failures.iter().map(|key| clip(key, 80)), 3);
+    let why = match rollout.gate {
+        _ if rollout.is_paused => "over the error budget",
+        Gate::Unproven => "no member of the stage has settled",
+        _ => "the others wait for members that are not healthy",
     };
     let details = [
         stage(call, outcome, group, rollout),
-        listed("failed", &failed),
-        listed("settling", &settling),
-        (!sent.is_empty()).then(|| format!("sent, but not landed yet: {}", keys(roster, &sent))),
-        rollout
-            .is_paused
-            .then(|| "over the error budget, until a recovery or a new revision".to_owned()),
+        listed("failed", &tally.failed),
+        (!dropped.is_empty()).then(|| format!("failed, and dropped since: {dropped}")),
+        listed("settling", &tally.settling),
+        (!tally.sent.is_empty())
+            .then(|| format!("sent, but not landed yet: {}", keys(roster, &tally.sent))),
+        rollout.stop.as_ref().map(|stop| format!("{why}; {}", way_past(call, stop))),
     ];
     details.into_iter().flatten().collect()
+}
+
+pub fn way_past(call: &Call, stop: &Stop) -> String {
+    let members = some_of(stop.members.iter().map(|(key, _)| clip(key, 80)), 3);
+    match stop.pending_token() {
+        Some(token) => format!(
+            "fix or revert that, or to go on in spite of {members}, run: {} ",
+            command(call, token)
+        ),
+        None => format!("noting that a token accepts {members}"),
+    }
 }
 
 /// What a resource's own conditions don't tell of why it has not settled.
 pub fn remark(id: ResourceId, outcome: &Outcome) -> Option<String> {
     let tracked = outcome.assessment.resources[id].tracked.as_ref()?;
-    match (&tracked.health, tracked.deadline) {
-        _ if tracked.standing == Standing::Outdated => None,
-        (Health::Failed, Some(deadline)) => {
-            Some(format!("past its deadline of {}", time(deadline)))
-        }
-        (Health::InFlight { is_ready: true, why }, _) => Some(why.clone()),
-        _ => None,
-    }
+    tracked.why.as_deref().filter(|_| tracked.standing != Standing::Outdated).map(str::to_owned)
 }
 
 fn stage(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) -> Option<String> {
-    let stages = group.allowance.as_ref()?.stages.len();
+    let (number, stages) = (rollout.stage_number()?, group.allowance.as_ref()?.stages.len());
+    let emergency = rollout.emergency_token(group)?;
     let state = match &rollout.gate {
-        Gate::Passed => return None,
-        _ if !has_known_members(rollout, outcome) => return None,
-        Gate::Open(_) | Gate::Settling => String::new(),
-        Gate::Soaking(until) => format!(" is soaking until {}", time(*until)),
+        Gate::Open { .. } | Gate::Settling | Gate::Unproven | Gate::Passed => String::new(),
+        Gate::Recording => " has passed, and waits for the ledger to show that".to_owned(),
+        Gate::Soaking(until) => format!(
+            " is soaking until {}; in an emergency, skip all gates with: {} ",
+            time(*until),
+            command(call, &emergency)
+        ),
         Gate::AwaitingApproval(token) => {
-            let tokens = tokens_with(token, outcome);
-            let given = &outcome.assessment.controls.approvals;
-            let is_mistaken = given.iter().any(|given| !tokens.iter().any(|token| given == token));
+            let is_mistaken = !outcome.assessment.controls.approvals.is_empty();
             let remark = if is_mistaken {
                 format!(", and {} has no token for it", call.subject())
             } else {
                 String::new()
             };
-            format!(" awaits approval{remark}; run: {} ", approval_command(call, &tokens))
+            format!(
+                " awaits approval{remark}; run: {} (in an emergency, {emergency} skips all gates)",
+                command(call, token)
+            )
         }
     };
-    Some(format!("stage {} of {stages}{state}", rollout.stage + 1))
+    Some(format!("stage {number} of {stages}{state}"))
 }
 
-/// What the annotation must hold to give an approval, and take none back from any group.
-pub fn tokens_with(token: &str, outcome: &Outcome) -> Vec<String> {
-    let given = outcome.decisions.rollouts.iter().flat_map(|rollout| &rollout.approvals);
-    given.cloned().chain([token.to_owned()]).collect()
-}
-
-fn approval_command(call: &Call, tokens: &[String]) -> String {
+fn command(call: &Call, token: &str) -> String {
     let namespace = call.xr.meta("namespace");
     format!(
-        "kubectl annotate {} {}{}{namespace} {}={} --overwrite",
+        "kubectl annotate {} {}{}{namespace} {}={token} --overwrite",
         call.xr.group_kind().to_string().to_lowercase(),
         call.xr.meta("name"),
         if namespace.is_empty() { "" } else { " -n " },
         names::APPROVE,
-        tokens.join(",")
     )
+}
+
+/// What is wrong with the ledger, if it can't be read or if members wait for it.
+pub fn describe_ledger(call: &Call, outcome: &Outcome) -> Option<String> {
+    let held = ResourceId::each(&outcome.decisions.resources)
+        .filter(|(_, it)| it.reason() == Some(Reason::Unrecorded));
+    let held = keys(&outcome.roster, &held.map(|(id, _)| id).collect::<Vec<_>>());
+    let reset = call.memory.live.as_ref().map(|live| {
+        let namespace = Some(live.meta("namespace")).filter(|it| !it.is_empty());
+        let namespace = namespace.map(|it| format!(" -n {it}")).unwrap_or_default();
+        format!(
+            "to start a new one, run: kubectl delete {} {}{namespace} ",
+            live.type_meta().1.to_lowercase(),
+            live.meta("name")
+        )
+    });
+    let (reset, held) = (reset.unwrap_or_default(), Some(held).filter(|it| !it.is_empty()));
+    Some(match call.memory.defect {
+        Some(Defect::Corrupt) => {
+            format!("no member can change, since the ledger is corrupt; restore it, or {reset}")
+        }
+        Some(Defect::Newer) => format!(
+            "no member can change, since the ledger is of a newer release; upgrade the function, or {reset}"
+        ),
+        Some(Defect::Terminating) => {
+            format!("held until the ledger, which is being deleted, is gone: {}", held?)
+        }
+        Some(Defect::Missing) | None => format!(
+            "held until the ledger has been written (if that lasts, the events say why): {}",
+            held?
+        ),
+    })
 }
 
 /// A group as what others wait for.
 pub fn describe_blocker(id: GroupId, outcome: &Outcome) -> String {
     let describe = |(group, rollout): (&PacedGroup, &Rollout)| {
-        let state = match rollout.gate {
-            Gate::Soaking(_) => "is soaking",
-            Gate::AwaitingApproval(_) => "awaits approval",
-            _ => "is paused",
+        let state = match rollout.state() {
+            RolloutState::Soaking => "is soaking",
+            RolloutState::AwaitingApproval => "awaits approval",
+            RolloutState::Paused => "is paused",
+            RolloutState::Released | RolloutState::Waiting | RolloutState::Suspended => {
+                "has yet to pass its gate"
+            }
         };
         format!("group {}, which {state}", group.name)
     };
     rollouts(outcome).find(|(group, _)| group.id == id).map(describe).unwrap_or_default()
 }
 
-/// When the next soak or deadline ends.
+/// When the next soak, deadline or `settleTime` ends.
 pub fn next_moment(call: &Call, outcome: &Outcome) -> Option<i64> {
-    let soaks = rollouts(outcome).filter_map(|(_, rollout)| match rollout.gate {
-        Gate::Soaking(until) => Some(until),
-        _ => None,
+    let of_groups = rollouts(outcome).flat_map(|(group, rollout)| {
+        let soak = if let Gate::Soaking(until) = rollout.gate { Some(until) } else { None };
+        let from_now = group.allowance.as_ref().filter(|_| !rollout.started.is_empty());
+        [soak, rollout.next_deadline, from_now.map(|it| call.now.saturating_add(it.deadline))]
     });
-    let deadlines = rollouts(outcome).flat_map(|(group, rollout)| {
-        let from_now = group
-            .allowance
-            .as_ref()
-            .and_then(|it| it.deadline)
-            .filter(|_| !rollout.sent.is_empty());
-        let tracked = group
-            .members
-            .iter()
-            .filter_map(|it| outcome.assessment.resources[it.id].tracked.as_ref());
-        tracked
-            .filter_map(|it| it.deadline)
-            .chain(from_now.map(|seconds| call.now.saturating_add(seconds)))
-    });
-    soaks.chain(deadlines).filter(|moment| *moment > call.now).min()
+    let settling =
+        outcome.assessment.resources.iter().map(|facts| facts.tracked.as_ref()?.settles_at);
+    let deadlines = outcome.decisions.deadlines.by_resource.values().copied();
+    of_groups.chain(settling).flatten().chain(deadlines).filter(|moment| *moment > call.now).min()
 }
 
 fn time(seconds: i64) -> String {

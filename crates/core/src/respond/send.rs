@@ -10,7 +10,7 @@ use super::Outcome;
 use crate::{
     assess::{Facts, Obstacle},
     call::Call,
-    decide::{Change, Decision, Reason},
+    decide::{Action, Decision, Reason},
     kube::{
         handover::{Handover, fingerprint},
         hold, names, order_marks, request,
@@ -23,8 +23,8 @@ pub fn resources(call: &Call, outcome: Outcome, response: &mut Response) -> Resu
     let Outcome { roster, assessment, decisions, .. } = outcome;
     let own = call.input.order_removals.then(|| call.input.condition_prefix.as_str().into());
     let removers = call.handover.removers.iter().cloned().chain(own).collect();
-    let holding = decisions.rollouts.iter().filter(|rollout| rollout.gate.holds_successors());
-    let gated = holding.flat_map(|rollout| &rollout.members).map(|it| &roster[it.id].key);
+    let holding = decisions.rollouts.iter().filter(|rollout| rollout.holds_successors());
+    let gated = holding.flat_map(|rollout| &rollout.seats).map(|seat| &seat.member.key);
     let mut handover = Handover {
         removers,
         gated: gated.chain(&call.handover.gated).cloned().collect(),
@@ -70,9 +70,9 @@ fn to_send(
     }
     // The match is on the live object, so that no decision but a removal can leave one out.
     let mut sending = match (decision, resource.live) {
-        (Decision::Go(Change::Remove), _) | (Decision::Wait(..), None) => None,
+        (Decision::Go(Action::Remove), _) | (Decision::Wait(..), None) => None,
         // Only a Usage, which is sent apart, has no body here.
-        (Decision::InSync | Decision::Go(Change::Create | Change::Update), _) => {
+        (Decision::InSync | Decision::Go(Action::Create | Action::Update), _) => {
             resource.wanted.take()
         }
         (Decision::Wait(_, reason), Some(live)) => Some(held(call, resource, live, reason)?),
@@ -126,7 +126,7 @@ fn tell(handover: &mut Handover, resource: &Composed, decision: Decision, sent: 
     }
     match (decision, sent) {
         (Decision::InSync | Decision::Go(_), _) => {}
-        (Decision::Wait(Change::Remove, _), sent) => {
+        (Decision::Wait(Action::Remove, _), sent) => {
             handover.leaving.extend(sent.map(|sent| (key(), fingerprint(sent.body()).into())));
         }
         (Decision::Wait(..), Some(_)) => {

@@ -3,14 +3,14 @@
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, FieldPath, Response, Text, Value, proto::Severity};
 
-use super::{Outcome, removals};
+use super::{Outcome, Tally, removals};
 use crate::{
     call::Call,
     common::{
         id::{GroupId, ResourceId},
         natural::natural_order,
     },
-    decide::{Change, Decision, Rollout},
+    decide::{Action, Decision, Rollout},
     input::{Form, Group},
 };
 
@@ -22,7 +22,7 @@ pub fn write(call: &Call, outcome: &Outcome, response: &mut Response) -> Result<
     let is_waiting = |id| {
         matches!(
             outcome.decisions.resources[id],
-            Decision::Wait(Change::Create | Change::Update, _)
+            Decision::Wait(Action::Create | Action::Update, _)
         )
     };
     let waiting = outcome.roster.iter().filter(|(id, _): &(ResourceId, _)| is_waiting(*id));
@@ -36,8 +36,20 @@ pub fn write(call: &Call, outcome: &Outcome, response: &mut Response) -> Result<
         ("rolloutKinds", map(&outcome.summary.rollout_kinds)),
     ];
     let xr = response.desired.composite.get_or_insert_default().body_mut();
+    let decisions = &outcome.decisions;
+    let most_urgent = decisions
+        .rollouts
+        .iter()
+        .filter(|it| it.stage_number().is_some())
+        .max_by_key(|it| it.state());
+    let optional = [
+        ("removing", removals::removing(outcome)),
+        ("state", Some(<&str>::from(decisions.state).into())),
+        ("stage", most_urgent.and_then(Rollout::stage_number).map(Value::from)),
+        ("token", decisions.token().map(|token| token.to_owned().into())),
+    ];
     for (name, value) in
-        parts.into_iter().chain(removals::removing(outcome).map(|keys| ("removing", keys)))
+        parts.into_iter().chain(optional.into_iter().filter_map(|(name, it)| Some((name, it?))))
     {
         call.budget.emit(value.wire_len())?;
         let path = [&["status"][..], &field, &[name]].concat();
@@ -62,17 +74,21 @@ fn groups(call: &Call, outcome: &Outcome) -> Document {
         };
         let rollout = decisions.rollouts.binary_search_by_key(&id, |rollout| rollout.group);
         let rollout = rollout.ok().map(|at| &decisions.rollouts[at]);
+        let tally = rollout.map(Tally::of);
         let counts = [
             ("replicas", replicas),
             ("allocated", Some(count(&is_allocated))),
             ("ready", Some(count(&|member| facts(member).is_ready() && facts(member).is_live))),
-            ("updated", rollout.map(Rollout::updated)),
-            ("failed", rollout.map(|rollout| rollout.failed().len())),
+            ("updated", tally.as_ref().map(|it| it.updated)),
+            (
+                "failed",
+                tally.zip(rollout).map(|(it, of)| it.failed.len() + of.dropped_failures.len()),
+            ),
+            ("stage", rollout.and_then(Rollout::stage_number)),
         ];
-        (
-            group.name.clone(),
-            Document::of_present(counts.map(|(name, count)| (name, count.map(Value::from)))).into(),
-        )
+        let token = ("token", rollout.and_then(Rollout::token).map(|it| it.to_owned().into()));
+        let fields = counts.into_iter().map(|(name, count)| (name, count.map(Value::from)));
+        (group.name.clone(), Document::of_present(fields.chain([token])).into())
     };
     GroupId::each(&call.input.groups).map(status).collect()
 }
@@ -82,8 +98,8 @@ pub fn announce_scaling(call: &Call, outcome: &Outcome, response: &mut Response)
     let groups = GroupId::each(&call.input.groups);
     for (id, group) in groups.filter(|(_, group)| group.replicated().is_some()) {
         for (change, verb, link, reason) in [
-            (Change::Create, "Creating", "for", "ScalingUp"),
-            (Change::Remove, "Removing", "from", "ScalingDown"),
+            (Action::Create, "Creating", "for", "ScalingUp"),
+            (Action::Remove, "Removing", "from", "ScalingDown"),
         ] {
             let goes = |member: &&ResourceId| {
                 outcome.decisions.resources[**member] == Decision::Go(change)

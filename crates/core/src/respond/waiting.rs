@@ -12,15 +12,15 @@ use crate::{
     assess::{Health, Obstacle, Standing, Want},
     call::Call,
     common::id::ResourceId,
-    decide::{Blocker, Change, Decision, Gate, Reason, Rollout},
-    kube::names,
+    decide::{Action, Blocker, Decision, Reason},
+    kube::{ledger::RolloutState, names},
 };
 
 const CAUSES_SHOWN: usize = 5;
 
 /// The `Sequenced` condition.
 pub struct Sequenced {
-    pub reason: &'static str,
+    pub state: RolloutState,
     pub message: String,
     /// When the next soak or deadline ends.
     pub changes_at: Option<i64>,
@@ -28,7 +28,7 @@ pub struct Sequenced {
 
 impl Sequenced {
     pub fn is_released(&self) -> bool {
-        self.reason == "Released"
+        self.state == RolloutState::Released
     }
 }
 
@@ -40,7 +40,17 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
             by_blocker.entry(blocker).or_default().push(id);
         }
     }
-    let mut causes = Vec::new();
+    // A command must not be among the causes that are only counted.
+    let stop = decisions
+        .stop
+        .iter()
+        .map(|stop| format!("others wait for what has failed; {}", rollouts::way_past(call, stop)));
+    let mut causes: Vec<String> = stop
+        .chain(
+            rollouts::describe_ledger(call, outcome)
+                .filter(|_| decisions.state != RolloutState::Released),
+        )
+        .collect();
     for (blocker, waiting) in &by_blocker {
         // The rest are only counted.
         causes.push(if causes.len() < CAUSES_SHOWN {
@@ -68,27 +78,14 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
             .extend((!waiting.is_empty()).then(|| format!("{state}: {}", keys(roster, &waiting))));
     }
 
-    causes.extend(unpaced_updates(outcome));
+    causes.extend(unpaced_updates(call, outcome));
 
-    let rollouts = &decisions.rollouts;
-    let reason = if rollouts.iter().any(|rollout| rollout.is_paused) {
-        "Paused"
-    } else if decisions.resources.iter().any(|it| it.reason() == Some(Reason::Suspended)) {
-        "Suspended"
-    } else if rollouts.iter().any(|it| {
-        matches!(it.gate, Gate::AwaitingApproval(_)) && rollouts::has_known_members(it, outcome)
-    }) {
-        "AwaitingApproval"
-    } else if causes.is_empty() && rollouts.iter().all(Rollout::is_done) {
-        "Released"
-    } else {
-        "Waiting"
-    };
+    let state = decisions.state;
     let progress = join_some(rollouts::describe_unfinished(call, outcome), CAUSES_SHOWN, "; ");
     // The XR's own fields are expected to wait while its resources do, and hold nothing up.
-    let causes = match (reason, &outcome.summary.xr.uncomputed[..]) {
-        ("Released", []) => "nothing waits".to_owned(),
-        ("Released", faults) => {
+    let causes = match (state, &outcome.summary.xr.uncomputed[..]) {
+        (RolloutState::Released, []) => "nothing waits".to_owned(),
+        (RolloutState::Released, faults) => {
             let faults = faults.iter().map(|fault| clip(&fault.to_string(), 600).into_owned());
             format!("no resource waits; {}", join_some(faults, CAUSES_SHOWN, "; "))
         }
@@ -96,31 +93,34 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
     };
     let parts: Vec<String> =
         [progress, causes].into_iter().filter(|part| !part.is_empty()).collect();
-    Sequenced {
-        reason,
-        message: parts.join("; "),
-        changes_at: rollouts::next_moment(call, outcome),
-    }
+    Sequenced { state, message: parts.join("; "), changes_at: rollouts::next_moment(call, outcome) }
 }
 
 /// The resources that `orderUpdates` alone tracks, and that are on their way.
-fn unpaced_updates(outcome: &Outcome) -> impl Iterator<Item = String> {
+fn unpaced_updates(call: &Call, outcome: &Outcome) -> impl Iterator<Item = String> {
     let (mut updating, mut failed) = (Vec::new(), Vec::new());
-    for (id, tracked) in outcome.unpaced() {
-        match (outcome.decisions.resources[id], &tracked.health) {
-            (Decision::Go(Change::Update), _) | (Decision::InSync, Health::InFlight { .. }) => {
-                updating.push(id);
-            }
-            (Decision::InSync, Health::Failed) => failed.push(id),
+    let (deadlines, now) = (&outcome.decisions.deadlines.by_resource, call.now);
+    let is_late = move |id| deadlines.get(&id).is_some_and(|end| *end <= now);
+    for (id, tracked) in outcome.assessment.unpaced() {
+        match outcome.decisions.resources[id] {
+            _ if is_late(id) => failed.push(id),
+            Decision::InSync if tracked.health == Health::Failed => failed.push(id),
+            Decision::InSync if tracked.health.is_in_flight() => updating.push(id),
+            Decision::Go(Action::Update) => updating.push(id),
             _ => {}
         }
     }
+    let remark = move |id| {
+        if is_late(id) {
+            Some("past its deadline".to_owned())
+        } else {
+            rollouts::remark(id, outcome)
+        }
+    };
     let lists = [("failed", failed), ("in flight", updating)]
         .into_iter()
         .filter(|(_, ids)| !ids.is_empty());
-    lists.map(|(state, ids)| {
-        format!("{state}: {}", keys_with(&outcome.roster, &ids, |id| rollouts::remark(id, outcome)))
-    })
+    lists.map(move |(state, ids)| format!("{state}: {}", keys_with(&outcome.roster, &ids, remark)))
 }
 
 /// What can't be computed, and why. A new resource that waits for its turn is expected not to be.
@@ -184,7 +184,8 @@ pub fn describe_resource(id: ResourceId, outcome: &Outcome) -> String {
 /// Why a resource is not complete, in words that complete "which …".
 fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
     let facts = &outcome.assessment.resources[id];
-    let tracked = facts.tracked.as_ref().map(|tracked| (tracked.standing, &tracked.health));
+    let tracked = facts.tracked.as_ref().map(|tracked| (tracked.standing, tracked.health));
+    let why = facts.tracked.as_ref().and_then(|tracked| tracked.why.as_deref());
     let Some(live) = outcome.roster[id].live else {
         return match outcome.decisions.resources[id].reason() {
             Some(Reason::Capacity(_) | Reason::Paused(_)) => {
@@ -203,10 +204,9 @@ fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
         _ if live.is_being_deleted() => "is being deleted",
         (Some((Standing::Current, Health::Failed)), ..) => "has failed",
         (_, Err(why), _) => why,
-        _ if facts.is_gated_earlier => "is soaking or awaits approval in an earlier step",
+        _ if facts.is_gated_earlier => "has yet to pass a gate of an earlier step",
         (Some((Standing::Current, Health::Settled)), ..) => "has only just settled",
-        (Some((Standing::Current, Health::InFlight { why, .. })), ..) => why,
-        (Some((Standing::Current, _)), ..) => "is unhealthy",
+        (Some((Standing::Current, _)), ..) => why.unwrap_or("is unhealthy"),
         (.., Want::Unfetched) => "waits for Crossplane to fetch a template or a schema",
         (.., Want::WaitsInEarlierStep) => "an earlier step holds",
         (.., Want::Failed(_)) => "can't be computed yet",

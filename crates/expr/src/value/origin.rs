@@ -24,11 +24,13 @@ pub struct Origin {
     pub zone: Zone,
     /// Levels of the request above a value that was read; levels below one that was built.
     pub depth: u16,
+    /// It is `object`, or part of that.
+    pub in_object: bool,
 }
 
 impl Origin {
     pub fn root(numbers: Numbers, zone: Zone) -> Self {
-        Self { numbers, zone, depth: 0 }
+        Self { numbers, zone, depth: 0, in_object: false }
     }
 
     pub(super) fn built<'a>(children: impl Iterator<Item = &'a Val>) -> Evaluated<Self> {
@@ -36,7 +38,7 @@ impl Origin {
         if usize::from(depth) > limits::NESTING {
             return Err(Unreadable::TooDeep.into());
         }
-        Ok(Self { numbers: Numbers::WholeAreInts, zone: Zone::Plain, depth })
+        Ok(Self { numbers: Numbers::WholeAreInts, zone: Zone::Plain, depth, in_object: false })
     }
 
     pub fn is_status(self, key: Option<&str>) -> bool {

@@ -9,8 +9,7 @@ use crate::plan::{Plan, PlannedPause};
 /// Gives every approval, or if none is due, moves the clock to the end of the first soak. Returns
 /// whether there was anything to pass.
 pub fn pass(plan: &mut Plan, cluster: &mut Cluster, pauses: &[&Pause]) -> Result<bool, WriteError> {
-    let tokens: Vec<&str> =
-        pauses.iter().flat_map(|pause| &pause.tokens).map(String::as_str).collect();
+    let tokens: Vec<&str> = pauses.iter().filter_map(|pause| pause.token.as_deref()).collect();
     let end = |pause: &Pause| pause.soak.map(|(_, end)| end);
     let first_end =
         pauses.iter().filter_map(|pause| end(pause)).min().filter(|_| tokens.is_empty());
@@ -25,9 +24,7 @@ pub fn pass(plan: &mut Plan, cluster: &mut Cluster, pauses: &[&Pause]) -> Result
         });
     }
     if !tokens.is_empty() {
-        let given = cluster.xr.annotation(names::APPROVE);
-        let all: Vec<&str> = given.as_deref().into_iter().chain(tokens).collect();
-        cluster.xr.set(&["metadata", "annotations", names::APPROVE], all.join(","))?;
+        cluster.xr.set(&["metadata", "annotations", names::APPROVE], tokens.join(","))?;
     }
     cluster.now = first_end.unwrap_or(cluster.now);
     Ok(!pauses.is_empty())

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollout_base::fault::some_of;
 use rollout_core::{
     common::graph::Graph,
-    kube::recognize::{Address, is_usage},
+    kube::{
+        names::LEDGER,
+        recognize::{Address, is_usage},
+    },
 };
 use rollout_simulate::Cluster;
 use rollout_wire::{Document, GroupKind, State, Text, Value};
@@ -54,7 +57,7 @@ fn address(object: &Document) -> Address {
 }
 
 fn composed(cluster: &Cluster) -> impl Iterator<Item = (&Text, &Document)> {
-    cluster.keys().filter_map(|key| Some((key, cluster.get(key)?)))
+    cluster.keys().filter(|key| *key != LEDGER).filter_map(|key| Some((key, cluster.get(key)?)))
 }
 
 /// What each selector matched when it first matched anything. Crossplane takes the first by name,

@@ -219,15 +219,24 @@ fn a_field_that_two_managers_keep_is_not_claimed_again() {
 }
 
 #[test]
-fn marks_of_version_1_read_and_write_as_they_were_frozen() {
+fn marks_of_version_1_still_open() {
     let fixture = yaml(include_str!("../../../../tests/fixtures/fleet-marks-v1.yaml"));
-    let composition = fixture["compositionUID"].as_str().unwrap();
     for (name, text) in fixture["marks"].as_object().unwrap() {
-        let metadata =
-            json!({"uid": fixture["objectUID"], "annotations": {names::FLEET_MEMBER: text}});
-        let object = Document::from(&json!({"metadata": metadata}));
-        let mark = FleetMark::read(&object, composition).ok().flatten().unwrap();
-        assert_eq!(mark.into_annotation(&object, composition), *text, "{name}");
+        let stored: Json = serde_json::from_str(text.as_str().unwrap()).unwrap();
+        let object =
+            Document::from(&json!({"metadata": {"annotations": {names::FLEET_MEMBER: text}}}));
+        let mark = FleetMark::read(&object).unwrap();
+        assert_eq!(mark.revision, stored["revision"].as_str().unwrap_or_default(), "{name}");
+        assert_eq!(
+            mark.has_settled(),
+            !["moved", "relapsed", "movedWhileFailing"].contains(&&**name),
+            "{name}"
+        );
+        assert_eq!(
+            json!(mark.admission.and_then(|it| it.base)),
+            stored["admission"]["base"],
+            "{name}"
+        );
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
     kube::{
         names, order_marks,
         order_marks::{OrderMarks, TypeMeta},
-        query::Query,
+        query::{Purpose, Query},
         recognize::{address, is_owned_by},
     },
     render::{Body, Composed, Roster},
@@ -111,7 +111,12 @@ impl<'r> Finder<'r> {
 
     fn query(&self, call: &Call, (api_version, kind): &TypeMeta) -> Result<Query, Fault> {
         call.budget.spend(2_000)?;
-        Ok(Query::labelled(&call.xr, (api_version, kind), order_marks::selector(self.step)))
+        Ok(Query::labelled(
+            Purpose::Leaving,
+            &call.xr,
+            (api_version, kind),
+            order_marks::selector(self.step),
+        ))
     }
 
     fn search(

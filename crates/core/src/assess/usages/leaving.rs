@@ -15,7 +15,11 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     input::Usages,
-    kube::{names, query::Query, recognize::is_owned_by},
+    kube::{
+        names,
+        query::{Purpose, Query},
+        recognize::is_owned_by,
+    },
     render::Roster,
 };
 
@@ -72,6 +76,7 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
             let usage_type = End::of_object(live).usage_type(settings);
             let used = answers.entry(usage_type).or_insert_with(|| {
                 let usages = call.require(Query::labelled(
+                    Purpose::Leaving,
                     &call.xr,
                     usage_type,
                     (names::STEP.to_owned(), step.to_string()),

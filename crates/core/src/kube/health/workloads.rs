@@ -4,7 +4,7 @@ use rollout_wire::Document;
 
 use super::{UNSEEN, Verdict, require};
 
-pub const ROLLING: &str = "has not finished rolling out";
+const ROLLING: &str = "has not finished rolling out";
 
 /// Kubernetes leaves out a count of zero.
 fn status(live: &Document, field: &str) -> f64 {
@@ -96,9 +96,4 @@ pub fn disruption_budget(live: &Document) -> Verdict {
     is_current(live)?;
     let allowed = live.condition("DisruptionAllowed");
     require(allowed.is_none_or(|it| it.field("reason") != "SyncFailed"), "can't count its pods")
-}
-
-/// Only a Deployment says how many pods are enough.
-pub fn is_serving(live: &Document) -> bool {
-    live.condition_is_true("Available") && status(live, "availableReplicas") > 0.0
 }

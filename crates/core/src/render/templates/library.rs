@@ -95,14 +95,19 @@ impl<'a> Library<'a> {
     pub fn stack(
         &mut self,
         choices: &[&Choice],
-        live_pins: Option<&str>,
+        annotations: &[Text],
         call: &mut Call,
     ) -> Result<Stack, Unusable> {
         if choices.is_empty() {
             return Ok(Stack::Empty);
         }
-        call.budget.spend(20 * choices.len() + live_pins.map_or(0, str::len) / 2).map_err(text)?;
-        let live_pins = live_pins.map(pins::read).transpose()?.unwrap_or_default();
+        call.budget
+            .spend(20 * choices.len() + annotations.iter().map(|it| it.len() / 2).sum::<usize>())
+            .map_err(text)?;
+        let mut live_pins = BTreeMap::new();
+        for annotation in annotations {
+            live_pins.extend(pins::read(annotation)?);
+        }
         let wanted = self.wanted_from_cluster(choices)?;
         // All are asked for before any is refused, so that every call has the same requirements.
         let found: Vec<_> = wanted

@@ -14,7 +14,7 @@ pub const REVISION: &[&str] = &["compositionRevisionRef", "name"];
 pub const MANUAL: &str = "Manual";
 const SELECTING: &str = "selecting revisions by label";
 
-pub struct Member<'a> {
+pub struct Tenant<'a> {
     /// `namespace/name` of the holder, or only its name.
     pub key: Text,
     pub xr: &'a Xr<'a>,
@@ -33,32 +33,37 @@ pub enum Pin {
     Frozen(&'static str),
     /// It is not ours, and is left alone.
     Skipped(&'static str),
-    Deleted,
+    /// It is ours, and the XR has picked another Composition.
+    Left,
 }
 
-impl Member<'_> {
-    /// Whether the XR is on the revision of its mark. A claim's XR gets there a little later.
-    pub fn has_landed(&self) -> bool {
-        self.xr.machinery.text(REVISION).is_some_and(|it| it == self.mark.revision)
+impl Tenant<'_> {
+    /// The revision that it is pinned at or follows, unless that is out of the Fleet's hands.
+    pub fn revision(&self) -> Option<Text> {
+        match &self.pin {
+            Pin::Automatic(revision) => revision.clone(),
+            Pin::Ours => Some(self.mark.revision.as_str().into()),
+            Pin::Frozen(_) | Pin::Skipped(_) | Pin::Left => None,
+        }
     }
 
-    /// Whether the XR is pinned itself. Until then, a claim follows its XR.
-    pub fn is_manual(&self) -> bool {
-        is_manual(&self.xr.machinery)
+    /// Whether the XR itself has that revision. A claim's XR gets there a little later.
+    pub fn has_landed(&self) -> bool {
+        self.xr.machinery.text(REVISION) == self.revision()
+            && (is_manual(&self.xr.machinery) || !matches!(self.pin, Pin::Ours))
     }
 }
 
 /// Sorted by key.
-pub fn sort_out<'a>(call: &Call, found: &'a Found) -> Result<Vec<Member<'a>>, Fault> {
-    let mut members = Vec::with_capacity(found.xrs.len());
+pub fn sort_out<'a>(call: &Call, found: &'a Found) -> Result<Vec<Tenant<'a>>, Fault> {
+    let mut tenants = Vec::with_capacity(found.xrs.len());
     for xr in &found.xrs {
         let claim = xr.claim_reference().map(|reference| claim(xr, &reference, found));
         let holder = claim.flatten().unwrap_or(xr.object);
         let mark_bytes = holder.annotation(names::FLEET_MEMBER).map_or(0, |mark| mark.len());
         // Its author can make it large, but not so large as to stop the fleet.
         call.budget.spend(100 + mark_bytes.min(1_000) / 8)?;
-        let mark =
-            FleetMark::read(holder, &found.composition_uid).ok().map(Option::unwrap_or_default);
+        let mark = FleetMark::read(holder);
         let pin = match claim {
             Some(None) => Pin::Skipped("without its claim"),
             Some(Some(claim)) => {
@@ -66,12 +71,17 @@ pub fn sort_out<'a>(call: &Call, found: &'a Found) -> Result<Vec<Member<'a>>, Fa
             }
             None => pin(xr, holder, &xr.machinery, mark.as_ref()),
         };
+        let pin = match pin {
+            _ if !xr.has_left => pin,
+            Pin::Ours => Pin::Left,
+            _ => continue,
+        };
         let (namespace, name) = (holder.meta("namespace"), holder.meta("name"));
         let key = if namespace.is_empty() { name } else { format!("{namespace}/{name}").into() };
-        members.push(Member { key, xr, holder, pin, mark: mark.unwrap_or_default() });
+        tenants.push(Tenant { key, xr, holder, pin, mark: mark.unwrap_or_default() });
     }
-    members.sort_by(|a, b| a.key.cmp(&b.key));
-    Ok(members)
+    tenants.sort_by(|a, b| a.key.cmp(&b.key));
+    Ok(tenants)
 }
 
 fn claim<'a>(xr: &Xr, reference: &Document, found: &Found<'a>) -> Option<&'a Document> {
@@ -89,7 +99,7 @@ fn is_manual(machinery: &Document) -> bool {
 fn pin(xr: &Xr, holder: &Document, asked: &Document, mark: Option<&FleetMark>) -> Pin {
     let either = |test: fn(&Document) -> bool| test(xr.object) || test(holder);
     if either(Document::is_being_deleted) {
-        return Pin::Deleted;
+        return Pin::Skipped("being deleted");
     }
     let is_paused = either(|it| it.annotation(names::PAUSED).is_some_and(|it| it == "true"));
     let has_selector =

@@ -1,0 +1,198 @@
+//! The rules of a rollout (docs/pacing.md), for a paced group and for a Fleet alike.
+//!
+//! [`survey`] brings each group's page of the ledger up to date with its members. After the gates of
+//! the order, [`admit`] lets as many members start as the groups have room for.
+
+mod change;
+mod flight;
+mod gate;
+mod queue;
+mod slots;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use rollout_wire::Text;
+
+pub use self::{gate::Gate, queue::admit};
+use super::stops::Stop;
+use crate::{
+    assess::{Controls, Health, Member, PacedGroup},
+    common::id::{GroupId, ResourceId},
+    kube::ledger::{Change, Entry, GroupLedger, Ledger, Part, RolloutState},
+};
+
+/// A member, with what the ledger says of it.
+pub struct Seat {
+    pub member: Member,
+    pub entry: Entry,
+    pub is_accepted: bool,
+    /// Its target has landed, and the ledger that was read doesn't show its admission.
+    pub is_unrecorded: bool,
+}
+
+pub struct Rollout {
+    pub group: GroupId,
+    /// In the order of the group's members.
+    pub seats: Vec<Seat>,
+    /// The members that have been dropped from the unfinished change.
+    pub dropped: BTreeMap<Text, Entry>,
+    /// Those of them that had failed, and have not been accepted.
+    pub dropped_failures: Vec<Text>,
+    pub change: Option<Change>,
+    starts: u32,
+    /// From 0. The members that no stage covers come last, as if in one more.
+    pub stage: usize,
+    pub gate: Gate,
+    /// More members have failed than the error budget allows.
+    pub is_paused: bool,
+    has_written_budget: bool,
+    /// The ledger that was read accounts for every member, so live ones may change.
+    pub has_permission: bool,
+    /// The members that this call admits.
+    pub started: Vec<ResourceId>,
+    /// The members that keep the rollout from going on until a person accepts them.
+    pub stop: Option<Stop>,
+    /// When the next deadline ends.
+    pub next_deadline: Option<i64>,
+}
+
+impl Seat {
+    pub fn has_landed(&self) -> bool {
+        self.member.live.is_some() && self.member.live.as_ref() == self.entry.goal()
+    }
+
+    pub fn is_healthy(&self) -> bool {
+        self.has_landed() && self.member.health == Health::Settled
+    }
+
+    /// Whether it is healthy at its goal, and the ledger has noted that.
+    pub fn has_settled(&self) -> bool {
+        self.is_healthy() && self.entry.since.is_none()
+    }
+
+    pub fn is_flying(&self) -> bool {
+        self.entry.since.is_some() && self.entry.failure.is_none()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.entry.failure.is_some()
+    }
+
+    /// Whether it has yet to be returned to its base.
+    pub fn awaits_rollback(&self) -> bool {
+        self.entry.part.is_due() && !self.entry.is_forward()
+    }
+
+    /// The revision at which a person would accept it: the one that it was last sent.
+    pub fn tried_revision(&self) -> Text {
+        let live = self.member.live.as_ref().filter(|_| self.entry.since.is_none());
+        live.or(self.entry.goal()).cloned().unwrap_or_default()
+    }
+}
+
+pub fn survey(group: &PacedGroup, ledger: &Ledger, controls: &Controls, now: i64) -> Rollout {
+    let read = ledger.groups.get(&group.ledger_name);
+    let GroupLedger { starts, change, members: mut dropped, .. } =
+        read.or(group.seed.as_ref()).cloned().unwrap_or_default();
+    let seat = |member: &Member| Seat {
+        entry: dropped.remove(&member.key).unwrap_or_default(),
+        member: member.clone(),
+        is_accepted: false,
+        is_unrecorded: false,
+    };
+    // A member that is neither live nor computed stands for those whose keys are not known.
+    let seats = group
+        .members
+        .iter()
+        .filter(|it| it.live.is_some() || it.wanted.is_some())
+        .map(seat)
+        .collect();
+    let mut rollout = Rollout {
+        group: group.id,
+        seats,
+        dropped,
+        dropped_failures: Vec::new(),
+        change,
+        starts,
+        stage: 0,
+        gate: Gate::Settling,
+        is_paused: false,
+        has_written_budget: group.allowance.as_ref().is_some_and(|it| it.has_written_budget()),
+        has_permission: controls.is_ledger_sound && read.is_some(),
+        started: Vec::new(),
+        stop: None,
+        next_deadline: None,
+    };
+    // Without its limits nothing can be judged, so the group stays as it was.
+    if let Some(allowance) = &group.allowance {
+        rollout.follow_targets(allowance, controls, now);
+        rollout.follow_flights(allowance, &ledger.accepted, now);
+        rollout.find_gate(group, allowance, controls, now);
+        rollout.try_to_finish();
+    }
+    rollout
+}
+
+impl Rollout {
+    /// Whether its failure stops nothing: it is accepted, or within the error budget.
+    pub fn tolerates(&self, seat: &Seat) -> bool {
+        seat.is_accepted
+            || seat.has_failed()
+                && (seat.entry.part == Part::Excused
+                    || !self.is_paused && self.has_budget_for(seat))
+    }
+
+    /// A member outside a change keeps only to a budget that is written.
+    fn has_budget_for(&self, seat: &Seat) -> bool {
+        self.has_written_budget || seat.entry.part != Part::None
+    }
+
+    /// Whether it holds what comes after any of its members.
+    pub fn holds_successors(&self) -> bool {
+        !self.seats.is_empty()
+            && self.change.is_some()
+            && (self.is_paused || !matches!(self.gate, Gate::Open { .. } | Gate::Passed))
+    }
+
+    pub fn state(&self) -> RolloutState {
+        let is_at_work = |seat: &Seat| seat.entry.since.is_some() && !self.tolerates(seat);
+        match &self.gate {
+            _ if self.seats.is_empty() => RolloutState::Released,
+            _ if self.stop.as_ref().is_some_and(|stop| stop.is_pause()) => RolloutState::Paused,
+            Gate::AwaitingApproval(_) => RolloutState::AwaitingApproval,
+            Gate::Soaking(_) => RolloutState::Soaking,
+            _ if self.change.is_some() || self.seats.iter().any(is_at_work) => {
+                RolloutState::Waiting
+            }
+            _ => RolloutState::Released,
+        }
+    }
+
+    /// The token that it waits for.
+    pub fn token(&self) -> Option<&str> {
+        match (&self.stop, &self.gate) {
+            (Some(stop), _) => stop.pending_token(),
+            (None, Gate::AwaitingApproval(token)) => Some(token),
+            (None, _) => None,
+        }
+    }
+
+    /// From 1, while the stages are not over.
+    pub fn stage_number(&self) -> Option<usize> {
+        (self.change.is_some() && self.gate != Gate::Passed).then_some(self.stage + 1)
+    }
+
+    pub fn to_ledger(&self) -> GroupLedger {
+        let known = self.seats.iter().filter(|seat| seat.entry.goal().is_some());
+        let present = known.map(|seat| (seat.member.key.clone(), seat.entry.clone()));
+        GroupLedger {
+            starts: self.starts,
+            change: self.change.clone(),
+            stage: self.stage_number(),
+            token: self.token().map(str::to_owned),
+            members: present.chain(self.dropped.clone()).collect(),
+        }
+    }
+}

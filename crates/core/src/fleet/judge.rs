@@ -1,0 +1,154 @@
+//! Judges the XRs, as the members of the Fleet's group.
+
+use rollout_base::{fault::Fault, limits::FLEET_BATCH};
+use rollout_wire::{Resource, Text, short_hash};
+
+use super::{
+    fetch::Found,
+    inspect::{Inspection, Sight},
+    tenant::{Pin, Tenant},
+};
+use crate::{
+    assess::{self, Assessment, Health, LastUpdate, Tenancy, Tests, Tracked, seed},
+    call::Call,
+    input::Fleet,
+    kube::{
+        health::{by_ready_condition, require},
+        ledger::{Entry, Part},
+        names,
+        record::{Admission, Progress},
+        reports::Reports,
+    },
+    render::{Allowance, Body, Composed, Roster},
+};
+
+/// A revision's name as the ledger has it, which must be short for 10,000 XRs to fit.
+pub fn short_name(fleet: &Fleet, revision: &str) -> Text {
+    let suffix = revision
+        .strip_prefix(&*fleet.composition)
+        .and_then(|it| it.strip_prefix('-'))
+        .unwrap_or(revision);
+    if suffix.len() <= 24 { suffix.into() } else { short_hash(&[suffix], 16).into() }
+}
+
+pub fn assess<'a, 't>(
+    call: &mut Call<'a>,
+    fleet: &Fleet,
+    members: &[(&'t Tenant, Entry)],
+    found: &Found,
+    inspection: &Inspection,
+) -> Result<(Roster<'t>, Assessment<'a>), Fault> {
+    let pacing = call.input.groups.first().and_then(|group| group.pacing.as_ref());
+    let pacing = pacing.ok_or_else(|| Fault::new("pacing", "is missing"))?;
+    let target = short_name(fleet, &found.target.meta("name"));
+    let started = call
+        .memory
+        .ledger
+        .groups
+        .get(&fleet.composition)
+        .map(|it| it.change.as_ref().map_or(0, |it| it.started));
+    let (mut resources, mut judged, mut tenancies) = (Vec::new(), Vec::new(), Vec::new());
+    for (tenant, entry) in members {
+        let is_movable = matches!(tenant.pin, Pin::Ours) && !found.is_target_invalid();
+        let resource = Composed {
+            live: Some(tenant.xr.object),
+            revision: Some(target.clone()),
+            waits_its_turn: true,
+            body: if is_movable { Body::Whole } else { Body::Unfetched },
+            ..Composed::new(tenant.key.clone(), Some(Resource::default()))
+        };
+        let tests = Tests { pacings: vec![pacing], is_touched: entry.part.is_touched() };
+        let sight = inspection.sights.get(&tenant.key);
+        let mut tracked = judge(call, fleet, (tenant, entry), &resource, sight, &tests)?;
+        tracked.is_no_evidence =
+            sight.is_some_and(|it| it.overruled.is_some() && it.overruled >= started);
+        let is_suspended =
+            assess::is_suspension(tenant.xr.object.annotation(names::SUSPEND).as_deref());
+        tenancies.push(match tenant.pin {
+            Pin::Automatic(_) if entry.goal().is_none() && started.is_some() => Tenancy::New,
+            _ if !tests.is_touched && (is_suspended || tracked.health != Health::Settled) => {
+                Tenancy::Troubled
+            }
+            _ => Tenancy::Ordinary,
+        });
+        resources.push(resource);
+        judged.push(tracked);
+    }
+
+    let roster = Roster::of_one_group(resources);
+    let allowance = Allowance::new(pacing, call)?.at_most(FLEET_BATCH);
+    let mut assessment = assess::of_one_group(call, &roster, judged, allowance)?;
+    for group in &mut assessment.groups {
+        group.members.iter_mut().zip(&tenancies).for_each(|(member, it)| member.tenancy = *it);
+        group.seen_since = started.map_or(0, |_| inspection.seen_since);
+        if started.is_none() {
+            let former = |(tenant, _): &(&Tenant, Entry)| {
+                let (mark, admission) = (&tenant.mark, tenant.mark.admission.clone()?);
+                let base =
+                    admission.base.as_deref().map(|base| short_name(fleet, base).to_string());
+                let admission = Admission { base, ..admission };
+                Some(seed::Former {
+                    admission,
+                    has_settled: mark.has_settled(),
+                    has_passed: mark.passed,
+                    is_trusted: false,
+                })
+            };
+            let formers: Vec<_> = members.iter().map(former).collect();
+            group.seed = Some(seed::of_group(group, &call.memory.ledger, &formers, false));
+        }
+    }
+    Ok((roster, assessment))
+}
+
+fn judge(
+    call: &mut Call,
+    fleet: &Fleet,
+    (tenant, entry): (&Tenant, &Entry),
+    resource: &Composed,
+    sight: Option<&Sight>,
+    tests: &Tests,
+) -> Result<Tracked, Fault> {
+    let xr = tenant.xr.object;
+    let revision = tenant.revision().map(|name| short_name(fleet, &name)).or(entry.target.clone());
+    // A claim's XR gets the revision at a generation that can't be foreseen, so it must report on
+    // its latest.
+    let progress = entry.since.map(|landed| Progress {
+        generation: u32::MAX,
+        landed,
+        settled: None,
+        passed: false,
+    });
+    let last = LastUpdate { revision, record: None, progress };
+    let readiness = require(tenant.has_landed(), "").and_then(|()| by_ready_condition(xr));
+    let mut tracked = assess::judge_since(call, resource, last, readiness, tests)?;
+    let awaits_look = entry.since.is_some() && entry.is_forward() && sight.is_none();
+    let (health, why) = match sight.map(|it| (&it.failed, &it.pending)) {
+        _ if tenant.revision().is_none() => (
+            Health::Failed,
+            "paused, or pinned by someone else, before its move had proved good".to_owned(),
+        ),
+        _ if entry.since.is_none() && !entry.part.is_touched() => return Ok(tracked),
+        // A failure is of the revision that it is leaving.
+        _ if !tenant.has_landed() => {
+            (Health::Starting, "has not got its claim's revision".to_owned())
+        }
+        _ if entry.part == Part::Excused => {
+            let reports = Reports::read(xr);
+            let is_reconciled = reports.synced_generation >= reports.generation;
+            (
+                if is_reconciled { Health::Settled } else { Health::Arriving },
+                "has not reported on its new spec".to_owned(),
+            )
+        }
+        Some((Some(failed), _)) => (Health::Failed, format!("its {failed} reports a failure")),
+        _ if tracked.health != Health::Settled => return Ok(tracked),
+        Some((_, Some(pending))) => {
+            (Health::Arriving, format!("its {pending} has yet to report on its spec"))
+        }
+        _ if awaits_look => (Health::Arriving, "its resources have yet to be looked at".to_owned()),
+        _ => return Ok(tracked),
+    };
+    (tracked.health, tracked.why) = (health, Some(why.into()));
+    Ok(tracked)
+}

@@ -1,0 +1,252 @@
+//! Where an XR's rollouts stand, or a Fleet's. It is a stored format (docs/formats.md).
+//!
+//! It holds keys, revisions and times, and never a body or a value.
+
+use std::collections::BTreeMap;
+
+use rollout_base::limits;
+use rollout_wire::{Document, Text, Value};
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
+
+use super::names;
+
+const VERSION: u32 = 1;
+const CONTENT: [&str; 2] = ["data", "ledger"];
+/// The type of a ledger that has no namespace.
+pub const CLUSTER_SCOPED: (&str, &str) =
+    ("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig");
+
+/// Times are in Unix seconds.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ledger {
+    /// By name, after the step's `conditionPrefix` and a slash if it has one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub groups: BTreeMap<Text, GroupLedger>,
+    /// By key, the revision at which a person has accepted that a resource is unhealthy.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub accepted: BTreeMap<Text, Text>,
+    /// By key, the updates of ordered resources that the API server seems to refuse.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub refused: BTreeMap<Text, Refusal>,
+    /// When a token last overruled a failure, or the gates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overruled: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rotation: Option<Rotation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Refusal {
+    pub revision: Text,
+    pub since: i64,
+}
+
+/// How far a Fleet has got in looking at the resources of more XRs than one run can take.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rotation {
+    /// The key at which the next run goes on.
+    pub next: Text,
+    pub started: i64,
+    /// When the last complete round started.
+    pub seen_since: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct GroupLedger {
+    /// How often the stages have started. No token of an earlier time fits again.
+    pub starts: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+    /// From 1, for readers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<usize>,
+    /// The token that the group waits for, for readers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    /// By key. While a change lasts, it keeps those that have been dropped from it.
+    pub members: BTreeMap<Text, Entry>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Change {
+    /// A hash of its targets and its start, which its tokens name.
+    pub id: String,
+    pub started: i64,
+    /// How many members it had at its start. A stage's percentage is of these.
+    pub size: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed: Vec<PassedGate>,
+    /// Since when every member on trial has been healthy or tolerated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steady_since: Option<i64>,
+    /// A token has let it past all its gates.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub forced: bool,
+}
+
+/// It says what the gate asked for, and not which stage it was, so that the stages can be edited.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+pub struct PassedGate {
+    pub members: usize,
+    /// In seconds.
+    pub soak: i64,
+    pub approval: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Entry {
+    /// The revision with which it last finished. A member that joins during a change has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<Text>,
+    /// The revision that the change gives it. It has one only while it is in the change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Text>,
+    #[serde(skip_serializing_if = "Part::is_none")]
+    pub part: Part,
+    /// Since when it has been in flight, or has failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<i64>,
+    /// When its deadline stopped running, because it is an XR that waits at a gate of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<FailureCause>,
+}
+
+/// A member's part in the change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Part {
+    /// It is not in the change.
+    #[default]
+    None,
+    /// It has yet to be admitted.
+    Due,
+    /// It has yet to be admitted, and the change has touched it with an earlier target.
+    Touched,
+    /// It is admitted, and has a gate ahead.
+    Trial,
+    /// It is admitted, and has passed the gate of its stage.
+    Passed,
+    /// It had a gate ahead when the stages started again without it.
+    Carried,
+    /// It is admitted and watched, but takes no room in a stage and proves nothing.
+    Aside,
+    /// It is an XR that was new, or unhealthy before its move, so its health counts for nothing.
+    Excused,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FailureCause {
+    Reported,
+    Deadline,
+}
+
+/// The reason of `Sequenced`, and a Fleet's state. The later ones are the more urgent.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr,
+)]
+pub enum RolloutState {
+    #[default]
+    Released,
+    Waiting,
+    Soaking,
+    AwaitingApproval,
+    Suspended,
+    Paused,
+}
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    v: u32,
+    #[serde(flatten)]
+    ledger: &'a Ledger,
+}
+
+/// Why a live ledger gives no permission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Defect {
+    Missing,
+    Terminating,
+    Corrupt,
+    Newer,
+}
+
+impl Part {
+    #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+    fn is_none(&self) -> bool {
+        *self == Self::None
+    }
+
+    pub fn is_due(self) -> bool {
+        matches!(self, Self::Due | Self::Touched)
+    }
+
+    pub fn is_admitted(self) -> bool {
+        self != Self::None && !self.is_due()
+    }
+
+    /// Whether the change has sent it a revision that may be to blame for its health.
+    pub fn is_touched(self) -> bool {
+        !matches!(self, Self::None | Self::Due | Self::Excused)
+    }
+}
+
+impl Entry {
+    pub fn at_rest(base: Text) -> Self {
+        Self { base: Some(base), ..Self::default() }
+    }
+
+    /// The revision that it is meant to have.
+    pub fn goal(&self) -> Option<&Text> {
+        self.target.as_ref().or(self.base.as_ref())
+    }
+
+    /// Whether the change takes it away from its base, and so through the stages.
+    pub fn is_forward(&self) -> bool {
+        self.target.is_some() && self.target != self.base
+    }
+}
+
+impl Ledger {
+    pub fn read(object: &Document) -> Result<Self, Defect> {
+        #[derive(Deserialize)]
+        struct Version {
+            v: u32,
+        }
+        let text = object.str(&CONTENT);
+        match serde_json::from_str(text).map_err(|_| Defect::Corrupt)? {
+            Version { v: VERSION } => serde_json::from_str(text).map_err(|_| Defect::Corrupt),
+            Version { v } => Err(if v > VERSION { Defect::Newer } else { Defect::Corrupt }),
+        }
+    }
+
+    /// Whether there is nothing to remember, so that the object can go.
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty() && self.accepted.is_empty() && self.refused.is_empty()
+    }
+
+    /// The `data` of its object.
+    pub fn to_data(&self) -> Result<Value, String> {
+        let text = serde_json::to_string(&Versioned { v: VERSION, ledger: self })
+            .map_err(rollout_base::fault::text)?;
+        if text.len() > limits::LEDGER_BYTES {
+            return Err(format!(
+                "it would be over the limit of {} bytes; use fewer members, or shorter keys",
+                limits::LEDGER_BYTES
+            ));
+        }
+        Ok(Document::of([(CONTENT[1], text.into())]).into())
+    }
+}
+
+pub fn labels(state: RolloutState) -> [(&'static str, Text); 2] {
+    [(names::LEDGER, format!("v{VERSION}").into()), (names::STATE, Text::from_static(state.into()))]
+}
