@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 
 use rollout_core::kube::names::RESERVED_CONDITIONS as RESERVED;
 use rollout_wire::{
-    Resource, State, Text, Value,
+    Resource, Text, Value,
     proto::{Condition, Ready, Status},
 };
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
-use super::{Cluster, object::ApplyError};
+use super::{Cluster, Reconciled, object::ApplyError};
+
+const UNSYNCED: &str = "Unsynced resources: ";
 
 impl Cluster {
     /// Returns whether the status changed.
     pub(super) fn write_status(
         &mut self,
-        desired: &State,
+        Reconciled { desired, refused, .. }: &Reconciled,
         reported: &[Condition],
     ) -> Result<bool, ApplyError> {
         let is_ready = match desired.composite.as_ref().map(Resource::ready) {
@@ -26,6 +28,14 @@ impl Cluster {
         let mut conditions = self.conditions();
         let ready = json!({"type": "Ready", "status": if is_ready { "True" } else { "False" }});
         conditions.insert("Ready".into(), (&ready).into());
+        // Crossplane always writes this. Here an XR has it only from its first refusal on.
+        let was_unsynced = self
+            .xr
+            .condition("Synced")
+            .is_some_and(|old| old.field("message").starts_with(UNSYNCED));
+        if was_unsynced || !refused.is_empty() {
+            conditions.insert("Synced".into(), (&synced(refused)).into());
+        }
 
         // A field that is not sent again is removed. What others own of the status stays.
         let before = self.xr.to_json()?;
@@ -80,4 +90,18 @@ impl Cluster {
         }
         Ok(self.xr.set(&["status", "conditions"], conditions.into_values().collect::<Vec<_>>())?)
     }
+}
+
+/// Crossplane names at most three of the refused keys.
+fn synced(refused: &[Text]) -> Json {
+    let mut keys: Vec<&str> = refused.iter().map(|key| &**key).collect();
+    keys.sort_unstable();
+    let named = match keys[..] {
+        [] => return json!({"type": "Synced", "status": "True", "reason": "ReconcileSuccess"}),
+        [_] | [_, _] => keys.join(", "),
+        [a, b, c] => format!("{a}, {b}, and {c}"),
+        [a, b, c, ..] => format!("{a}, {b}, {c}, and {} more", keys.len() - 3),
+    };
+    let message = format!("{UNSYNCED}{named}");
+    json!({"type": "Synced", "status": "False", "reason": "ReconcileError", "message": message})
 }

@@ -5,6 +5,7 @@
 
 mod apply;
 mod composite;
+mod interruption;
 mod metadata;
 mod naming;
 mod object;
@@ -22,6 +23,7 @@ mod settle;
 mod shortcuts;
 mod store;
 mod usages;
+mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,10 +31,12 @@ use rollout_wire::{Document, Request, Response, Text};
 
 use self::object::Object;
 pub use self::{
+    interruption::Interruption,
     naming::{is_valid_name, xr_uid},
     object::ApplyError,
     reconcile::Reconciled,
     requirements::{Release, UNSTABLE},
+    versions::LEDGER_KEY,
 };
 #[cfg(feature = "mishaps")]
 pub use self::{outsiders::RESOLVER, providers::Act};
@@ -58,6 +62,8 @@ pub struct Cluster {
     pub refusing: BTreeSet<Text>,
     /// The keys whose objects never finish terminating.
     pub undeletable: BTreeSet<Text>,
+    /// Makes the next reconcile that gets to its applies stop halfway through them.
+    pub interruption: Option<Interruption>,
     /// The objects that the XR refers to, by key.
     objects: BTreeMap<Text, Object>,
     /// Those that it no longer refers to: collected and still terminating, or abandoned.
@@ -69,7 +75,7 @@ pub struct Cluster {
     replays: Vec<object::Identity>,
     /// The fields of the XR's status that the pipeline wrote last.
     pub status_fields: Vec<Text>,
-    /// Whether a write may be refused: a delete by a Usage, or an apply by a schema.
+    /// Whether a write may be refused: a delete by a Usage, or an apply by a schema or a version.
     pub has_admission: bool,
     creations: usize,
     reconciles: usize,
@@ -86,6 +92,7 @@ impl Cluster {
             now: START_OF_TIME,
             refusing: BTreeSet::new(),
             undeletable: BTreeSet::new(),
+            interruption: None,
             objects: BTreeMap::new(),
             unreferenced: Vec::new(),
             stale: BTreeMap::new(),

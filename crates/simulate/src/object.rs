@@ -4,7 +4,10 @@ use bytes::Bytes;
 use rollout_wire::{Document, GroupKind, Malformed, Text, Unreadable, Value, WriteError};
 use serde_json::Value as Json;
 
-use super::apply::{Conflict, Managed};
+use super::{
+    apply::{Conflict, Managed},
+    versions::raise_version,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApplyError {
@@ -121,8 +124,11 @@ impl Object {
         if let Some(status) = self.live.get("status") {
             live.set(&["status"], status)?;
         }
-        live.seal();
         let changed = before != managed.object;
+        if changed {
+            raise_version(&mut live)?;
+        }
+        live.seal();
         (self.live, self.applied, self.is_upgraded) = (live, None, false);
         self.is_settled &= !changed;
         Ok(changed)
@@ -154,6 +160,7 @@ impl Object {
         if !self.live.is_being_deleted() {
             self.live.set(&["metadata", "deletionTimestamp"], timestamp(now))?;
             self.live.set(&["metadata", "generation"], Value::Number(self.generation() + 1.0))?;
+            raise_version(&mut self.live)?;
             self.is_settled = false;
         }
         Ok(())

@@ -3,7 +3,7 @@
 use rollout_core::kube::names;
 use serde_json::{Map, Value as Json, json};
 
-use super::{Cluster, providers::PROVIDER};
+use super::{Cluster, object::Object, providers::PROVIDER};
 
 pub const RESOLVER: &str = "managed.crossplane.io/api-simple-reference-resolver";
 
@@ -52,7 +52,9 @@ impl Cluster {
         live.remove(&["status"]).unwrap();
         live.set(&["metadata", "uid"], format!("restored-{}", self.creations)).unwrap();
         live.set(&["metadata", "generation"], 1).unwrap();
-        self.put(key.into(), live);
+        let mut restored = Object::new(live);
+        restored.start_versions(self.creations).unwrap();
+        self.objects.insert(key.into(), restored);
         self.lose_managed_fields(key);
     }
 

@@ -7,6 +7,7 @@ use super::{
     apply::BEFORE_FIRST_APPLY,
     naming,
     object::{ApplyError, Identity, Object},
+    versions::without_version,
 };
 
 pub const MANAGER_PREFIX: &str = "apiextensions.crossplane.io/composed/";
@@ -28,14 +29,16 @@ pub struct Reconciled {
     pub refused: Vec<Text>,
     /// The key whose deletion a Usage refused. Nothing was applied.
     pub blocked_by: Option<Text>,
-    /// A write from a stale cache met a conflict. Nothing was applied.
+    /// A write from a stale cache met a conflict. If it was an apply, the others have landed.
     pub conflicted: bool,
+    /// An [`Interruption`](crate::Interruption) let only some applies land.
+    pub interrupted: bool,
     pub xr_changed: bool,
 }
 
 impl Reconciled {
     pub fn is_aborted(&self) -> bool {
-        self.blocked_by.is_some() || self.conflicted
+        self.blocked_by.is_some() || self.conflicted || self.interrupted
     }
 
     pub fn changed_nothing(&self) -> bool {
@@ -65,7 +68,7 @@ impl Cluster {
         let outcome = self.compose(steps, declared, &mut conditions);
         let written = match &outcome {
             Ok(reconciled) if reconciled.is_aborted() => Ok(false),
-            Ok(reconciled) => self.write_status(&reconciled.desired, &conditions),
+            Ok(reconciled) => self.write_status(reconciled, &conditions),
             Err(_) => self.write_failure(&conditions).map(|()| true),
         };
         let reconciled = outcome?;
@@ -104,7 +107,10 @@ impl Cluster {
         }
         if !outcome.is_aborted() {
             let manager = self.manager();
-            for (key, resource) in &desired.resources {
+            let interruption = self.interruption.take();
+            outcome.interrupted = interruption.is_some();
+            let lands = |key: &Text| interruption.as_ref().is_none_or(|it| it.lets_land(key));
+            for (key, resource) in desired.resources.iter().filter(|(key, _)| lands(key)) {
                 self.apply(&manager, key, resource.body(), &mut outcome)
                     .map_err(|error| format!("cannot apply {key}: {error}"))?;
             }
@@ -195,6 +201,13 @@ impl Cluster {
         wanted: &Document,
         outcome: &mut Reconciled,
     ) -> Result<(), ApplyError> {
+        // Crossplane stops at a conflict, but its order is random: at worst this apply is the last.
+        if self.has_admission && self.objects.get(key).is_some_and(|old| old.is_newer_than(wanted))
+        {
+            outcome.conflicted = true;
+            return Ok(());
+        }
+        let wanted = &without_version(wanted)?;
         let applied = wanted.to_wire();
         if self.objects.get(key).is_some_and(|old| old.has_applied(&applied)) {
             return Ok(());
@@ -220,7 +233,10 @@ impl Cluster {
         } else {
             self.creations += 1;
             let uid = naming::uid(&format!("{key} {}", self.creations));
-            let created = Object::create(manager, &body.to_json()?, &uid, self.now)?;
+            let mut created = Object::create(manager, &body.to_json()?, &uid, self.now)?;
+            if self.has_admission {
+                created.start_versions(self.creations)?;
+            }
             (Object { is_upgraded: true, ..created }, Some(&mut outcome.created))
         };
         let has_new_spec = old.is_none_or(|old| old.generation() < object.generation());
