@@ -18,7 +18,10 @@ use rollout_base::fault::Fault;
 use rollout_wire::{Resource, Text};
 pub use tracking::{Health, LastUpdate, Standing, Tests, Tracked, judge_since};
 
-use self::{order::Order, removal::Removal};
+use self::{
+    order::Order,
+    removal::{Removal, Role},
+};
 use crate::{
     call::Call,
     common::id::{GroupId, ResourceId},
@@ -43,9 +46,9 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let verdicts = readiness::judge_all(call, roster)?;
     retire_replaced(roster, &verdicts);
     let mut resources = facts::gather(call, roster, verdicts)?;
-    let groups = groups::assess(call, rendered, &mut resources)?;
+    let mut groups = groups::assess(call, rendered, &mut resources)?;
     let controls = if call.input.is_tracking() {
-        Controls::read(call, &rendered.roster)
+        Controls::read(call, &rendered.roster, &resources)
     } else {
         Controls::default()
     };
@@ -56,6 +59,16 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
         .order_removals
         .then(|| removal::assess(call, rendered, &order.chains, &resources))
         .transpose()?;
+    for (id, node) in removal
+        .iter()
+        .flat_map(|it| ResourceId::each(&it.nodes))
+        .filter(|(_, it)| it.role == Role::Leaving)
+    {
+        groups
+            .iter_mut()
+            .filter(|it| node.groups.contains(&it.id))
+            .for_each(|it| it.leaving.push(id));
+    }
     let mut assessment = Assessment { resources, groups, controls, order, removal, usages };
     seed::fill(call, &mut assessment)?;
     Ok(assessment)
@@ -74,7 +87,8 @@ pub fn of_one_group<'a>(
         facts.tracked = Some(Box::new(tracked));
     }
     let groups = vec![groups::gather(call, roster, GroupId(0), Some(allowance), &resources)?];
-    let (controls, order) = (Controls::read(call, roster), Order::resolve(call, roster, &[], &[])?);
+    let (controls, order) =
+        (Controls::read(call, roster, &resources), Order::resolve(call, roster, &[], &[])?);
     Ok(Assessment { resources, groups, controls, order, removal: None, usages: Vec::new() })
 }
 

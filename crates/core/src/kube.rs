@@ -15,3 +15,4 @@ pub mod recognize;
 pub mod record;
 pub mod reports;
 pub mod request;
+pub mod sight;

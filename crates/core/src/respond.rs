@@ -9,6 +9,7 @@ mod removals;
 mod rollouts;
 mod send;
 mod sequencer;
+pub mod state;
 mod status;
 mod waiting;
 mod words;
@@ -67,9 +68,14 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     marks::write(call, &mut outcome)?;
     marks::write_order(call, &mut outcome)?;
     let own_conditions = std::mem::take(&mut outcome.summary.xr.conditions);
-    let (next, state) = (std::mem::take(&mut outcome.decisions.ledger), outcome.decisions.state);
+    let next = std::mem::take(&mut outcome.decisions.ledger);
     send::resources(call, outcome, &mut response)?;
-    ledger::write(call, next, state, &mut response)?;
+    ledger::write(
+        call,
+        next,
+        sequenced.as_ref().map(|it| it.state).unwrap_or_default(),
+        &mut response,
+    )?;
     response.desired.composite.iter_mut().for_each(Resource::seal);
     if response.wire_len() > limits::RESPONSE_WARNING_BYTES {
         call.warnings.insert(format!(

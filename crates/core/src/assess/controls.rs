@@ -1,12 +1,17 @@
 //! What steers all of the XR's rollouts: its annotations, and the state of its ledger.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem;
 use rollout_base::fault::quote;
 use rollout_wire::{Document, Text};
 
-use crate::{call::Call, kube::names, render::Roster};
+use super::{Facts, Health};
+use crate::{
+    call::Call,
+    kube::{ledger::Ledger, names},
+    render::Roster,
+};
 
 /// The digits of the hash that ends a token.
 pub const TOKEN_DIGITS: usize = 10;
@@ -15,6 +20,8 @@ pub const TOKEN_DIGITS: usize = 10;
 pub struct Controls {
     pub is_suspended: bool,
     pub approvals: BTreeSet<Text>,
+    /// By key, the revision at which a person has accepted that a resource is unhealthy.
+    pub accepted: BTreeMap<Text, Text>,
     /// Keeps a token from approving the same change to another XR.
     pub salt: Text,
     /// The ledger was read whole, and is not being deleted.
@@ -24,7 +31,7 @@ pub struct Controls {
 }
 
 impl Controls {
-    pub fn read(call: &mut Call, roster: &Roster) -> Self {
+    pub fn read(call: &mut Call, roster: &Roster, facts: &[Facts]) -> Self {
         let subject = call.subject();
         let suspend = call.xr.annotation(names::SUSPEND).unwrap_or_default();
         if !matches!(&*suspend, "" | "true" | "false") {
@@ -53,6 +60,7 @@ impl Controls {
         Self {
             is_suspended: is_suspension(Some(&suspend)),
             approvals,
+            accepted: still_accepted(&call.memory.ledger, roster, facts),
             salt: call.step_id(),
             is_ledger_sound: call.memory.defect.is_none(),
             has_refusals: call.xr.condition("Synced").is_some_and(|it| it.is_false()),
@@ -62,6 +70,32 @@ impl Controls {
     pub fn has(&self, token: &str) -> bool {
         self.approvals.contains(token)
     }
+
+    /// Whether it is accepted at its wanted revision.
+    pub fn accepts(&self, facts: &Facts) -> bool {
+        let wanted = facts.tracked.as_ref().and_then(|tracked| tracked.wanted_revision.as_ref());
+        wanted.is_some() && self.accepted.get(&facts.key) == wanted
+    }
+}
+
+/// An acceptance lasts until the resource is healthy at that revision, or gets another.
+fn still_accepted(ledger: &Ledger, roster: &Roster, facts: &[Facts]) -> BTreeMap<Text, Text> {
+    let lasts = |(key, revision): &(&Text, &Text)| match roster
+        .find(key)
+        .and_then(|id| facts[id].tracked.as_deref())
+    {
+        Some(it) if it.live_revision.clone().unwrap_or_default() == **revision => {
+            it.health != Health::Settled
+        }
+        Some(it) => it.wanted_revision.as_ref().is_none_or(|wanted| wanted == *revision),
+        None => ledger.groups.values().any(|group| group.members.contains_key(*key)),
+    };
+    ledger
+        .accepted
+        .iter()
+        .filter(lasts)
+        .map(|(key, revision)| (key.clone(), revision.clone()))
+        .collect()
 }
 
 /// Whether a value of the annotation suspends. One that is mistyped does.

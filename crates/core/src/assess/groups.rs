@@ -23,7 +23,7 @@ pub struct PacedGroup {
     /// `None` while an expression in the limits fails. No member can be sent then.
     pub allowance: Option<Allowance>,
     pub members: Vec<Member>,
-    /// The live resources that it selects, and that are no longer wanted.
+    /// Its live members that are no longer wanted.
     pub leaving: Vec<ResourceId>,
     /// What to start from, if the ledger doesn't know the group.
     pub seed: Option<GroupLedger>,

@@ -10,7 +10,9 @@ use super::{Assessment, Member, PacedGroup, Standing, Tenancy};
 use crate::{
     call::Call,
     common::id::ResourceId,
+    input::Fleet,
     kube::{
+        fleet_mark::FleetMark,
         ledger::{Change, Entry, GroupLedger, Ledger, Part},
         record::Admission,
     },
@@ -23,6 +25,19 @@ pub struct Former {
     pub has_passed: bool,
     /// An XR's author can forge a mark, which therefore spares nobody a gate.
     pub is_trusted: bool,
+}
+
+impl Former {
+    pub fn of(mark: &FleetMark, fleet: &Fleet) -> Option<Self> {
+        let mut admission = mark.admission.clone()?;
+        admission.base = admission.base.map(|base| fleet.short_name(&base).to_string());
+        Some(Self {
+            admission,
+            has_settled: mark.has_settled(),
+            has_passed: mark.passed,
+            is_trusted: false,
+        })
+    }
 }
 
 pub fn fill(call: &Call, assessment: &mut Assessment) -> Result<(), Fault> {
@@ -100,7 +115,7 @@ fn renamed(members: &[Member], ledger: &Ledger) -> Option<GroupLedger> {
     };
     let source = ledger.groups.values().max_by_key(shared).filter(|it| shared(it) > 0)?;
     let mut entries = source.members.clone();
-    for entry in entries.values_mut().filter(|it| matches!(it.part, Part::Trial | Part::Passed)) {
+    for entry in entries.values_mut().filter(|it| it.part.is_staged()) {
         entry.part = Part::Carried;
     }
     Some(GroupLedger { starts: source.starts, members: entries, ..GroupLedger::default() })

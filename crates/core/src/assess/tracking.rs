@@ -8,7 +8,7 @@ use rollout_wire::{Document, Text, Value};
 
 use crate::{
     call::Call,
-    input::Pacing,
+    input::{DEFAULT_DEADLINE, Pacing},
     kube::{
         effect,
         health::Verdict,
@@ -39,6 +39,8 @@ pub struct Tracked {
     pub failures: Vec<String>,
     /// When its health last changed. Known only where a clock may depend on it.
     pub steady_since: Option<i64>,
+    /// When it fails unless it settles, if it is in no paced group.
+    pub deadline: Option<i64>,
     /// When it will have been healthy for `settleTime`.
     pub settles_at: Option<i64>,
     /// Its controller is paused, and the wanted body would not resume it.
@@ -106,6 +108,10 @@ impl Tracked {
     pub fn has_arrived(&self) -> bool {
         self.standing == Standing::Current && self.health.has_arrived()
     }
+
+    pub fn is_late(&self, now: i64) -> bool {
+        self.deadline.is_some_and(|deadline| deadline <= now)
+    }
 }
 
 /// What the resource's paced groups ask of it. All of them must agree that it has settled.
@@ -154,6 +160,20 @@ pub fn judge(
         (tracked.standing, tracked.is_remarked) = (Standing::Current, true);
         (tracked.record, tracked.progress) = (None, None);
     }
+    let since = match tracked.standing {
+        _ if !tests.pacings.is_empty() || tracked.is_at_own_gate => None,
+        Standing::Current => {
+            tracked.progress.filter(|_| tracked.health.is_in_flight()).map(|it| it.landed)
+        }
+        _ => call
+            .memory
+            .ledger
+            .refused
+            .get(&resource.key)
+            .filter(|it| Some(&it.revision) == resource.revision.as_ref())
+            .map(|it| it.since),
+    };
+    tracked.deadline = since.map(|since| since.saturating_add(DEFAULT_DEADLINE));
     Ok(tracked)
 }
 

@@ -3,7 +3,6 @@
 use crate::{
     assess::{Facts, Obstacle},
     common::id::{GroupId, ResourceId, SetId},
-    kube::ledger::RolloutState,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,34 +83,6 @@ pub enum Reason {
     Suspended,
     /// Its own controller is paused.
     ReconcilePaused,
-}
-
-impl Reason {
-    /// What a wait for this reason makes of the rollout as a whole. Its groups may know worse.
-    pub fn state(self) -> RolloutState {
-        match self {
-            Self::Suspended => RolloutState::Suspended,
-            // Another step reports these, or nothing waits for them.
-            Self::EarlierStep | Self::Obstructed(Obstacle::EarlierStep | Obstacle::Replay) => {
-                RolloutState::Released
-            }
-            Self::After(_)
-            | Self::UsedBy(_)
-            | Self::OldObject(_)
-            | Self::Unanswered
-            | Self::Unnoted
-            | Self::Uncomputed
-            | Self::Obstructed(Obstacle::Usages | Obstacle::Unadopted)
-            | Self::Unfetched
-            | Self::Replacement
-            | Self::Capacity(_)
-            | Self::Paused(_)
-            | Self::Stage(_)
-            | Self::Location(_)
-            | Self::Unrecorded
-            | Self::ReconcilePaused => RolloutState::Waiting,
-        }
-    }
 }
 
 /// What is at the root of a wait for one's turn.

@@ -10,13 +10,11 @@ use crate::{
         id::{ResourceId, SetId},
         natural::natural_order,
     },
-    kube::ledger::Ledger,
 };
 
 pub fn gate(
     assessment: &Assessment,
     rollouts: &[Rollout],
-    ledger: &Ledger,
     skips_gates: &[bool],
     decisions: &mut [Decision],
     budget: &Budget,
@@ -39,7 +37,7 @@ pub fn gate(
         holds_creations[seat.member.id] |= !is_done;
     }
     for (id, facts) in ResourceId::each(resources) {
-        let is_accepted = is_accepted(facts, ledger);
+        let is_accepted = assessment.controls.accepts(facts);
         holds_updates[id] = facts.is_gated_earlier || holds_updates[id] && !is_accepted;
         holds_creations[id] =
             facts.is_gated_earlier || (holds_creations[id] || !facts.is_available) && !is_accepted;
@@ -52,12 +50,6 @@ pub fn gate(
     holding.try_for_each(|rollout| {
         hold_after_group(assessment, rollout, skips_gates, decisions, budget)
     })
-}
-
-/// Whether a person has accepted that it is not healthy at its wanted revision.
-pub fn is_accepted(facts: &Facts, ledger: &Ledger) -> bool {
-    let wanted = facts.tracked.as_ref().and_then(|tracked| tracked.wanted_revision.as_ref());
-    wanted.is_some() && ledger.accepted.get(&facts.key) == wanted
 }
 
 /// For each resource, whether it is to be rolled back, or comes before one that is. Empty if there

@@ -20,8 +20,17 @@ use super::stops::Stop;
 use crate::{
     assess::{Controls, Health, Member, PacedGroup},
     common::id::{GroupId, ResourceId},
-    kube::ledger::{Change, Entry, GroupLedger, Ledger, Part, RolloutState},
+    kube::ledger::{Change, Entry, GroupLedger, Ledger, Part},
+    render::Allowance,
 };
+
+/// What a group's rules are applied under.
+struct Terms<'a> {
+    group: &'a PacedGroup,
+    allowance: &'a Allowance,
+    controls: &'a Controls,
+    now: i64,
+}
 
 /// A member, with what the ledger says of it.
 pub struct Seat {
@@ -32,6 +41,7 @@ pub struct Seat {
     pub is_unrecorded: bool,
 }
 
+#[derive(Default)]
 pub struct Rollout {
     pub group: GroupId,
     /// In the order of the group's members.
@@ -109,27 +119,22 @@ pub fn survey(group: &PacedGroup, ledger: &Ledger, controls: &Controls, now: i64
         .filter(|it| it.live.is_some() || it.wanted.is_some())
         .map(seat)
         .collect();
+    let has_permission = controls.is_ledger_sound && read.is_some();
     let mut rollout = Rollout {
         group: group.id,
         seats,
         dropped,
-        dropped_failures: Vec::new(),
         change,
         starts,
-        stage: 0,
-        gate: Gate::Settling,
-        is_paused: false,
-        has_written_budget: group.allowance.as_ref().is_some_and(|it| it.has_written_budget()),
-        has_permission: controls.is_ledger_sound && read.is_some(),
-        started: Vec::new(),
-        stop: None,
-        next_deadline: None,
+        has_permission,
+        ..Rollout::default()
     };
     // Without its limits nothing can be judged, so the group stays as it was.
     if let Some(allowance) = &group.allowance {
-        rollout.follow_targets(allowance, controls, now);
-        rollout.follow_flights(allowance, &ledger.accepted, now);
-        rollout.find_gate(group, allowance, controls, now);
+        let terms = &Terms { group, allowance, controls, now };
+        rollout.follow_targets(terms);
+        rollout.follow_flights(terms);
+        rollout.find_gate(terms);
         rollout.try_to_finish();
     }
     rollout
@@ -156,18 +161,9 @@ impl Rollout {
             && (self.is_paused || !matches!(self.gate, Gate::Open { .. } | Gate::Passed))
     }
 
-    pub fn state(&self) -> RolloutState {
-        let is_at_work = |seat: &Seat| seat.entry.since.is_some() && !self.tolerates(seat);
-        match &self.gate {
-            _ if self.seats.is_empty() => RolloutState::Released,
-            _ if self.stop.as_ref().is_some_and(|stop| stop.is_pause()) => RolloutState::Paused,
-            Gate::AwaitingApproval(_) => RolloutState::AwaitingApproval,
-            Gate::Soaking(_) => RolloutState::Soaking,
-            _ if self.change.is_some() || self.seats.iter().any(is_at_work) => {
-                RolloutState::Waiting
-            }
-            _ => RolloutState::Released,
-        }
+    /// Whether this call has taken the emergency token.
+    pub fn is_being_forced(&self) -> bool {
+        self.gate == Gate::Recording && self.change.as_ref().is_some_and(|change| change.forced)
     }
 
     /// The token that it waits for.

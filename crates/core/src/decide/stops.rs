@@ -6,9 +6,8 @@ use rollout_wire::{Text, short_hash};
 
 use super::{Action, Blocker, Decision, Reason, Rollout};
 use crate::{
-    assess::{Assessment, Controls, Health, Standing, TOKEN_DIGITS, Tracked},
+    assess::{Assessment, Controls, Standing, TOKEN_DIGITS, Tracked},
     common::id::ResourceId,
-    input::DEFAULT_DEADLINE,
     kube::ledger::{Ledger, Refusal},
 };
 
@@ -54,56 +53,30 @@ pub fn token(name: &str, purpose: &str, parts: &[&str]) -> String {
     format!("{}-{purpose}-{hash}", name.chars().take(40).map(plain).collect::<String>())
 }
 
-/// The deadlines of the resources whose updates are ordered, but that are in no paced group.
-#[derive(Default)]
-pub struct Deadlines {
-    pub by_resource: BTreeMap<ResourceId, i64>,
-    pub refused: BTreeMap<Text, Refusal>,
-}
-
-impl Deadlines {
-    pub fn find(
-        assessment: &Assessment,
-        ledger: &Ledger,
-        decisions: &[Decision],
-        now: i64,
-    ) -> Self {
-        let mut found = Self::default();
-        for (id, tracked) in assessment.unpaced() {
-            let (key, revision) = (
-                &assessment.resources[id].key,
-                tracked.wanted_revision.clone().unwrap_or_default(),
-            );
-            let since = match decisions[id] {
-                Decision::InSync if tracked.health.is_in_flight() && !tracked.is_at_own_gate => {
-                    tracked.progress.map(|it| it.landed)
-                }
-                // A write that never lands leaves no time on the resource.
-                Decision::Go(Action::Update) if assessment.order.of_updates().leads_on(id) => {
-                    let noted = ledger.refused.get(key).filter(|it| it.revision == revision);
-                    let since = noted
-                        .map(|it| it.since)
-                        .or(assessment.controls.has_refusals.then_some(now));
-                    found
-                        .refused
-                        .extend(since.map(|since| (key.clone(), Refusal { revision, since })));
-                    since
-                }
-                _ => None,
-            };
-            found
-                .by_resource
-                .extend(since.map(|since| (id, since.saturating_add(DEFAULT_DEADLINE))));
-        }
-        found
-    }
+/// The ordered updates that the API server seems to refuse. Such a write leaves no time on the
+/// resource, so the ledger keeps that.
+pub fn refusals(
+    assessment: &Assessment,
+    ledger: &Ledger,
+    decisions: &[Decision],
+    now: i64,
+) -> BTreeMap<Text, Refusal> {
+    let refusal = |(id, tracked): (ResourceId, &Tracked)| {
+        let (key, revision) = (&assessment.resources[id].key, tracked.wanted_revision.clone()?);
+        let noted = ledger.refused.get(key).filter(|it| it.revision == revision).cloned();
+        let new = assessment.controls.has_refusals.then_some(Refusal { revision, since: now });
+        Some((
+            key.clone(),
+            noted.or(new).filter(|_| decisions[id] == Decision::Go(Action::Update))?,
+        ))
+    };
+    assessment.unpaced().filter_map(refusal).collect()
 }
 
 /// The failed resources that a rule makes others wait for.
 pub fn of_order(
     assessment: &Assessment,
     rollouts: &[Rollout],
-    deadlines: &Deadlines,
     decisions: &[Decision],
     now: i64,
 ) -> Option<Stop> {
@@ -124,52 +97,15 @@ pub fn of_order(
         .collect();
     let (mut members, mut occasion) = (Vec::new(), 0);
     for id in blockers {
-        let (facts, is_late) = (
-            &assessment.resources[id],
-            deadlines.by_resource.get(&id).is_some_and(|end| *end <= now),
-        );
+        let facts = &assessment.resources[id];
         let Some(tracked) = facts.in_turn().filter(|_| !named.contains(&facts.key)) else {
             continue;
         };
-        if is_late
-            || failed.contains(&id)
-            || tracked.standing == Standing::Current && tracked.health.is_failure()
-        {
+        let reports_failure = tracked.standing == Standing::Current && tracked.health.is_failure();
+        if reports_failure || tracked.is_late(now) || failed.contains(&id) {
             members.push((facts.key.clone(), tracked.wanted_revision.clone().unwrap_or_default()));
             occasion = tracked.progress.map_or(occasion, |it| it.landed.max(occasion));
         }
     }
     Stop::new("order", &occasion.to_string(), members, true, &assessment.controls)
-}
-
-/// An acceptance lasts until the resource is healthy at that revision, or gets another.
-pub fn still_accepted(
-    assessment: &Assessment,
-    rollouts: &[Rollout],
-    ledger: &Ledger,
-) -> BTreeMap<Text, Text> {
-    let is_open = |tracked: &Tracked, revision: &Text| {
-        if tracked.live_revision.as_ref() == Some(revision) {
-            tracked.health != Health::Settled
-        } else {
-            tracked
-                .wanted_revision
-                .as_ref()
-                .map_or(tracked.live_revision.is_none(), |it| it == revision)
-                || revision.is_empty() && tracked.live_revision.is_none()
-        }
-    };
-    let lasts = |(key, revision): &(&Text, &Text)| {
-        let found = assessment.resources.binary_search_by(|facts| facts.key.cmp(key));
-        match found.ok().and_then(|at| assessment.resources[at].tracked.as_deref()) {
-            Some(tracked) => is_open(tracked, revision),
-            None => rollouts.iter().any(|rollout| rollout.dropped.contains_key(*key)),
-        }
-    };
-    ledger
-        .accepted
-        .iter()
-        .filter(lasts)
-        .map(|(key, revision)| (key.clone(), revision.clone()))
-        .collect()
 }

@@ -1,36 +1,21 @@
 //! Looks at the composed resources of the XRs that a change has moved. An XR stays Ready and Synced
 //! when a provider refuses a change to one of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use rollout_base::{
-    fault::{Fault, clip},
-    limits::FLEET_LOOKUPS,
-};
+use rollout_base::{fault::Fault, limits::FLEET_LOOKUPS};
 use rollout_wire::{Document, Text};
 
 use super::tenant::Tenant;
 use crate::{
     call::Call,
     kube::{
-        ledger::{Entry, Ledger, Rotation},
+        ledger::{Entry, Rotation},
         names,
         query::{Purpose, Query},
-        recognize::is_owned_by,
-        reports::Reports,
+        sight::{Sight, references},
     },
 };
-
-/// What an XR's resources show.
-#[derive(Default)]
-pub struct Sight {
-    /// The first that reports a failure.
-    pub failed: Option<String>,
-    /// The first that is missing, or has yet to report on its spec.
-    pub pending: Option<String>,
-    /// When a token last overruled a stop in the XR's own rollout.
-    pub overruled: Option<i64>,
-}
 
 pub struct Inspection {
     pub sights: BTreeMap<Text, Sight>,
@@ -76,10 +61,7 @@ pub fn run(call: &mut Call, moved: &[(&Tenant, Entry)]) -> Result<Option<Inspect
 /// A look-up of a kind that doesn't exist fails the Operation. Crossplane has applied every kind that
 /// such an XR refers to.
 fn is_fit(tenant: &Tenant) -> bool {
-    let reports = Reports::read(tenant.xr.object);
-    tenant.has_landed()
-        && tenant.xr.object.condition_is_true("Synced")
-        && reports.synced_generation >= reports.generation
+    tenant.is_reconciled() && tenant.xr.object.condition_is_true("Synced")
 }
 
 /// As many as the limit allows and at least one, and the key of the next.
@@ -88,7 +70,7 @@ fn within_limit<'t>(
 ) -> (Vec<&'t Tenant<'t>>, Option<Text>) {
     let (mut taken, mut lookups) = (Vec::new(), 0);
     for tenant in tenants {
-        lookups += references(tenant).len().max(1);
+        lookups += references(&tenant.xr.machinery).len().max(1);
         if lookups > FLEET_LOOKUPS && !taken.is_empty() {
             return (taken, Some(tenant.key.clone()));
         }
@@ -97,26 +79,13 @@ fn within_limit<'t>(
     (taken, None)
 }
 
-/// The names of its resources, by `apiVersion` and `kind`. A Secret has no status to look at.
-fn references(tenant: &Tenant) -> BTreeMap<(Text, Text), BTreeSet<Text>> {
-    let mut by_kind: BTreeMap<_, BTreeSet<Text>> = BTreeMap::new();
-    for reference in tenant
-        .xr
-        .machinery
-        .list(&["resourceRefs"])
-        .maps()
-        .filter(|it| !it.group_kind().is("", "Secret"))
-    {
-        by_kind.entry(reference.type_meta()).or_default().extend(reference.text(&["name"]));
-    }
-    by_kind
-}
-
 fn look_at(call: &mut Call, tenant: &Tenant) -> Result<Option<Sight>, Fault> {
     let (xr, mut sight, mut is_answered) = (tenant.xr.object, Sight::default(), true);
     // The resources of a nested XR have the label of the outermost one.
     let label = xr.label(names::COMPOSITE).unwrap_or_else(|| xr.meta("name"));
-    for ((api_version, kind), mut unseen) in references(tenant).into_iter().take(FLEET_LOOKUPS) {
+    for ((api_version, kind), names) in
+        references(&tenant.xr.machinery).into_iter().take(FLEET_LOOKUPS)
+    {
         let query = Query::labelled(
             Purpose::Fleet,
             xr,
@@ -126,26 +95,7 @@ fn look_at(call: &mut Call, tenant: &Tenant) -> Result<Option<Sight>, Fault> {
         let answer = call.require(query);
         is_answered &= answer.is_some();
         call.budget.spend(500 + 100 * answer.map_or(0, <[Document]>::len))?;
-        let named = |name: &str| format!("{kind} {}", clip(name, 80));
-        for resource in answer.unwrap_or_default().iter().filter(|it| is_owned_by(it, xr)) {
-            if !unseen.remove(&resource.meta("name")) {
-                continue;
-            }
-            let reports = Reports::read(resource);
-            if reports.synced_generation < reports.generation && !reports.is_reconcile_paused {
-                sight.pending.get_or_insert_with(|| named(&resource.meta("name")));
-            } else if !reports.failures.is_empty() {
-                sight.failed.get_or_insert_with(|| named(&resource.meta("name")));
-            } else if reports.activity.and(reports.own_rollout).is_err()
-                || reports.is_reconcile_paused
-            {
-                sight.pending.get_or_insert_with(|| named(&resource.meta("name")));
-            }
-            if resource.label(names::LEDGER).is_some() {
-                sight.overruled = Ledger::read(resource).ok().and_then(|ledger| ledger.overruled);
-            }
-        }
-        sight.pending = sight.pending.or(unseen.first().map(|name| named(name)));
+        sight.add(xr, &kind, names, answer.unwrap_or_default());
     }
     Ok(is_answered.then_some(sight))
 }

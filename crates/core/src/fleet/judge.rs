@@ -1,11 +1,11 @@
 //! Judges the XRs, as the members of the Fleet's group.
 
 use rollout_base::{fault::Fault, limits::FLEET_BATCH};
-use rollout_wire::{Resource, Text, short_hash};
+use rollout_wire::Resource;
 
 use super::{
     fetch::Found,
-    inspect::{Inspection, Sight},
+    inspect::Inspection,
     tenant::{Pin, Tenant},
 };
 use crate::{
@@ -16,20 +16,14 @@ use crate::{
         health::{by_ready_condition, require},
         ledger::{Entry, Part},
         names,
-        record::{Admission, Progress},
-        reports::Reports,
+        record::Progress,
+        sight::Sight,
     },
     render::{Allowance, Body, Composed, Roster},
 };
 
-/// A revision's name as the ledger has it, which must be short for 10,000 XRs to fit.
-pub fn short_name(fleet: &Fleet, revision: &str) -> Text {
-    let suffix = revision
-        .strip_prefix(&*fleet.composition)
-        .and_then(|it| it.strip_prefix('-'))
-        .unwrap_or(revision);
-    if suffix.len() <= 24 { suffix.into() } else { short_hash(&[suffix], 16).into() }
-}
+const WITHDRAWN: &str = "paused, or pinned by someone else, before its move had proved good";
+const UNSEEN: &str = "its resources have yet to be looked at";
 
 pub fn assess<'a, 't>(
     call: &mut Call<'a>,
@@ -40,7 +34,7 @@ pub fn assess<'a, 't>(
 ) -> Result<(Roster<'t>, Assessment<'a>), Fault> {
     let pacing = call.input.groups.first().and_then(|group| group.pacing.as_ref());
     let pacing = pacing.ok_or_else(|| Fault::new("pacing", "is missing"))?;
-    let target = short_name(fleet, &found.target.meta("name"));
+    let target = fleet.short_name(&found.target.meta("name"));
     let started = call
         .memory
         .ledger
@@ -82,19 +76,8 @@ pub fn assess<'a, 't>(
         group.members.iter_mut().zip(&tenancies).for_each(|(member, it)| member.tenancy = *it);
         group.seen_since = started.map_or(0, |_| inspection.seen_since);
         if started.is_none() {
-            let former = |(tenant, _): &(&Tenant, Entry)| {
-                let (mark, admission) = (&tenant.mark, tenant.mark.admission.clone()?);
-                let base =
-                    admission.base.as_deref().map(|base| short_name(fleet, base).to_string());
-                let admission = Admission { base, ..admission };
-                Some(seed::Former {
-                    admission,
-                    has_settled: mark.has_settled(),
-                    has_passed: mark.passed,
-                    is_trusted: false,
-                })
-            };
-            let formers: Vec<_> = members.iter().map(former).collect();
+            let formers: Vec<_> =
+                members.iter().map(|(it, _)| seed::Former::of(&it.mark, fleet)).collect();
             group.seed = Some(seed::of_group(group, &call.memory.ledger, &formers, false));
         }
     }
@@ -110,7 +93,7 @@ fn judge(
     tests: &Tests,
 ) -> Result<Tracked, Fault> {
     let xr = tenant.xr.object;
-    let revision = tenant.revision().map(|name| short_name(fleet, &name)).or(entry.target.clone());
+    let revision = tenant.revision().map(|name| fleet.short_name(&name)).or(entry.target.clone());
     // A claim's XR gets the revision at a generation that can't be foreseen, so it must report on
     // its latest.
     let progress = entry.since.map(|landed| Progress {
@@ -123,32 +106,22 @@ fn judge(
     let readiness = require(tenant.has_landed(), "").and_then(|()| by_ready_condition(xr));
     let mut tracked = assess::judge_since(call, resource, last, readiness, tests)?;
     let awaits_look = entry.since.is_some() && entry.is_forward() && sight.is_none();
-    let (health, why) = match sight.map(|it| (&it.failed, &it.pending)) {
-        _ if tenant.revision().is_none() => (
-            Health::Failed,
-            "paused, or pinned by someone else, before its move had proved good".to_owned(),
-        ),
+    let (failed, pending) =
+        sight.map_or((None, None), |it| (it.failed.as_ref(), it.pending.as_ref()));
+    let (health, why) = match (failed, pending) {
+        _ if tenant.revision().is_none() => (Health::Failed, WITHDRAWN.into()),
         _ if entry.since.is_none() && !entry.part.is_touched() => return Ok(tracked),
         // A failure is of the revision that it is leaving.
-        _ if !tenant.has_landed() => {
-            (Health::Starting, "has not got its claim's revision".to_owned())
-        }
-        _ if entry.part == Part::Excused => {
-            let reports = Reports::read(xr);
-            let is_reconciled = reports.synced_generation >= reports.generation;
-            (
-                if is_reconciled { Health::Settled } else { Health::Arriving },
-                "has not reported on its new spec".to_owned(),
-            )
-        }
-        Some((Some(failed), _)) => (Health::Failed, format!("its {failed} reports a failure")),
+        _ if !tenant.has_landed() => (Health::Starting, "has not got its claim's revision".into()),
+        _ if entry.part == Part::Excused && tenant.is_reconciled() => (Health::Settled, "".into()),
+        _ if entry.part == Part::Excused => (Health::Arriving, "is not reconciled yet".into()),
+        (Some(failed), _) => (Health::Failed, format!("its {failed} reports a failure").into()),
         _ if tracked.health != Health::Settled => return Ok(tracked),
-        Some((_, Some(pending))) => {
-            (Health::Arriving, format!("its {pending} has yet to report on its spec"))
-        }
-        _ if awaits_look => (Health::Arriving, "its resources have yet to be looked at".to_owned()),
+        (_, Some(pending)) => (Health::Arriving, format!("its {pending} has not settled").into()),
+        _ if awaits_look && entry.failure.is_some() => (Health::Failed, UNSEEN.into()),
+        _ if awaits_look => (Health::Arriving, UNSEEN.into()),
         _ => return Ok(tracked),
     };
-    (tracked.health, tracked.why) = (health, Some(why.into()));
+    (tracked.health, tracked.why) = (health, Some(why));
     Ok(tracked)
 }

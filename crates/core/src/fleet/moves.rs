@@ -12,8 +12,9 @@ use super::{
     tenant::{Pin, Tenant},
 };
 use crate::{
-    assess::Tenancy,
+    assess::{Member, Tenancy},
     call::Call,
+    common::id::ResourceId,
     decide::{self, Action, Decision},
     input::Fleet,
     kube::ledger::{Entry, Ledger, Part, RolloutState},
@@ -24,7 +25,7 @@ use crate::{
 #[derive(Default)]
 pub struct Moves<'t> {
     /// Each XR to write, with the revision to pin it at. Without one, it is released.
-    pub writes: Vec<(&'t Tenant<'t>, Option<Text>)>,
+    pub writes: BTreeMap<&'t str, (&'t Tenant<'t>, Option<Text>)>,
     /// `None` leaves the live one as it is.
     pub ledger: Option<Ledger>,
     pub state: RolloutState,
@@ -75,13 +76,9 @@ impl<'t> Moves<'t> {
     ) -> Result<Option<Self>, Fault> {
         let mut moves = Self::default();
         let members = moves.sort_out(call, fleet, tenants, found)?;
-        let target = judge::short_name(fleet, &found.target.meta("name"));
+        let target = found.target.meta("name");
         let is_watched = |(tenant, entry): &&(&Tenant, Entry)| {
-            entry.is_forward()
-                && entry.part.is_admitted()
-                && entry.part.is_touched()
-                && entry.target.as_ref() == Some(&target)
-                && tenant.revision() == Some(found.target.meta("name"))
+            entry.is_watched() && tenant.revision().as_ref() == Some(&target)
         };
         let watched: Vec<_> = members.iter().filter(is_watched).cloned().collect();
         let Some(inspection) = inspect::run(call, &watched)? else { return Ok(None) };
@@ -89,20 +86,15 @@ impl<'t> Moves<'t> {
         let (roster, assessment) = judge::assess(call, fleet, &members, found, &inspection)?;
         let decisions = decide::run(&assessment, &call.memory.ledger, call.now, call.budget)?;
         let mut outcome = Outcome { roster, summary: Summary::default(), assessment, decisions };
-        let moving = members
-            .iter()
-            .zip(&outcome.decisions.resources)
-            .filter(|(_, it)| **it == Decision::Go(Action::Update));
-        let moving: Vec<_> =
-            moving.map(|((tenant, _), _)| (*tenant, Some(found.target.meta("name")))).collect();
-        let keys: BTreeSet<&Text> = moving.iter().map(|(tenant, _)| &tenant.key).collect();
-        moves.writes.retain(|(tenant, _)| !keys.contains(&tenant.key));
-        moves.writes.extend(moving);
+        for (id, decision) in ResourceId::each(&outcome.decisions.resources) {
+            let tenant = members[id].0;
+            if *decision == Decision::Go(Action::Update) {
+                moves.writes.insert(&tenant.key, (tenant, Some(target.clone())));
+            }
+        }
         moves.describe(call, &outcome, &members, found);
-        moves.ledger = Some(Ledger {
-            rotation: inspection.rotation,
-            ..std::mem::take(&mut outcome.decisions.ledger)
-        });
+        outcome.decisions.ledger.rotation = inspection.rotation;
+        moves.ledger = Some(outcome.decisions.ledger);
         Ok(Some(moves))
     }
 
@@ -129,21 +121,18 @@ impl<'t> Moves<'t> {
                     self.remark(tenant, "pinned to a revision that no longer exists")
                 }
                 // The ledger has taken over what the mark said, and it must not be read again.
-                Pin::Ours
-                    if group.is_some()
-                        && tenant.mark.admission.is_some()
-                        && self.writes.len() < FLEET_BATCH =>
-                {
-                    self.writes.push((tenant, tenant.revision()));
+                Pin::Ours if group.is_some() && tenant.mark.admission.is_some() => {
+                    self.write(tenant, tenant.revision(), "having their marks renewed")
                 }
                 Pin::Ours => {}
             }
             // Pausing a canary, or pinning it back, is what one does to a bad revision. That must not
             // give the revision to the next XR.
+            let is_unproved =
+                entry.since.is_some() || !matches!(entry.part, Part::Passed | Part::Aside);
             let is_withdrawn = entry.is_forward()
                 && entry.part.is_touched()
-                && (entry.since.is_some()
-                    || matches!(entry.part, Part::Touched | Part::Trial | Part::Carried))
+                && is_unproved
                 && !call.memory.ledger.accepted.contains_key(&tenant.key)
                 && !tenant.xr.object.is_being_deleted();
             if tenant.revision().is_none() && !is_withdrawn {
@@ -167,30 +156,20 @@ impl<'t> Moves<'t> {
         members: &[(&'t Tenant<'t>, Entry)],
         found: &Found,
     ) {
-        self.state = self.state.max(outcome.decisions.state);
+        self.state = self.state.max(respond::state::of_step(outcome));
         for (group, rollout) in outcome.assessment.groups.iter().zip(&outcome.decisions.rollouts) {
             let tally = Tally::of(rollout);
             (self.in_flight, self.failed) =
                 (tally.in_flight(), tally.failed.len() + rollout.dropped_failures.len());
             self.updated += tally.updated;
             (self.stage, self.token) = (rollout.stage_number(), rollout.token().map(str::to_owned));
-            if found.is_target_invalid()
-                && group.members.iter().any(crate::assess::Member::is_outdated)
-            {
+            if found.is_target_invalid() && group.members.iter().any(Member::is_outdated) {
                 self.state = RolloutState::Paused;
                 self.details.push("Crossplane finds the revision's pipeline invalid".to_owned());
             }
             self.details.extend(respond::rollout_details(call, outcome, group, rollout));
-            for seat in rollout
-                .seats
-                .iter()
-                .filter(|it| it.member.tenancy == Tenancy::Troubled && it.entry.since.is_none())
-            {
-                let remark = if seat.has_landed() {
-                    "on this revision, and unhealthy or suspended for reasons of their own"
-                } else {
-                    "unhealthy or suspended, and so to be moved last"
-                };
+            for seat in rollout.seats.iter().filter(|it| it.member.tenancy == Tenancy::Troubled) {
+                let remark = if seat.has_landed() { UNCOUNTED } else { LAST };
                 self.remark(members[seat.member.id].0, remark);
             }
         }
@@ -199,7 +178,9 @@ impl<'t> Moves<'t> {
 
     fn write(&mut self, tenant: &'t Tenant, revision: Option<Text>, remark: &'static str) {
         self.wait(tenant, remark);
-        self.writes.extend((self.writes.len() < FLEET_BATCH).then_some((tenant, revision)));
+        if self.writes.len() < FLEET_BATCH {
+            self.writes.insert(&tenant.key, (tenant, revision));
+        }
     }
 
     fn skip(&mut self, tenant: &'t Tenant, why: &'static str) {
@@ -216,6 +197,8 @@ impl<'t> Moves<'t> {
     }
 }
 
+const UNCOUNTED: &str = "on this revision, and unhealthy or suspended for reasons of their own";
+const LAST: &str = "unhealthy or suspended, and so to be moved last";
 const LEFT: &str = "being released, since they have picked another Composition";
 
 /// An XR that the filter can't judge stays where it is. Its author must not be able to fail the run.

@@ -6,7 +6,7 @@ use rollout_wire::{Document, Text};
 use super::fetch::{Found, Xr};
 use crate::{
     call::Call,
-    kube::{fleet_mark::FleetMark, names},
+    kube::{fleet_mark::FleetMark, names, reports::Reports},
 };
 
 pub const POLICY: &[&str] = &["compositionUpdatePolicy"];
@@ -51,6 +51,11 @@ impl Tenant<'_> {
     pub fn has_landed(&self) -> bool {
         self.xr.machinery.text(REVISION) == self.revision()
             && (is_manual(&self.xr.machinery) || !matches!(self.pin, Pin::Ours))
+    }
+
+    pub fn is_reconciled(&self) -> bool {
+        let reports = Reports::read(self.xr.object);
+        self.has_landed() && reports.synced_generation >= reports.generation
     }
 }
 

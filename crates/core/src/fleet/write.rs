@@ -3,7 +3,7 @@
 //! Crossplane force-applies what an Operation desires, and would create what is missing. Each write
 //! names the object's UID and version, so it is refused unless the object is just as it was read.
 
-use rollout_base::fault::Fault;
+use rollout_base::fault::{Fault, text};
 use rollout_wire::{Document, Resource, Response, Text, WriteError};
 
 use super::{
@@ -14,11 +14,11 @@ use super::{
 use crate::{
     call::Call,
     input::Fleet,
-    kube::{fleet_mark::FleetMark, ledger, names},
+    kube::{fleet_mark::FleetMark, ledger, managed_fields::outlasts_omission, names},
 };
 
 pub fn pins(moves: &Moves, response: &mut Response) -> Result<(), Fault> {
-    for (tenant, revision) in &moves.writes {
+    for (tenant, revision) in moves.writes.values() {
         add(
             response,
             pinned(tenant, revision.as_ref())
@@ -45,26 +45,16 @@ pub fn ledger(
         return Ok(());
     }
     let name = ledger_name(fleet);
-    let kept = |label: &&(&str, Text)| {
-        has_label(label) && outlasts_omission(&live, &["metadata", "labels", label.0])
-    };
-    let labels = labels.iter().filter(|it| !kept(it)).map(|(name, value)| (*name, value.into()));
-    let metadata = Document::of_present([
-        ("labels", Some(Document::of(labels).into())),
-        ("name", Some(name.clone().into())),
-        ("resourceVersion", live.at(&["metadata", "resourceVersion"])),
-    ]);
-    let data = next.to_data().map_err(|why| Fault::resource(&name, why))?;
-    let (api_version, kind) = ledger::CLUSTER_SCOPED;
-    add(
-        response,
-        Document::of([
-            ("apiVersion", api_version.into()),
-            ("data", data),
-            ("kind", kind.into()),
-            ("metadata", metadata.into()),
-        ]),
-    );
+    let fault = |why: String| Fault::resource(&name, why);
+    let mut object = ledger::object(false, next.to_data().map_err(fault)?, memory.live.as_ref());
+    object.set(&["metadata", "name"], name.clone()).map_err(text).map_err(fault)?;
+    for label in labels {
+        let path = ["metadata", "labels", label.0];
+        if !(has_label(&label) && outlasts_omission(&live, &path)) {
+            object.set(&path, label.1).map_err(text).map_err(fault)?;
+        }
+    }
+    add(response, object);
     Ok(())
 }
 
@@ -105,17 +95,4 @@ fn pinned(tenant: &Tenant, revision: Option<&Text>) -> Result<Document, WriteErr
         }
     }
     Ok(patch)
-}
-
-/// Whether a field stays if this write leaves it out.
-///
-/// Each Operation applies under a new manager, which its retries share, and a field is removed when
-/// its last manager omits it. So a field must be repeated. But each manager that repeats it keeps an
-/// entry in `managedFields` for good, and two are enough, since at most one is this Operation's.
-fn outlasts_omission(object: &Document, path: &[&str]) -> bool {
-    let fields: Vec<String> = path.iter().map(|key| format!("f:{key}")).collect();
-    let owned: Vec<&str> =
-        ["fieldsV1"].into_iter().chain(fields.iter().map(String::as_str)).collect();
-    let entries = object.list(&["metadata", "managedFields"]).maps();
-    entries.filter(|entry| entry.at(&owned).is_some()).count() >= 2
 }

@@ -2,7 +2,7 @@
 
 use rollout_base::fault::{Place, quote};
 use rollout_expr::{Expression, Variable};
-use rollout_wire::Text;
+use rollout_wire::{Text, short_hash};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -91,5 +91,16 @@ pub fn compile(spec: FleetSpec, compiler: &mut Compiler) -> Input {
             releases: spec.release,
         }),
         ..Input::default()
+    }
+}
+
+impl Fleet {
+    /// A revision's name as the ledger has it, which must be short for 10,000 XRs to fit.
+    pub fn short_name(&self, revision: &str) -> Text {
+        let suffix = revision
+            .strip_prefix(&*self.composition)
+            .and_then(|it| it.strip_prefix('-'))
+            .unwrap_or(revision);
+        if suffix.len() <= 24 { suffix.into() } else { short_hash(&[suffix], 16).into() }
     }
 }

@@ -98,6 +98,12 @@ pub struct PassedGate {
     pub approval: bool,
 }
 
+impl PassedGate {
+    pub fn covers(&self, asked: &Self) -> bool {
+        self.members >= asked.members && self.soak >= asked.soak && self.approval >= asked.approval
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Entry {
@@ -189,8 +195,13 @@ impl Part {
         matches!(self, Self::Due | Self::Touched)
     }
 
-    pub fn is_admitted(self) -> bool {
-        self != Self::None && !self.is_due()
+    /// Whether it counts toward the size of the stages.
+    pub fn is_staged(self) -> bool {
+        matches!(self, Self::Trial | Self::Passed)
+    }
+
+    pub fn is_on_trial(self) -> bool {
+        matches!(self, Self::Trial | Self::Carried)
     }
 
     /// Whether the change has sent it a revision that may be to blame for its health.
@@ -212,6 +223,21 @@ impl Entry {
     /// Whether the change takes it away from its base, and so through the stages.
     pub fn is_forward(&self) -> bool {
         self.target.is_some() && self.target != self.base
+    }
+
+    /// Whether it waits to be admitted by a stage.
+    pub fn awaits_stage(&self) -> bool {
+        self.part.is_due() && self.is_forward()
+    }
+
+    /// Whether it has been admitted by a stage, and its health counts.
+    pub fn is_watched(&self) -> bool {
+        self.is_forward() && self.part.is_touched() && !self.part.is_due()
+    }
+
+    /// Forgets its flight, and any failure.
+    pub fn land(&mut self) {
+        (self.since, self.stopped, self.failure) = (None, None, None);
     }
 }
 
@@ -249,4 +275,18 @@ impl Ledger {
 
 pub fn labels(state: RolloutState) -> [(&'static str, Text); 2] {
     [(names::LEDGER, format!("v{VERSION}").into()), (names::STATE, Text::from_static(state.into()))]
+}
+
+/// The object that holds a ledger. With the `live` one's version in it, a ledger that was worked out
+/// from a stale one can't overwrite a newer one.
+pub fn object(is_namespaced: bool, data: Value, live: Option<&Document>) -> Document {
+    let (api_version, kind) = if is_namespaced { ("v1", "ConfigMap") } else { CLUSTER_SCOPED };
+    let version = live.and_then(|live| live.at(&["metadata", "resourceVersion"]));
+    let metadata = Document::of_present([("resourceVersion", version)]);
+    Document::of([
+        ("apiVersion", api_version.into()),
+        ("data", data),
+        ("kind", kind.into()),
+        ("metadata", metadata.into()),
+    ])
 }

@@ -217,3 +217,16 @@ fn plain_key_field(step: &str) -> Option<&str> {
 fn is_plain(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| !matches!(byte, ..b' ' | b'"' | b'\\'))
 }
+
+/// Whether a field stays if an Operation's write leaves it out.
+///
+/// Each Operation applies under a new manager, which its retries share, and a field is removed when
+/// its last manager omits it. So a field must be repeated. But each manager that repeats it keeps an
+/// entry in `managedFields` for good, and two are enough, since at most one is this Operation's.
+pub fn outlasts_omission(object: &Document, path: &[&str]) -> bool {
+    let fields: Vec<String> = path.iter().map(|key| format!("f:{key}")).collect();
+    let owned: Vec<&str> =
+        ["fieldsV1"].into_iter().chain(fields.iter().map(String::as_str)).collect();
+    let entries = object.list(&["metadata", "managedFields"]).maps();
+    entries.filter(|entry| entry.at(&owned).is_some()).count() >= 2
+}

@@ -4,7 +4,8 @@ use rollout_base::fault::Fault;
 
 use crate::{
     call::Call,
-    input::{Pacing, Setting, StageSize},
+    input::{DEFAULT_DEADLINE, Pacing, Setting, StageSize},
+    kube::ledger::PassedGate,
 };
 
 #[derive(Clone)]
@@ -26,6 +27,11 @@ pub struct Stage {
 }
 
 impl Stage {
+    /// What its gate asks of a change to this many members.
+    pub fn gate(self, touched: usize) -> PassedGate {
+        PassedGate { members: self.target(touched), soak: self.soak, approval: self.approval }
+    }
+
     /// How many of the touched members are updated by its end. Of 5 members, 50% gives 3.
     pub fn target(self, touched: usize) -> usize {
         match self.size {
@@ -48,7 +54,7 @@ impl Allowance {
         Ok(Self {
             stages,
             deadline: Setting::get_optional(pacing.deadline.as_ref(), evaluator)?
-                .unwrap_or(crate::input::DEFAULT_DEADLINE),
+                .unwrap_or(DEFAULT_DEADLINE),
             count: Setting::get_optional(pacing.max_concurrent.as_ref(), evaluator)?,
             percent: Setting::get_optional(pacing.max_concurrent_percent.as_ref(), evaluator)?,
             error_budget: Setting::get_optional(pacing.error_budget.as_ref(), evaluator)?,

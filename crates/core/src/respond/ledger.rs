@@ -1,7 +1,7 @@
 //! Adds the ledger to the response. Each step of ours writes its own part, over the earlier ones'.
 
 use rollout_base::fault::{Fault, quote};
-use rollout_wire::{Document, Resource, Response, Value, proto::Ready};
+use rollout_wire::{Document, Resource, Response, proto::Ready};
 
 use crate::{
     call::Call,
@@ -63,24 +63,12 @@ fn merged(mut own: Ledger, earlier: Option<&Document>) -> Result<Ledger, Fault> 
 
 fn body(call: &Call, ledger: &Ledger) -> Result<Document, Fault> {
     let live = call.memory.live.as_ref();
-    let (api_version, kind) = if call.xr.meta("namespace").is_empty() {
-        ledger::CLUSTER_SCOPED
-    } else {
-        ("v1", "ConfigMap")
-    };
     let data = match live.filter(|_| *ledger == call.memory.ledger).and_then(|it| it.get("data")) {
         Some(unchanged) => unchanged,
         None => ledger.to_data().map_err(fault)?,
     };
     call.budget.emit(data.wire_len())?;
-    // With this, a ledger that was worked out from a stale one can't overwrite a newer one.
-    let version = live.and_then(|live| live.at(&["metadata", "resourceVersion"]));
-    Ok(Document::of([
-        ("apiVersion", api_version.into()),
-        ("data", data),
-        ("kind", kind.into()),
-        ("metadata", Value::from(Document::of_present([("resourceVersion", version)]))),
-    ]))
+    Ok(ledger::object(!call.xr.meta("namespace").is_empty(), data, live))
 }
 
 fn labelled(mut body: Document, state: RolloutState) -> Result<Resource, Fault> {

@@ -4,7 +4,7 @@
 use rollout_base::fault::{clip, some_of};
 
 use super::{
-    Outcome,
+    Outcome, state,
     words::{keys, keys_with},
 };
 use crate::{
@@ -53,11 +53,11 @@ fn rollouts<'o>(outcome: &'o Outcome) -> impl Iterator<Item = (&'o PacedGroup, &
 /// Those that need somebody come first.
 pub fn describe_unfinished(call: &Call, outcome: &Outcome) -> Vec<String> {
     let is_unfinished = |it: &Rollout| {
-        it.state() != RolloutState::Released || Tally::of(it).updated < it.seats.len()
+        state::of_group(it) != RolloutState::Released || Tally::of(it).updated < it.seats.len()
     };
     let mut unfinished: Vec<_> = rollouts(outcome).filter(|(_, it)| is_unfinished(it)).collect();
     unfinished.sort_by_cached_key(|(group, it)| {
-        (it.token().is_none(), std::cmp::Reverse(it.state()), &group.name)
+        (it.token().is_none(), std::cmp::Reverse(state::of_group(it)), &group.name)
     });
     let describe = |(group, rollout): (&PacedGroup, &Rollout)| {
         let (tally, details) = (Tally::of(rollout), details(call, outcome, group, rollout));
@@ -213,7 +213,7 @@ pub fn describe_ledger(call: &Call, outcome: &Outcome) -> Option<String> {
 /// A group as what others wait for.
 pub fn describe_blocker(id: GroupId, outcome: &Outcome) -> String {
     let describe = |(group, rollout): (&PacedGroup, &Rollout)| {
-        let state = match rollout.state() {
+        let state = match state::of_group(rollout) {
             RolloutState::Soaking => "is soaking",
             RolloutState::AwaitingApproval => "awaits approval",
             RolloutState::Paused => "is paused",
@@ -235,7 +235,7 @@ pub fn next_moment(call: &Call, outcome: &Outcome) -> Option<i64> {
     });
     let settling =
         outcome.assessment.resources.iter().map(|facts| facts.tracked.as_ref()?.settles_at);
-    let deadlines = outcome.decisions.deadlines.by_resource.values().copied();
+    let deadlines = outcome.assessment.unpaced().filter_map(|(_, tracked)| tracked.deadline);
     of_groups.chain(settling).flatten().chain(deadlines).filter(|moment| *moment > call.now).min()
 }
 

@@ -3,7 +3,7 @@
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, FieldPath, Response, Text, Value, proto::Severity};
 
-use super::{Outcome, Tally, removals};
+use super::{Outcome, Tally, removals, state};
 use crate::{
     call::Call,
     common::{
@@ -41,12 +41,12 @@ pub fn write(call: &Call, outcome: &Outcome, response: &mut Response) -> Result<
         .rollouts
         .iter()
         .filter(|it| it.stage_number().is_some())
-        .max_by_key(|it| it.state());
+        .max_by_key(|it| state::of_group(it));
     let optional = [
         ("removing", removals::removing(outcome)),
-        ("state", Some(<&str>::from(decisions.state).into())),
+        ("state", Some(<&str>::from(state::of_step(outcome)).into())),
         ("stage", most_urgent.and_then(Rollout::stage_number).map(Value::from)),
-        ("token", decisions.token().map(|token| token.to_owned().into())),
+        ("token", state::token(outcome).map(|token| token.to_owned().into())),
     ];
     for (name, value) in
         parts.into_iter().chain(optional.into_iter().filter_map(|(name, it)| Some((name, it?))))

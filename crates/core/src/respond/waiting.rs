@@ -34,6 +34,7 @@ impl Sequenced {
 
 pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
     let Outcome { roster, decisions, .. } = outcome;
+    let state = super::state::of_step(outcome);
     let mut by_blocker: BTreeMap<Blocker, Vec<ResourceId>> = BTreeMap::new();
     for (id, decision) in ResourceId::each(&decisions.resources) {
         if let Some(Reason::After(blocker)) = decision.reason() {
@@ -46,10 +47,7 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
         .iter()
         .map(|stop| format!("others wait for what has failed; {}", rollouts::way_past(call, stop)));
     let mut causes: Vec<String> = stop
-        .chain(
-            rollouts::describe_ledger(call, outcome)
-                .filter(|_| decisions.state != RolloutState::Released),
-        )
+        .chain(rollouts::describe_ledger(call, outcome).filter(|_| state != RolloutState::Released))
         .collect();
     for (blocker, waiting) in &by_blocker {
         // The rest are only counted.
@@ -80,7 +78,6 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
 
     causes.extend(unpaced_updates(call, outcome));
 
-    let state = decisions.state;
     let progress = join_some(rollouts::describe_unfinished(call, outcome), CAUSES_SHOWN, "; ");
     // The XR's own fields are expected to wait while its resources do, and hold nothing up.
     let causes = match (state, &outcome.summary.xr.uncomputed[..]) {
@@ -99,8 +96,9 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
 /// The resources that `orderUpdates` alone tracks, and that are on their way.
 fn unpaced_updates(call: &Call, outcome: &Outcome) -> impl Iterator<Item = String> {
     let (mut updating, mut failed) = (Vec::new(), Vec::new());
-    let (deadlines, now) = (&outcome.decisions.deadlines.by_resource, call.now);
-    let is_late = move |id| deadlines.get(&id).is_some_and(|end| *end <= now);
+    let (resources, now) = (&outcome.assessment.resources, call.now);
+    let is_late =
+        move |id: ResourceId| resources[id].tracked.as_ref().is_some_and(|it| it.is_late(now));
     for (id, tracked) in outcome.assessment.unpaced() {
         match outcome.decisions.resources[id] {
             _ if is_late(id) => failed.push(id),

@@ -13,6 +13,7 @@ use crate::harness::{Case, Outcome, native_input};
 pub const BAD: &str = "-bad";
 /// No XR gets ready on a revision whose name ends so, and none reports a failure.
 const SLOW: &str = "-slow";
+pub const LEDGER: (&str, &str) = ("EnvironmentConfig", "rollout-fleet-platform");
 pub const NOTHING: [&str; 0] = [];
 const GROUP_VERSION: &str = "example.org/v1";
 const CROSSPLANE: &str = "apiextensions.crossplane.io/v1";
@@ -29,7 +30,9 @@ pub struct Cluster {
 impl Cluster {
     /// The XRs `x1`, `x2` and so on are ready on the revision `v1`, and follow the Composition.
     pub fn new(settings: &str, xrs: usize) -> Self {
-        let input = native_input(&format!("{{kind: Fleet, composition: platform, {settings}}}"));
+        let mut input =
+            native_input(&format!("{{kind: Fleet, composition: platform, {settings}}}"));
+        input.as_object_mut().unwrap().entry("settleTime").or_insert("0s".into());
         let mut cluster = Self { input, objects: BTreeMap::new(), now: 1_000, versions: 0 };
         let of = json!({"compositeTypeRef": {"apiVersion": GROUP_VERSION, "kind": "App"}});
         cluster.create(json!({"apiVersion": CROSSPLANE, "kind": "Composition", "metadata": {"name": "platform"}, "spec": of}));
@@ -47,7 +50,7 @@ impl Cluster {
         cluster
     }
 
-    fn create(&mut self, mut object: Json) {
+    pub fn create(&mut self, mut object: Json) {
         self.versions += 1;
         let metadata = &mut object["metadata"];
         metadata["uid"] = format!("uid-{}", self.versions).into();
@@ -253,8 +256,13 @@ impl Cluster {
 
     /// Returns whether the API server took it. It would create an object that names no UID.
     pub fn apply(&mut self, patch: &Json) -> bool {
-        assert!(patch["metadata"]["uid"].is_string(), "this could create an object: {patch}");
         let (kind, name) = identity(patch);
+        if kind != LEDGER.0 {
+            assert!(patch["metadata"]["uid"].is_string(), "this could create an object: {patch}");
+        } else if !self.objects.contains_key(&(kind.clone(), name.clone())) {
+            self.create(patch.clone());
+            return true;
+        }
         let is_met = |live: &Json| {
             let holds = |field| {
                 patch["metadata"].get(field).is_none_or(|it| *it == live["metadata"][field])

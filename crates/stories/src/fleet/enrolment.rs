@@ -11,7 +11,7 @@ use crate::harness::Case;
 
 fn writes_to_xrs(cluster: &Cluster) -> Vec<Json> {
     let patches = patches(&cluster.call()).into_iter();
-    patches.filter(|patch| patch["kind"] != "CompositionRevision").collect()
+    patches.filter(|patch| patch["kind"].as_str().unwrap().starts_with("App")).collect()
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn enrolling_writes_only_the_pin_and_the_mark_and_only_to_the_object_as_it_was_r
         written,
         json!({"apiVersion": "example.org/v1", "kind": "App", "metadata": metadata, "spec": spec})
     );
-    assert!(mark.as_str().unwrap().starts_with(r#"{"v":1,"revision":"v1","seal":"#));
+    assert_eq!(mark, r#"{"v":1,"revision":"v1"}"#);
 }
 
 #[test]

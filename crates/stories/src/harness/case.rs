@@ -136,7 +136,13 @@ impl Outcome {
     #[track_caller]
     pub fn keys(&self) -> String {
         assert_eq!(self.fatal(), None);
-        self.desired().resources.keys().cloned().collect::<Vec<_>>().join(" ")
+        self.desired()
+            .resources
+            .keys()
+            .filter(|key| *key != names::LEDGER)
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[track_caller]

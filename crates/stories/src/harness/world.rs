@@ -43,7 +43,7 @@ impl World {
         cluster.has_admission = true;
         Self {
             cluster,
-            input: native_input(input),
+            input: impatient(input),
             later_inputs: Vec::new(),
             earlier: BTreeMap::new(),
             marks_ready: false,
@@ -53,7 +53,7 @@ impl World {
 
     /// Adds a step of ours to the end of the pipeline.
     pub fn then(mut self, input: &str) -> Self {
-        self.later_inputs.push(native_input(input));
+        self.later_inputs.push(impatient(input));
         self
     }
 
@@ -106,8 +106,19 @@ impl World {
         };
         let before: BTreeMap<_, _> =
             self.cluster.keys().map(|key| (key.clone(), revision(self, key))).collect();
-        self.reconcile();
-        join(self.cluster.keys().filter(|key| before.get(*key) != Some(&revision(self, key))))
+        // As under Crossplane, a write to the ledger brings the next reconcile at once.
+        for _ in 0..10 {
+            let round = self.reconcile();
+            let started = join(
+                self.cluster.keys().filter(|key| before.get(*key) != Some(&revision(self, key))),
+            );
+            if !started.is_empty()
+                || !round.created.iter().chain(&round.updated).any(|key| key == names::LEDGER)
+            {
+                return started;
+            }
+        }
+        panic!("the ledger never rests");
     }
 
     /// Like [`Self::converge`], but returns what each reconcile started, if anything.
@@ -180,8 +191,20 @@ impl World {
     }
 }
 
+/// The input, with a `settleTime` of zero unless it has one, so that few tests need a clock.
+fn impatient(input: &str) -> Json {
+    let mut input = native_input(input);
+    input.as_object_mut().unwrap().entry("settleTime").or_insert("0s".into());
+    input
+}
+
+/// The keys, without the ledger's.
 pub fn join<'k>(keys: impl IntoIterator<Item = &'k Text>) -> String {
-    keys.into_iter().map(Text::to_string).collect::<Vec<_>>().join(" ")
+    keys.into_iter()
+        .filter(|key| *key != names::LEDGER)
+        .map(Text::to_string)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Calls the function, and panics if that breaks an invariant that holds for any input.
@@ -202,7 +225,7 @@ pub fn checked_call(request: &Request, input: &Json, now: i64, seed: u64) -> Res
         });
         // Two steps that order the same pair compose one Usage.
         let is_shared = request.desired.get(key).is_some_and(|it| is_generated_usage(it.body()));
-        if is_open || is_shared {
+        if is_open || is_shared || key == names::LEDGER {
             resource.connection_details.clear();
         } else if request.desired.get(key).is_some() {
             let password = std::mem::take(&mut resource.connection_details).remove("password");

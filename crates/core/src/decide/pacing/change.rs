@@ -2,38 +2,37 @@
 
 use rollout_wire::short_hash;
 
-use super::{Gate, Rollout, Seat};
+use super::{Gate, Rollout, Seat, Terms};
 use crate::{
-    assess::{Controls, Tenancy},
+    assess::Tenancy,
     kube::ledger::{Change, Entry, Part},
-    render::Allowance,
 };
 
 impl Seat {
     /// Whether it is wanted at another revision than the ledger has for it.
     fn is_retargeted(&self) -> bool {
-        self.entry
-            .goal()
-            .zip(self.member.wanted.as_ref())
-            .is_some_and(|(goal, wanted)| goal != wanted)
+        let (goal, wanted) = (self.entry.goal(), self.member.wanted.as_ref());
+        goal.is_some() && wanted.is_some() && goal != wanted
+    }
+
+    fn is_away_from_base(&self) -> bool {
+        self.entry.base.is_some()
+            && self.member.live.is_some()
+            && self.member.live != self.entry.base
     }
 
     /// Whether it has a revision that nothing accounts for.
     fn has_strayed(&self) -> bool {
-        let (live, entry) = (&self.member.live, &self.entry);
-        live.is_some()
-            && entry.base.is_some()
-            && *live != entry.base
-            && *live != entry.target
-            && entry.since.is_none()
-            && self.member.tenancy != Tenancy::Troubled
-            && matches!(entry.part, Part::None | Part::Due)
+        let is_idle =
+            matches!(self.entry.part, Part::None | Part::Due) && self.entry.since.is_none();
+        let is_troubled = self.member.tenancy == Tenancy::Troubled;
+        is_idle && !is_troubled && self.is_away_from_base() && self.member.live != self.entry.target
     }
 
     /// Makes its wanted revision its target, and forgets how it did with the last one.
     fn retarget(&mut self) {
         let (member, base) = (&self.member, self.entry.base.clone());
-        let is_away = base.is_some() && member.live.is_some() && member.live != base;
+        let is_away = self.is_away_from_base();
         self.entry = if member.wanted == base && !is_away {
             Entry { base, ..Entry::default() }
         } else {
@@ -43,10 +42,17 @@ impl Seat {
             Entry { base, target: member.wanted.clone(), part, ..Entry::default() }
         };
     }
+
+    fn rebase(&mut self) {
+        if self.member.wanted.is_some() {
+            self.entry.base.clone_from(&self.member.wanted);
+            self.retarget();
+        }
+    }
 }
 
 impl Rollout {
-    pub(super) fn follow_targets(&mut self, allowance: &Allowance, controls: &Controls, now: i64) {
+    pub(super) fn follow_targets(&mut self, terms: &Terms) {
         for seat in &mut self.seats {
             if seat.member.is_remarked && !seat.entry.part.is_touched() {
                 seat.entry = Entry { base: seat.member.live.clone(), ..Entry::default() };
@@ -56,7 +62,7 @@ impl Rollout {
         }
         let has_new_target = self.seats.iter().any(Seat::is_retargeted);
         if has_new_target {
-            self.retarget_members(self.change.is_none() || self.has_gates_ahead(allowance));
+            self.retarget_members(self.has_gates_ahead(terms.allowance));
         }
         for seat in &mut self.seats {
             let is_adopted = seat.entry.goal().is_none() && seat.member.tenancy != Tenancy::New;
@@ -72,52 +78,36 @@ impl Rollout {
         if (has_new_target || self.change.is_none())
             && self.seats.iter().any(|it| it.entry.target.is_some())
         {
-            self.start_stages(controls, now);
+            self.start_stages(terms);
         }
         let is_open = self.change.is_some();
         self.dropped.retain(|_, entry| is_open && entry.target.is_some());
     }
 
     fn retarget_members(&mut self, had_gates_ahead: bool) {
-        let is_reverted = |seat: &Seat| {
-            seat.entry.is_forward()
-                && seat.entry.base.is_some()
-                && seat.member.wanted == seat.entry.base
-        };
-        let has_reverted = self.seats.iter().any(is_reverted);
+        let leaves_base = |seat: &Seat| seat.entry.base.is_some() && seat.entry.is_forward();
+        let has_reverted =
+            self.seats.iter().any(|it| leaves_base(it) && it.member.wanted == it.entry.base);
         for seat in &mut self.seats {
             if seat.is_retargeted() {
                 seat.retarget();
-            } else if matches!(seat.entry.part, Part::Trial | Part::Passed) {
+            } else if seat.entry.part.is_staged() {
                 seat.entry.part = if had_gates_ahead { Part::Carried } else { Part::Aside };
             }
             seat.entry.failure = None;
         }
         self.dropped.clear();
         // The members that have joined during the change go back with the others.
-        if has_reverted
-            && !self.seats.iter().any(|it| it.entry.base.is_some() && it.entry.is_forward())
-        {
-            for seat in self
-                .seats
-                .iter_mut()
-                .filter(|it| it.entry.base.is_none() && it.member.wanted.is_some())
-            {
-                seat.entry.base.clone_from(&seat.member.wanted);
-                seat.retarget();
-            }
+        if has_reverted && !self.seats.iter().any(leaves_base) {
+            self.seats.iter_mut().filter(|it| it.entry.base.is_none()).for_each(Seat::rebase);
         }
     }
 
     /// A new member is part of a change that goes forward. Otherwise its revision becomes its base.
     fn add_new_members(&mut self) {
-        let entries = self.seats.iter().map(|seat| &seat.entry).chain(self.dropped.values());
-        let is_forward = entries.into_iter().any(Entry::is_forward);
-        for seat in self
-            .seats
-            .iter_mut()
-            .filter(|it| it.entry.goal().is_none() && it.member.wanted.is_some())
-        {
+        let mut entries = self.seats.iter().map(|seat| &seat.entry).chain(self.dropped.values());
+        let is_forward = entries.any(Entry::is_forward);
+        for seat in self.seats.iter_mut().filter(|it| it.entry.goal().is_none()) {
             if is_forward {
                 seat.retarget();
                 // Crossplane has put a new XR on the target, which therefore tries nothing.
@@ -125,13 +115,12 @@ impl Rollout {
                     seat.entry.part = Part::Excused;
                 }
             } else if seat.member.live.is_some() {
-                seat.entry.base.clone_from(&seat.member.wanted);
-                seat.retarget();
+                seat.rebase();
             }
         }
     }
 
-    fn start_stages(&mut self, controls: &Controls, now: i64) {
+    fn start_stages(&mut self, &Terms { controls, now, .. }: &Terms) {
         self.starts = self.starts.wrapping_add(1);
         let start = format!("{} {now}", self.starts);
         let mut parts = vec![&*controls.salt, &start];
@@ -139,9 +128,7 @@ impl Rollout {
         for Seat { member, entry, .. } in self.seats.iter().filter(|it| it.entry.target.is_some()) {
             parts.push(&member.key);
             parts.extend([&entry.base, &entry.target].map(|it| it.as_deref().unwrap_or_default()));
-            size += usize::from(
-                entry.is_forward() && (entry.part.is_due() || entry.part == Part::Trial),
-            );
+            size += usize::from(entry.awaits_stage() || entry.part == Part::Trial);
         }
         self.change =
             Some(Change { id: short_hash(&parts, 16), started: now, size, ..Change::default() });
@@ -154,21 +141,18 @@ impl Rollout {
             Part::Excused => !seat.is_flying(),
             _ => seat.has_settled() || self.tolerates(seat),
         };
-        if self.change.is_none()
-            || self.seats.is_empty()
-            || self.gate != Gate::Passed
-            || self.is_paused
-            || !self.seats.iter().all(is_through)
-        {
+        let is_over = self.gate == Gate::Passed && !self.is_paused && !self.seats.is_empty();
+        if !is_over || !self.seats.iter().all(is_through) {
             return;
         }
         for Seat { entry, .. } in self.seats.iter_mut().filter(|it| it.entry.target.is_some()) {
             if entry.part == Part::Excused {
-                (entry.since, entry.stopped, entry.failure) = (None, None, None);
+                entry.land();
             }
             (entry.base, entry.part) = (entry.target.take(), Part::None);
         }
-        (self.change, self.dropped) = (None, std::collections::BTreeMap::new());
+        self.change = None;
+        self.dropped.clear();
         self.dropped_failures.clear();
     }
 }

@@ -1,23 +1,17 @@
 //! Which members are in flight, which have failed, and whether that is over the error budget.
 
-use std::collections::BTreeMap;
-
 use rollout_wire::Text;
 
-use super::{Rollout, Seat};
+use super::{Rollout, Seat, Terms};
 use crate::{
-    assess::{Health, Tenancy},
+    assess::Health,
     kube::ledger::{Entry, FailureCause, Part},
-    render::Allowance,
 };
 
 impl Rollout {
-    pub(super) fn follow_flights(
-        &mut self,
-        allowance: &Allowance,
-        accepted: &BTreeMap<Text, Text>,
-        now: i64,
-    ) {
+    pub(super) fn follow_flights(&mut self, &Terms { allowance, controls, now, .. }: &Terms) {
+        let accepted = &controls.accepted;
+        self.has_written_budget = allowance.has_written_budget();
         let mut deadlines = Vec::new();
         for seat in &mut self.seats {
             seat.follow_health(now);
@@ -54,21 +48,17 @@ impl Seat {
         if !self.has_landed() {
             return;
         }
-        let (health, entry) = (self.member.health, &mut self.entry);
         // Crossplane applies in a random order, and may stop before it gets to the ledger.
-        if entry.part.is_due() {
-            entry.part = match self.member.tenancy {
-                Tenancy::Troubled => Part::Excused,
-                _ if entry.is_forward() => Part::Trial,
-                _ => Part::Aside,
-            };
-            (entry.since, self.is_unrecorded) = (Some(now), true);
+        if self.entry.part.is_due() {
+            self.admit(true, now);
+            self.is_unrecorded = true;
         }
-        if self.member.is_no_evidence && matches!(entry.part, Part::Trial | Part::Carried) {
+        let (health, entry) = (self.member.health, &mut self.entry);
+        if self.member.is_no_evidence && entry.part.is_on_trial() {
             entry.part = Part::Aside;
         }
         if health == Health::Settled && !self.is_unrecorded {
-            (entry.since, entry.stopped, entry.failure) = (None, None, None);
+            entry.land();
         } else if entry.part.is_touched() || !health.has_arrived() {
             entry.since.get_or_insert(now);
         }

@@ -15,8 +15,8 @@ use crate::{
         removal::{Removal, Role},
     },
     common::{id::ResourceId, natural::natural_order},
-    decide::{Action, Decision, Reason, stops::Stop},
-    kube::ledger::{Entry, Part},
+    decide::{Decision, Reason, stops::Stop},
+    kube::ledger::Part,
 };
 
 /// The earlier ones get room first.
@@ -51,7 +51,7 @@ impl Seat {
             .then_with(|| natural_order(&self.member.key, &other.member.key))
     }
 
-    fn admit(&mut self, has_gate_ahead: bool, now: i64) {
+    pub(super) fn admit(&mut self, has_gate_ahead: bool, now: i64) {
         let entry = &mut self.entry;
         entry.part = match entry.part {
             Part::Due | Part::Touched if self.member.tenancy == Tenancy::Troubled => Part::Excused,
@@ -68,13 +68,11 @@ impl Seat {
 
     /// Takes back an admission whose write has not landed, and is no longer sent.
     fn withdraw(&mut self) {
-        let (base, target) = (self.entry.base.clone(), self.entry.target.clone());
-        let part = match target {
-            None => Part::None,
-            Some(_) if self.member.live == base => Part::Due,
-            Some(_) => Part::Touched,
-        };
-        self.entry = Entry { base, target, part, ..Entry::default() };
+        self.entry.land();
+        if self.entry.target.is_some() {
+            self.entry.part =
+                if self.member.live == self.entry.base { Part::Due } else { Part::Touched };
+        }
     }
 }
 
@@ -104,45 +102,32 @@ pub fn admit(
             }
         }
     }
-    let most_urgent = |seats: &[(usize, usize)]| {
-        seats
-            .iter()
-            .map(|(at, position)| &rollouts[*at].seats[*position])
-            .min_by_key(|seat| seat.urgency())
-    };
-    let mut queue: Vec<_> = candidates
-        .iter()
-        .filter_map(|(id, seats)| Some((*id, seats, most_urgent(seats)?)))
-        .collect();
-    queue.sort_by(|a, b| a.2.order(b.2));
+    let seat = |&(at, position): &(usize, usize)| &rollouts[at].seats[position];
+    let mut queue: Vec<&(usize, usize)> = candidates.values().flatten().collect();
+    queue.sort_by(|a, b| seat(a).order(seat(b)));
 
-    let mut admitted = Vec::new();
-    for (id, seats, _) in queue {
-        let mut refusal = None;
-        for &(at, position) in seats {
-            let skips_gates = skips_gates.get(id.0) == Some(&true);
-            refusal = refusal.or(slots[at].refusal(
-                &rollouts[at],
-                &rollouts[at].seats[position],
-                skips_gates,
-                precedes,
-            )?);
+    let (mut admitted, mut is_tried) = (Vec::new(), vec![false; decisions.len()]);
+    for id in queue.into_iter().map(|place| seat(place).member.id) {
+        if std::mem::replace(&mut is_tried[id], true) {
+            continue;
         }
-        if let Some(reason) = refusal {
-            decisions[id].hold(reason);
-        } else {
-            seats.iter().for_each(|&(at, position)| slots[at].take(&rollouts[at].seats[position]));
-            admitted.extend(seats);
+        let (places, skips_gates) = (&candidates[&id], skips_gates.get(id.0) == Some(&true));
+        for place @ (at, _) in places {
+            let refusal = slots[*at].refusal(&rollouts[*at], seat(place), skips_gates, precedes)?;
+            refusal.into_iter().for_each(|reason| decisions[id].hold(reason));
+        }
+        if decisions[id].reason().is_none() {
+            places.iter().for_each(|place| slots[place.0].take(seat(place)));
+            admitted.extend_from_slice(places);
         }
     }
     for (at, position) in admitted {
-        let rollout: &mut Rollout = &mut rollouts[at];
-        let seat: &mut Seat = &mut rollout.seats[position];
-        seat.admit(rollout.gate != Gate::Passed, now);
-        rollout.started.push(seat.member.id);
+        let Rollout { seats, started, gate, .. } = &mut rollouts[at];
+        seats[position].admit(*gate != Gate::Passed, now);
+        started.push(seats[position].member.id);
     }
     if let Some(removal) = &assessment.removal {
-        pace_removals(assessment, removal, rollouts, &slots, decisions);
+        pace_removals(assessment, removal, rollouts, decisions);
     }
     for ((group, rollout), slots) in assessment.groups.iter().zip(rollouts).zip(slots) {
         let is_unsent = |seat: &&mut Seat| {
@@ -160,21 +145,16 @@ fn pace_removals(
     assessment: &Assessment,
     removal: &Removal,
     rollouts: &[Rollout],
-    slots: &[Slots],
     decisions: &mut [Decision],
 ) {
     let mut room = BTreeMap::new();
-    for ((group, rollout), slots) in assessment.groups.iter().zip(rollouts).zip(slots) {
+    for (group, rollout) in assessment.groups.iter().zip(rollouts) {
         let leaving = || removal.nodes.iter().filter(|node| node.groups.contains(&group.id));
-        let cap = group
-            .allowance
-            .as_ref()
-            .map_or(0, |it| it.cap(rollout.seats.len() + leaving().count()));
+        let members = rollout.seats.len() + leaving().count();
+        let cap = group.allowance.as_ref().map_or(0, |allowance| allowance.cap(members));
         // A failed member stops no removal, which may be the very cure.
-        let is_busy = |seat: &&Seat| {
-            seat.member.is_terminating
-                || seat.is_flying()
-                || slots.lingering.contains(&seat.member.id)
+        let is_busy = |it: &&Seat| {
+            it.member.is_terminating || it.is_flying() || it.member.health.is_in_flight()
         };
         let busy = rollout.seats.iter().filter(is_busy).count()
             + leaving().filter(|it| it.role != Role::Leaving).count();
@@ -186,50 +166,37 @@ fn pace_removals(
         let spare = serving.saturating_sub(rollout.seats.iter().filter(is_new).count());
         room.insert(group.id, (cap.saturating_sub(busy), spare));
     }
-    let going = ResourceId::each(&removal.nodes).filter(|(id, node)| {
-        node.role == Role::Leaving && decisions[*id] == Decision::Go(Action::Remove)
-    });
-    let mut going: Vec<_> = going.collect();
-    going.sort_by(|a, b| {
-        natural_order(&assessment.resources[b.0].key, &assessment.resources[a.0].key)
-    });
+    let leaving = ResourceId::each(&removal.nodes).filter(|(_, node)| node.role == Role::Leaving);
+    let mut going: Vec<_> = leaving.filter(|(id, _)| decisions[*id].reason().is_none()).collect();
+    let key = |id: ResourceId| &assessment.resources[id].key;
+    going.sort_by(|a, b| natural_order(key(b.0), key(a.0)));
     for (id, node) in going {
         let refusal = node.groups.iter().find_map(|group| match room.get(group)? {
             (_, 0) if node.still_serves => Some(Reason::Replacement),
             (0, _) => Some(Reason::Capacity(*group)),
             _ => None,
         });
-        match refusal {
-            Some(reason) => decisions[id].hold(reason),
-            None => {
-                for group in &node.groups {
-                    room.entry(*group).and_modify(|(slots, spare)| {
-                        (*slots, *spare) = (*slots - 1, *spare - usize::from(node.still_serves))
-                    });
-                }
-            }
+        refusal.into_iter().for_each(|reason| decisions[id].hold(reason));
+        for group in node.groups.iter().filter(|_| refusal.is_none()) {
+            let Some((slots, spare)) = room.get_mut(group) else { continue };
+            (*slots, *spare) = (*slots - 1, *spare - usize::from(node.still_serves));
         }
     }
 }
 
 impl Rollout {
     fn find_stop(&self, name: &str, slots: &Slots, assessment: &Assessment) -> Option<Stop> {
-        let present = self.seats.iter().filter(|seat| slots.is_in_the_way(self, seat));
-        let has_failure =
-            present.clone().any(|seat| seat.has_failed() || seat.member.health.is_failure());
-        let dropped =
-            self.dropped_failures.iter().filter(|_| self.is_paused || self.gate == Gate::Unproven);
-        let dropped: Vec<_> = dropped
-            .map(|key| (key.clone(), self.dropped[key].goal().cloned().unwrap_or_default()))
-            .collect();
-        let has_failure = has_failure || !dropped.is_empty();
-        let members = present
-            .map(|seat| (seat.member.key.clone(), seat.tried_revision()))
-            .chain(dropped)
-            .collect();
-        let occasion =
-            self.change.as_ref().map_or(self.starts.to_string(), |change| change.id.clone());
+        let (mut members, mut has_failure) = (Vec::new(), false);
+        for seat in self.seats.iter().filter(|seat| slots.is_in_the_way(self, seat)) {
+            members.push((seat.member.key.clone(), seat.tried_revision()));
+            has_failure |= seat.has_failed() || seat.member.health.is_failure();
+        }
+        let stops_all = !self.seats.is_empty() && (self.is_paused || self.gate == Gate::Unproven);
+        for key in self.dropped_failures.iter().filter(|_| stops_all) {
+            members.push((key.clone(), self.dropped[key].goal().cloned().unwrap_or_default()));
+            has_failure = true;
+        }
+        let occasion = self.change.as_ref().map_or(self.starts.to_string(), |it| it.id.clone());
         Stop::new(name, &occasion, members, has_failure, &assessment.controls)
-            .filter(|_| !self.seats.is_empty())
     }
 }

@@ -23,11 +23,11 @@ pub type Precedes<'a> = &'a dyn Fn(ResourceId, ResourceId) -> Result<bool, Fault
 pub struct Slots {
     cap: usize,
     /// They count against every start. So does a failure that is not tolerated.
-    pub flying: BTreeSet<ResourceId>,
+    flying: BTreeSet<ResourceId>,
     /// Those of them whose update the API server refuses. They don't count against a creation.
     refused: BTreeSet<ResourceId>,
     /// They are on their way to an earlier target, and count against all but each other.
-    pub lingering: BTreeSet<ResourceId>,
+    lingering: BTreeSet<ResourceId>,
     /// They count against a healthy member.
     down: BTreeSet<ResourceId>,
     /// They use up the error budget.
@@ -103,12 +103,8 @@ impl Slots {
         }
         // Between two batches, the change stays in a location that it has begun.
         if slots.locations.is_empty() {
-            let begun = rollout
-                .seats
-                .iter()
-                .filter(|it| matches!(it.entry.part, Part::Trial | Part::Passed));
-            let begun: BTreeSet<&Text> =
-                begun.filter_map(|seat| seat.member.location.as_ref()).collect();
+            let begun = rollout.seats.iter().filter(|seat| seat.entry.part.is_staged());
+            let begun: BTreeSet<_> = begun.filter_map(|it| it.member.location.as_ref()).collect();
             let left =
                 rollout.seats.iter().filter(can_start).filter_map(|it| it.member.location.as_ref());
             slots.locations.extend(left.filter(|location| begun.contains(location)).min().cloned());
@@ -125,37 +121,28 @@ impl Slots {
         precedes: Precedes,
     ) -> Result<Option<Reason>, Fault> {
         let (Seat { member, entry, .. }, group) = (seat, rollout.group);
-        let is_staged = entry.part.is_due() && entry.is_forward() && !skips_gates;
+        let is_staged = entry.awaits_stage() && !skips_gates;
         let is_paused = rollout.is_paused && rollout.has_budget_for(seat);
         let is_creation = member.live.is_none();
-        let counted = [
-            (&self.flying, true),
-            (&self.lingering, !self.lingering.contains(&member.id)),
-            (
-                &self.down,
-                !is_creation && !member.health.is_down() && !self.lingering.contains(&member.id),
-            ),
-        ];
+        let is_lingering = self.lingering.contains(&member.id);
+        let is_healthy = !is_creation && !is_lingering && !member.health.is_down();
+        let counted =
+            [(&self.flying, true), (&self.lingering, !is_lingering), (&self.down, is_healthy)];
         let counted = || counted.iter().filter(|(_, counts)| *counts).map(|(members, _)| *members);
         let taken = counted().map(BTreeSet::len).sum::<usize>()
             - if is_creation { self.refused.len() } else { 0 };
         let is_full = taken >= self.cap;
         if is_paused || is_full {
             // Members that come after this one may need its update to recover.
-            let in_the_way = counted()
-                .flatten()
-                .filter(|_| is_full)
-                .chain(self.failed.iter().filter(|_| is_paused));
+            let failed = self.failed.iter().filter(|_| is_paused);
+            let in_the_way = counted().flatten().filter(|_| is_full).chain(failed);
             let first_other =
-                in_the_way.map(|other| precedes(member.id, *other)).find(|it| *it != Ok(true));
+                in_the_way.map(|it| precedes(member.id, *it)).find(|it| *it != Ok(true));
             let is_before_all = first_other.transpose()?.is_none();
             if !is_before_all || is_paused && !rollout.dropped_failures.is_empty() {
                 self.is_full |= is_full;
-                return Ok(Some(if is_paused {
-                    Reason::Paused(group)
-                } else {
-                    Reason::Capacity(group)
-                }));
+                let reason = if is_paused { Reason::Paused } else { Reason::Capacity };
+                return Ok(Some(reason(group)));
             }
         }
         if !is_staged {
@@ -165,10 +152,8 @@ impl Slots {
             self.lacks_proof = true;
             return Ok(Some(Reason::Stage(group)));
         }
-        if self.room == 0
-            || matches!(rollout.gate, Gate::Open { only_touched: true, .. })
-                && entry.part != Part::Touched
-        {
+        let only_touched = matches!(rollout.gate, Gate::Open { only_touched: true, .. });
+        if self.room == 0 || only_touched && entry.part != Part::Touched {
             return Ok(Some(Reason::Stage(group)));
         }
         if !seat.is_hurt() && self.room <= self.reserved.len() {
@@ -192,7 +177,7 @@ impl Slots {
         }
         self.flying.insert(id);
         self.is_at_work = true;
-        if seat.entry.part.is_due() && seat.entry.is_forward() {
+        if seat.entry.awaits_stage() {
             self.room = self.room.saturating_sub(1);
             self.locations.extend(seat.member.location.clone());
         }
