@@ -33,8 +33,8 @@ impl Memory {
         for State { resources, .. } in [&mut rest.observed, &mut rest.desired] {
             resources.retain(|(key, _)| key != names::LEDGER);
         }
-        // A function that copies all that is observed sends the live one, which has a UID.
-        let earlier = sent.filter(|sent| sent.body().meta("uid").is_empty()).cloned();
+        // A function that copies all that is observed sends the live one, which has a creation time.
+        let earlier = sent.filter(|sent| sent.body().meta("creationTimestamp").is_empty()).cloned();
         (
             Cow::Owned(rest),
             Self { live: live.map(|it| it.body().clone()), earlier, ..Self::default() },

@@ -3,6 +3,7 @@ mod edits;
 mod endings;
 mod enrolment;
 mod fixes;
+mod resources;
 mod rollouts;
 mod troubled;
 mod unreliable;

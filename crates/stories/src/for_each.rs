@@ -264,7 +264,7 @@ fn a_new_key_is_not_applied_onto_the_object_of_one_that_is_leaving() {
 }
 
 #[test]
-fn no_approval_is_asked_for_while_the_members_are_not_known() {
+fn an_approval_stays_the_same_while_the_members_are_not_known() {
     let input = format!(
         "groups: [{{name: env, forEach: '${{context.envs}}', pacing: {{stages: [{{count: 1, approval: true}}]}}, \
          template: {{{THING}, spec: {{image: '${{xr.spec.image}}'}}}}}}]"
@@ -278,13 +278,7 @@ fn no_approval_is_asked_for_while_the_members_are_not_known() {
     assert!(asked.starts_with("AwaitingApproval"), "{asked}");
     let context = world.cluster.context.take();
     world.converge();
-    assert!(
-        world
-            .condition("Sequenced")
-            .starts_with("Waiting: env-* (group/env), env-a, env-b can't be computed yet"),
-        "{}",
-        world.condition("Sequenced")
-    );
+    assert!(world.condition("Sequenced").starts_with(&asked), "{}", world.condition("Sequenced"));
     world.cluster.context = context;
     world.converge();
     assert_eq!(world.condition("Sequenced"), asked);

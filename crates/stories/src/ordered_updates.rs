@@ -62,12 +62,12 @@ fn the_order_holds_within_a_group() {
 }
 
 #[test]
-fn a_member_that_cannot_be_sent_takes_no_slot_even_if_it_is_down() {
+fn a_down_member_that_cannot_be_sent_fills_the_cap_until_a_token() {
     let mut world = db_and_app(ONE_GROUP);
     world.cluster.act("app", Act::Degrade);
     world.input["resources"][1]["resource"]["spec"]["port"] =
         "${observed.resources.db.resource.status.port}".into();
-    assert_eq!(world.release("v2"), "db");
+    assert_eq!((world.release("v2"), world.approve()), (String::new(), "db".into()));
 }
 
 #[test]
@@ -160,16 +160,15 @@ fn a_missing_predecessor_comes_back_before_an_update() {
 }
 
 #[test]
-fn suspend_starts_no_update_but_still_repairs_a_deletion() {
+fn any_value_of_suspend_but_false_starts_no_update() {
     for value in ["true", "yes"] {
         let mut world = canary_and_prod("deleteOnly: true");
         world.annotate(names::SUSPEND, value);
-        world.cluster.remove("prod-2");
-        assert_eq!(world.release("v2"), "prod-2");
+        assert_eq!(world.release("v2"), "");
         assert_has(&world.sequenced(), &["Suspended: ", "canary-1, prod-1"]);
         assert_eq!(world.condition("Configured").contains(names::SUSPEND), value == "yes");
         world.annotate(names::SUSPEND, "false");
-        assert_eq!(world.started(), "canary-1 prod-1");
+        assert_eq!(world.started(), "canary-1 prod-1 prod-2");
     }
 }
 

@@ -39,7 +39,7 @@ fn the_format_is_frozen() {
     world.roll();
     world.reconcile();
     let written: Json =
-        world.cluster.keys().map(|key| (key.to_string(), marks(&world, key))).collect();
+        world.keys().split(' ').map(|key| (key.to_owned(), marks(&world, key))).collect();
     assert_eq!(written, frozen["labels"]);
 
     world.input = json!({"apiVersion": names::API_VERSION, "orderRemovals": true});

@@ -245,14 +245,12 @@ fn a_paced_group_shrinks_within_its_cap_from_the_end() {
 }
 
 #[test]
-fn a_terminating_member_takes_a_slot_from_updates() {
+fn a_terminating_member_takes_a_slot_from_removals_and_none_from_updates() {
     let web = group("web", "'${xr.spec.replicas}'", "pacing: {maxConcurrent: 1}");
     let mut world = settled(&format!("orderRemovals: true, groups: [{web}]"));
-    world.set_spec("replicas", 3);
-    assert_eq!(world.removed(), "web-4");
-    assert_eq!(world.release("v2"), "");
-    world.cluster.finish_deletions();
-    assert_eq!(world.started(), "web-1");
+    world.set_spec("replicas", 2);
+    assert_eq!((world.removed(), world.removed()), ("web-4".into(), String::new()));
+    assert_eq!(world.release("v2"), "web-1");
 }
 
 #[test]

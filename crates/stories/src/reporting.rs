@@ -103,7 +103,7 @@ fn the_status_field_joins_what_earlier_steps_wrote() {
         .observed("a+")
         .set(&["desired", "composite", "resource"], yaml("status: {url: x, rollout: {note: kept}}"))
         .run();
-    let expected = "{url: x, rollout: {note: kept, waiting: [c], templates: {}, rolloutKinds: {},
+    let expected = "{url: x, rollout: {note: kept, state: Waiting, waiting: [c], templates: {}, rolloutKinds: {},
                      groups: {all: {replicas: 3, allocated: 2, ready: 1}}}}";
     assert_eq!(outcome.status(), yaml(expected));
 }

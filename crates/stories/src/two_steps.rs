@@ -157,7 +157,7 @@ fn an_earlier_steps_soak_holds_what_a_later_step_puts_after_it() {
     assert_eq!(world.roll(), ["canary-1"]);
     assert_has(
         &world.condition("LaterSequenced"),
-        &["prod-1 waits for canary-1, which is soaking"],
+        &["prod-1 waits for canary-1, which has yet to pass a gate of an earlier step"],
     );
     assert_eq!(world.wait(601), "prod-1");
 }

@@ -22,6 +22,7 @@ fn assert_no_replay(change: fn(&mut World)) {
     for api_version in ["rollout.fn.crossplane.io/v1beta1", "sequencer.fn.crossplane.io/v1beta1"] {
         let mut world = world("[db, app]", &["db", "app"]);
         world.input["apiVersion"] = api_version.into();
+        world.input.as_object_mut().unwrap().remove("settleTime");
         world.converge();
         let uid = world.get("db")["metadata"]["uid"].take();
         assert!(!world.cluster.delete("db").unwrap());

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rollout_base::fault::Fault;
 use rollout_wire::{Text, short_hash};
 
-use super::{Assessment, Member, PacedGroup, Standing, Tenancy};
+use super::{Assessment, Health, Member, PacedGroup, Standing, Tenancy};
 use crate::{
     call::Call,
     common::id::ResourceId,
@@ -70,7 +70,21 @@ pub fn fill(call: &Call, assessment: &mut Assessment) -> Result<(), Fault> {
         let is_outdated = group.members.iter().any(is_recent);
         let formers: Vec<_> =
             group.members.iter().map(|it| former(it).filter(|_| !is_outdated)).collect();
-        group.seed = Some(of_group(group, ledger, &formers, guards_others));
+        let mut seed = of_group(group, ledger, &formers, guards_others);
+        // Without a record, an unready member may never have been ready.
+        for member in
+            group.members.iter().filter(|it| it.health == Health::Unready && !it.is_remarked)
+        {
+            let has_record = resources[member.id].tracked.iter().any(|it| it.record.is_some());
+            if let Some(entry) = seed
+                .members
+                .get_mut(&member.key)
+                .filter(|_| !has_record && member.live == member.wanted)
+            {
+                entry.since.get_or_insert(call.now);
+            }
+        }
+        group.seed = Some(seed);
     }
     Ok(())
 }
@@ -116,7 +130,7 @@ fn renamed(members: &[Member], ledger: &Ledger) -> Option<GroupLedger> {
     let source = ledger.groups.values().max_by_key(shared).filter(|it| shared(it) > 0)?;
     let mut entries = source.members.clone();
     for entry in entries.values_mut().filter(|it| it.part.is_staged()) {
-        entry.part = Part::Carried;
+        entry.part = Part::Trial;
     }
     Some(GroupLedger { starts: source.starts, members: entries, ..GroupLedger::default() })
 }

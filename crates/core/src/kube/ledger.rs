@@ -277,12 +277,16 @@ pub fn labels(state: RolloutState) -> [(&'static str, Text); 2] {
     [(names::LEDGER, format!("v{VERSION}").into()), (names::STATE, Text::from_static(state.into()))]
 }
 
-/// The object that holds a ledger. With the `live` one's version in it, a ledger that was worked out
-/// from a stale one can't overwrite a newer one.
+/// With these fields of the live ledger, a write that was worked out from a stale one fails. The
+/// version keeps it from overwriting a newer ledger, and the UID from bringing back a deleted one.
+pub const PRECONDITIONS: [&str; 2] = ["resourceVersion", "uid"];
+
+/// The object that holds a ledger.
 pub fn object(is_namespaced: bool, data: Value, live: Option<&Document>) -> Document {
     let (api_version, kind) = if is_namespaced { ("v1", "ConfigMap") } else { CLUSTER_SCOPED };
-    let version = live.and_then(|live| live.at(&["metadata", "resourceVersion"]));
-    let metadata = Document::of_present([("resourceVersion", version)]);
+    let metadata = Document::of_present(
+        PRECONDITIONS.map(|it| (it, live.and_then(|live| live.at(&["metadata", it])))),
+    );
     Document::of([
         ("apiVersion", api_version.into()),
         ("data", data),

@@ -8,11 +8,11 @@ use crate::{
     kube::ledger::PassedGate,
 };
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Allowance {
-    count: Option<usize>,
-    percent: Option<f64>,
-    error_budget: Option<(usize, f64)>,
+    pub count: Option<usize>,
+    pub percent: Option<f64>,
+    pub error_budget: Option<(usize, f64)>,
     pub stages: Vec<Stage>,
     /// In seconds.
     pub deadline: i64,
@@ -20,7 +20,7 @@ pub struct Allowance {
 
 #[derive(Clone, Copy)]
 pub struct Stage {
-    size: StageSize,
+    pub size: StageSize,
     /// In seconds.
     pub soak: i64,
     pub approval: bool,

@@ -64,7 +64,7 @@ fn failures_during_the_rollout_keep_it_paused_until_they_end() {
     cluster.assert_state("Released: 3 of 3");
     cluster.set_broken("x1", true);
     cluster.roll();
-    cluster.assert_state("Released: 2 of 3");
+    cluster.assert_state("Released: 3 of 3");
 }
 
 #[test]
@@ -78,22 +78,21 @@ fn failures_within_the_budget_let_it_end() {
 }
 
 #[test]
-fn without_a_budget_it_waits_for_every_xr_that_has_failed() {
+fn without_a_budget_one_failure_pauses_it() {
     let mut cluster = Cluster::enrolled("pacing: {}", 3);
     cluster.roll_to("v2-bad");
-    cluster.assert_state("Waiting: 0 of 3 updated, 0 in flight, 3 failed");
-    relapsed("").assert_state("Waiting: 1 of 3 updated, 0 in flight, 2 failed");
+    cluster.assert_state("Paused: 0 of 3 updated, 0 in flight, 3 failed");
+    relapsed("").assert_state("Paused: 1 of 3 updated, 0 in flight, 2 failed");
 }
 
 #[test]
-fn a_release_keeps_a_failed_canary_while_others_could_follow_it() {
+fn a_release_that_is_taken_back_has_not_forgotten_a_failed_canary() {
     let mut cluster = Cluster::enrolled(APPROVED, 3);
     cluster.roll_to("v2-bad");
-    cluster.input["release"] = true.into();
-    cluster.roll();
-    assert!(cluster.state().contains("with release off): ns/x1"));
-    cluster.input["release"] = false.into();
-    assert_eq!(cluster.roll(), NOTHING);
+    for is_on in [true, false] {
+        cluster.input["release"] = is_on.into();
+        assert_eq!(cluster.roll(), NOTHING);
+    }
     cluster.assert_state("Paused");
 }
 

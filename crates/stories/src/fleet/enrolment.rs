@@ -93,6 +93,15 @@ fn the_xrs_of_another_composition_are_no_members() {
 }
 
 #[test]
+fn an_enrolled_xr_that_picks_another_composition_gets_its_policy_back() {
+    let mut cluster = Cluster::enrolled("", 2);
+    cluster.edit("App", "x1", &yaml("spec: {crossplane: {compositionRef: {name: other}}}"));
+    assert_eq!(cluster.run()["total"], 1);
+    assert_eq!([cluster.policy_of("x1"), cluster.policy_of("x2")], ["Automatic", "Manual"]);
+    cluster.assert_state("Released: 1 of 1");
+}
+
+#[test]
 fn an_xr_is_pinned_where_it_is_and_not_before_it_has_a_revision() {
     let mut cluster = Cluster::new("", 1);
     cluster.add_xr("new");

@@ -65,7 +65,6 @@ fn xrs_that_wait_for_a_fix_do_not_hide_its_approval() {
     cluster.input["pacing"]["stages"] = yaml("[{count: 1, approval: true}]");
     assert_eq!(cluster.roll_to("v3"), ["x1"]);
     cluster.assert_state("AwaitingApproval");
-    assert!(cluster.state().ends_with("and so next to be moved: ns/x2, ns/x3"));
     cluster.approve();
     assert_eq!(cluster.roll(), ["x2 x3", "x4"]);
 }
@@ -75,6 +74,7 @@ fn an_edit_while_xrs_are_in_flight_keeps_to_the_stages() {
     let mut cluster = Cluster::enrolled(APPROVED, 4);
     cluster.roll_to("v2");
     cluster.approve();
+    cluster.run();
     cluster.run();
     for name in ["x2", "x3", "x4"] {
         cluster.set_unready(name, true);
@@ -134,7 +134,7 @@ fn a_revert_after_the_last_xr_has_failed_is_a_rollback() {
 fn a_revert_between_two_stages_without_a_gate_is_a_rollback() {
     let mut cluster = Cluster::enrolled("pacing: {stages: [{count: 1}, {count: 3}]}", 5);
     cluster.publish("v2");
-    for _ in 0..2 {
+    for _ in 0..3 {
         cluster.run();
         cluster.reconcile();
     }
@@ -193,7 +193,7 @@ fn a_token_approves_no_second_try_when_the_filter_drops_the_first_canary() {
 }
 
 #[test]
-fn a_canary_that_is_taken_from_the_fleet_is_not_replaced_until_the_filter_drops_it() {
+fn a_canary_that_is_taken_from_the_fleet_is_not_replaced_until_a_token() {
     let edits: [Json; 2] = [
         json!({"metadata": {"annotations": {names::PAUSED: "true"}}}),
         yaml("spec: {crossplane: {compositionRevisionRef: {name: v1}}}"),
@@ -204,8 +204,8 @@ fn a_canary_that_is_taken_from_the_fleet_is_not_replaced_until_the_filter_drops_
             cluster.roll_to(revision);
             cluster.edit("App", "x1", edit);
             assert_eq!(cluster.roll(), NOTHING, "{edit} on {revision}");
-            assert!(cluster.state().contains("counted as failed"), "{edit} on {revision}");
-            cluster.input["filter"] = "object.metadata.name != 'x1'".into();
+            cluster.assert_state("Paused");
+            cluster.approve();
             assert_eq!(cluster.roll(), ["x2"], "{edit} on {revision}");
         }
     }
@@ -243,23 +243,24 @@ fn a_fix_keeps_to_one_location_and_a_rollback_of_failed_xrs_does_not() {
 }
 
 #[test]
-fn a_failed_canary_that_is_suspended_holds_the_fix_until_it_is_resumed_or_left_out() {
-    let mut cluster = Cluster::enrolled(APPROVED, 3);
-    cluster.roll_to("v2-bad");
-    cluster.annotate("App", "x1", names::SUSPEND, "true");
-    assert_eq!(cluster.roll_to("v3"), NOTHING);
-    assert!(cluster.state().contains("(resume it, or leave it out with filter): ns/x1"));
-    let mut filtered = cluster.clone();
-    filtered.input["filter"] = "object.metadata.name != 'x1'".into();
-    assert_eq!(filtered.roll(), ["x2"]);
-    cluster.annotate("App", "x1", names::SUSPEND, "false");
-    assert_eq!(cluster.roll(), ["x1"]);
+fn a_failed_canary_that_is_deleted_or_filtered_out_keeps_it_paused() {
+    let delete: fn(&mut Cluster) = |it| it.delete("App", "x1");
+    let filter: fn(&mut Cluster) = |it| it.input["filter"] = "object.metadata.name != 'x1'".into();
+    for edit in [delete, filter] {
+        let mut cluster = Cluster::enrolled(APPROVED, 3);
+        cluster.roll_to("v2-bad");
+        edit(&mut cluster);
+        assert_eq!(cluster.roll(), NOTHING);
+        cluster.assert_state("Paused");
+        cluster.approve();
+        assert_eq!(cluster.roll(), ["x2"]);
+    }
 }
 
 #[test]
-fn a_failed_xr_that_is_suspended_holds_no_rollback() {
-    let mut cluster = Cluster::enrolled("pacing: {}, errorBudget: {}", 2);
+fn a_failed_canary_that_is_suspended_still_gets_the_fix_alone() {
+    let mut cluster = Cluster::enrolled(APPROVED, 3);
     cluster.roll_to("v2-bad");
     cluster.annotate("App", "x1", names::SUSPEND, "true");
-    assert_eq!(cluster.roll_to("v1"), ["x2", "x1"]);
+    assert_eq!(cluster.roll_to("v3"), ["x1"]);
 }

@@ -4,7 +4,7 @@ use rollout_core::kube::names;
 use rollout_testkit::yaml;
 use serde_json::json;
 
-use super::cluster::{Cluster, NOTHING};
+use super::cluster::{Cluster, LEDGER, NOTHING};
 
 const STAGED: &str = "pacing: {maxConcurrent: 2, stages: [{count: 1, soak: 1h}, {percent: 50, approval: true}]}, \
                       errorBudget: {allowedCount: 0}";
@@ -30,7 +30,7 @@ fn a_good_revision_goes_through_a_soak_and_an_approval() {
     assert!(
         cluster
             .state()
-            .starts_with("Waiting: 1 of 8 updated, 0 in flight, 0 failed; stage 1 of 2 is soaking")
+            .starts_with("Soaking: 1 of 8 updated, 0 in flight, 0 failed; stage 1 of 2 is soaking")
     );
     cluster.now += 3_600;
     assert_eq!(cluster.roll(), ["x2 x3", "x4"]);
@@ -192,7 +192,7 @@ fn updated_when_judges_only_the_xrs_that_have_moved() {
 }
 
 #[test]
-fn failed_when_replaces_the_default_and_the_budget_lets_it_go_on() {
+fn failed_when_judges_an_xr_and_the_budget_lets_it_go_on() {
     let settings = "pacing: {maxConcurrent: 1}, errorBudget: {allowedCount: 1}, \
                     failedWhen: \"object.spec.crossplane.compositionRevisionRef.name == 'v2'\"";
     assert_eq!(changed(settings, 4, "v2").roll(), ["x1", "x2"]);
@@ -203,7 +203,7 @@ fn a_failure_long_after_the_rollout_pauses_nothing() {
     let mut cluster = changed("errorBudget: {}", 2, "v2");
     cluster.roll();
     cluster.set_broken("x1", true);
-    assert!(cluster.state().starts_with("Released: 1 of 2 updated, 0 in flight, 1 failed"));
+    assert!(cluster.state().starts_with("Released: 2 of 2 updated, 0 in flight, 0 failed"));
 }
 
 #[test]
@@ -211,16 +211,51 @@ fn an_xr_that_turns_unready_after_the_rollout_is_named() {
     let mut cluster = changed("errorBudget: {}", 2, "v2");
     cluster.roll();
     cluster.set_unready("x1", true);
-    cluster.assert_state("Released: 2 of 2 updated, 0 in flight, 0 failed; unready since they settled on this revision: ns/x1");
+    cluster.assert_state("Released: 2 of 2 updated, 0 in flight, 0 failed; on this revision, and unhealthy or suspended for reasons of their own: ns/x1");
 }
 
 #[test]
-fn an_owner_who_edits_the_mark_opens_no_gate() {
+fn an_owner_who_edits_the_mark_opens_no_gate_even_for_a_new_ledger() {
+    for loses_ledger in [false, true] {
+        let mut cluster = changed(APPROVED, 3, "v2");
+        cluster.roll();
+        let admission = yaml(
+            "{change: 9, since: 9, base: v1, stage: 1, scope: {size: 3, digest: d, left: '0'}}",
+        );
+        let forged = json!({"v": 1, "revision": "v2", "admission": admission, "moved": 1, "settled": 1, "passed": true});
+        cluster.annotate("App", "x1", names::FLEET_MEMBER, forged.to_string());
+        if loses_ledger {
+            cluster.delete(LEDGER.0, LEDGER.1);
+        }
+        assert_eq!(cluster.roll(), NOTHING);
+        cluster.assert_state("AwaitingApproval");
+    }
+}
+
+#[test]
+fn the_marks_from_before_the_ledger_seed_it_and_are_then_cut_down() {
     let mut cluster = changed(APPROVED, 3, "v2");
     cluster.roll();
-    let mark = &cluster.get("App", "x1")["metadata"]["annotations"][names::FLEET_MEMBER];
-    let forged = mark.as_str().unwrap().replace(r#""seal""#, r#""passed":true,"seal""#);
-    cluster.annotate("App", "x1", names::FLEET_MEMBER, forged);
+    let admission = yaml(
+        "{change: 1, since: 1, base: v1, stage: 0, gated: true, scope: {size: 3, digest: d, left: '5'}}",
+    );
+    let mark = json!({"v": 1, "revision": "v2", "admission": admission, "moved": 1, "settled": 1});
+    cluster.annotate("App", "x1", names::FLEET_MEMBER, mark.to_string());
+    cluster.delete(LEDGER.0, LEDGER.1);
+    assert_eq!(cluster.roll(), NOTHING);
+    assert_eq!(
+        cluster.get("App", "x1")["metadata"]["annotations"][names::FLEET_MEMBER],
+        r#"{"v":1,"revision":"v2"}"#
+    );
+    assert_eq!(cluster.clone().roll_to("v1"), ["x1"]);
+    cluster.approve();
+    assert_eq!(cluster.roll(), ["x2 x3"]);
+}
+
+#[test]
+fn an_xr_must_stay_healthy_for_a_minute_by_default() {
+    let mut cluster = changed("settleTime: ''", 2, "v2");
+    assert_eq!(cluster.roll(), ["x1"]);
+    cluster.now += 60;
     assert_eq!(cluster.roll(), ["x2"]);
-    assert!(cluster.state().starts_with("AwaitingApproval"));
 }

@@ -19,7 +19,6 @@ fn an_edit_during_an_outage_reaches_one_xr_whatever_the_pacing() {
         for revision in ["v2", "v2-bad"] {
             let mut cluster = in_outage(settings, 4);
             assert_eq!(cluster.roll_to(revision), ["x1"], "{revision} with {settings}");
-            assert!(cluster.state().contains("no settled XR can try this revision"));
             assert_ne!(cluster.run()["state"], "Released", "{revision} with {settings}");
             assert_eq!(cluster.roll_to("v3-bad"), ["x1"], "{revision} with {settings}");
         }
@@ -38,12 +37,13 @@ fn the_rollout_goes_on_through_its_stages_when_the_outage_ends() {
 }
 
 #[test]
-fn a_stand_in_that_stays_broken_gives_way_to_a_settled_canary() {
+fn a_stand_in_that_stays_broken_gives_way_by_a_token() {
     let mut cluster = in_outage(APPROVED, 3);
     cluster.set_broken("x1", true);
     cluster.roll_to("v2");
     cluster.assert_state("Paused");
     cluster.set_outage(false);
+    cluster.approve();
     assert_eq!(cluster.roll(), ["x2"]);
     cluster.approve();
     assert_eq!(cluster.roll(), ["x3"]);
@@ -67,12 +67,10 @@ fn a_stand_in_that_is_paused_is_not_replaced() {
 }
 
 #[test]
-fn unsettled_xrs_that_the_move_makes_fail_count_toward_the_budget() {
-    let mut cluster = in_outage("errorBudget: {}", 4);
-    cluster.set_unready("x1", false);
-    assert_eq!(cluster.roll_to("v2-bad-for-x3"), ["x1", "x2", "x3"]);
-    cluster.assert_state("Paused");
-    cluster.roll_to("v1");
+fn xrs_that_were_unhealthy_go_last_and_use_no_budget() {
+    let mut cluster = in_outage("", 4);
+    cluster.set_unready("x2", false);
+    assert_eq!(cluster.roll_to("v2-bad-for-x3"), ["x2", "x1", "x3", "x4"]);
     cluster.assert_state("Released: 4 of 4");
 }
 
@@ -84,7 +82,7 @@ fn unsettled_xrs_that_are_no_worse_stop_nothing_and_are_named() {
     assert_eq!(cluster.roll_to("v2"), ["x5"]);
     cluster.approve();
     assert_eq!(cluster.roll(), ["x1 x2", "x3 x4"]);
-    cluster.assert_state("Released: 5 of 5 updated, 0 in flight, 0 failed; on this revision and unsettled, but not counted: ns/x1, ns/x2,");
+    cluster.assert_state("Released: 5 of 5 updated, 0 in flight, 0 failed; on this revision, and unhealthy or suspended for reasons of their own: ns/x1, ns/x2,");
 }
 
 #[test]
@@ -127,18 +125,10 @@ fn a_new_xr_waives_no_approval_in_an_outage() {
 }
 
 #[test]
-fn suspended_xrs_wait_for_another_to_try_the_revision_and_a_new_one_will_not_do() {
+fn a_suspended_xr_is_no_canary_while_another_can_be() {
     let mut cluster = Cluster::enrolled(APPROVED, 2);
-    for name in ["x1", "x2"] {
-        cluster.annotate("App", name, names::SUSPEND, "true");
-    }
-    cluster.publish("v2");
-    cluster.add_xr("new");
-    cluster.reconcile();
-    assert_eq!(cluster.roll(), NOTHING);
-    assert!(cluster.state().contains("resume one if no other XR can"));
-    cluster.annotate("App", "x2", names::SUSPEND, "false");
-    assert_eq!(cluster.roll(), ["x2"]);
+    cluster.annotate("App", "x1", names::SUSPEND, "true");
+    assert_eq!(cluster.roll_to("v2"), ["x2"]);
     cluster.approve();
     assert_eq!(cluster.roll(), ["x1"]);
 }
@@ -150,18 +140,6 @@ fn excused() -> Cluster {
     cluster.roll_to("v2");
     cluster.assert_state("Released: 3 of 3");
     cluster
-}
-
-#[test]
-fn an_unsettled_xr_that_fails_a_while_after_its_move_counts_and_tries_the_fix() {
-    let mut cluster = excused();
-    cluster.set_broken("x3", true);
-    cluster.assert_state("Paused: 2 of 3 updated, 0 in flight, 1 failed");
-    assert_eq!(cluster.roll(), NOTHING);
-    assert_eq!(cluster.clone().roll_to("v3-bad"), ["x3"]);
-    cluster.set_broken("x3", false);
-    cluster.roll();
-    cluster.assert_state("Released: 3 of 3");
 }
 
 #[test]
@@ -179,7 +157,6 @@ fn a_stand_in_is_alone_whatever_the_budget() {
     let settings = "pacing: {stages: [{count: 3, approval: true}]}, errorBudget: {allowedCount: 2}";
     let mut cluster = in_outage(settings, 4);
     assert_eq!(cluster.roll_to("v2-bad"), ["x1"]);
-    assert!(cluster.state().contains("choose another with filter"));
-    cluster.input["filter"] = "object.metadata.name != 'x1'".into();
+    cluster.approve();
     assert_eq!(cluster.roll(), ["x2"]);
 }

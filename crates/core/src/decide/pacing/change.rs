@@ -82,6 +82,11 @@ impl Rollout {
         }
         let is_open = self.change.is_some();
         self.dropped.retain(|_, entry| is_open && entry.target.is_some());
+        // A dropped member has given its room to the next, and needs new room if it comes back.
+        for entry in self.dropped.values_mut().filter(|it| it.failure.is_none()) {
+            entry.land();
+            entry.part = Part::Due;
+        }
     }
 
     fn retarget_members(&mut self, had_gates_ahead: bool) {

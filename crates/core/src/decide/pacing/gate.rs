@@ -109,7 +109,10 @@ impl Rollout {
             return Gate::Settling;
         }
         let proof = || self.watched().filter(|it| it.entry.part.is_on_trial() && it.has_settled());
-        if proof().next().is_none() && self.parts().any(Part::is_on_trial) {
+        // Carried members have an earlier target, so they and the others prove nothing for each other.
+        let is_proven = |part: Part| proof().any(|seat| seat.entry.part == part);
+        let is_unproven = |part: Part| self.parts().any(|it| it == part) && !is_proven(part);
+        if is_unproven(Part::Trial) || is_unproven(Part::Carried) {
             return Gate::Unproven;
         }
         // A condition's own time shows a lapse that no call has seen.
@@ -127,7 +130,9 @@ impl Rollout {
         let sizes = ahead(allowance, change).into_iter().map(|(_, it)| it.members);
         let next = sizes.filter(|size| *size > asked.members).min();
         let lets_through = format!("{} {next:?} {}", asked.members, change.passed.len());
-        let token = token(&group.name, &(self.stage + 1).to_string(), &[&change.id, &lets_through]);
+        let tried = proof().map(|seat| &*seat.member.key);
+        let parts: Vec<&str> = [&*change.id, &lets_through].into_iter().chain(tried).collect();
+        let token = token(&group.name, &(self.stage + 1).to_string(), &parts);
         if asked.approval && !controls.has(&token) {
             return Gate::AwaitingApproval(token);
         }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     assess::{
-        Assessment, Tenancy,
+        Assessment, Member, Tenancy,
         removal::{Removal, Role},
     },
     common::{id::ResourceId, natural::natural_order},
@@ -22,6 +22,8 @@ use crate::{
 /// The earlier ones get room first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
+    /// It is admitted, and missing.
+    Admitted,
     /// A creation that takes no room in a stage.
     Creation,
     Hurt,
@@ -34,6 +36,7 @@ enum Urgency {
 impl Seat {
     fn urgency(&self) -> Urgency {
         match self.entry.part {
+            _ if self.is_flying() => Urgency::Admitted,
             _ if self.member.tenancy == Tenancy::Troubled => Urgency::Troubled,
             part if self.member.live.is_none() && !part.is_due() => Urgency::Creation,
             _ if self.is_hurt() => Urgency::Hurt,
@@ -94,9 +97,8 @@ pub fn admit(
         let cap = group.allowance.as_ref().map_or(0, |it| it.cap(rollout.seats.len()));
         slots.push(Slots::new(rollout, cap, decisions, assessment.controls.has_refusals));
         for (position, seat) in rollout.seats.iter().enumerate() {
-            // A write that has its slot is sent until it lands.
-            let has_slot = seat.entry.since.is_some()
-                && (seat.member.live.is_some() || !rollout.tolerates(seat));
+            let has_slot =
+                seat.has_slot() && (seat.member.live.is_some() || !rollout.tolerates(seat));
             if matches!(decisions[seat.member.id], Decision::Go(_)) && !has_slot {
                 candidates.entry(seat.member.id).or_default().push((at, position));
             }
@@ -123,8 +125,9 @@ pub fn admit(
     }
     for (at, position) in admitted {
         let Rollout { seats, started, gate, .. } = &mut rollouts[at];
-        seats[position].admit(*gate != Gate::Passed, now);
-        started.push(seats[position].member.id);
+        let seat = &mut seats[position];
+        started.extend((!seat.is_flying()).then_some(seat.member.id));
+        seat.admit(*gate != Gate::Passed, now);
     }
     if let Some(removal) = &assessment.removal {
         pace_removals(assessment, removal, rollouts, decisions);
@@ -158,12 +161,11 @@ fn pace_removals(
         };
         let busy = rollout.seats.iter().filter(is_busy).count()
             + leaving().filter(|it| it.role != Role::Leaving).count();
-        let is_new = |seat: &&Seat| {
-            seat.member.live.is_none() || seat.is_down() && !seat.member.health.has_arrived()
-        };
+        let is_new =
+            |it: &&Member| it.live.is_none() || it.health.is_down() && !it.health.has_arrived();
         let serving =
             leaving().filter(|node| node.role == Role::Leaving && node.still_serves).count();
-        let spare = serving.saturating_sub(rollout.seats.iter().filter(is_new).count());
+        let spare = serving.saturating_sub(group.members.iter().filter(is_new).count());
         room.insert(group.id, (cap.saturating_sub(busy), spare));
     }
     let leaving = ResourceId::each(&removal.nodes).filter(|(_, node)| node.role == Role::Leaving);

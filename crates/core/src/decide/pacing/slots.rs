@@ -51,6 +51,12 @@ impl Seat {
         self.member.health.is_down() || self.member.live.is_none() && self.entry.base.is_some()
     }
 
+    /// Whether it keeps its place in the cap. A missing member asks for that in each call, since
+    /// another may have taken it while it was being deleted.
+    pub(super) fn has_slot(&self) -> bool {
+        self.has_failed() || self.is_flying() && self.member.live.is_some()
+    }
+
     /// Whether its health tells if the target works.
     pub(super) fn is_witness(&self) -> bool {
         matches!(self.entry.part, Part::Trial | Part::Passed | Part::Carried) && !self.is_accepted
@@ -92,7 +98,7 @@ impl Slots {
                 continue;
             }
             if entry.since.is_some() {
-                slots.flying.insert(member.id);
+                slots.flying.extend(seat.has_slot().then_some(member.id));
                 slots.refused.extend((has_refusals && member.is_outdated()).then_some(member.id));
                 slots.locations.extend(member.location.clone().filter(|_| entry.is_forward()));
             } else if member.health.is_in_flight() {
@@ -188,8 +194,12 @@ impl Slots {
         let id = &seat.member.id;
         let fills_cap =
             || [&self.flying, &self.lingering, &self.down].iter().any(|it| it.contains(id));
+        let is_unfinished =
+            rollout.change.is_none() && seat.has_failed() && !rollout.tolerates(seat);
         (rollout.is_paused || self.lacks_proof && !self.is_at_work) && self.failed.contains(id)
             || !self.is_at_work
-                && (self.is_full && fills_cap() || self.lacks_room && self.reserved.contains(id))
+                && (is_unfinished
+                    || self.is_full && fills_cap()
+                    || self.lacks_room && self.reserved.contains(id))
     }
 }

@@ -1,14 +1,15 @@
-//! What members remember: the format, and what it costs.
+//! What members remember of their last write.
 
-use std::collections::BTreeMap;
-
-use rollout_core::kube::names;
+use rollout_core::{kube::names, render::revision};
 use rollout_simulate::Act;
-use rollout_testkit::{assert_has, thing, yaml};
+use rollout_testkit::{assert_has, shuffled_wire, thing, yaml};
+use rollout_wire::Document;
 use serde_json::{Value as Json, json};
 
-use super::paced::{settled, web};
-use crate::harness::{Case, World};
+use crate::{
+    harness::{Case, World, join},
+    paced::{settled, web},
+};
 
 const RECORD: [&str; 3] = ["metadata", "annotations", names::RECORD];
 const PROGRESS: [&str; 3] = ["metadata", "labels", names::PROGRESS];
@@ -18,50 +19,31 @@ fn mark(world: &World, key: &str, path: [&str; 3]) -> Json {
 }
 
 #[test]
-fn the_format_is_frozen() {
-    let frozen = yaml(include_str!("../../../tests/fixtures/records-v1.yaml"));
-    let mut world = web(&format!("pacing: {}", frozen["pacing"]));
-    world.set_spec("replicas", 3);
-    world.roll();
-    world.release("v2");
-    world.cluster.now += 5;
-    world.after(Act::Finish, "web-1");
-    world.wait(601);
-    let written =
-        [mark(&world, "web-1", RECORD), mark(&world, "web-1", PROGRESS), world.token().into()];
-    assert_eq!(written, ["record", "progress", "token"].map(|field| frozen[field].clone()));
+fn revisions_are_frozen() {
+    for frozen in
+        yaml(include_str!("../../../../tests/fixtures/revisions-v1.yaml")).as_array().unwrap()
+    {
+        for seed in 0..4 {
+            let body = Document::from_wire(shuffled_wire(&frozen["body"], seed));
+            assert_eq!(*revision::of(&body).unwrap(), frozen["revision"]);
+        }
+        let case = Case::native("groups: [{name: g, members: [a], pacing: {}}]")
+            .wants("a", frozen["body"].clone());
+        assert_eq!(
+            case.run().body("a")["metadata"]["annotations"][names::REVISION],
+            frozen["revision"]
+        );
+    }
 }
 
 #[test]
 fn the_label_of_a_step_is_frozen() {
-    let frozen = yaml(include_str!("../../../tests/fixtures/records-v1.yaml"));
+    let frozen = yaml(include_str!("../../../../tests/fixtures/records-v1.yaml"));
     let case = Case::native(
         "{enableDeletionSequencing: true, conditionPrefix: Db, rules: [{sequence: [a, b]}]}",
     );
     let usage = case.desired("a b").observed("a b").run().body("b-a-usage");
     assert_eq!(usage["metadata"]["labels"][names::STEP], frozen["step"]);
-}
-
-#[test]
-fn a_rollout_costs_two_more_writes_to_a_member_at_most_and_none_at_rest() {
-    for pacing in
-        ["{maxConcurrent: 2}", "{stages: [{count: 1, soak: 1m}, {percent: 100, soak: 1m}]}"]
-    {
-        let mut world = web(&format!("pacing: {pacing}"));
-        world.set_spec("image", "v2");
-        let mut writes: BTreeMap<String, usize> = BTreeMap::new();
-        for round in 0..60 {
-            world.cluster.now += 10;
-            for key in world.reconcile().updated {
-                *writes.entry(key.to_string()).or_default() += 1;
-            }
-            for key in ["web-1", "web-2", "web-3", "web-4"] {
-                world.cluster.act(key, if round % 3 == 2 { Act::Finish } else { Act::Start });
-            }
-        }
-        assert_eq!((world.sequenced(), writes.len()), ("Released: nothing waits".into(), 4));
-        assert!(writes.values().all(|count| *count <= 3), "{pacing}: {writes:?}");
-    }
 }
 
 #[test]
@@ -77,33 +59,6 @@ fn recording_leaves_a_deployments_generation_alone() {
         (world.get("web-1")["metadata"]["generation"].take(), world.is_ready()),
         (json!(2), true)
     );
-}
-
-#[test]
-fn a_member_without_a_record_is_judged_by_its_status_and_not_written_to() {
-    let mut world = web("pacing: {maxConcurrent: 1}, errorBudget: {}");
-    world.release("bad");
-    for key in ["web-1", "web-2", "web-3", "web-4"] {
-        for path in [RECORD, PROGRESS] {
-            world.cluster.update_as("older-release", key, &path, &Json::Null);
-        }
-    }
-    world.cluster.act("web-1", Act::Fail);
-    assert!(world.reconcile().updated.is_empty());
-    assert_has(&world.sequenced(), &["Paused"]);
-    assert_eq!(world.after(Act::Finish, "web-1"), "web-2");
-}
-
-#[test]
-fn an_unhealthy_member_without_a_record_never_blocks_a_rollback() {
-    for act in [Act::Degrade, Act::Fail] {
-        let mut world = web("pacing: {maxConcurrent: 1}, errorBudget: {}");
-        world.cluster.update_as("older-release", "web-4", &RECORD, &Json::Null);
-        world.release("bad");
-        world.after(Act::Fail, "web-1");
-        world.cluster.act("web-4", act);
-        assert_eq!(world.release("v1"), "web-1", "{act:?}");
-    }
 }
 
 #[test]
@@ -149,4 +104,26 @@ fn no_value_of_a_spec_is_stored() {
     }
     let record = mark(&world, "web-1", RECORD).to_string();
     assert!(record.contains("image") && !record.contains("secret"), "{record}");
+}
+
+#[test]
+fn a_member_is_written_twice_in_a_rollout_and_nothing_at_rest() {
+    for pacing in
+        ["{maxConcurrent: 2}", "{stages: [{count: 1, soak: 1m}, {percent: 100, soak: 1m}]}"]
+    {
+        let mut world = web(&format!("pacing: {pacing}"));
+        world.set_spec("image", "v2");
+        let mut written = Vec::new();
+        for round in 0..40 {
+            world.cluster.now += 10;
+            written.extend(world.reconcile().updated);
+            for key in ["web-1", "web-2", "web-3", "web-4"] {
+                world.cluster.act(key, if round % 3 == 2 { Act::Finish } else { Act::Start });
+            }
+        }
+        written.sort();
+        assert_eq!(join(&written), "web-1 web-1 web-2 web-2 web-3 web-3 web-4 web-4");
+        world.cluster.now += 86_400;
+        assert!(world.state() == "Released" && world.reconcile().changed_nothing());
+    }
 }

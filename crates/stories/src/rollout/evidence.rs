@@ -1,14 +1,14 @@
-//! When a member has settled, and when it has failed, under each kind of controller.
+//! When a member has settled, under each kind of controller, and when a soak counts.
 
 use rollout_simulate::Act;
 use rollout_testkit::{assert_has, yaml};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
-use super::paced::{settled, web};
-use crate::harness::World;
-
-const ONE_AT_A_TIME: &str = "pacing: {maxConcurrent: 1}, errorBudget: {}";
-const READY: &str = "{type: Ready, status: 'True'}";
+use super::{ONE_AT_A_TIME, READY, plain};
+use crate::{
+    harness::World,
+    paced::{settled, web},
+};
 
 /// Two members with this template, of which `web-1` has just got the image `v2`.
 fn updating(template: &str, status: &str) -> World {
@@ -27,6 +27,29 @@ fn updating(template: &str, status: &str) -> World {
 fn report(world: &mut World, status: &str) -> String {
     world.edit("web-1", &["status"], &yaml(status));
     world.started()
+}
+
+#[test]
+fn a_member_is_in_flight_until_everything_it_reports_has_caught_up() {
+    let mut world = plain(2, "pacing: {maxConcurrent: 1, updatedWhen: '!has(object.status.lag)'}");
+    world.set_spec("image", "v2");
+    world.reconcile();
+    let ready = "{type: Ready, status: 'True'}";
+    for status in [
+        "conditions: [{type: Ready, status: 'False'}]".to_owned(),
+        format!("{{observedGeneration: 1, conditions: [{ready}]}}"),
+        format!("conditions: [{ready}, {{type: Synced, status: 'False', observedGeneration: 1}}]"),
+        format!(
+            "conditions: [{ready}, {{type: AsyncOperation, status: 'False', reason: Ongoing}}]"
+        ),
+        format!("{{lag: true, conditions: [{ready}]}}"),
+    ] {
+        world.edit("web-1", &["status"], &yaml(&status));
+        assert_eq!(world.started(), "", "{status}");
+        assert_has(&world.condition("Sequenced"), &["1 in flight, 0 failed"]);
+    }
+    world.edit("web-1", &["status"], &yaml(&format!("conditions: [{ready}]")));
+    assert_eq!(world.started(), "web-2");
 }
 
 #[test]
@@ -79,42 +102,6 @@ fn updated_when_replaces_the_test_of_at_provider() {
     let mut world = web("pacing: {maxConcurrent: 1, updatedWhen: 'true'}");
     world.release("v2");
     assert_eq!(world.after(Act::Start, "web-1"), "web-2");
-}
-
-#[test]
-fn late_initialization_does_not_lift_a_pause() {
-    let mut world = web("pacing: {maxConcurrent: 3}, errorBudget: {}");
-    world.release("bad");
-    world.after(Act::Fail, "web-1");
-    world.after(Act::Finish, "web-2 web-3");
-    world.cluster.late_initialize("web-1", &["spec", "forProvider", "zone"], &json!("a"));
-    assert_eq!(world.started(), "");
-    assert_has(&world.sequenced(), &["Paused"]);
-}
-
-#[test]
-fn a_retry_or_a_lost_stamp_does_not_lift_a_pause() {
-    let mut world = web("pacing: {maxConcurrent: 2}, errorBudget: {}");
-    world.release("bad");
-    world.after(Act::Fail, "web-1");
-    world.after(Act::Finish, "web-2");
-    for act in [Act::Start, Act::Fail, Act::LoseStamp, Act::Start] {
-        assert_eq!(world.after(act, "web-1"), "");
-        assert_has(&world.sequenced(), &["Paused"]);
-    }
-    assert_eq!(world.after(Act::Finish, "web-1"), "web-3 web-4");
-}
-
-#[test]
-fn a_failure_from_before_the_revision_keeps_the_member_in_flight_until_it_is_reported_anew() {
-    let mut world = web(ONE_AT_A_TIME);
-    world.release("bad");
-    world.after(Act::Fail, "web-1");
-    assert_eq!(world.release("v3"), "web-1");
-    assert_eq!(world.after(Act::Start, "web-1"), "");
-    assert_has(&world.sequenced(), &["Waiting", "1 in flight, 0 failed"]);
-    world.after(Act::Fail, "web-1");
-    assert_has(&world.sequenced(), &["Paused", "1 failed"]);
 }
 
 #[test]
@@ -200,32 +187,6 @@ fn a_deployment_or_a_job_reports_its_own_failure() {
 }
 
 #[test]
-fn a_member_whose_reconciling_is_paused_is_held_without_a_slot() {
-    let mut world = web(ONE_AT_A_TIME);
-    world.set_conditions(
-        "web-1",
-        &format!("[{READY}, {{type: Synced, status: 'False', reason: ReconcilePaused}}]"),
-    );
-    assert_eq!(world.release("v2"), "web-2");
-    assert_has(&world.sequenced(), &["Waiting", "0 failed", "reconciling is paused: web-1"]);
-}
-
-#[test]
-fn a_member_in_flight_past_its_deadline_has_failed_until_it_settles() {
-    let mut world = web("pacing: {maxConcurrent: 1, deadline: 30m}, errorBudget: {}");
-    world.release("v2");
-    world.after(Act::Start, "web-1");
-    world.wait(1799);
-    assert_has(&world.sequenced(), &["Waiting"]);
-    world.wait(1);
-    assert_has(
-        &world.sequenced(),
-        &["Paused", "web-1 (past its deadline of 2026-01-01T00:30:00Z)"],
-    );
-    assert_eq!(world.after(Act::Finish, "web-1"), "web-2");
-}
-
-#[test]
 fn a_second_edit_waits_for_the_cloud_to_get_past_the_first() {
     let mut world = web("pacing: {maxConcurrent: 1}");
     for image in ["v2", "v3", "v4"] {
@@ -264,4 +225,50 @@ fn a_block_is_awaited_although_another_keeps_its_old_value() {
     let reordered = yaml("[{name: b, type: slow}, {name: a, type: fast}]");
     world.edit("web-1", &["status", "atProvider", "disks"], &reordered);
     assert_eq!(world.started(), "web-2");
+}
+
+#[test]
+fn without_evidence_a_member_must_stay_healthy_for_a_minute() {
+    let stamped = |stamp: &str| format!("{{observedGeneration: {stamp}, conditions: [{READY}]}}");
+    let vm = "{apiVersion: x/v1, kind: Vm, spec: {image: '${xr.spec.image}'}}";
+    let upjet = "{apiVersion: x.upbound.io/v1, kind: Vm, spec: {image: '${xr.spec.image}'}}";
+    let xr = "{apiVersion: x/v1, kind: Cell, spec: {image: '${xr.spec.image}', crossplane: {compositionRef: {name: c}}}}";
+    let map = "{apiVersion: v1, kind: ConfigMap, data: {image: '${xr.spec.image}'}}";
+    for (template, status, seconds) in [
+        (vm, stamped("2"), 0),
+        (vm, stamped("'2'"), 0),
+        (map, "{}".into(), 0),
+        (vm, stamped("0"), 60),
+        (vm, format!("conditions: [{READY}]"), 60),
+        (upjet, stamped("2"), 60),
+        (xr, stamped("2"), 60),
+    ] {
+        let mut world = updating(template, &format!("conditions: [{READY}]"));
+        world.input["settleTime"] = Json::Null;
+        world.edit("web-1", &["status"], &yaml(&status));
+        assert!(seconds == 0 || world.wait(seconds - 1).is_empty(), "{template} {status}");
+        assert_eq!(world.wait(seconds.min(1)), "web-2", "{template} {status}");
+    }
+}
+
+#[test]
+fn the_deadline_does_not_run_while_a_nested_xr_waits_at_a_gate() {
+    let status = |reason| {
+        format!("conditions: [{READY}, {{type: Sequenced, status: 'False', reason: {reason}}}]")
+    };
+    let template = "{apiVersion: example.org/v1, kind: Cell, spec: {image: '${xr.spec.image}'}}";
+    let mut world = updating(template, &format!("conditions: [{READY}]"));
+    for (reason, seconds) in [
+        ("Waiting", 3000),
+        ("Soaking", 9000),
+        ("AwaitingApproval", 9000),
+        ("Suspended", 9000),
+        ("Waiting", 599),
+    ] {
+        report(&mut world, &status(reason));
+        world.wait(seconds);
+        assert_has(&world.sequenced(), &["Waiting: "]);
+    }
+    world.wait(1);
+    assert_has(&world.sequenced(), &["Paused: "]);
 }

@@ -1,0 +1,88 @@
+//! When a creation takes room in a stage.
+
+use rollout_simulate::Act;
+use rollout_testkit::yaml;
+
+use super::{FAILED, GATE, STRICT, plain, staged};
+use crate::{harness::join, paced::web};
+
+#[test]
+fn a_rollback_skips_the_stages_and_takes_new_members_along() {
+    let mut world = staged("[{count: 2, soak: 1h}]");
+    world.set_images("index > 1 && index < 5 ? 'v1' : xr.spec.image");
+    world.set_spec("image", "v2");
+    world.set_spec("replicas", 5);
+    world.roll();
+    assert_eq!(world.release("v1"), "web-1 web-5");
+    world.roll();
+    assert_eq!(world.sequenced(), "Released: nothing waits");
+}
+
+#[test]
+fn a_deleted_member_comes_back_although_its_dependent_holds_the_slot() {
+    for budget in ["null", "{allowedCount: 0}"] {
+        let mut world = plain(3, &format!("pacing: {{maxConcurrent: 1}}, errorBudget: {budget}"));
+        world.input["rules"] = yaml("[{sequence: [web-1, web-2]}]");
+        world.cluster.remove("web-1");
+        world.cluster.remove("web-3");
+        world.set_conditions("web-2", FAILED);
+        assert_eq!(join(&world.reconcile().created), "web-1");
+        assert_eq!(join(&world.reconcile().created), "");
+    }
+}
+
+#[test]
+fn a_deleted_member_returns_although_another_is_unsynced_at_rest() {
+    let mut world = web(STRICT);
+    world.after(Act::Fail, "web-1");
+    world.cluster.remove("web-3");
+    assert_eq!(world.started(), "web-3");
+}
+
+#[test]
+fn a_deleted_member_returns_although_the_api_server_refuses_an_update() {
+    let mut world = web(STRICT);
+    world.cluster.refusing.insert("web-1".into());
+    assert_eq!(world.release("v2"), "");
+    world.cluster.remove("web-3");
+    assert_eq!(world.started(), "web-3");
+}
+
+#[test]
+fn a_bad_revision_reaches_no_member_that_is_missing_or_down() {
+    let mut world = web(STRICT);
+    world.release("bad");
+    world.after(Act::Fail, "web-1");
+    world.cluster.remove("web-3");
+    assert_eq!(world.after(Act::Degrade, "web-4"), "");
+}
+
+#[test]
+fn a_scale_up_behind_a_crashed_canary_creates_nothing() {
+    let mut world = staged("[{count: 1, approval: true}]");
+    world.release("bad");
+    world.set_spec("replicas", 8);
+    assert_eq!(world.after(Act::Degrade, "web-1"), "");
+    assert_eq!(world.release("v1"), "web-1 web-5 web-6 web-7 web-8");
+}
+
+#[test]
+fn a_member_that_is_no_part_of_the_change_comes_back_at_once() {
+    let mut world = staged("[{count: 1, approval: true}]");
+    world.set_images("index < 3 ? 'v2' : 'v1'");
+    world.roll();
+    world.cluster.remove("web-4");
+    assert_eq!(world.started(), "web-4");
+}
+
+#[test]
+fn a_creation_that_fails_at_rest_keeps_its_slot_and_pauses_only_by_a_written_budget() {
+    for (budget, next) in [("null", "web-7"), ("{}", "")] {
+        let mut world =
+            web(&format!("pacing: {{maxConcurrent: 2, stages: [{GATE}]}}, errorBudget: {budget}"));
+        world.set_spec("replicas", 8);
+        assert_eq!(world.started(), "web-5 web-6");
+        assert_eq!(world.after(Act::Fail, "web-5"), "");
+        assert_eq!(world.after(Act::Finish, "web-6"), next, "{budget}");
+    }
+}
