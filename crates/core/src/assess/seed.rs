@@ -99,19 +99,27 @@ pub fn of_group(
     let members = &group.members;
     let is_in_doubt = guards_others || members.iter().any(Member::is_outdated);
     let mut seed = renamed(members, ledger).unwrap_or_else(|| unfinished(members, formers));
+    let goes_on = seed.change.is_some() || seed.members.values().any(|it| it.part == Part::Trial);
     for (member, former) in members.iter().zip(formers) {
         let is_proven = member.is_remarked || former.as_ref().is_some_and(|it| it.is_trusted);
         let is_on_trial =
             is_in_doubt && !is_proven && !member.is_outdated() && member.wanted.is_some();
         let part = match (&member.live, member.tenancy) {
             (None, _) => Part::Due,
-            (Some(_), Tenancy::Troubled) if former.as_ref().is_none_or(|it| it.has_settled) => {
+            (Some(_), Tenancy::Troubled) if former.as_ref().is_some_and(|it| it.has_settled) => {
                 Part::Excused
             }
             (Some(_), _) => Part::Carried,
         };
         let entry = if is_on_trial {
             Entry { target: member.wanted.clone(), part, ..Entry::default() }
+        } else if goes_on && member.is_outdated() {
+            Entry {
+                base: member.live.clone(),
+                target: member.wanted.clone(),
+                part: Part::Due,
+                ..Entry::default()
+            }
         } else if let Some(live) = &member.live {
             Entry::at_rest(live.clone())
         } else {

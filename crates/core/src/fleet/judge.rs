@@ -1,7 +1,9 @@
 //! Judges the XRs, as the members of the Fleet's group.
 
+use std::collections::BTreeSet;
+
 use rollout_base::{fault::Fault, limits::FLEET_BATCH};
-use rollout_wire::Resource;
+use rollout_wire::{Resource, Text};
 
 use super::{
     fetch::Found,
@@ -35,12 +37,10 @@ pub fn assess<'a, 't>(
     let pacing = call.input.groups.first().and_then(|group| group.pacing.as_ref());
     let pacing = pacing.ok_or_else(|| Fault::new("pacing", "is missing"))?;
     let target = fleet.short_name(&found.target.meta("name"));
-    let started = call
-        .memory
-        .ledger
-        .groups
-        .get(&fleet.composition)
-        .map(|it| it.change.as_ref().map_or(0, |it| it.started));
+    let page = call.memory.ledger.groups.get(&fleet.composition);
+    let started = page.map(|it| it.change.as_ref().map_or(0, |it| it.started));
+    let entries = page.iter().flat_map(|it| it.members.values()).filter(|it| it.is_forward());
+    let tried: BTreeSet<Text> = entries.filter_map(|it| it.target.clone()).collect();
     let (mut resources, mut judged, mut tenancies) = (Vec::new(), Vec::new(), Vec::new());
     for (tenant, entry) in members {
         let is_movable = matches!(tenant.pin, Pin::Ours) && !found.is_target_invalid();
@@ -51,19 +51,24 @@ pub fn assess<'a, 't>(
             body: if is_movable { Body::Whole } else { Body::Unfetched },
             ..Composed::new(tenant.key.clone(), Some(Resource::default()))
         };
-        let tests = Tests { pacings: vec![pacing], is_touched: entry.part.is_touched() };
+        let revision = tenant.revision().map(|name| fleet.short_name(&name));
+        let is_touched = entry.part.is_touched() || has_moved_unrecorded(entry, revision.as_ref());
+        let tests = Tests { pacings: vec![pacing], is_touched };
         let sight = inspection.sights.get(&tenant.key);
         let mut tracked = judge(call, fleet, (tenant, entry), &resource, sight, &tests)?;
         tracked.is_no_evidence =
             sight.is_some_and(|it| it.overruled.is_some() && it.overruled >= started);
         let is_suspended =
             assess::is_suspension(tenant.xr.object.annotation(names::SUSPEND).as_deref());
-        tenancies.push(match tenant.pin {
-            Pin::Automatic(_) if entry.goal().is_none() && started.is_some() => Tenancy::New,
-            _ if !tests.is_touched && (is_suspended || tracked.health != Health::Settled) => {
-                Tenancy::Troubled
-            }
-            _ => Tenancy::Ordinary,
+        // A new XR's enrolment may have landed without the ledger.
+        let looks_new = matches!(tenant.pin, Pin::Automatic(_))
+            || revision.is_some_and(|it| tried.contains(&it));
+        tenancies.push(if looks_new && entry.goal().is_none() && started.is_some() {
+            Tenancy::New
+        } else if !is_touched && (is_suspended || tracked.health != Health::Settled) {
+            Tenancy::Troubled
+        } else {
+            Tenancy::Ordinary
         });
         resources.push(resource);
         judged.push(tracked);
@@ -82,6 +87,15 @@ pub fn assess<'a, 't>(
         }
     }
     Ok((roster, assessment))
+}
+
+/// An Operation may stop after it has written a pin, and before it has written the ledger.
+fn has_moved_unrecorded(entry: &Entry, revision: Option<&Text>) -> bool {
+    match entry.part {
+        Part::None => entry.base.is_some() && entry.base.as_ref() != revision,
+        Part::Due => entry.target.as_ref() == revision,
+        _ => false,
+    }
 }
 
 fn judge(

@@ -66,7 +66,7 @@ fn xrs_that_wait_for_a_fix_do_not_hide_its_approval() {
     assert_eq!(cluster.roll_to("v3"), ["x1"]);
     cluster.assert_state("AwaitingApproval");
     cluster.approve();
-    assert_eq!(cluster.roll(), ["x2 x3", "x4"]);
+    assert_eq!(cluster.roll(), ["x2 x3 x4"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use rollout_testkit::yaml;
 use serde_json::{Value as Json, json};
 
-use super::cluster::{Cluster, patches};
+use super::cluster::{Cluster, LEDGER, patches};
 
 const SETTINGS: &str = "pacing: {maxConcurrent: 2, stages: [{count: 2, soak: 20s, approval: true}]}, \
                         errorBudget: {allowedCount: 0}";
@@ -140,5 +140,24 @@ fn a_bad_revision_keeps_to_its_stage_and_is_then_rolled_back_from_every_xr() {
         story.cluster.publish("v1");
         story.calm();
         assert_eq!(story.cluster.on("v1"), story.unpinned().join(" "), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_failed_canary_stays_the_canary_if_its_ledger_is_not_written_or_is_lost() {
+    for is_written in [false, true] {
+        let mut cluster = Cluster::enrolled(SETTINGS, 5);
+        cluster.publish("v2-bad");
+        for patch in patches(&cluster.call()).iter().filter(|it| is_written || it["kind"] == "App")
+        {
+            cluster.apply(patch);
+        }
+        cluster.reconcile();
+        if is_written {
+            cluster.delete(LEDGER.0, LEDGER.1);
+        }
+        cluster.roll();
+        assert_eq!(cluster.on("v2-bad"), "x1 x2");
+        cluster.assert_state("Paused");
     }
 }

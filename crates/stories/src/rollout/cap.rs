@@ -169,3 +169,14 @@ fn a_member_that_the_template_pauses_is_no_canary() {
     world.set_conditions("web-1", PAUSED);
     assert_eq!((world.started(), world.wait(601)), ("web-2".into(), String::new()));
 }
+
+#[test]
+fn members_that_were_deleted_in_flight_come_back_within_the_cap() {
+    let mut world = web(ONE_AT_A_TIME);
+    assert_eq!(world.release("v2"), "web-1");
+    world.edit("web-1", &["metadata", "deletionTimestamp"], &json!("2026-01-01T00:00:00Z"));
+    assert_eq!(world.started(), "web-2");
+    world.cluster.remove("web-1");
+    assert_eq!(world.started(), "");
+    assert_eq!(world.after(Act::Finish, "web-2"), "web-1");
+}

@@ -168,7 +168,8 @@ fn scaling_to_zero_finishes_nothing_and_holds_nothing() {
     world.set_spec("replicas", 0);
     assert_eq!((world.roll(), world.state()), (vec!["after".into()], "Released".into()));
     world.set_spec("replicas", 4);
-    assert_eq!((world.roll(), world.state()), (vec!["web-1".into()], "AwaitingApproval".into()));
+    world.roll();
+    assert_eq!((world.keys(), world.state()), ("after web-1".into(), "AwaitingApproval".into()));
 }
 
 #[test]
@@ -195,13 +196,15 @@ fn pacing_that_is_turned_on_marks_live_resources_at_once() {
 
 #[test]
 fn pacing_that_comes_with_a_change_paces_it_even_if_that_only_removes_a_field() {
-    for template in ["{forProvider: {image: v2}}", "{forProvider: {}}"] {
+    for fields in ["{image: v2, zone: a}", "{image: v1}"] {
         let mut world = web("");
+        world.input["groups"][0]["template"]["spec"]["forProvider"]["zone"] = json!("a");
+        world.converge();
         world.input["groups"][0]["pacing"] = yaml("{stages: [{count: 1, approval: true}]}");
-        world.input["groups"][0]["template"]["spec"] = yaml(template);
+        world.input["groups"][0]["template"]["spec"]["forProvider"] = yaml(fields);
         assert_eq!(
-            (world.roll(), world.on("v1")),
-            (vec!["web-1".into()], "web-2 web-3 web-4".into())
+            (world.roll(), world.state()),
+            (vec!["web-1".into()], "AwaitingApproval".into())
         );
     }
 }

@@ -86,3 +86,27 @@ fn a_creation_that_fails_at_rest_keeps_its_slot_and_pauses_only_by_a_written_bud
         assert_eq!(world.after(Act::Finish, "web-6"), next, "{budget}");
     }
 }
+
+#[test]
+fn a_dropped_canary_needs_new_room_when_it_comes_back() {
+    let mut world = super::staged("[{count: 1, approval: true}]");
+    world.after(Act::Fail, "web-4");
+    assert_eq!(world.release("v2"), "web-4");
+    world.set_spec("replicas", 3);
+    world.roll();
+    world.cluster.remove("web-4");
+    world.set_spec("replicas", 4);
+    world.roll();
+    assert_eq!((world.on("v2"), world.state()), ("web-1".into(), "AwaitingApproval".into()));
+}
+
+#[test]
+fn a_failed_creation_can_be_accepted_although_nothing_waits_for_it() {
+    let mut world = web("pacing: {}");
+    world.set_spec("replicas", 5);
+    assert_eq!(world.started(), "web-5");
+    world.after(Act::Fail, "web-5");
+    assert_eq!(world.state(), "Paused");
+    world.approve();
+    assert_eq!(world.state(), "Released");
+}

@@ -126,7 +126,8 @@ fn the_emergency_token_skips_every_gate_and_keeps_the_cap_and_the_budget() {
     );
     assert_eq!((world.after(Act::Fail, "web-3"), world.state()), (String::new(), "Paused".into()));
     world.set_spec("image", "v3");
-    assert_eq!((world.roll(), world.state()), (vec!["web-3".into()], "Soaking".into()));
+    assert_eq!(world.started(), "web-3");
+    assert_eq!((world.roll(), world.state()), (vec![], "Soaking".into()));
 }
 
 #[test]
