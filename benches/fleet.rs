@@ -15,8 +15,8 @@ mod support;
 use std::time::Duration;
 
 use bytes::Bytes;
-use rollout_testkit::encode_request;
-use rollout_wire::proto::RunFunctionResponse;
+use rollout_testkit::{encode_request, from_struct};
+use rollout_wire::proto::{ResourceSelector, RunFunctionResponse, resource_selector::Match};
 use serde_json::{Value as Json, json};
 use support::{
     API_VERSION,
@@ -57,34 +57,55 @@ fn xr(number: usize) -> Json {
     })
 }
 
-fn enrol(xr: &mut Json) {
+fn pin(xr: &mut Json, revision: &Json) {
+    xr["spec"]["crossplane"]["compositionRevisionRef"]["name"] = revision.clone();
     xr["spec"]["crossplane"]["compositionUpdatePolicy"] = "Manual".into();
     xr["metadata"]["annotations"] =
-        json!({MARK: r#"{"v":1,"revision":"platform-1","seal":"0000000000000000"}"#});
+        json!({MARK: json!({"v": 1, "revision": revision}).to_string()});
 }
 
-fn objects(kind: &str, xrs: &[Json], revisions: usize) -> Json {
+/// The XR's composed resources, all healthy.
+fn subnets(xr: &Json) -> Json {
+    let owner = json!({"uid": xr["metadata"]["uid"], "controller": true});
+    let subnet = |reference: &Json| {
+        json!({
+        "apiVersion": reference["apiVersion"], "kind": reference["kind"],
+        "metadata": {"name": reference["name"], "generation": 4, "ownerReferences": [owner], "managedFields": xr["metadata"]["managedFields"]},
+        "status": xr["status"],
+        })
+    };
+    xr["spec"]["crossplane"]["resourceRefs"].as_array().unwrap().iter().map(subnet).collect()
+}
+
+struct Cluster {
+    xrs: Vec<Json>,
+    revisions: usize,
+    ledger: Option<Json>,
+}
+
+fn objects(query: &ResourceSelector, Cluster { xrs, revisions, ledger }: &Cluster) -> Json {
     // The first revision says what an earlier run has left there, or a fleet at rest would write that.
     let released = format!("Released: {0} of {0} updated, 0 in flight, 0 failed", xrs.len());
     let revision = |number| {
         let annotations = if number == 1 { json!({STATE: released}) } else { json!({}) };
         json!({"metadata": {"name": format!("platform-{number}"), "annotations": annotations, "ownerReferences": [{"uid": "a"}]}, "spec": {"revision": number}})
     };
-    match kind {
-        "Composition" => {
+    match (&*query.kind, &query.r#match) {
+        ("Composition", _) => {
             json!([{"metadata": {"uid": "a"}, "spec": {"compositeTypeRef": {"apiVersion": "example.org/v1", "kind": "Tenant"}}}])
         }
-        "CompositionRevision" => (1..=revisions).map(revision).collect(),
-        _ => xrs.into(),
+        ("CompositionRevision", _) => (1..=*revisions).map(revision).collect(),
+        ("EnvironmentConfig", _) => ledger.iter().cloned().collect(),
+        ("Subnet", Some(Match::MatchLabels(it))) => {
+            let name = it.labels.values().next().unwrap();
+            subnets(xrs.iter().find(|xr| xr["metadata"]["name"] == *name).unwrap())
+        }
+        _ => xrs.as_slice().into(),
     }
 }
 
 /// The requests of one Operation, and its last response.
-async fn operation(
-    channel: &Channel,
-    xrs: &[Json],
-    revisions: usize,
-) -> (Vec<Bytes>, RunFunctionResponse) {
+async fn operation(channel: &Channel, cluster: &Cluster) -> (Vec<Bytes>, RunFunctionResponse) {
     let stages = json!([{"percent": 25, "soak": "1h"}, {"percent": 50, "approval": true}]);
     let mut request = json!({"input": {
         "apiVersion": API_VERSION, "kind": "Fleet", "composition": "platform",
@@ -103,14 +124,16 @@ async fn operation(
         required = response.requirements;
         let wanted = required.iter().flat_map(|it| &it.resources);
         request["requiredResources"] =
-            wanted.map(|(name, it)| (name, objects(&it.kind, xrs, revisions))).collect();
+            wanted.map(|(name, it)| (name, objects(it, cluster))).collect();
     }
 }
 
-async fn measure(case: &str, xrs: &[Json], revisions: usize) {
+/// Measures one Operation, and applies its writes.
+async fn measure(case: &str, cluster: &mut Cluster) {
     let (server, address) = Process::serve(command().arg("--insecure"));
     let channel = connect(&address);
-    let (requests, response) = operation(&channel, xrs, revisions).await;
+    let (requests, response) = operation(&channel, cluster).await;
+    let writes = response.desired.unwrap().resources;
     let before = cpu_time(server.id());
     for request in (0..RUNS).flat_map(|_| &requests) {
         call(&channel, V1, request.clone()).await.unwrap();
@@ -120,22 +143,35 @@ async fn measure(case: &str, xrs: &[Json], revisions: usize) {
         .map_or(Duration::ZERO, |(after, it)| after.saturating_sub(it));
     println!(
         "| {case} | {} | {} MB | {} | {} ms | {:.0} MiB |",
-        xrs.len(),
+        cluster.xrs.len(),
         requests.last().unwrap().len() / 1_000_000,
-        response.desired.unwrap().resources.len(),
+        writes.len(),
         (cpu / RUNS).as_millis(),
         memory_mib(server.id(), "VmHWM").unwrap_or_default(),
     );
+    for write in writes.into_values().map(|it| from_struct(&it.resource.unwrap())) {
+        let is_written = |xr: &&mut Json| xr["metadata"]["name"] == write["metadata"]["name"];
+        if let Some(xr) = cluster.xrs.iter_mut().find(is_written) {
+            let mark: Json =
+                serde_json::from_str(write["metadata"]["annotations"][MARK].as_str().unwrap())
+                    .unwrap();
+            pin(xr, &mark["revision"]);
+        } else if write["kind"] == "EnvironmentConfig" {
+            cluster.ledger = Some(write);
+        }
+    }
 }
 
 fn main() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     println!("| Fleet | XRs | Request | Writes | CPU | Peak |\n|---|--:|--:|--:|--:|--:|");
     for size in [5_000, 10_000] {
-        let mut xrs: Vec<Json> = (0..size).map(xr).collect();
-        runtime.block_on(measure("To enrol", &xrs, 1));
-        xrs.iter_mut().for_each(enrol);
-        runtime.block_on(measure("At rest", &xrs, 1));
-        runtime.block_on(measure("To move", &xrs, 2));
+        let cluster = &mut Cluster { xrs: (0..size).map(xr).collect(), revisions: 1, ledger: None };
+        runtime.block_on(measure("To enrol", cluster));
+        cluster.xrs.iter_mut().for_each(|xr| pin(xr, &json!("platform-1")));
+        runtime.block_on(measure("At rest", cluster));
+        cluster.revisions = 2;
+        runtime.block_on(measure("To move", cluster));
+        runtime.block_on(measure("In flight", cluster));
     }
 }

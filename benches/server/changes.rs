@@ -13,7 +13,7 @@ use crate::{
 /// 2027-01-01T00:00:00Z.
 const NOW: i64 = 1_798_761_600;
 
-/// Every body changes. The first tier goes ahead, and the others are held.
+/// Every body changes.
 pub fn update_all(request: &mut Json) {
     bring_to_rest(request);
     for resource in request["desired"]["resources"].as_object_mut().unwrap().values_mut() {

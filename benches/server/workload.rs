@@ -77,7 +77,7 @@ impl Scenario {
             _ => return None,
         };
         match self {
-            Self::Updates => changes::update_all(&mut request),
+            Self::Updates | Self::Paced => changes::update_all(&mut request),
             Self::Removal => changes::remove_all_but(&mut request, TIERS[0]),
             _ => {}
         }

@@ -22,7 +22,6 @@ spec:
           stages:
           - {count: 1, soak: 10m}
           deadline: 15m
-        errorBudget: {allowedCount: 0}
         template: &storefront
           apiVersion: apps/v1
           kind: Deployment
@@ -45,7 +44,6 @@ spec:
           - {percent: 50, approval: true}
           oneLocationAtATime: object.spec.template.spec.nodeSelector['topology.kubernetes.io/zone']
           deadline: 15m
-        errorBudget: {allowedCount: 0}
         template: *storefront
       rules:
       - sequence: [group/canary, group/prod]

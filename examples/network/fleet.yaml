@@ -29,4 +29,3 @@ spec:
             - {percent: 25, approval: true}
             oneLocationAtATime: object.spec.site
             deadline: 1h
-          errorBudget: {allowedCount: 0}

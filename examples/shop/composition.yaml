@@ -55,4 +55,3 @@ spec:
       - name: servers
         members: [web-.*]
         pacing: {maxConcurrent: 2, stages: [{count: 1, soak: 10m}]}
-        errorBudget: {allowedCount: 0}

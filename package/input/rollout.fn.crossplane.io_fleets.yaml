@@ -29,9 +29,7 @@ spec:
               members.
             type: string
           errorBudget:
-            description: >-
-              A failed XR frees its slot, and the rollout pauses once failures exceed the
-              larger allowance. Without it, a failed XR keeps its slot.
+            description: "The rollout pauses once failures exceed the larger allowance. Default: none allowed."
             properties:
               allowedCount:
                 description: Failures allowed, as a number.
@@ -41,7 +39,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-preserve-unknown-fields: true
           failedWhen:
-            description: "CEL over `object` that says an XR has failed. Default: `Synced` is False, or its own rollout is paused."
+            description: CEL over `object` that says an XR has failed, besides the built-in tests.
             type: string
           filter:
             description: CEL over `object`, the XR. One for which it is false stays pinned where it is.
@@ -55,7 +53,7 @@ spec:
             description: "How to move them, as for a group. Default: one at a time."
             properties:
               deadline:
-                description: A member that is in flight for longer has failed. A Go duration.
+                description: A member that is in flight for longer has failed. A Go duration. Default `1h`.
                 type: string
               maxConcurrent:
                 description: The most members in flight at once.
@@ -85,12 +83,10 @@ spec:
                       description: How many members are updated by the end of the stage. Give this or `percent`.
                       x-kubernetes-preserve-unknown-fields: true
                     percent:
-                      description: >-
-                        The same as a percentage of the live members that the change touches, rounded
-                        up.
+                      description: The same as a percentage of the members of the change, rounded up.
                       x-kubernetes-preserve-unknown-fields: true
                     soak:
-                      description: How long to wait after the last of them has settled. A Go duration.
+                      description: How long they must all stay healthy. A Go duration.
                       type: string
                   type: object
                 type: array
@@ -107,6 +103,11 @@ spec:
             type: boolean
           revision:
             description: "The name of the CompositionRevision to move them to. Default: the newest."
+            type: string
+          settleTime:
+            description: >-
+              How long an XR must stay healthy after its move, unless `pacing.updatedWhen` is
+              set. A Go duration. Default `1m`.
             type: string
         required:
         - composition

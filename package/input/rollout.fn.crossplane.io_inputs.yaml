@@ -95,7 +95,7 @@ spec:
                   description: No member with a number above this is created. A live one stays.
                   x-kubernetes-preserve-unknown-fields: true
                 errorBudget:
-                  description: "With `pacing`: a failed member frees its slot, and the rollout pauses once failures exceed the larger allowance. Without it, a failed member keeps its slot."
+                  description: "With `pacing`: the rollout pauses once failures exceed the larger allowance. Default: none allowed."
                   properties:
                     allowedCount:
                       description: Failures allowed, as a number.
@@ -105,7 +105,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-preserve-unknown-fields: true
                 failedWhen:
-                  description: "With `pacing`: CEL over `object` that says a member has failed. Default: `Synced` or `LastAsyncOperation` is False, `Stalled` is True, or a workload reports its own failure."
+                  description: "With `pacing`: CEL over `object` that says a member has failed, besides the built-in tests."
                   type: string
                 forEach:
                   description: >-
@@ -130,7 +130,7 @@ spec:
                   description: Create and update the members a few at a time.
                   properties:
                     deadline:
-                      description: A member that is in flight for longer has failed. A Go duration.
+                      description: A member that is in flight for longer has failed. A Go duration. Default `1h`.
                       type: string
                     maxConcurrent:
                       description: The most members in flight at once.
@@ -160,12 +160,10 @@ spec:
                             description: How many members are updated by the end of the stage. Give this or `percent`.
                             x-kubernetes-preserve-unknown-fields: true
                           percent:
-                            description: >-
-                              The same as a percentage of the live members that the change touches, rounded
-                              up.
+                            description: The same as a percentage of the members of the change, rounded up.
                             x-kubernetes-preserve-unknown-fields: true
                           soak:
-                            description: How long to wait after the last of them has settled. A Go duration.
+                            description: How long they must all stay healthy. A Go duration.
                             type: string
                         type: object
                       type: array
@@ -533,6 +531,11 @@ spec:
               - sequence
               type: object
             type: array
+          settleTime:
+            description: >-
+              How long a paced or ordered resource must stay healthy after an update that it
+              gives no sign of. A Go duration. Default `1m`.
+            type: string
           statusField:
             description: >-
               A field of the XR's status to report in, such as `rollout`. The XRD must
