@@ -4,11 +4,12 @@ import itertools
 from collections.abc import Iterator
 
 import pytest
+from harness import cluster_scoped, kubernetes, legacy
 from harness import crossplane as crossplane_core
-from harness import kubernetes, legacy
 from harness.api import Api
 from harness.crossplane import Crossplane
 from harness.features import Feature, has
+from harness.fleet import Fleet
 from harness.functions import Rollout
 from harness.manifests import FIXTURES, Object, read
 from harness.needs import ISOLATION, Needs, are_met, folder
@@ -81,6 +82,7 @@ def crossplane(
     api: Api = request.getfixturevalue("api")
     with crossplane_core.core(api, tmp_path_factory.mktemp("crossplane")) as core:
         definitions = read(FIXTURES / "widget-crd.yaml", FIXTURES / "scenario-xrd.yaml")
+        definitions.append(cluster_scoped.definition())
         api.define(*definitions if has(Feature.NAMESPACED_XRS) else legacy.definitions())
         # Last, because the garbage collector looks for new kinds only twice a minute.
         with kubernetes.controllers(api):
@@ -89,7 +91,8 @@ def crossplane(
 
 def _scenario_type(request: pytest.FixtureRequest) -> type[Scenario]:
     if has(Feature.NAMESPACED_XRS):
-        return Scenario
+        chosen: type[Scenario] = getattr(request, "param", Scenario)
+        return chosen
     is_claimed = request.node.get_closest_marker("claimed_if_legacy")
     return legacy.ClaimedScenario if is_claimed else legacy.LegacyScenario
 
@@ -103,3 +106,19 @@ def scenario(crossplane: Crossplane, request: pytest.FixtureRequest) -> Iterator
         )
         yield scenario
         scenario.pause()
+
+
+@pytest.fixture
+def kubectl(needs: Needs) -> None:
+    needs("kubectl")
+
+
+@pytest.fixture
+def fleet(kubectl: None, scenario: Scenario) -> Iterator[Fleet]:
+    """Three XRs on v1, which are not enrolled yet."""
+    scenario.api.define(*read(FIXTURES / "tenant-xrd.yaml"))
+    fleet = Fleet(scenario, "Tenant")
+    fleet.publish("v1")
+    fleet.add_tenants("t1", "t2", "t3")
+    yield fleet
+    fleet.stop()

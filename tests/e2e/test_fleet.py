@@ -1,15 +1,13 @@
 """A Composition's change, rolled out across its XRs by Crossplane's own Operations."""
 
-import shlex
 import time
 
 import pytest
 from harness.api import ApiError, ref
 from harness.features import Feature
-from harness.fleet import BAD, REVISIONS, Fleet
-from harness.manifests import FIXTURES, OUR_PREFIX, condition, machinery, read
+from harness.fleet import BAD, MARK, REVISIONS, Fleet
+from harness.manifests import FIXTURES, condition, machinery, read
 from harness.needs import ROOT
-from harness.processes import run
 
 pytestmark = pytest.mark.crossplane_has(Feature.OPERATIONS)
 
@@ -19,7 +17,6 @@ STAGED = {
         "maxConcurrent": 3,
         "stages": [{"count": 1, "soak": f"{SOAK_SECONDS}s"}, {"percent": 50, "approval": True}],
     },
-    "errorBudget": {"allowedCount": 0},
 }
 
 
@@ -38,34 +35,20 @@ def start(scenario):
         fleet.stop()
 
 
-def tenant(fleet, name, namespace=""):
-    namespace = namespace or fleet.name
-    fleet.api.apply(ref("v1", "Namespace", namespace))
-    return ref("e2e.example.org/v1", "Tenant", name, namespace)
-
-
 def policies(fleet):
     return {machinery(each).get("compositionUpdatePolicy") for each in fleet.members().values()}
 
 
 def versions(fleet):
-    objects = [*fleet.members().values(), *fleet.api.all(REVISIONS)]
+    objects = [fleet.api.get(fleet.ledger), *fleet.members().values(), *fleet.api.all(REVISIONS)]
     return {each["metadata"]["uid"]: each["metadata"]["resourceVersion"] for each in objects}
 
 
-def approve(fleet, version):
-    """Runs the command that the revision's annotation gives."""
-    fleet.wait("the command", lambda: "run: kubectl" in fleet.summary(version))
-    command = fleet.summary(version).partition("run: ")[2].partition(" --overwrite")[0]
-    run(*shlex.split(command), "--overwrite", env={"KUBECONFIG": str(fleet.api.kubeconfig)})
-
-
-def test_twelve_xrs_from_enrolment_to_release(needs, start):
-    needs("kubectl")
+def test_twelve_xrs_from_enrolment_to_release(kubectl, start):
     fleet = start("Tenant", "tenant-xrd.yaml")
     names = [f"t{number}" for number in range(1, 13)]
-    for name in names:
-        fleet.add(tenant(fleet, name, "" if int(name[1:]) <= 8 else f"z-{fleet.name}"))
+    fleet.add_tenants(*names[:8])
+    fleet.add_tenants(*names[8:], namespace=f"z-{fleet.name}")
     fleet.schedule(**STAGED)
     fleet.wait_until("v1", "Released", total=12, updated=12)
     assert policies(fleet) == {"Manual"}
@@ -85,16 +68,16 @@ def test_twelve_xrs_from_enrolment_to_release(needs, start):
     fleet.wait("the second stage", lambda: len(fleet.on("v2")) > 1)
     assert time.monotonic() - began > SOAK_SECONDS
     fleet.wait_until("v2", "AwaitingApproval", updated=6)
-    token = fleet.output()["message"].partition("approve=")[2].split()[0]
+    token = fleet.output()["token"]
 
-    fleet.add(tenant(fleet, "late"))
+    fleet.add_tenants("late")
     fleet.api.delete(fleet.members()["t12"])
     fleet.wait_until("v2", "AwaitingApproval", total=12, updated=7)
     fleet.let_run()
     assert fleet.on("v2") == [*names[:6], "late"]
     assert token in fleet.output()["message"]
 
-    approve(fleet, "v2")
+    fleet.overrule("v2")
     fleet.wait_until("v2", "Released", total=12, updated=12)
     assert {each["status"]["version"] for each in fleet.members().values()} == {"v2"}
     assert "t12" not in fleet.members()
@@ -118,7 +101,7 @@ def test_claims_are_moved_rolled_back_and_released(start):
     for name in ["c1", "c2"]:
         fleet.add(ref("e2e.example.org/v1", "Legacy", name, fleet.name))
     fleet.add(ref("e2e.example.org/v1", "XLegacy", f"unclaimed-{fleet.name}"))
-    fleet.schedule(errorBudget={"allowedCount": 0})
+    fleet.schedule()
     fleet.wait_until("v1", "Released", total=3)
     fleet.let_run()
 
@@ -153,13 +136,14 @@ def test_overlapping_operations_move_cluster_scoped_xrs_and_leave_other_pins_alo
         fleet.wait_until(version, "Released", updated=2, skipped=1)
     assert fleet.on("v1") == [f"{fleet.name}-a"]
     # Each Operation is another manager, and their entries must not pile up.
-    entries = fleet.api.get(regions[1])["metadata"]["managedFields"]
-    assert sum(each["manager"].startswith("ops.") for each in entries) <= 4
+    for written in [regions[1], fleet.ledger]:
+        entries = fleet.api.get(written)["metadata"]["managedFields"]
+        assert sum(each["manager"].startswith("ops.") for each in entries) <= 4, written
 
 
 def test_a_write_of_ours_neither_revives_an_xr_nor_undoes_a_newer_edit(start):
     fleet = start("Tenant", "tenant-xrd.yaml")
-    xr = fleet.add(tenant(fleet, "only"))
+    xr = fleet.add(ref("e2e.example.org/v1", "Tenant", "only", fleet.name))
     read_before = fleet.api.get(xr)["metadata"]
     conditions = {name: read_before[name] for name in ["uid", "resourceVersion"]}
     stale = xr | {"metadata": xr["metadata"] | conditions}
@@ -176,7 +160,7 @@ def test_a_write_of_ours_neither_revives_an_xr_nor_undoes_a_newer_edit(start):
 
 def test_a_missing_revision_fails_the_operation_and_moves_nothing(start):
     fleet = start("Tenant", "tenant-xrd.yaml")
-    fleet.add(tenant(fleet, "only"))
+    fleet.add_tenants("only")
     fleet.schedule(revision="nope")
 
     def failures():
@@ -184,9 +168,7 @@ def test_a_missing_revision_fails_the_operation_and_moves_nothing(start):
 
     fleet.wait("the failure", lambda: any('no revision "nope"' in each for each in failures()))
     assert policies(fleet) == {"Automatic"}
-    assert f"{OUR_PREFIX}fleet.member" not in fleet.members()["only"]["metadata"].get(
-        "annotations", {}
-    )
+    assert MARK not in fleet.members()["only"]["metadata"].get("annotations", {})
 
 
 def test_the_example_and_its_input_are_valid(crossplane):

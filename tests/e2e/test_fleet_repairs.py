@@ -4,41 +4,19 @@ import pytest
 from harness import provider
 from harness.api import ref
 from harness.features import Feature
-from harness.fleet import REVISIONS, Fleet
-from harness.manifests import FIXTURES, composition, condition, read
-from test_fleet import approve, tenant
+from harness.fleet import REVISIONS
+from harness.manifests import composition, condition
+from harness.pacing import GATE
 
 pytestmark = pytest.mark.crossplane_has(Feature.OPERATIONS)
-APPROVED = {
-    "pacing": {"maxConcurrent": 3, "stages": [{"count": 1, "approval": True}]},
-    "errorBudget": {"allowedCount": 0},
-}
+APPROVED = {"pacing": {"maxConcurrent": 3, "stages": GATE}}
 NAMES = ["t1", "t2", "t3"]
-
-
-@pytest.fixture
-def fleet(needs, scenario):
-    needs("kubectl")
-    scenario.api.define(*read(FIXTURES / "tenant-xrd.yaml"))
-    fleet = Fleet(scenario, "Tenant")
-    fleet.publish("v1")
-    for name in NAMES:
-        fleet.add(tenant(fleet, name))
-    yield fleet
-    fleet.stop()
-
-
-def enrol(fleet):
-    fleet.schedule(**APPROVED)
-    fleet.wait_until("v1", "Released", total=len(NAMES))
-    # An XR that has yet to report on its pin is unsettled, and would not be the canary.
-    fleet.let_run()
 
 
 def finish(fleet, version):
     fleet.wait_until(version, "AwaitingApproval")
     assert fleet.on(version) == ["t1"]
-    approve(fleet, version)
+    fleet.overrule(version)
     fleet.wait_until(version, "Released", updated=len(NAMES))
 
 
@@ -49,7 +27,7 @@ def revisions(fleet):
 
 
 def test_bad_fixes_reach_only_the_failed_canary_and_a_good_one_takes_the_stages(fleet):
-    enrol(fleet)
+    fleet.enrol(**APPROVED)
     for attempt in range(3):
         version = f"${{xr.metadata.name == 't1' ? xr.spec.missing : 'try {attempt}'}}"
         fleet.publish(version)
@@ -61,7 +39,7 @@ def test_bad_fixes_reach_only_the_failed_canary_and_a_good_one_takes_the_stages(
 
 
 def test_a_recreated_composition_takes_the_stages(fleet):
-    enrol(fleet)
+    fleet.enrol(**APPROVED)
     fleet.api.delete(ref("apiextensions.crossplane.io/v1", "Composition", fleet.name))
     fleet.wait("the revisions to go", lambda: not revisions(fleet))
     for each in fleet.members().values():
@@ -81,8 +59,7 @@ def test_a_paced_group_shows_the_fleet_that_a_provider_refuses_a_change(scenario
         before = revisions(fleet)
         resources = [{"name": "w", "resource": provider.widget(image=image)}]
         group = {"name": "all", "members": [".*"], "pacing": {"maxConcurrentPercent": 100}}
-        groups = [group | {"errorBudget": {"allowedCount": 0}}]
-        steps = [scenario.step({"resources": resources, "groups": groups})]
+        steps = [scenario.step({"resources": resources, "groups": [group]})]
         fleet.api.apply(composition(fleet.name, fleet.kind, steps))
         fleet.wait("the revision", lambda: revisions(fleet) - before)
         (fleet.revisions[image],) = revisions(fleet) - before
@@ -95,15 +72,13 @@ def test_a_paced_group_shows_the_fleet_that_a_provider_refuses_a_change(scenario
     fleet.wait("the widgets", lambda: len(widgets("v1")) == len(NAMES))
     for widget in widgets("v1"):
         provider.make_ready(fleet.api, widget, image="v1")
-    enrol(fleet)
+    fleet.enrol(**APPROVED)
 
     publish("refused")
     fleet.wait("the canary's widget", lambda: widgets("refused"))
     fleet.let_run()
     assert fleet.output()["inFlight"] == 1
     (widget,) = widgets("refused")
-    seen = {"observedGeneration": widget["metadata"]["generation"]}
-    refusal = condition(widget, "Synced") | seen | {"status": "False", "reason": "ReconcileError"}
-    fleet.api.set_status(widget, {"conditions": [condition(widget, "Ready"), refusal]})
+    provider.make_unsynced(fleet.api, widget)
     fleet.wait_until("refused", "Paused", failed=1)
     assert fleet.on("refused") == ["t1"]

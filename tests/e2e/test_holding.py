@@ -4,6 +4,7 @@ import pytest
 from harness import provider
 from harness.manifests import content
 from harness.provider import widget
+from harness.scenario import PAUSED
 
 
 def web(options=None, **for_provider):
@@ -104,3 +105,30 @@ def test_a_late_initialized_field_of_an_empty_map_survives_a_restore_and_a_hold(
     scenario.finish()
     assert scenario.settings("image") == dict.fromkeys(initialized, "v2")
     assert scenario.settings("disk") == initialized
+
+
+def test_a_pause_that_the_template_sets_is_lifted_again(scenario):
+    step_input = web() | {"settleTime": "1s"}
+    annotations = {PAUSED: "${string('reconciling' in xr.spec.without)}"}
+    step_input["groups"][0]["template"]["metadata"] = {"annotations": annotations}
+
+    def provide_until_all_are(wanted):
+        def provide():
+            values = set()
+            for each in scenario.widgets().values():
+                values.add(value := each["metadata"]["annotations"][PAUSED])
+                if value == "true":
+                    provider.make_unsynced(scenario.api, each, "ReconcilePaused")
+                else:
+                    provider.make_ready(scenario.api, each)
+            scenario.settle()
+            return values == {wanted} and scenario.reason() == "Released"
+
+        scenario.wait(f"every member to have {PAUSED}={wanted}", provide)
+
+    scenario.start(step_input, image="v1")
+    scenario.finish()
+    scenario.edit(without=["reconciling"])
+    provide_until_all_are("true")
+    scenario.edit(without=[])
+    provide_until_all_are("false")

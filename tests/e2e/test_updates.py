@@ -1,4 +1,4 @@
-"""The order of updates, and repairs, under Crossplane's core."""
+"""The order of updates, and rollbacks, under Crossplane's core."""
 
 import pytest
 from harness import provider
@@ -31,21 +31,13 @@ def running(scenario, image):
     return sorted(key for key, each in scenario.settings("image").items() if each == image)
 
 
-def ever_ran(scenario, image):
-    """In the order in which they got it."""
-    specs = ((key, each["spec"]["forProvider"]) for _, key, each in scenario.history())
-    return list(dict.fromkeys(key for key, spec in specs if spec["image"] == image))
-
-
 def fail(scenario, key):
     provider.make_failed(scenario.api, scenario.widgets()[key])
     scenario.settle()
 
 
-@pytest.mark.parametrize(
-    ("allowed", "reason"), [(0, "Paused"), (1, "Waiting")], ids=["over budget", "within budget"]
-)
-def test_a_failing_canary_protects_the_next_group(scenario, allowed, reason):
+@pytest.mark.parametrize("allowed", [0, 1], ids=["over budget", "within budget"])
+def test_a_failing_canary_protects_the_next_group(scenario, allowed):
     groups = [paced("canary", 1, errorBudget={"allowedCount": allowed}), paced("prod", 3, cap=3)]
     rules = [{"sequence": ["group/canary", "group/prod"]}]
     scenario.start({"groups": groups, "rules": rules}, image="v1")
@@ -53,14 +45,14 @@ def test_a_failing_canary_protects_the_next_group(scenario, allowed, reason):
 
     scenario.change(image="bad")
     fail(scenario, "canary-1")
-    assert scenario.sequenced()[0] == reason
+    assert scenario.sequenced()[0] == "Paused"
     assert "prod-1, prod-2, prod-3 wait for canary-1, which has failed" in scenario.sequenced()[1]
 
     scenario.change(image="good")
     assert running(scenario, "v1") == ["prod-1", "prod-2", "prod-3"]
     scenario.make_ready("canary-1")
     assert running(scenario, "good") == ["canary-1", "prod-1", "prod-2", "prod-3"]
-    assert ever_ran(scenario, "bad") == ["canary-1"]
+    assert scenario.ever_ran("bad") == ["canary-1"]
     assert scenario.deleted() == []
 
 
@@ -75,7 +67,7 @@ def test_a_rule_orders_the_updates_within_a_group(scenario, reads):
     scenario.change(image="v2")
     assert scenario.settings("image") == {"db": "v2", "app": "v1"}
     scenario.finish(v2="second")
-    assert ever_ran(scenario, "v2") == ["db", "app"]
+    assert scenario.ever_ran("v2") == ["db", "app"]
 
 
 @pytest.mark.parametrize("budget", [{}, NO_FAILURES], ids=["no budget", "budget"])
@@ -86,14 +78,12 @@ def test_a_rollback_reaches_the_broken_member_while_another_is_unready(scenario,
     fail(scenario, "web-1")
     assert running(scenario, "bad") == ["web-1"]
 
-    # In one step, or the unready member would take the bad image as a repair.
-    with scenario.paused():
-        provider.make_unavailable(scenario.api, scenario.widgets()["web-4"])
-        scenario.edit(image="v1")
+    provider.make_unavailable(scenario.api, scenario.widgets()["web-4"])
     scenario.settle()
+    scenario.change(image="v1")
     assert running(scenario, "v1") == ["web-1", "web-2", "web-3", "web-4"]
     scenario.finish()
-    assert ever_ran(scenario, "bad") == ["web-1"]
+    assert scenario.ever_ran("bad") == ["web-1"]
 
 
 def test_late_initialization_does_not_lift_a_pause(scenario):
@@ -109,7 +99,7 @@ def test_late_initialization_does_not_lift_a_pause(scenario):
     assert initialized["metadata"]["generation"] > failed["metadata"]["generation"]
     scenario.settle()
     assert scenario.sequenced()[0] == "Paused"
-    assert sorted(ever_ran(scenario, "bad")) == ["web-1", "web-2"]
+    assert sorted(scenario.ever_ran("bad")) == ["web-1", "web-2"]
 
 
 @pytest.mark.crossplane_has(Feature.NAMESPACED_XRS)

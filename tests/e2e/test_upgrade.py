@@ -1,22 +1,15 @@
-"""XRs that an older release left behind carry on under this one, and nothing of theirs changes."""
-
-import os
-from pathlib import Path
+"""XRs that the first release left behind carry on under this one, and nothing of theirs changes."""
 
 import pytest
 from harness import provider
 from harness.api import ref
 from harness.features import Feature
 from harness.freeze import freeze
-from harness.functions import Rollout
-from harness.manifests import INPUT, OUR_PREFIX, content
-from harness.needs import OLDER_RELEASE, program
+from harness.needs import OLDER_RELEASE
 from harness.provider import widget
-from harness.scenario import Scenario
+from harness.upgrade import from_release, needs_release, snapshot
 
-pytestmark = pytest.mark.skipif(
-    not program(OLDER_RELEASE), reason="FUNCTION_ROLLOUT_OLDER does not name an older binary"
-)
+pytestmark = needs_release(OLDER_RELEASE)
 
 GROUPS = {"web": ["web-1", "web-2", "web-3"], "api": ["api-1", "api-2", "api-3"]}
 PODS = {"labels": {"app": "${key}"}}
@@ -130,15 +123,6 @@ def updated(scenario):
     }
 
 
-def snapshot(scenario):
-    """By key, each object with its name, UID, generation, spec, revision and pins."""
-    pins = f"{OUR_PREFIX}template.pins"
-    return {
-        key: content(each) | {"pins": each["metadata"]["annotations"].get(pins)}
-        for key, each in scenario.resources().items()
-    }
-
-
 def finish_one_at_a_time(scenario):
     def is_finished():
         before = updated(scenario)
@@ -157,34 +141,27 @@ def finish_one_at_a_time(scenario):
 @pytest.mark.parametrize("state", STATES)
 def test_an_upgrade_changes_nothing_and_the_rollout_finishes(crossplane, state):
     leave, reason, count = STATES[state]
-    certificates = crossplane.server_certificates
-    with Rollout(certificates, OLDER_RELEASE) as older, Rollout(certificates) as newer:
-        scenario = Scenario(crossplane, f"upgrade-{state}", older)
-        try:
-            step_input = every_feature(scenario.name)
-            set_template(scenario, "small")
-            scenario.start(step_input, image="v1")
-            leave(scenario)
-            assert scenario.sequenced()[0] == reason
-            assert updated(scenario) == {name: keys[:count] for name, keys in GROUPS.items()}
-            before, was_ready = snapshot(scenario), scenario.is_ready()
-            assert "web-1-db-usage" in before
-            if (folder := os.environ.get("UPGRADE_FIXTURES")) and state != "creating":
-                freeze(scenario, INPUT | step_input, Path(folder) / f"upgrade-{state}.json")
+    with from_release(crossplane, OLDER_RELEASE, f"upgrade-{state}") as upgrade:
+        scenario = upgrade.scenario
+        step_input = every_feature(scenario.name)
+        set_template(scenario, "small")
+        scenario.start(step_input, image="v1")
+        leave(scenario)
+        assert scenario.reason() == reason
+        assert updated(scenario) == {name: keys[:count] for name, keys in GROUPS.items()}
+        before, was_ready = snapshot(scenario), scenario.is_ready()
+        assert "web-1-db-usage" in before
+        if state != "creating":
+            freeze(scenario, OLDER_RELEASE, step_input, state)
 
-            crossplane.register(scenario.name, newer)
-            scenario.wait("a call", lambda: scenario.reconcile() or newer.calls_answered())
-            older.kill()
-            scenario.settle()
-            assert snapshot(scenario) == before
-            assert (scenario.sequenced()[0], scenario.is_ready()) == (reason, was_ready)
+        upgrade.switch_and_settle()
+        assert snapshot(scenario) == before
+        assert (scenario.reason(), scenario.is_ready()) == (reason, was_ready)
 
-            if state == "settled":
-                scenario.change(image="v2")
-                assert updated(scenario) == {name: keys[:1] for name, keys in GROUPS.items()}
-            finish_one_at_a_time(scenario)
-            uids = {key: each["metadata"]["uid"] for key, each in before.items()}
-            assert uids.items() <= scenario.uids().items()
-            assert scenario.settings("size") == dict.fromkeys(["db", *GROUPS["web"]], "small")
-        finally:
-            scenario.pause()
+        if state == "settled":
+            scenario.change(image="v2")
+            assert updated(scenario) == {name: keys[:1] for name, keys in GROUPS.items()}
+        finish_one_at_a_time(scenario)
+        uids = {key: each["metadata"]["uid"] for key, each in before.items()}
+        assert uids.items() <= scenario.uids().items()
+        assert scenario.settings("size") == dict.fromkeys(["db", *GROUPS["web"]], "small")

@@ -144,6 +144,12 @@ class Api:
         path = f"{self._path(of)}{subresource}?fieldManager=someone-else"
         return self._call("PATCH", path, change, "merge-patch+json")
 
+    def dry_run_patch(self, of: Object, change: Object) -> None:
+        self._call("PATCH", f"{self._path(of)}?dryRun=All", change, "merge-patch+json")
+
+    def annotate(self, of: Object, name: str, value: str | None) -> None:
+        self.patch(of, {"metadata": {"annotations": {name: value}}})
+
     def patch_if_present(self, of: Object, change: Object) -> None:
         with _unless_absent():
             self.patch(of, change)

@@ -14,8 +14,9 @@ from harness.manifests import read
 from harness.processes import Server, free_port, run
 
 NAMESPACE = "crossplane-system"
-# Tests cause in seconds the changes that take a provider minutes, and would be throttled.
-RAISED_BURST = "--circuit-breaker-burst=10000"
+# Tests cause in seconds the changes that take a provider minutes, and would be throttled. In a
+# large XR one change counts many times.
+RAISED_BURST = "--circuit-breaker-burst=100000000"
 FLAGS = {Feature.OPERATIONS: "--enable-operations", Feature.CIRCUIT_BREAKER: RAISED_BURST}
 
 

@@ -7,9 +7,12 @@ from harness.api import ref
 from harness.manifests import INPUT, OUR_PREFIX, Object, composition, is_true, machinery, step
 from harness.processes import wait_for
 from harness.scenario import PATIENCE_SECONDS, PAUSED, Scenario
+from harness.tokens import APPROVAL, commands, kubectl
 
 OPERATIONS = "ops.crossplane.io/v1alpha1"
 REVISIONS = ref("apiextensions.crossplane.io/v1", "CompositionRevision")
+ENVIRONMENT_CONFIG = ("apiextensions.crossplane.io/v1beta1", "EnvironmentConfig")
+MARK = f"{OUR_PREFIX}fleet.member"
 BAD = "bad"
 """An XR fails on a revision of this version."""
 
@@ -19,14 +22,17 @@ class Fleet:
         self.api, self.name, self._scenario = scenario.api, scenario.name, scenario
         self.kind = ref("e2e.example.org/v1", kind)
         self.cron = ref(OPERATIONS, "CronOperation", self.name)
+        self.ledger = ref(*ENVIRONMENT_CONFIG, f"rollout-fleet-{self.name}")
+        self.defaults: Object = {"settleTime": "1s"}
+        """Settings of every schedule."""
         self.revisions: dict[str, str] = {}
         """Each version's CompositionRevision."""
         self._created: list[Object] = []
 
-    def publish(self, version: str) -> None:
-        """Edits the Composition, whose only work is to show its version in the XR's status."""
+    def publish(self, version: str, **sections: object) -> None:
+        """Edits the Composition. Besides any sections, it shows its version in the XR's status."""
         shown = "${xr.spec.missing}" if version == BAD else version
-        steps = [self._scenario.step({"composite": {"status": {"version": shown}}})]
+        steps = [self._scenario.step({"composite": {"status": {"version": shown}}} | sections)]
         self.api.apply(composition(self.name, self.kind, steps))
 
         def newest() -> Object | None:
@@ -48,8 +54,21 @@ class Fleet:
         self.wait("the new member", lambda: is_true(self.api.get(member), "Ready"))
         return member
 
+    def add_tenants(self, *names: str, namespace: str = "") -> None:
+        namespace = namespace or self.name
+        self.api.apply(ref("v1", "Namespace", namespace))
+        for name in names:
+            self.add(ref("e2e.example.org/v1", "Tenant", name, namespace))
+
+    def enrol(self, **settings: object) -> None:
+        """Schedules the Fleet while every XR is on v1."""
+        self.schedule("Forbid", **settings)
+        self.wait_until("v1", "Released", total=len(self._created))
+        # An XR that has yet to report on its pin is unsettled, and would not be the canary.
+        self.let_run()
+
     def schedule(self, concurrency: str = "Forbid", **settings: object) -> None:
-        fleet = INPUT | {"kind": "Fleet", "composition": self.name} | settings
+        fleet = INPUT | {"kind": "Fleet", "composition": self.name} | self.defaults | settings
         template = {"spec": {"mode": "Pipeline", "pipeline": [step(self.name, fleet)]}}
         spec = {"schedule": "@every 1s", "concurrencyPolicy": concurrency}
         self.api.apply(self.cron | {"spec": spec | {"operationTemplate": template}})
@@ -97,6 +116,12 @@ class Fleet:
     def summary(self, version: str) -> str:
         revision = self.api.get(REVISIONS | {"metadata": {"name": self.revisions[version]}})
         return str(revision["metadata"].get("annotations", {}).get(f"{OUR_PREFIX}fleet", ""))
+
+    def overrule(self, version: str, kind: str = APPROVAL) -> None:
+        """Runs the command that the revision's annotation gives."""
+        self.wait("the command", lambda: commands(self.summary(version), kind))
+        (command,) = commands(self.summary(version), kind)
+        kubectl(self.api, command)
 
     def members(self) -> dict[str, Object]:
         live = (self.api.get(each) for each in self._created)

@@ -1,11 +1,13 @@
 """Writes a fixture for tests/upgrade.rs: a live XR, and the older release's response to it."""
 
 import json
+import os
+import time
 from pathlib import Path
 
+from harness.api import ref
 from harness.functions import Rollout
-from harness.manifests import OUR_PREFIX, Object, revision
-from harness.needs import OLDER_RELEASE
+from harness.manifests import INPUT, OUR_PREFIX, Object, revision
 from harness.processes import run
 from harness.scenario import Scenario
 
@@ -33,26 +35,45 @@ def _one_to_a_line(objects: dict[str, Object]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}"
 
 
-def freeze(scenario: Scenario, step_input: Object, path: Path) -> None:
+def _selected(scenario: Scenario, selector: Object) -> list[Object]:
+    labels = selector["matchLabels"]["labels"].items()
+    every = scenario.all(ref(selector["apiVersion"], selector["kind"]))
+    return [each for each in every if labels <= each["metadata"].get("labels", {}).items()]
+
+
+def _call(server: Rollout, request: Object) -> Object:
+    return dict(
+        json.loads(run("grpcurl", "-plaintext", "-d", _compact(request), server.address, METHOD))
+    )
+
+
+def freeze(scenario: Scenario, release: str, step_input: Object, name: str) -> None:
+    """Does nothing unless UPGRADE_FIXTURES names a folder."""
+    if not (folder := os.environ.get("UPGRADE_FIXTURES")):
+        return
     xr, live = scenario.live(), scenario.resources()
     resources = {key: {"resource": each} for key, each in live.items()}
     request = {
-        "input": step_input,
+        "input": INPUT | step_input,
         "observed": {"composite": {"resource": xr}, "resources": resources},
     }
-    with Rollout(name=OLDER_RELEASE) as older:
-        answer = run("grpcurl", "-plaintext", "-d", _compact(request), older.address, METHOD)
-    response = json.loads(answer)
-    assert "requirements" not in response, "a fixture holds no required resources"
+    with Rollout(name=release) as older:
+        asked = _call(older, request).get("requirements", {}).get("extraResources", {})
+        required = {key: _selected(scenario, selector) for key, selector in asked.items()}
+        answers = {key: {"items": [{"resource": it} for it in required[key]]} for key in required}
+        response = _call(older, request | {"extraResources": answers})
     desired = response["desired"]["resources"]
     (sequenced,) = (each for each in response["conditions"] if each["type"] == "Sequenced")
     parts = {
-        "input": _compact(step_input),
+        "now": str(int(time.time())),
+        "input": _compact(request["input"]),
         "xr": _compact(xr),
         "observed": _one_to_a_line(live),
+        "required": _compact(required),
         "sequenced": _compact(sequenced["reason"]),
         "responded": _one_to_a_line(
             {key: _essentials(each["resource"], live[key]) for key, each in desired.items()}
         ),
     }
-    path.write_text("{\n" + ",\n".join(f'"{name}": {parts[name]}' for name in parts) + "\n}\n")
+    text = ",\n".join(f'"{part}": {parts[part]}' for part in parts)
+    (Path(folder) / f"upgrade-{name}.json").write_text("{\n" + text + "\n}\n")

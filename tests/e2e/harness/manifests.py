@@ -15,6 +15,8 @@ EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/composition.yaml
 FIXTURES = ROOT / "tests/e2e/fixtures"
 KEY = "crossplane.io/composition-resource-name"
 OUR_PREFIX = "rollout.fn.crossplane.io/"
+LEDGER = f"{OUR_PREFIX}ledger"
+"""The key of an XR's ledger, and a label of every ledger."""
 INPUT = {"apiVersion": "rollout.fn.crossplane.io/v1beta1", "kind": "Input"}
 
 
@@ -32,9 +34,9 @@ def write(path: Path, *objects: Object) -> Path:
 
 
 def by_key(objects: Iterable[Object]) -> dict[str, Object]:
-    """The composed resources among `objects`, under their names in the pipeline."""
+    """The composed resources among `objects`, under their keys, but for the ledger."""
     keyed = ((each.get("metadata", {}).get("annotations", {}).get(KEY), each) for each in objects)
-    return {key: each for key, each in keyed if key}
+    return {key: each for key, each in keyed if key and key != LEDGER}
 
 
 def condition(of: Object, kind: str) -> Object:

@@ -1,6 +1,7 @@
 """Runs programs, and waits for them."""
 
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -100,6 +101,13 @@ class Server:
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()
+
+    def stall(self) -> None:
+        """Calls wait from now on, until `resume`."""
+        self._process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._process.send_signal(signal.SIGCONT)
 
     def restart(self, *arguments: str, env: Mapping[str, str] | None = None) -> None:
         self.kill()

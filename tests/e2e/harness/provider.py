@@ -24,7 +24,9 @@ def deployment(image: str) -> Object:
 
 
 def image_of(of: Object) -> str:
-    """Of a Widget or a Deployment."""
+    """Of a Widget, a workload, a nested XR or a ConfigMap."""
+    if "image" in (plain := of.get("data") or of["spec"]):
+        return str(plain["image"])
     spec = of["spec"]
     return str((spec.get("forProvider") or spec["template"]["spec"]["containers"][0])["image"])
 
@@ -57,6 +59,8 @@ def make_ready(api: Api, of: Object, **at_provider: str) -> None:
             "conditions": [{"type": "Available", "status": "True", "reason": "Available"}],
         }
         api.set_status(of, status)
+    elif of["kind"] == "StatefulSet":
+        report_pods(api, of, ready=of["spec"]["replicas"])
     elif of["kind"] == "Job":
         done = [{"type": kind, "status": "True"} for kind in ["SuccessCriteriaMet", "Complete"]]
         api.set_status(of, {"conditions": done, "startTime": TIME, "completionTime": TIME})
@@ -70,6 +74,20 @@ def make_unavailable(api: Api, of: Object) -> None:
     _report(
         api, of, [("Ready", "False", "Unavailable"), ("Synced", "True", "ReconcileSuccess")], {}
     )
+
+
+def make_unsynced(api: Api, of: Object, reason: str = "ReconcileError") -> None:
+    """Still Ready, as when the cloud refuses an update."""
+    _report(api, of, [("Ready", "True", "Available"), ("Synced", "False", reason)], {})
+
+
+def report_pods(api: Api, of: Object, ready: int) -> None:
+    """A StatefulSet has all its pods at its present spec, and so many of them are ready."""
+    status = dict.fromkeys(
+        ["replicas", "currentReplicas", "updatedReplicas"], of["spec"]["replicas"]
+    )
+    seen = {"observedGeneration": of["metadata"]["generation"], "readyReplicas": ready}
+    api.set_status(of, status | seen | {"currentRevision": "a", "updateRevision": "a"})
 
 
 def make_failed(api: Api, of: Object) -> None:

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness import provider
-from harness.api import ref
+from harness.api import ref, ref_to
 from harness.crossplane import Crossplane
 from harness.features import Feature, has
 from harness.functions import Rollout
 from harness.manifests import (
     INPUT,
     KEY,
+    LEDGER,
     Object,
     by_key,
     composition,
@@ -161,6 +162,10 @@ class Scenario:
         found = condition(self.live(), "Sequenced")
         return found["reason"], found["message"]
 
+    def reason(self) -> str:
+        """Of `Sequenced`, if the XR has that yet."""
+        return str(condition(self.live(), "Sequenced").get("reason", ""))
+
     def failure(self) -> str:
         """Why the last reconcile failed, if it did."""
         return str(condition(self.live(), "Synced").get("message", ""))
@@ -168,13 +173,24 @@ class Scenario:
     def is_ready(self) -> bool:
         return is_true(self.live(), "Ready")
 
-    def resources(self) -> dict[str, Object]:
+    def _composed(self) -> dict[str, Object]:
         """The objects that the XR refers to."""
-        references = machinery(self.live()).get("resourceRefs", [])
-        return by_key(
+        found = (
             self.api.get(ref(each["apiVersion"], each["kind"], each["name"], self.name))
-            for each in references
+            for each in machinery(self.live()).get("resourceRefs", [])
         )
+        return {each["metadata"]["annotations"][KEY]: each for each in found if each}
+
+    def resources(self) -> dict[str, Object]:
+        """The objects that the XR refers to, but for its ledger."""
+        return by_key(self._composed().values())
+
+    def ledger(self) -> Object:
+        """Empty if the XR has none."""
+        return self._composed().get(LEDGER, {})
+
+    def running(self, image: str) -> set[str]:
+        return {key for key, each in self.resources().items() if provider.image_of(each) == image}
 
     def widgets(self) -> dict[str, Object]:
         """The Widgets that exist, whether or not the XR refers to them."""
@@ -219,17 +235,27 @@ class Scenario:
         )
         self._reported[poked["uid"]] = generation
 
-    def settle(self) -> None:
-        """Reconciles until nothing changes, so that what has not happened yet will not."""
+    def settle(self, *, refused: bool = False) -> None:
+        """Reconciles until nothing changes, so that what has not happened yet will not.
+
+        With `refused`, the XR need not be Synced.
+        """
 
         def is_at_rest() -> bool:
             before = self.versions()
             # The first may read a cache that lags.
             self._poke()
             self._poke()
-            return is_true(self.live(), "Synced") and self.versions() == before
+            return (refused or is_true(self.live(), "Synced")) and self.versions() == before
 
         self.wait("the XR to come to rest", is_at_rest)
+
+    def outlast(self, seconds: float, *, refused: bool = False) -> None:
+        """Settles before and after that time, so that a clock which ran has had its effect."""
+        self.settle(refused=refused)
+        # The function counts in whole seconds.
+        time.sleep(seconds + 1)
+        self.settle(refused=refused)
 
     def pause(self) -> None:
         self.api.patch_if_present(self.xr, {"metadata": {"annotations": {PAUSED: "true"}}})
@@ -243,9 +269,17 @@ class Scenario:
 
     def lose_managed_fields(self) -> None:
         """What a restore from a backup does. Call it while the XR is paused."""
-        for each in self.resources().values():
+        for each in self._composed().values():
             restored = self.api.patch(each, {"metadata": {"managedFields": [{}]}})
             assert "managedFields" not in restored["metadata"]
+
+    def restore(self) -> None:
+        """Creates every composed object anew, with no status. Call it while the XR is paused."""
+        kept = ["name", "generateName", "namespace", "labels", "annotations", "ownerReferences"]
+        for each in self._composed().values():
+            metadata = {name: value for name, value in each["metadata"].items() if name in kept}
+            self.api.delete(each)
+            self.api.create(ref_to(each), each | {"metadata": metadata})
 
     def make_ready(self, *keys: str) -> None:
         resources = self.resources()
@@ -265,7 +299,8 @@ class Scenario:
         self.wait("the rollout to finish", is_finished)
 
     def versions(self) -> dict[str, str]:
-        return {key: each["metadata"]["resourceVersion"] for key, each in self.resources().items()}
+        """Of the ledger too."""
+        return {key: each["metadata"]["resourceVersion"] for key, each in self._composed().items()}
 
     def uids(self) -> dict[str, str]:
         """Of the resources that are not being deleted."""
@@ -285,6 +320,11 @@ class Scenario:
 
         wait_for("the watch to catch up", has_caught_up)
         return [(kind, each["metadata"]["annotations"][KEY], each) for kind, each in self._changes]
+
+    def ever_ran(self, image: str) -> list[str]:
+        """The Widgets that have had it, in the order in which they got it."""
+        had = (key for _, key, each in self.history() if provider.image_of(each) == image)
+        return list(dict.fromkeys(had))
 
     def deleted(self) -> list[str]:
         return [key for kind, key, _ in self.history() if kind == "DELETED"]
