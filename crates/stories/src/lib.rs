@@ -30,6 +30,7 @@ mod ordered_updates;
 mod ordering;
 mod paced;
 mod pacing;
+mod promises;
 mod random_rules;
 mod readiness;
 mod records;
