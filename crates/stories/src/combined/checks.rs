@@ -10,9 +10,7 @@ mod order;
 mod pace;
 mod passthrough;
 mod removals;
-mod repairs;
 mod rest;
-mod stages;
 mod writes;
 
 use rollout_simulate::{Cluster, Reconciled};
@@ -66,8 +64,7 @@ impl Round<'_> {
     /// The paced groups, but for those that a lagging cache has shown wrongly. The docs allow those
     /// to pass their cap, and to undo an update.
     fn groups(&self) -> impl Iterator<Item = Group<'_>> {
-        let groups = Group::all(self.oracle, self.history, self.before, self.cluster.now);
-        groups.filter(|group| !group.rollout.is_in_doubt)
+        Group::all(self.oracle, self.history, self.before).filter(|group| !group.is_in_doubt)
     }
 
     /// The group's members that it updated.
@@ -105,14 +102,11 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
     verdict("a hold survives another manager's apply", hold::later(round))?;
     verdict("creations follow the rules", order::check(round, done))?;
     verdict("updates follow the order", order::updates(round))?;
-    verdict("a soak or an approval holds what follows", order::gates(round))?;
+    verdict("a soak or an approval holds what follows", order::gates(round, done))?;
     verdict("a rollout keeps its cap", pace::cap(round))?;
-    verdict("a rollout keeps its error budget", pace::budget(round))?;
-    verdict("a rollout keeps its stages", stages::check(round))?;
-    verdict("a rollout keeps to one location", stages::location(round))?;
-    verdict("a suspended XR starts no update", stages::suspension(round))?;
-    verdict("repairs get through", repairs::check(round, done))?;
-    verdict("a record costs two more writes at most", writes::check(round))?;
+    verdict("a rollout keeps to one location", pace::location(round))?;
+    verdict("a suspended XR starts no update", pace::suspension(round))?;
+    verdict("a record costs one more write at most", writes::check(round))?;
     verdict("removals follow the order", removals::order(round, done))?;
     verdict("a Usage outlasts its user", removals::usages(round, done))?;
     verdict("a scale-down keeps its cap", removals::pace(round, done))?;

@@ -28,7 +28,7 @@ pub enum Event {
     /// Seconds pass.
     Wait(i64),
     Suspend(bool),
-    /// Adds the tokens that the XR asks for to those that it has.
+    /// Adds the approvals that the XR asks for to those that it has. It accepts no failure.
     Approve,
     /// Deletes the rule at this position from the Composition, or puts it back.
     SetRule(usize, bool),
@@ -95,7 +95,10 @@ impl Event {
             }
             Self::Wait(seconds) => cluster.now += seconds,
             Self::Suspend(is_suspended) => oracle.is_suspended = *is_suspended,
-            Self::Approve => oracle.approvals.extend(asked_tokens(&cluster.xr)),
+            Self::Approve => {
+                let asked = asked_tokens(&cluster.xr).into_iter();
+                oracle.approvals.extend(asked.filter(|token| !token.contains("-accept-")));
+            }
             Self::SetRule(at, true) => _ = oracle.deleted_rules.remove(at),
             Self::SetRule(at, false) => _ = oracle.deleted_rules.insert(*at),
             Self::AnswerLookUps(has_answers) => oracle.has_answers = *has_answers,

@@ -1,33 +1,36 @@
 //! What has happened so far, as an onlooker knows it. It reads none of the function's records.
 //!
-//! The function learns of things only when it is called, and remembers them only if its write lands.
-//! So many facts have two bounds: what it may know, and what it must. A check that forbids something
-//! takes the bound that allows more, and one that demands something takes the other.
+//! The function learns of things only when it is called, so a check that forbids something goes by
+//! the earliest time at which the function may have known it.
 
 mod group;
 mod member;
-mod rollout;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::member::Edition;
 pub use self::{
     group::{Group, Live},
     member::{Member, is_record_written},
 };
-use self::{member::Edition, rollout::Rollout};
 use super::{
     checks::Round,
-    composition::{Composition, StepNumber},
+    composition::StepNumber,
     oracle::{Objects, Oracle},
     order::{is_placed, links},
+    status::{is_ledger, is_sequenced},
 };
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct History {
     /// The live resources of all components, by key.
     pub members: BTreeMap<String, Member>,
-    /// By component. Only those of paced groups move.
-    rollouts: Vec<Rollout>,
+    /// The components that a lagging cache has shown wrongly since the XR last said that nothing waits.
+    doubted: BTreeSet<usize>,
+    /// What each key has had before its present edition, or its present object.
+    former: Vec<(String, Edition)>,
+    /// Something is wanted at a former edition.
+    may_roll_back: bool,
     /// Which object a step put directly before which, when both were last wanted.
     precedences: BTreeSet<(StepNumber, String, String)>,
     /// The objects that were ordered or paced when they were last wanted.
@@ -35,30 +38,24 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(composition: &Composition) -> Self {
-        let rollouts = vec![Rollout::default(); composition.components.len()];
-        Self {
-            members: BTreeMap::new(),
-            rollouts,
-            precedences: BTreeSet::new(),
-            placed: BTreeSet::new(),
+    /// Takes in what a reconcile is about to see.
+    pub fn look(&mut self, oracle: &Oracle, seen: &Objects, live: &Objects) {
+        let gone = self.members.extract_if(.., |key, _| !live.contains_key(key));
+        self.former.extend(gone.map(|(key, member)| (key, member.edition)));
+        for (key, member) in &mut self.members {
+            member.look(oracle, key, seen, &live[key]);
         }
+        for (key, _) in seen.iter().filter(|(key, it)| live.get(*key) != Some(it)) {
+            self.doubted.extend(oracle.component(key).map(|(at, _)| at));
+            self.doubted.extend((0..oracle.counts.len()).filter(|_| is_ledger(key)));
+        }
+        let is_wanted =
+            |(key, it): &(String, Edition)| Edition::wanted(oracle, key, seen).as_ref() == Some(it);
+        self.may_roll_back = self.former.iter().any(is_wanted);
     }
 
-    /// Takes in what a reconcile is about to see.
-    pub fn look(&mut self, oracle: &Oracle, seen: &Objects, live: &Objects, now: i64) {
-        self.members.retain(|key, _| live.contains_key(key));
-        for (key, member) in &mut self.members {
-            member.look(oracle, key, seen, &live[key], now);
-        }
-        let stale = seen.iter().filter(|(key, it)| live.get(*key) != Some(it));
-        for (at, _) in stale.filter_map(|(key, _)| oracle.component(key)) {
-            self.rollouts[at].is_in_doubt = true;
-        }
-        let groups = Group::all(oracle, self, live, now);
-        for (at, rollout) in groups.map(|it| (it.at, Rollout::seen(&it))).collect::<Vec<_>>() {
-            self.rollouts[at] = rollout;
-        }
+    pub fn may_roll_back(&self) -> bool {
+        self.may_roll_back
     }
 
     /// The live resources that have another edition now.
@@ -73,8 +70,13 @@ impl History {
     /// The history once a reconcile is over.
     pub fn after(round: &Round) -> Self {
         let mut history = round.history.clone();
-        for group in Group::all(round.oracle, round.history, round.before, round.cluster.now) {
-            history.rollouts[group.at] = Rollout::after(&group, round);
+        let updated = round.updated.iter();
+        history
+            .former
+            .extend(updated.map(|key| (key.clone(), history.members[key].edition.clone())));
+        let is_applied = |key: &String| round.is_applied(key) && !round.is_stale(key);
+        if is_sequenced(&round.cluster.xr) && round.seen.keys().all(is_applied) {
+            history.doubted.clear();
         }
         let members =
             round.after.keys().filter_map(|key| Some((key.clone(), Member::after(key, round)?)));

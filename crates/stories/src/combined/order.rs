@@ -24,21 +24,8 @@ impl Order {
         Self(pairs)
     }
 
-    /// Every pair of which one may have to wait for the other, in any step and for any cause.
-    pub fn of_any_wait(oracle: &Oracle) -> Self {
-        let components = oracle.composition.components.iter().enumerate();
-        let reads = components.filter_map(|(at, it)| Some((it.reads?, at)));
-        let mut pairs: BTreeSet<_> = oracle.rules().flat_map(|it| pairs(it)).chain(reads).collect();
-        (0..oracle.counts.len()).for_each(|between| join(&mut pairs, between));
-        Self(pairs)
-    }
-
     pub fn before(&self, at: usize) -> impl Iterator<Item = usize> {
         self.0.iter().filter(move |pair| pair.1 == at).map(|pair| pair.0)
-    }
-
-    pub fn after(&self, at: usize) -> impl Iterator<Item = usize> {
-        self.0.iter().filter(move |pair| pair.0 == at).map(|pair| pair.1)
     }
 
     /// Nothing passes through a component that is switched off.

@@ -77,14 +77,6 @@ impl Stage {
     pub fn is_gated(&self) -> bool {
         self.soak > 0 || self.needs_approval
     }
-
-    /// How many members it takes, with the stages before it, of a change that touches so many.
-    pub fn takes(&self, touched: usize) -> usize {
-        match self.size {
-            Size::Count(count) => count,
-            Size::Percent(percent) => (touched * percent).div_ceil(100),
-        }
-    }
 }
 
 /// Where a member is, as [`LOCATION`] has it.

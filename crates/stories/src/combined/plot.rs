@@ -116,7 +116,7 @@ impl<'a> Plot<'a> {
         ]);
     }
 
-    /// No provider does anything until the deadline is over, and a member needs a repair meanwhile.
+    /// No provider does anything until the deadline is over, and a member goes missing or down meanwhile.
     fn stall(&mut self) {
         let first = &self.composition.components[0];
         let key = self.rng.choice(first.keys(first.count, false)).unwrap();

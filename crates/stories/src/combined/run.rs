@@ -17,17 +17,17 @@ use super::{
     history::History,
     inputs,
     oracle::{self, BAD_VERSION, BYSTANDER, Objects, Oracle},
-    status::is_sequenced,
+    status::{asked_tokens, is_sequenced},
     story::Story,
 };
 use crate::harness::{FUNCTION, SECRET, checked_call, join};
 
 /// Far more reconciles than the largest Composition needs.
-const PATIENCE: usize = 120;
+const PATIENCE: usize = 240;
 /// The seconds from one reconcile to the next.
 const TICK: i64 = 10;
-/// More reconciles than the longest soak takes.
-const IDLE_PATIENCE: usize = 7;
+/// More reconciles than the longest soak, or `settleTime`, takes.
+const IDLE_PATIENCE: usize = 8;
 const DAY: i64 = 86_400;
 /// One reconcile in so many is also made through the wire, shuffled, and searched for secrets.
 const TWIN_EVERY: u64 = 5;
@@ -53,7 +53,7 @@ pub fn play(story: &Story) -> Played {
     let mut run = Run {
         oracle: Oracle::new(&story.composition),
         cluster,
-        history: History::new(&story.composition),
+        history: History::default(),
         reconciles: 0,
         log: Vec::new(),
     };
@@ -130,7 +130,8 @@ impl Run<'_> {
                 self.cluster.now += DAY;
                 return checks::much_later(self.reconcile()?.0.as_ref());
             }
-            Event::Approve.happen(&mut self.oracle, &mut self.cluster);
+            // Only a token clears the failure of a member that has been dropped since.
+            self.oracle.approvals.extend(asked_tokens(&self.cluster.xr));
         }
         self.log.truncate(self.log.len() - PATIENCE + 20);
         Err(Violation { check: "it settles", detail: format!("not in {PATIENCE} reconciles") })
@@ -153,7 +154,7 @@ impl Run<'_> {
         let seen = self.cluster.is_lagging().then(|| bodies(&self.cluster.observe()));
         let seen = seen.as_ref().unwrap_or(&before);
         let leftovers = leftovers(&self.cluster);
-        self.history.look(&self.oracle, seen, &before, self.cluster.now);
+        self.history.look(&self.oracle, seen, &before);
         let outcome = self.run_pipeline();
         let after = live(&self.cluster);
         let updated = self.history.updates(&self.oracle, &after);

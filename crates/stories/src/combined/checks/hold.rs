@@ -8,12 +8,14 @@ use crate::combined::{
     oracle::{covers, pointers, without_our_marks},
     rollout_kind,
     run::values,
+    status::is_ledger,
 };
 
 pub fn now(round: &Round) -> Finding {
     // From a lagging cache, a held object may go back a revision.
-    let mut changed =
-        round.survivors().filter(|(key, old, new)| old != new && !round.is_stale(key));
+    let mut changed = round
+        .survivors()
+        .filter(|(key, old, new)| old != new && !round.is_stale(key) && !is_ledger(key));
     changed.find_map(|(key, old, new)| {
         let wanted = round.oracle.body(key, round.seen).filter(|_| round.oracle.wants(key));
         let is_released = wanted.is_some_and(|wanted| covers(new, &wanted))

@@ -3,7 +3,7 @@
 use rollout_simulate::Reconciled;
 
 use super::{Finding, Round};
-use crate::combined::{history::Group, oracle::covers, order::Order};
+use crate::combined::{history::Group, oracle::covers, order::Order, status::is_at_gate};
 
 /// Only what is wanted is created: whole, and once all that a rule puts before it is ready.
 pub fn check(round: &Round, done: &Reconciled) -> Finding {
@@ -30,7 +30,7 @@ pub fn updates(round: &Round) -> Finding {
                 None => "missing",
                 Some(member) if member.is_in_doubt => return None,
                 Some(member) if member.is_outdated() => "outdated",
-                Some(member) if member.settled_at.is_none() => "not settled",
+                Some(member) if !member.has_settled => "not settled",
                 Some(_) => return None,
             };
             Some(format!("{key} was updated while {before} was {state}"))
@@ -38,10 +38,14 @@ pub fn updates(round: &Round) -> Finding {
     })
 }
 
-pub fn gates(round: &Round) -> Finding {
+/// A rollback may pass the gates of what it has to wait for.
+pub fn gates(round: &Round, done: &Reconciled) -> Finding {
+    if done.is_aborted() || round.history.may_roll_back() {
+        return None;
+    }
     let order = Order::of_updates(round.oracle);
     let created = || round.after.keys().filter(|key| !round.before.contains_key(*key));
-    round.groups().filter(Group::is_before_gate).find_map(|group| {
+    round.groups().filter(|group| says_it_is_at_gate(round, group)).find_map(|group| {
         let follows = |key: &str| {
             round
                 .oracle
@@ -50,12 +54,16 @@ pub fn gates(round: &Round) -> Finding {
         };
         let is_known = |key: &str| round.history.members.get(key).is_none_or(|it| !it.is_in_doubt);
         let mut started = created().chain(round.updated).filter(|key| !round.is_stale(key));
-        // A rollback skips the stages of the groups before it.
-        let may_roll_back = |key: &str| {
-            let mut all = Group::all(round.oracle, round.history, round.before, round.cluster.now);
-            all.any(|it| it.member(key).is_some() && it.may_roll_back())
-        };
-        let key = started.find(|key| follows(key) && is_known(key) && !may_roll_back(key))?;
+        let key = started.find(|key| follows(key) && is_known(key))?;
         Some(format!("{key} went ahead of a soak or an approval of {}", group.component.name))
     })
+}
+
+/// A condition's reason names no group, so this knows only of a step's sole group with gates.
+fn says_it_is_at_gate(round: &Round, group: &Group) -> bool {
+    let step = group.component.our_step();
+    let components = round.oracle.composition.components.iter();
+    let gated =
+        components.filter(|it| it.our_step() <= step && it.pacing.is_some_and(|it| it.has_gates()));
+    gated.eq([group.component]) && !group.members.is_empty() && is_at_gate(&round.cluster.xr, step)
 }

@@ -2,9 +2,9 @@
 
 use rollout_simulate::Reconciled;
 
-use super::{Finding, Round, ends, pace::terminating};
+use super::{Finding, Round, ends};
 use crate::combined::{
-    history::Live,
+    history::{Group, Live},
     order::is_placed,
     status::{is_down, is_healthy, is_ready, is_terminating},
 };
@@ -69,7 +69,7 @@ pub fn replacements(round: &Round, done: &Reconciled) -> Finding {
         let is_new = |it: &Live| {
             it.past.is_current()
                 && !it.past.was_updated
-                && it.past.settled_at.is_none()
+                && !it.past.has_settled
                 && !is_ready(it.object)
         };
         let missing = round.oracle.counts[group.at] - group.keys(|it| !is_new(it)).len();
@@ -85,6 +85,14 @@ pub fn reuse(round: &Round) -> Finding {
         round.leftovers.keys().filter(|key| has_place(key) && round.history.was_placed(key));
     let key = old.find(|key| round.after.contains_key(*key) && !round.is_stale(key))?;
     Some(format!("{key} was applied while its old object was terminating"))
+}
+
+/// The group's members that are on their way out.
+fn terminating<'a>(round: &'a Round, group: &Group) -> Vec<&'a str> {
+    let deleted =
+        round.before.iter().filter(|(key, it)| is_terminating(it) && !round.oracle.wants(key));
+    let keys = round.leftovers.keys().chain(deleted.map(|(key, _)| key)).map(String::as_str);
+    keys.filter(|key| group.component.owns(key)).collect()
 }
 
 /// Those that Crossplane deleted, and that were intact until then.
@@ -108,7 +116,7 @@ fn need(round: &Round, key: &str) -> Option<&'static str> {
     } else if member.is_outdated() {
         Some("outdated")
     } else {
-        member.settled_at.is_none().then_some("not settled")
+        (!member.has_settled).then_some("not settled")
     }
 }
 

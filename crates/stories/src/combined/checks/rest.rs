@@ -8,11 +8,12 @@ use super::{Finding, ends};
 use crate::combined::{
     oracle::{Objects, Oracle, covers, without_our_marks},
     rollout_kind::{is_as_wanted, is_request},
+    status::is_ledger,
 };
 
 pub fn resources(oracle: &Oracle, live: &Objects, last: &Reconciled) -> Finding {
     let mut plain = live.iter().filter(|(_, it)| ends(it).is_none() && !is_request(it));
-    if let Some((key, _)) = plain.find(|(key, _)| !oracle.wants(key)) {
+    if let Some((key, _)) = plain.find(|(key, _)| !oracle.wants(key) && !is_ledger(key)) {
         return Some(format!("{key} is still there"));
     }
     oracle.keys().iter().find_map(|key| {

@@ -1,9 +1,9 @@
-//! After the write that brings a revision, its record takes two more at most.
+//! After the write that brings a revision, its record takes one more at most.
 
 use super::{Finding, Round};
 use crate::combined::history::is_record_written;
 
-const MOST: usize = 2;
+const MOST: usize = 1;
 
 pub fn check(round: &Round) -> Finding {
     round.survivors().find_map(|(key, old, new)| {

@@ -56,19 +56,15 @@ pub struct Member {
     pub wanted: Option<Edition>,
     /// It got its edition by an update, and not at its creation.
     pub was_updated: bool,
-    pub landed_at: i64,
-    /// When the function must have noted that.
-    pub noted_at: Option<i64>,
-    /// When the function may first have seen it settled.
-    pub settled_at: Option<i64>,
-    /// The function must have noted that it has settled.
-    pub has_surely_settled: bool,
+    /// The function may have seen it settled.
+    pub has_settled: bool,
+    /// It has reported a failure since it got its edition.
+    pub has_failed: bool,
     /// A lagging cache has shown it otherwise than it was.
     pub is_in_doubt: bool,
     /// To its record, since its revision came.
     pub writes: usize,
     generation: f64,
-    old_failures: Vec<Json>,
     /// The changed fields that the provider mirrored, with their old values.
     mirrored: Vec<(&'static str, Json)>,
 }
@@ -82,19 +78,7 @@ impl Member {
         self.wanted.is_some() && !self.is_current()
     }
 
-    pub fn has_new_failure(&self, live: &Json) -> bool {
-        reported_generation(live).is_none_or(|reported| reported >= generation(live))
-            && failures(live).into_iter().any(|it| !self.old_failures.contains(it))
-    }
-
-    pub(super) fn look(
-        &mut self,
-        oracle: &Oracle,
-        key: &str,
-        seen: &Objects,
-        live: &Json,
-        now: i64,
-    ) {
+    pub(super) fn look(&mut self, oracle: &Oracle, key: &str, seen: &Objects, live: &Json) {
         self.wanted = Edition::wanted(oracle, key, seen);
         self.is_in_doubt |= seen[key] != *live;
         let pacing = oracle.component(key).and_then(|(_, component)| component.pacing);
@@ -106,21 +90,18 @@ impl Member {
         };
         // A restore lowers the generation.
         let landed = self.generation.min(generation(live));
-        if is_healthy(live)
+        self.has_settled |= is_healthy(live)
             && reported_generation(live).is_none_or(|it| it >= landed)
-            && shows_change
-        {
-            self.settled_at.get_or_insert(now);
-        }
+            && shows_change;
+        self.has_failed |= !failures(live).is_empty();
     }
 
     /// `None` for a key of no component.
     pub(super) fn after(key: &str, round: &Round) -> Option<Self> {
-        let (new, now) = (&round.after[key], round.cluster.now);
+        let new = &round.after[key];
         round.oracle.component(key)?;
         let landed = Self {
             edition: Edition::of(round.oracle, key, new).unwrap_or_default(),
-            landed_at: now,
             generation: generation(new),
             is_in_doubt: round.is_stale(key),
             ..Self::default()
@@ -135,7 +116,6 @@ impl Member {
         if round.updated.iter().any(|it| it == key) {
             return Some(Self {
                 was_updated: true,
-                old_failures: failures(old).into_iter().cloned().collect(),
                 mirrored: if revision(new).is_null() { Vec::new() } else { mirrored(old, new) },
                 is_in_doubt: landed.is_in_doubt
                     || revision(old) == revision(new) && member.is_in_doubt,
@@ -146,10 +126,8 @@ impl Member {
         if revision(old) != revision(new) {
             // An edit to the rules has begun or ended its tracking.
             member.mirrored.clear();
-            (member.noted_at, member.has_surely_settled, member.writes) = (None, false, 0);
+            member.writes = 0;
         } else if round.is_applied(key) && member.is_current() {
-            member.noted_at.get_or_insert(now);
-            member.has_surely_settled |= is_finished(old);
             member.is_in_doubt &=
                 round.is_stale(key) || !is_sequenced(&round.cluster.xr) || !is_finished(old);
         }
