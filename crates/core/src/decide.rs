@@ -1,71 +1,132 @@
-//! The third stage: proposes a change for each resource, and passes it through the gates.
+//! The third stage: proposes an action for each resource, and passes it through the gates.
 //!
-//! It reads facts, and never a document.
+//! It reads facts and the ledger, and never a document.
 
-mod capacity;
-mod change;
 mod decision;
 mod order;
+mod pacing;
 mod protection;
 mod removal;
-mod rollout;
-mod stages;
+mod stops;
 
-pub use decision::{Blocker, Change, Decision, Reason};
-pub use rollout::{Rollout, State};
+pub use decision::{Action, Blocker, Decision, Reason};
+pub use pacing::{Gate, Rollout, Seat};
 use rollout_base::{fault::Fault, limits::Budget};
-pub use stages::Gate;
+pub use stops::Stop;
 
 use crate::{
-    assess::{Assessment, Facts, Standing, Want},
-    kube::query::Query,
+    assess::{Assessment, Facts, Standing, Want, removal::Role},
+    common::id::ResourceId,
+    kube::{ledger::Ledger, query::Query},
 };
 
 pub struct Decisions {
     /// For each resource of the roster.
     pub resources: Vec<Decision>,
+    /// For each paced group.
     pub rollouts: Vec<Rollout>,
+    /// The failed resources that a rule makes others wait for.
+    pub stop: Option<Stop>,
+    /// The next ledger, as far as this step knows it.
+    pub ledger: Ledger,
     /// The look-ups that creations wait for, or have waited for.
     pub queries: Vec<Query>,
 }
 
-pub fn run(assessment: &Assessment, now: i64, budget: &Budget) -> Result<Decisions, Fault> {
+pub fn run(
+    assessment: &Assessment,
+    ledger: &Ledger,
+    now: i64,
+    budget: &Budget,
+) -> Result<Decisions, Fault> {
     protection::guard(&assessment.resources)?;
-    let propose = |facts| propose(facts, assessment.controls.is_suspended);
+    let controls = &assessment.controls;
     let mut resources: Vec<Decision> = assessment.resources.iter().map(propose).collect();
-    let mut rollouts = rollout::survey(assessment, now, budget)?;
-    let is_awaited = order::awaited(assessment);
-    order::gate(assessment, &rollouts, &is_awaited, &mut resources, budget)?;
+    let survey = |group| pacing::survey(group, ledger, controls, now);
+    let mut rollouts: Vec<Rollout> = assessment.groups.iter().map(survey).collect();
+    hold_without_permission(assessment, &rollouts, &mut resources);
+
+    let skips_gates = order::rollbacks_and_predecessors(assessment, &rollouts, &resources, budget)?;
+    order::gate(assessment, &rollouts, &skips_gates, &mut resources, budget)?;
     let mut queries = Vec::new();
     if let Some(removal) = &assessment.removal {
         removal::gate(removal, &mut resources, budget)?;
         queries = removal::gate_creations(removal, &mut resources);
     }
-    capacity::gate(assessment, &mut rollouts, &is_awaited, &mut resources, budget)?;
-    Ok(Decisions { resources, rollouts, queries })
+    pacing::admit(assessment, &mut rollouts, &skips_gates, &mut resources, now, budget)?;
+
+    let next = Ledger {
+        groups: assessment
+            .groups
+            .iter()
+            .zip(&rollouts)
+            .map(|(group, it)| (group.ledger_name.clone(), it.to_ledger()))
+            .collect(),
+        accepted: controls.accepted.clone(),
+        refused: stops::refusals(assessment, ledger, &resources, now),
+        overruled: ledger.overruled,
+        rotation: None,
+    };
+    let stop = stops::of_order(assessment, &rollouts, &resources, now);
+    let mut decisions = Decisions { resources, rollouts, stop, ledger: next, queries };
+    let accepted: Vec<_> =
+        decisions.stops().filter(|it| it.is_overruled).flat_map(|it| it.members.clone()).collect();
+    if !accepted.is_empty() || decisions.rollouts.iter().any(Rollout::is_being_forced) {
+        decisions.ledger.accepted.extend(accepted);
+        decisions.ledger.overruled = Some(now);
+    }
+    Ok(decisions)
 }
 
 /// What would happen to the resource if there were no other.
-fn propose(facts: &Facts, is_suspended: bool) -> Decision {
-    let change = Change::toward_wanted(facts);
+fn propose(facts: &Facts) -> Decision {
+    let action = Action::toward_wanted(facts);
     match facts.want {
-        Want::Nothing => Decision::Go(Change::Remove),
+        Want::Nothing => Decision::Go(Action::Remove),
         Want::Body if facts.is_live => {
             match facts.tracked.as_ref().filter(|it| it.standing == Standing::Outdated) {
                 None => Decision::InSync,
-                Some(outdated) if !outdated.waits_its_turn => Decision::Go(change),
-                Some(outdated) if outdated.is_reconcile_paused => {
-                    Decision::Wait(change, Reason::ReconcilePaused)
+                Some(outdated) if outdated.waits_its_turn && outdated.is_reconcile_paused => {
+                    Decision::Wait(action, Reason::ReconcilePaused)
                 }
-                Some(_) if is_suspended => Decision::Wait(change, Reason::Suspended),
-                Some(_) => Decision::Go(change),
+                Some(_) => Decision::Go(action),
             }
         }
-        Want::Body => Decision::Go(change),
-        Want::NothingYet(obstacle) => Decision::Wait(Change::Remove, Reason::Obstructed(obstacle)),
-        Want::Failed(_) => Decision::Wait(change, Reason::Uncomputed),
-        Want::WaitsInEarlierStep => Decision::Wait(change, Reason::EarlierStep),
-        Want::Unfetched => Decision::Wait(change, Reason::Unfetched),
-        Want::Replacement => Decision::Wait(Change::Remove, Reason::Replacement),
+        Want::Body => Decision::Go(action),
+        Want::NothingYet(obstacle) => Decision::Wait(Action::Remove, Reason::Obstructed(obstacle)),
+        Want::Failed(_) => Decision::Wait(action, Reason::Uncomputed),
+        Want::WaitsInEarlierStep => Decision::Wait(action, Reason::EarlierStep),
+        Want::Unfetched => Decision::Wait(action, Reason::Unfetched),
+        Want::Replacement => Decision::Wait(Action::Remove, Reason::Replacement),
+    }
+}
+
+/// Holds what a suspension stops, and the live members of a group that the ledger can't vouch for.
+fn hold_without_permission(
+    assessment: &Assessment,
+    rollouts: &[Rollout],
+    decisions: &mut [Decision],
+) {
+    let is_suspended = assessment.controls.is_suspended;
+    let nodes = assessment.removal.as_ref().map_or(&[][..], |removal| &removal.nodes);
+    for (id, facts) in ResourceId::each(&assessment.resources).filter(|_| is_suspended) {
+        let is_leaving = nodes.get(id.0).is_some_and(|node| node.role == Role::Leaving);
+        if is_leaving || facts.is_live && facts.in_turn().is_some() {
+            decisions[id].hold(Reason::Suspended);
+        }
+    }
+    let reason = if is_suspended { Reason::Suspended } else { Reason::Unrecorded };
+    let groups = assessment.groups.iter().zip(rollouts);
+    for (group, rollout) in groups.filter(|(_, it)| is_suspended || !it.has_permission) {
+        let is_held =
+            |it: &&Seat| it.member.live.is_some() || is_suspended && it.entry.target.is_some();
+        let members = rollout.seats.iter().filter(is_held).map(|seat| &seat.member.id);
+        members.chain(&group.leaving).for_each(|id| decisions[*id].hold(reason));
+    }
+}
+
+impl Decisions {
+    pub fn stops(&self) -> impl Iterator<Item = &Stop> {
+        self.rollouts.iter().flat_map(|rollout| &rollout.stop).chain(&self.stop)
     }
 }

@@ -1,9 +1,11 @@
 //! What Kubernetes and Crossplane objects mean.
 
+pub mod effect;
 pub mod fleet_mark;
 pub mod handover;
 pub mod health;
 pub mod hold;
+pub mod ledger;
 pub mod managed_fields;
 pub mod mirror;
 pub mod names;
@@ -13,3 +15,4 @@ pub mod recognize;
 pub mod record;
 pub mod reports;
 pub mod request;
+pub mod sight;

@@ -1,26 +1,37 @@
-//! The annotations by which someone steers the XR's rollouts.
+//! What steers all of the XR's rollouts: its annotations, and the state of its ledger.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem;
 use rollout_base::fault::quote;
 use rollout_wire::{Document, Text};
 
-use crate::{call::Call, kube::names, render::Roster};
+use super::{Facts, Health};
+use crate::{
+    call::Call,
+    kube::{ledger::Ledger, names},
+    render::Roster,
+};
 
-/// The digits of the hash that ends an approval's token.
+/// The digits of the hash that ends a token.
 pub const TOKEN_DIGITS: usize = 10;
 
 #[derive(Default)]
 pub struct Controls {
     pub is_suspended: bool,
     pub approvals: BTreeSet<Text>,
+    /// By key, the revision at which a person has accepted that a resource is unhealthy.
+    pub accepted: BTreeMap<Text, Text>,
     /// Keeps a token from approving the same change to another XR.
     pub salt: Text,
+    /// The ledger was read whole, and is not being deleted.
+    pub is_ledger_sound: bool,
+    /// The last reconcile could not apply everything.
+    pub has_refusals: bool,
 }
 
 impl Controls {
-    pub fn read(call: &mut Call, roster: &Roster) -> Self {
+    pub fn read(call: &mut Call, roster: &Roster, facts: &[Facts]) -> Self {
         let subject = call.subject();
         let suspend = call.xr.annotation(names::SUSPEND).unwrap_or_default();
         if !matches!(&*suspend, "" | "true" | "false") {
@@ -46,8 +57,45 @@ impl Controls {
         if !approvals.is_empty() {
             call.warnings.extend(copied_approval(roster));
         }
-        Self { is_suspended: is_suspension(Some(&suspend)), approvals, salt: call.step_id() }
+        Self {
+            is_suspended: is_suspension(Some(&suspend)),
+            approvals,
+            accepted: still_accepted(&call.memory.ledger, roster, facts),
+            salt: call.step_id(),
+            is_ledger_sound: call.memory.defect.is_none(),
+            has_refusals: call.xr.condition("Synced").is_some_and(|it| it.is_false()),
+        }
     }
+
+    pub fn has(&self, token: &str) -> bool {
+        self.approvals.contains(token)
+    }
+
+    /// Whether it is accepted at its wanted revision.
+    pub fn accepts(&self, facts: &Facts) -> bool {
+        let wanted = facts.tracked.as_ref().and_then(|tracked| tracked.wanted_revision.as_ref());
+        wanted.is_some() && self.accepted.get(&facts.key) == wanted
+    }
+}
+
+/// An acceptance lasts until the resource is healthy at that revision, or gets another.
+fn still_accepted(ledger: &Ledger, roster: &Roster, facts: &[Facts]) -> BTreeMap<Text, Text> {
+    let lasts = |(key, revision): &(&Text, &Text)| match roster
+        .find(key)
+        .and_then(|id| facts[id].tracked.as_deref())
+    {
+        Some(it) if it.live_revision.clone().unwrap_or_default() == **revision => {
+            it.health != Health::Settled
+        }
+        Some(it) => it.wanted_revision.as_ref().is_none_or(|wanted| wanted == *revision),
+        None => ledger.groups.values().any(|group| group.members.contains_key(*key)),
+    };
+    ledger
+        .accepted
+        .iter()
+        .filter(lasts)
+        .map(|(key, revision)| (key.clone(), revision.clone()))
+        .collect()
 }
 
 /// Whether a value of the annotation suspends. One that is mistyped does.
@@ -68,11 +116,11 @@ fn copied_approval(roster: &Roster) -> Option<String> {
     ))
 }
 
-/// `<group>-<stage>-<hash>`.
+/// `<group>-<stage>-<hash>`, where `accept` or `all` may stand for the stage.
 fn is_token(text: &str) -> bool {
     let [hash, stage, group] = text.rsplitn(3, '-').collect::<Vec<_>>()[..] else { return false };
     hash.len() == TOKEN_DIGITS
         && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
-        && stage.parse::<usize>().is_ok()
+        && (stage.parse::<usize>().is_ok() || matches!(stage, "accept" | "all"))
         && !group.contains(char::is_whitespace)
 }

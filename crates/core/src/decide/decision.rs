@@ -6,14 +6,14 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum Action {
     Create,
     Update,
     Remove,
 }
 
-impl Change {
-    /// The change that brings a wanted resource to its body.
+impl Action {
+    /// The action that brings a wanted resource to its body.
     pub fn toward_wanted(facts: &Facts) -> Self {
         if facts.is_live { Self::Update } else { Self::Create }
     }
@@ -23,22 +23,29 @@ impl Change {
 pub enum Decision {
     /// It is sent as wanted. Either it is at its revision, or nothing tracks its updates.
     InSync,
-    Go(Change),
-    Wait(Change, Reason),
+    Go(Action),
+    Wait(Action, Reason),
 }
 
 impl Decision {
+    /// Makes it wait, if it was to go.
+    pub fn hold(&mut self, reason: Reason) {
+        if let Self::Go(action) = *self {
+            *self = Self::Wait(action, reason);
+        }
+    }
+
     pub fn reason(self) -> Option<Reason> {
         if let Self::Wait(_, reason) = self { Some(reason) } else { None }
     }
 
     pub fn is_withheld(self) -> bool {
-        matches!(self, Self::Wait(Change::Create, _))
+        matches!(self, Self::Wait(Action::Create, _))
     }
 
     /// Whether the response has the resource.
     pub fn is_sent(self) -> bool {
-        !self.is_withheld() && self != Self::Go(Change::Remove)
+        !self.is_withheld() && self != Self::Go(Action::Remove)
     }
 }
 
@@ -71,6 +78,8 @@ pub enum Reason {
     Stage(GroupId),
     /// The paced group is at work in another location.
     Location(GroupId),
+    /// The ledger is missing or unfit, or has yet to account for its group.
+    Unrecorded,
     Suspended,
     /// Its own controller is paused.
     ReconcilePaused,
@@ -85,6 +94,6 @@ pub enum Blocker {
     Lookup(SetId),
     /// A resource that is not complete, and does not wait for its turn itself.
     Resource(ResourceId),
-    /// A paced group that is soaking, awaits approval, or is paused.
+    /// A paced group that has yet to pass a gate, or is paused.
     Group(GroupId),
 }

@@ -1,24 +1,60 @@
-//! The only code that writes to an XR or a claim.
+//! The only code that writes to an XR, a claim or the ledger.
 //!
 //! Crossplane force-applies what an Operation desires, and would create what is missing. Each write
 //! names the object's UID and version, so it is refused unless the object is just as it was read.
 
-use rollout_base::fault::Fault;
+use rollout_base::fault::{Fault, text};
 use rollout_wire::{Document, Resource, Response, Text, WriteError};
 
 use super::{
-    fetch::Found,
-    member::{MANUAL, Member, POLICY, REVISION},
+    fetch::ledger_name,
     moves::Moves,
+    tenant::{MANUAL, POLICY, REVISION, Tenant},
 };
-use crate::kube::{fleet_mark::FleetMark, names};
+use crate::{
+    call::Call,
+    input::Fleet,
+    kube::{fleet_mark::FleetMark, ledger, managed_fields::outlasts_omission, names},
+};
 
-pub fn members(moves: &Moves, found: &Found, response: &mut Response) -> Result<(), Fault> {
-    for (member, mark) in &moves.writes {
-        let patch =
-            pinned(member, mark, found).map_err(|error| Fault::resource(&member.key, error))?;
-        add(response, patch);
+pub fn pins(moves: &Moves, response: &mut Response) -> Result<(), Fault> {
+    for (tenant, revision) in moves.writes.values() {
+        add(
+            response,
+            pinned(tenant, revision.as_ref())
+                .map_err(|error| Fault::resource(&tenant.key, error))?,
+        );
     }
+    Ok(())
+}
+
+/// Writes the ledger if it has changed.
+pub fn ledger(
+    call: &Call,
+    fleet: &Fleet,
+    moves: &Moves,
+    response: &mut Response,
+) -> Result<(), Fault> {
+    let (memory, labels) = (&call.memory, ledger::labels(moves.state));
+    let Some(next) = moves.ledger.as_ref().filter(|_| !memory.is_unreadable()) else {
+        return Ok(());
+    };
+    let live = memory.live.clone().unwrap_or_default();
+    let has_label = |(name, value): &(&str, Text)| live.label(name).as_ref() == Some(value);
+    if *next == memory.ledger && (memory.live.is_none() || labels.iter().all(has_label)) {
+        return Ok(());
+    }
+    let name = ledger_name(fleet);
+    let fault = |why: String| Fault::resource(&name, why);
+    let mut object = ledger::object(false, next.to_data().map_err(fault)?, memory.live.as_ref());
+    object.set(&["metadata", "name"], name.clone()).map_err(text).map_err(fault)?;
+    for label in labels {
+        let path = ["metadata", "labels", label.0];
+        if !(has_label(&label) && outlasts_omission(&live, &path)) {
+            object.set(&path, label.1).map_err(text).map_err(fault)?;
+        }
+    }
+    add(response, object);
     Ok(())
 }
 
@@ -41,18 +77,17 @@ pub fn add(response: &mut Response, mut patch: Document) {
     response.desired.resources.push((key.into(), Resource::new(patch)));
 }
 
-fn pinned(member: &Member, mark: &FleetMark, found: &Found) -> Result<Document, WriteError> {
-    let holder = member.holder;
+fn pinned(tenant: &Tenant, revision: Option<&Text>) -> Result<Document, WriteError> {
+    let holder = tenant.holder;
     let mut patch = patch_of(holder);
     patch.set(&["metadata", "resourceVersion"], holder.meta("resourceVersion"))?;
-    let annotation = mark.clone().into_annotation(holder, &found.composition_uid);
-    patch.set(&["metadata", "annotations", names::FLEET_MEMBER], annotation)?;
-
-    let (policy, revision) = match &*mark.revision {
-        "" => ("Automatic", found.target.meta("name")),
-        revision => (MANUAL, revision.into()),
+    let mark = FleetMark::annotation(revision.map_or("", |it| it));
+    patch.set(&["metadata", "annotations", names::FLEET_MEMBER], mark)?;
+    let (policy, revision) = match revision {
+        None => ("Automatic", tenant.mark.revision.as_str().into()),
+        Some(revision) => (MANUAL, revision.clone()),
     };
-    let machinery = if member.xr.is_legacy { &["spec"][..] } else { &["spec", "crossplane"] };
+    let machinery = if tenant.xr.is_legacy { &["spec"][..] } else { &["spec", "crossplane"] };
     for (field, value) in [(POLICY, Text::from_static(policy)), (REVISION, revision)] {
         let field = [machinery, field].concat();
         if holder.text(&field).as_ref() != Some(&value) || !outlasts_omission(holder, &field) {
@@ -60,17 +95,4 @@ fn pinned(member: &Member, mark: &FleetMark, found: &Found) -> Result<Document, 
         }
     }
     Ok(patch)
-}
-
-/// Whether a field stays if this write leaves it out.
-///
-/// Each Operation applies under a new manager, which its retries share, and a field is removed when
-/// its last manager omits it. So a field must be repeated. But each manager that repeats it keeps an
-/// entry in `managedFields` for good, and two are enough, since at most one is this Operation's.
-fn outlasts_omission(object: &Document, path: &[&str]) -> bool {
-    let fields: Vec<String> = path.iter().map(|key| format!("f:{key}")).collect();
-    let owned: Vec<&str> =
-        ["fieldsV1"].into_iter().chain(fields.iter().map(String::as_str)).collect();
-    let entries = object.list(&["metadata", "managedFields"]).maps();
-    entries.filter(|entry| entry.at(&owned).is_some()).count() >= 2
 }

@@ -4,7 +4,8 @@ use rollout_base::fault::Fault;
 
 use crate::{
     call::Call,
-    input::{Pacing, Setting, StageSize},
+    input::{DEFAULT_DEADLINE, Pacing, Setting, StageSize},
+    kube::ledger::PassedGate,
 };
 
 #[derive(Clone)]
@@ -14,7 +15,7 @@ pub struct Allowance {
     error_budget: Option<(usize, f64)>,
     pub stages: Vec<Stage>,
     /// In seconds.
-    pub deadline: Option<i64>,
+    pub deadline: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -26,6 +27,11 @@ pub struct Stage {
 }
 
 impl Stage {
+    /// What its gate asks of a change to this many members.
+    pub fn gate(self, touched: usize) -> PassedGate {
+        PassedGate { members: self.target(touched), soak: self.soak, approval: self.approval }
+    }
+
     /// How many of the touched members are updated by its end. Of 5 members, 50% gives 3.
     pub fn target(self, touched: usize) -> usize {
         match self.size {
@@ -34,10 +40,6 @@ impl Stage {
                 (touched - share(100.0 - percent, touched).min(touched)).max(1)
             }
         }
-    }
-
-    pub fn is_gated(self) -> bool {
-        self.soak > 0 || self.approval
     }
 }
 
@@ -51,7 +53,8 @@ impl Allowance {
         }
         Ok(Self {
             stages,
-            deadline: Setting::get_optional(pacing.deadline.as_ref(), evaluator)?,
+            deadline: Setting::get_optional(pacing.deadline.as_ref(), evaluator)?
+                .unwrap_or(DEFAULT_DEADLINE),
             count: Setting::get_optional(pacing.max_concurrent.as_ref(), evaluator)?,
             percent: Setting::get_optional(pacing.max_concurrent_percent.as_ref(), evaluator)?,
             error_budget: Setting::get_optional(pacing.error_budget.as_ref(), evaluator)?,
@@ -69,9 +72,13 @@ impl Allowance {
         self.count.into_iter().chain(by_percent).min().unwrap_or(usize::MAX)
     }
 
-    /// The most failures before the rollout pauses; `None` without an error budget.
-    pub fn failures(&self, members: usize) -> Option<usize> {
-        self.error_budget.map(|(count, percent)| count.max(share(percent, members)))
+    /// The most failures before the rollout pauses.
+    pub fn failures(&self, members: usize) -> usize {
+        self.error_budget.map_or(0, |(count, percent)| count.max(share(percent, members)))
+    }
+
+    pub fn has_written_budget(&self) -> bool {
+        self.error_budget.is_some()
     }
 }
 

@@ -11,7 +11,7 @@ use crate::harness::Case;
 
 fn writes_to_xrs(cluster: &Cluster) -> Vec<Json> {
     let patches = patches(&cluster.call()).into_iter();
-    patches.filter(|patch| patch["kind"] != "CompositionRevision").collect()
+    patches.filter(|patch| patch["kind"].as_str().unwrap().starts_with("App")).collect()
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn enrolling_writes_only_the_pin_and_the_mark_and_only_to_the_object_as_it_was_r
         written,
         json!({"apiVersion": "example.org/v1", "kind": "App", "metadata": metadata, "spec": spec})
     );
-    assert!(mark.as_str().unwrap().starts_with(r#"{"v":1,"revision":"v1","seal":"#));
+    assert_eq!(mark, r#"{"v":1,"revision":"v1"}"#);
 }
 
 #[test]
@@ -219,15 +219,24 @@ fn a_field_that_two_managers_keep_is_not_claimed_again() {
 }
 
 #[test]
-fn marks_of_version_1_read_and_write_as_they_were_frozen() {
+fn marks_of_version_1_still_open() {
     let fixture = yaml(include_str!("../../../../tests/fixtures/fleet-marks-v1.yaml"));
-    let composition = fixture["compositionUID"].as_str().unwrap();
     for (name, text) in fixture["marks"].as_object().unwrap() {
-        let metadata =
-            json!({"uid": fixture["objectUID"], "annotations": {names::FLEET_MEMBER: text}});
-        let object = Document::from(&json!({"metadata": metadata}));
-        let mark = FleetMark::read(&object, composition).ok().flatten().unwrap();
-        assert_eq!(mark.into_annotation(&object, composition), *text, "{name}");
+        let stored: Json = serde_json::from_str(text.as_str().unwrap()).unwrap();
+        let object =
+            Document::from(&json!({"metadata": {"annotations": {names::FLEET_MEMBER: text}}}));
+        let mark = FleetMark::read(&object).unwrap();
+        assert_eq!(mark.revision, stored["revision"].as_str().unwrap_or_default(), "{name}");
+        assert_eq!(
+            mark.has_settled(),
+            !["moved", "relapsed", "movedWhileFailing"].contains(&&**name),
+            "{name}"
+        );
+        assert_eq!(
+            json!(mark.admission.and_then(|it| it.base)),
+            stored["admission"]["base"],
+            "{name}"
+        );
     }
 }
 

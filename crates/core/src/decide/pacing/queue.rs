@@ -1,0 +1,202 @@
+//! Lets members start, most urgent first, while all their groups have room. The same facts always
+//! pick the same members.
+
+use std::{cmp::Ordering, collections::BTreeMap};
+
+use rollout_base::{fault::Fault, limits::Budget};
+
+use super::{
+    Gate, Rollout, Seat,
+    slots::{Precedes, Slots},
+};
+use crate::{
+    assess::{
+        Assessment, Tenancy,
+        removal::{Removal, Role},
+    },
+    common::{id::ResourceId, natural::natural_order},
+    decide::{Decision, Reason, stops::Stop},
+    kube::ledger::Part,
+};
+
+/// The earlier ones get room first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    /// A creation that takes no room in a stage.
+    Creation,
+    Hurt,
+    Down,
+    Touched,
+    Healthy,
+    Troubled,
+}
+
+impl Seat {
+    fn urgency(&self) -> Urgency {
+        match self.entry.part {
+            _ if self.member.tenancy == Tenancy::Troubled => Urgency::Troubled,
+            part if self.member.live.is_none() && !part.is_due() => Urgency::Creation,
+            _ if self.is_hurt() => Urgency::Hurt,
+            _ if self.is_down() => Urgency::Down,
+            Part::Touched => Urgency::Touched,
+            _ => Urgency::Healthy,
+        }
+    }
+
+    fn order(&self, other: &Self) -> Ordering {
+        let [here, there] =
+            [self, other].map(|it| it.member.location.as_deref().unwrap_or_default());
+        (self.urgency().cmp(&other.urgency()))
+            .then_with(|| natural_order(here, there))
+            .then_with(|| natural_order(&self.member.key, &other.member.key))
+    }
+
+    pub(super) fn admit(&mut self, has_gate_ahead: bool, now: i64) {
+        let entry = &mut self.entry;
+        entry.part = match entry.part {
+            Part::Due | Part::Touched if self.member.tenancy == Tenancy::Troubled => Part::Excused,
+            Part::Due | Part::Touched if !entry.is_forward() => Part::Aside,
+            Part::Due | Part::Touched if has_gate_ahead => Part::Trial,
+            Part::Due | Part::Touched => Part::Passed,
+            other => other,
+        };
+        if entry.goal().is_none() {
+            entry.base.clone_from(&self.member.wanted);
+        }
+        entry.since.get_or_insert(now);
+    }
+
+    /// Takes back an admission whose write has not landed, and is no longer sent.
+    fn withdraw(&mut self) {
+        self.entry.land();
+        if self.entry.target.is_some() {
+            self.entry.part =
+                if self.member.live == self.entry.base { Part::Due } else { Part::Touched };
+        }
+    }
+}
+
+/// `skips_gates` has the rollbacks, and all that a rule makes them wait for.
+pub fn admit(
+    assessment: &Assessment,
+    rollouts: &mut [Rollout],
+    skips_gates: &[bool],
+    decisions: &mut [Decision],
+    now: i64,
+    budget: &Budget,
+) -> Result<(), Fault> {
+    let order = assessment.order.of_updates();
+    let precedes: Precedes = &|first, later| Ok(order.precedes(first, later, budget)?);
+    let mut slots = Vec::with_capacity(rollouts.len());
+    // For each member that may start, its seat in each of its groups.
+    let mut candidates: BTreeMap<ResourceId, Vec<(usize, usize)>> = BTreeMap::new();
+    for (at, (group, rollout)) in assessment.groups.iter().zip(rollouts.iter()).enumerate() {
+        let cap = group.allowance.as_ref().map_or(0, |it| it.cap(rollout.seats.len()));
+        slots.push(Slots::new(rollout, cap, decisions, assessment.controls.has_refusals));
+        for (position, seat) in rollout.seats.iter().enumerate() {
+            // A write that has its slot is sent until it lands.
+            let has_slot = seat.entry.since.is_some()
+                && (seat.member.live.is_some() || !rollout.tolerates(seat));
+            if matches!(decisions[seat.member.id], Decision::Go(_)) && !has_slot {
+                candidates.entry(seat.member.id).or_default().push((at, position));
+            }
+        }
+    }
+    let seat = |&(at, position): &(usize, usize)| &rollouts[at].seats[position];
+    let mut queue: Vec<&(usize, usize)> = candidates.values().flatten().collect();
+    queue.sort_by(|a, b| seat(a).order(seat(b)));
+
+    let (mut admitted, mut is_tried) = (Vec::new(), vec![false; decisions.len()]);
+    for id in queue.into_iter().map(|place| seat(place).member.id) {
+        if std::mem::replace(&mut is_tried[id], true) {
+            continue;
+        }
+        let (places, skips_gates) = (&candidates[&id], skips_gates.get(id.0) == Some(&true));
+        for place @ (at, _) in places {
+            let refusal = slots[*at].refusal(&rollouts[*at], seat(place), skips_gates, precedes)?;
+            refusal.into_iter().for_each(|reason| decisions[id].hold(reason));
+        }
+        if decisions[id].reason().is_none() {
+            places.iter().for_each(|place| slots[place.0].take(seat(place)));
+            admitted.extend_from_slice(places);
+        }
+    }
+    for (at, position) in admitted {
+        let Rollout { seats, started, gate, .. } = &mut rollouts[at];
+        seats[position].admit(*gate != Gate::Passed, now);
+        started.push(seats[position].member.id);
+    }
+    if let Some(removal) = &assessment.removal {
+        pace_removals(assessment, removal, rollouts, decisions);
+    }
+    for ((group, rollout), slots) in assessment.groups.iter().zip(rollouts).zip(slots) {
+        let is_unsent = |seat: &&mut Seat| {
+            seat.is_flying() && !seat.has_landed() && decisions[seat.member.id].reason().is_some()
+        };
+        rollout.seats.iter_mut().filter(is_unsent).for_each(Seat::withdraw);
+        rollout.stop = rollout.find_stop(&group.name, &slots, assessment);
+    }
+    Ok(())
+}
+
+/// Members leave within the cap, the last in natural order first. A ready one stays for each new
+/// member that does not serve yet.
+fn pace_removals(
+    assessment: &Assessment,
+    removal: &Removal,
+    rollouts: &[Rollout],
+    decisions: &mut [Decision],
+) {
+    let mut room = BTreeMap::new();
+    for (group, rollout) in assessment.groups.iter().zip(rollouts) {
+        let leaving = || removal.nodes.iter().filter(|node| node.groups.contains(&group.id));
+        let members = rollout.seats.len() + leaving().count();
+        let cap = group.allowance.as_ref().map_or(0, |allowance| allowance.cap(members));
+        // A failed member stops no removal, which may be the very cure.
+        let is_busy = |it: &&Seat| {
+            it.member.is_terminating || it.is_flying() || it.member.health.is_in_flight()
+        };
+        let busy = rollout.seats.iter().filter(is_busy).count()
+            + leaving().filter(|it| it.role != Role::Leaving).count();
+        let is_new = |seat: &&Seat| {
+            seat.member.live.is_none() || seat.is_down() && !seat.member.health.has_arrived()
+        };
+        let serving =
+            leaving().filter(|node| node.role == Role::Leaving && node.still_serves).count();
+        let spare = serving.saturating_sub(rollout.seats.iter().filter(is_new).count());
+        room.insert(group.id, (cap.saturating_sub(busy), spare));
+    }
+    let leaving = ResourceId::each(&removal.nodes).filter(|(_, node)| node.role == Role::Leaving);
+    let mut going: Vec<_> = leaving.filter(|(id, _)| decisions[*id].reason().is_none()).collect();
+    let key = |id: ResourceId| &assessment.resources[id].key;
+    going.sort_by(|a, b| natural_order(key(b.0), key(a.0)));
+    for (id, node) in going {
+        let refusal = node.groups.iter().find_map(|group| match room.get(group)? {
+            (_, 0) if node.still_serves => Some(Reason::Replacement),
+            (0, _) => Some(Reason::Capacity(*group)),
+            _ => None,
+        });
+        refusal.into_iter().for_each(|reason| decisions[id].hold(reason));
+        for group in node.groups.iter().filter(|_| refusal.is_none()) {
+            let Some((slots, spare)) = room.get_mut(group) else { continue };
+            (*slots, *spare) = (*slots - 1, *spare - usize::from(node.still_serves));
+        }
+    }
+}
+
+impl Rollout {
+    fn find_stop(&self, name: &str, slots: &Slots, assessment: &Assessment) -> Option<Stop> {
+        let (mut members, mut has_failure) = (Vec::new(), false);
+        for seat in self.seats.iter().filter(|seat| slots.is_in_the_way(self, seat)) {
+            members.push((seat.member.key.clone(), seat.tried_revision()));
+            has_failure |= seat.has_failed() || seat.member.health.is_failure();
+        }
+        let stops_all = !self.seats.is_empty() && (self.is_paused || self.gate == Gate::Unproven);
+        for key in self.dropped_failures.iter().filter(|_| stops_all) {
+            members.push((key.clone(), self.dropped[key].goal().cloned().unwrap_or_default()));
+            has_failure = true;
+        }
+        let occasion = self.change.as_ref().map_or(self.starts.to_string(), |it| it.id.clone());
+        Stop::new(name, &occasion, members, has_failure, &assessment.controls)
+    }
+}
