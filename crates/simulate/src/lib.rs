@@ -16,12 +16,15 @@ mod outsiders;
 #[allow(clippy::unwrap_used, clippy::missing_panics_doc, reason = "only tests use it")]
 mod providers;
 mod reconcile;
-#[cfg(all(test, feature = "mishaps"))]
+#[cfg(test)]
+#[cfg(feature = "mishaps")]
 mod recorded;
 mod requirements;
 mod settle;
 mod shortcuts;
 mod store;
+#[cfg(test)]
+mod tests;
 mod usages;
 mod versions;
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 use rollout_simulate::{Act, Interruption, LEDGER_KEY};
-use rollout_wire::digest;
+use rollout_wire::{Resource, digest};
 
 use super::{
     events::{ALL, Event},
@@ -115,7 +115,7 @@ fn fingerprint(run: &Run) -> u64 {
     (cluster.now, &cluster.refusing, cluster.is_lagging()).hash(&mut hasher);
     let observed = cluster.observe();
     let live = cluster.keys().filter_map(|key| cluster.get(key));
-    for object in live.chain(observed.get(LEDGER_KEY).map(|it| it.body())).chain([&cluster.xr]) {
+    for object in live.chain(observed.get(LEDGER_KEY).map(Resource::body)).chain([&cluster.xr]) {
         let mut object = object.clone();
         object.remove(&["metadata", "resourceVersion"]).unwrap();
         digest(&object).unwrap().hash(&mut hasher);

@@ -144,6 +144,9 @@ impl Oracle {
         }
         let Round { started, is_recorded, .. } = round;
         for (at, member) in &mut self.members {
+            if is_recorded {
+                member.note_sent(done.desired.get(&key(*at)).map(|it| version(it.body())));
+            }
             member.note_reconcile(
                 started.contains(at),
                 is_recorded,

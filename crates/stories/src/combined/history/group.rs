@@ -7,6 +7,7 @@ use crate::combined::{
     composition::Component,
     oracle::{Objects, Oracle},
     pacing::Pacing,
+    status::is_terminating,
 };
 
 pub struct Group<'a> {
@@ -55,10 +56,14 @@ impl<'a> Group<'a> {
         member.past.has_failed || self.pacing.deadline.is_some()
     }
 
-    /// Whether it takes a slot from every operation. One that has failed within the budget doesn't.
+    /// Whether it takes a slot from every operation. One that terminates, or has failed within the
+    /// budget, doesn't.
     pub fn is_surely_in_flight(&self, member: &Live) -> bool {
         let may_be_tolerated =
             self.pacing.allowed_failures > Some(0) && self.may_have_failed(member);
-        member.past.is_current() && !member.past.has_settled && !may_be_tolerated
+        member.past.is_current()
+            && !member.past.has_settled
+            && !may_be_tolerated
+            && !is_terminating(member.object)
     }
 }

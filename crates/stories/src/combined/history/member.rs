@@ -50,6 +50,7 @@ impl Edition {
 }
 
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub struct Member {
     pub edition: Edition,
     /// As the present reconcile has it.

@@ -57,7 +57,8 @@ fn fix_first(round: &Round, progress: &Progress, staged: &BTreeSet<Index>) -> Fi
     skipped.find_map(|skipped| {
         let mut started = round.started.intersection(staged);
         let other = started.find(|at| {
-            !progress.has_touched(round, **at) && (round.members[at].is_well() || is_down(skipped))
+            !progress.may_have_touched(round, **at)
+                && (round.members[at].is_well() || is_down(skipped))
         })?;
         Some(format!("{} went before {}", key(*other), key(skipped)))
     })
@@ -65,7 +66,11 @@ fn fix_first(round: &Round, progress: &Progress, staged: &BTreeSet<Index>) -> Fi
 
 fn cap(round: &Round, progress: &Progress) -> Finding {
     let started = || round.started.iter().map(|at| &round.members[at]);
-    let counts_down = started().any(Member::is_well);
+    // A member that the change has touched may have a slot already.
+    let counts_down = round
+        .started
+        .iter()
+        .any(|at| round.members[at].is_well() && !progress.may_have_touched(round, *at));
     // Only the ledger knows of a write that has not landed.
     let counts_refused = round.is_recorded && started().all(|it| it.live.is_some());
     let is_busy = |(at, member): &(Index, &Member)| {
@@ -73,7 +78,7 @@ fn cap(round: &Round, progress: &Progress) -> Finding {
             !member.is_outdated() && !member.has_settled && (member.has_landed() || counts_refused);
         let is_down = matches!(member.health(), Some(Health::Down | Health::Failing))
             && member.has_settled
-            && !progress.has_touched(round, *at);
+            && !progress.may_have_touched(round, *at);
         (is_in_flight || counts_down && is_down)
             && member.health().is_some_and(|it| it != Health::Paused)
             && !round.started.contains(at)
@@ -87,7 +92,8 @@ fn cap(round: &Round, progress: &Progress) -> Finding {
 
 fn failure(round: &Round, progress: &Progress, started: &BTreeSet<Index>) -> Finding {
     let (failed, budget) = (&progress.failed, round.asked.setup.budget.unwrap_or(0));
-    (!started.is_empty() && failed.len() > budget)
+    // A failed member that was dropped can recover only if it may come back.
+    (!started.is_subset(failed) && failed.len() > budget)
         .then(|| format!("{started:?} started after {failed:?} failed, with a budget of {budget}"))
 }
 

@@ -47,13 +47,13 @@ impl Gates {
 
     /// How many members the change may have reached, if there is a limit.
     pub fn room(&self, round: &Round) -> Option<usize> {
-        self.next(round).map(|stage| if self.is_held_back { 0 } else { stage.takes(self.most) })
+        let is_held_back =
+            self.is_held_back && self.inherited.iter().all(|at| keeps_room(round, *at));
+        self.next(round).map(|stage| if is_held_back { 0 } else { stage.takes(self.most) })
     }
 
-    /// A member that was accepted or dropped has given its room back.
     pub fn occupants(&self, round: &Round) -> impl Iterator<Item = Index> {
-        let stays = |at: &Index| round.members[at].given.is_some() && !round.accepted.contains(at);
-        self.reached.range(..round.asked.wanted.len()).copied().filter(stays)
+        self.reached.iter().copied().filter(|at| keeps_room(round, *at))
     }
 
     pub fn are_behind(&self, round: &Round, staged: &BTreeSet<Index>) -> bool {
@@ -71,6 +71,7 @@ impl Gates {
         if let Some(stage) = self.next(round).filter(|it| self.may_pass(round, it, staged)) {
             self.cleared = self.reached.len().max(stage.takes(self.most));
             self.on_trial.clear();
+            self.is_held_back = false;
             self.spend_approval();
         }
         all.push(self);
@@ -97,17 +98,27 @@ impl Gates {
     }
 
     fn may_pass(&self, round: &Round, stage: &Stage, staged: &BTreeSet<Index>) -> bool {
-        let is_full = self.reached.len() >= stage.takes(self.fewest)
+        // Inherited members are evidence for the others only if all have one target.
+        let targets: BTreeSet<_> = staged.iter().map(|at| round.asked.wanted[*at]).collect();
+        let alike = self.inherited.iter().copied().filter(|_| targets.len() == 1).collect();
+        let is_full = self.reached.union(&alike).count() >= stage.takes(self.fewest)
             || !staged.iter().any(|at| round.members[at].is_waiting());
-        let on_trial = &self.on_trial & staged;
+        let mut on_trial = &self.on_trial & staged;
+        on_trial.retain(|at| !round.members[at].is_outdated());
+        let mut evidence = on_trial.intersection(&self.reached).chain(alike.intersection(staged));
         is_full
-            && on_trial.iter().any(|at| round.members[at].has_settled)
+            && evidence.any(|at| round.members[at].has_settled)
             && self.is_satisfied(round, stage, &on_trial)
     }
 
     /// The stages start with a new canary once the inherited members have passed the first gate.
     fn past_inherited(&self, round: &Round) -> Option<Self> {
-        let first = round.asked.setup.stages.first().filter(|_| !self.inherited.is_empty())?;
+        let first = round
+            .asked
+            .setup
+            .stages
+            .first()
+            .filter(|_| !self.inherited.is_empty() && self.cleared == 0)?;
         let wanted = self.inherited.range(..round.asked.wanted.len()).copied().collect();
         self.is_satisfied(round, first, &wanted).then(|| {
             let on_trial = &self.on_trial - &self.inherited;
@@ -133,4 +144,11 @@ impl Gates {
         self.is_approved = false;
         self.offered.retain(|token| token.grant == Grant::Emergency);
     }
+}
+
+/// A member that was accepted or dropped, or whose write was withdrawn, has given its room back.
+fn keeps_room(round: &Round, at: Index) -> bool {
+    at < round.asked.wanted.len()
+        && !round.members[&at].is_outdated()
+        && !round.accepted.contains(&at)
 }

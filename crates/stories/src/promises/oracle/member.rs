@@ -73,7 +73,7 @@ impl Member {
         now: i64,
         is_forgotten: bool,
     ) {
-        if self.given != wanted || is_forgotten {
+        if self.given != wanted || self.wanted != wanted || is_forgotten {
             (self.given, self.unwell_since) = (live.map(|it| it.version), None);
         }
         self.wanted = wanted;
@@ -85,6 +85,13 @@ impl Member {
             }
             None | Some(Health::Paused | Health::AtOwnGate) => self.unwell_since = None,
             Some(Health::Well | Health::Busy | Health::Down) => {}
+        }
+    }
+
+    /// A write that has not landed is withdrawn when the member is held again.
+    pub fn note_sent(&mut self, sent: Option<Version>) {
+        if sent.is_some() && sent == self.live.map(|it| it.version) {
+            self.given = sent;
         }
     }
 

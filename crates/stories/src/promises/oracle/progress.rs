@@ -12,6 +12,8 @@ pub struct Progress {
     pub gates: Gates,
     /// The members whose failures stand.
     pub failed: BTreeSet<Index>,
+    /// Those that the change has given a version, even if it has taken that back.
+    moved: BTreeSet<Index>,
     base: BTreeMap<Index, Version>,
     /// What each member was last wanted at, even if it has been dropped since.
     targets: BTreeMap<Index, Version>,
@@ -31,6 +33,10 @@ impl Progress {
         self.is_open && given.is_some() && given != self.base.get(&at).copied()
     }
 
+    pub fn may_have_touched(&self, round: &Round, at: Index) -> bool {
+        self.has_touched(round, at) || self.moved.contains(&at)
+    }
+
     /// The members that need room in a stage: none at rest, or in a rollback.
     pub fn staged(&self, round: &Round) -> BTreeSet<Index> {
         let wanted = 0..round.asked.wanted.len();
@@ -42,7 +48,7 @@ impl Progress {
     /// Every account that can follow from what a reconcile finds.
     pub fn seeing(self, round: &Round) -> Vec<Self> {
         if round.has_lost_ledger {
-            return Self::anew(round).passing(round);
+            return self.anew(round).into_iter().flat_map(|it| it.passing(round)).collect();
         }
         let all = self.dropping(round).into_iter().flat_map(|it| it.retargeting(round));
         all.flat_map(|it| it.passing(round)).collect()
@@ -54,21 +60,29 @@ impl Progress {
         for at in round.started.difference(&staged) {
             self.base.entry(*at).or_insert(round.asked.wanted[*at]);
         }
+        self.moved.extend(round.started.iter().filter(|_| self.is_open));
         self.gates.note(round, &staged);
         self
     }
 
-    /// Without a ledger, live versions are the base. Those that are wanted have passed no gate.
-    fn anew(round: &Round) -> Self {
+    /// Without a ledger, live versions are the base. Those that are wanted have passed no gate, so
+    /// going back from one may still be a rollback.
+    fn anew(&self, round: &Round) -> [Self; 2] {
         let live = round.members.iter().filter_map(|(at, it)| Some((*at, it.live?.version)));
         let mut anew = Self { base: live.collect(), ..Self::default() };
         anew.restart(round);
         anew.note_targets(round);
-        let current = round.wanted().filter(|(_, it)| !it.is_outdated()).map(|(at, _)| at);
+        let mut mindful = anew.clone();
         if anew.is_open {
-            anew.gates.put_first(current.collect());
+            let current = round.wanted().filter(|(_, it)| !it.is_outdated()).map(|(at, _)| at);
+            let current: BTreeSet<Index> = current.collect();
+            mindful.base.extend(self.base.iter().filter(|(at, _)| current.contains(at)));
+            for account in [&mut anew, &mut mindful] {
+                account.moved.clone_from(&current);
+                account.gates.put_first(current.clone());
+            }
         }
-        anew
+        [anew, mindful]
     }
 
     /// At rest, a dropped member's base is forgotten by the time that its object has gone.
@@ -95,7 +109,9 @@ impl Progress {
             self.restart(round);
             all.push(self);
         }
-        all.iter_mut().for_each(|it| it.note_targets(round));
+        for account in &mut all {
+            account.note_targets(round);
+        }
         all
     }
 
