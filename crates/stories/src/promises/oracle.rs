@@ -61,7 +61,7 @@ pub struct Asked {
 
 #[derive(Clone, Hash)]
 pub struct Oracle {
-    /// Those that are wanted or live.
+    /// Those that are wanted or live, or that failed before they were dropped.
     members: BTreeMap<Index, Member>,
     possible: BTreeSet<Progress>,
     /// For each token that accepts members, those that were unwell when it was printed.
@@ -116,7 +116,7 @@ impl Oracle {
         self.members.retain(|at, member| {
             let (live, wanted) = (cluster.get(&key(*at)), asked.wanted.get(*at).copied());
             member.look(live.map(Sight::of), wanted, cluster.now, self.has_lost_ledger);
-            live.is_some() || wanted.is_some()
+            live.is_some() || wanted.is_some() || member.has_failed
         });
         if self.possible.iter().all(|it| !it.is_open) {
             self.accepted.retain(|at| self.members.get(at).is_some_and(|it| !it.is_well()));

@@ -22,7 +22,7 @@ pub struct Member {
     given_at: i64,
     unwell_since: Option<i64>,
     /// It has reported a failure since it was last well.
-    has_failed: bool,
+    pub has_failed: bool,
     /// The failure that it reports is older than the given version.
     has_old_failure: bool,
 }

@@ -30,7 +30,7 @@ impl Progress {
     /// Whether the change has given the member anything but its base.
     pub fn has_touched(&self, round: &Round, at: Index) -> bool {
         let given = round.members[&at].given;
-        self.is_open && given.is_some() && given != self.base.get(&at).copied()
+        self.is_open && given.zip(self.base.get(&at)).is_some_and(|(given, base)| given != *base)
     }
 
     pub fn may_have_touched(&self, round: &Round, at: Index) -> bool {
@@ -93,7 +93,9 @@ impl Progress {
         }
         let mut early = self.clone();
         early.base.retain(|at, _| *at < size.min(self.size));
-        self.base.retain(|at, _| round.members.contains_key(at));
+        self.base.retain(|at, _| {
+            *at < size || round.members.get(at).is_some_and(|it| it.live.is_some())
+        });
         vec![early, self]
     }
 
