@@ -174,7 +174,10 @@ fn next_possible(before: &BTreeSet<Progress>, round: &Round) -> Result<BTreeSet<
         return Err(verdicts.into_iter().find_map(Result::err).unwrap());
     }
     let fitting = seen.into_iter().zip(verdicts).filter(|(_, it)| it.is_ok() || !round.is_recorded);
-    let forgetful = before.iter().filter(|_| !round.is_recorded).cloned();
+    let forgetful = before.iter().filter(|_| !round.is_recorded).cloned().map(|mut it| {
+        it.gates.unnoted.extend(&round.started);
+        it
+    });
     Ok(fitting.map(|(it, _)| it).chain(forgetful).map(|it| it.after(round)).collect())
 }
 

@@ -18,6 +18,8 @@ pub struct Gates {
     inherited: BTreeSet<Index>,
     /// Nothing may start before that gate has passed.
     is_held_back: bool,
+    /// Those that started in a reconcile which the ledger has missed. It learns of them afterwards.
+    pub unnoted: BTreeSet<Index>,
     /// The stages that take no more members than this are over.
     cleared: usize,
     /// The fewest and the most members that a stage's percentage can be of.
@@ -33,6 +35,7 @@ impl Gates {
         let (outdated, inherited): (BTreeSet<Index>, _) =
             staged.iter().partition(|at| round.members[*at].is_outdated());
         Self {
+            reached: &self.unnoted & &inherited,
             on_trial: &self.on_trial & &inherited,
             inherited,
             fewest: outdated.iter().filter(|at| round.members[*at].live.is_some()).count(),
@@ -67,6 +70,7 @@ impl Gates {
             Some(Grant::Emergency) => self.cleared = usize::MAX,
             Some(Grant::Acceptance) | None => {}
         }
+        self.unnoted.clear();
         let mut all = Vec::from_iter(self.past_inherited(round));
         if let Some(stage) = self.next(round).filter(|it| self.may_pass(round, it, staged)) {
             self.cleared = self.reached.len().max(stage.takes(self.most));
