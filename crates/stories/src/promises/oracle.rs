@@ -136,7 +136,9 @@ impl Oracle {
         checks::of_members(&round, done)?;
         let possible = next_possible(&self.possible, &round)?;
 
-        let unwell = self.members.iter().filter(|(_, it)| it.given.is_some() && !it.is_well());
+        let unwell = self.members.iter().filter(|(_, it)| {
+            it.given.is_some() && (!it.is_well() || it.may_have_failed(cluster.now))
+        });
         let failed = possible.iter().flat_map(|it| &it.failed);
         let troubled: Vec<Index> = unwell.map(|(at, _)| at).chain(failed).copied().collect();
         for token in round.printed.iter().filter(|it| it.grant == Grant::Acceptance) {

@@ -49,7 +49,6 @@ fn gates(round: &Round, progress: &Progress, started: &BTreeSet<Index>) -> Findi
 
 /// A member that is down goes before one that was touched and is not.
 fn fix_first(round: &Round, progress: &Progress, staged: &BTreeSet<Index>) -> Finding {
-    let is_down = |at| matches!(round.members[&at].health(), Some(Health::Down | Health::Failing));
     let mut skipped = staged.difference(&round.started).copied().filter(|at| {
         let member = &round.members[at];
         progress.has_touched(round, *at) && member.is_waiting() && !round.accepted.contains(at)
@@ -58,42 +57,41 @@ fn fix_first(round: &Round, progress: &Progress, staged: &BTreeSet<Index>) -> Fi
         let mut started = round.started.intersection(staged);
         let other = started.find(|at| {
             !progress.may_have_touched(round, **at)
-                && (round.members[at].is_well() || is_down(skipped))
+                && (round.members[at].is_well() || round.members[&skipped].is_down())
         })?;
         Some(format!("{} went before {}", key(*other), key(skipped)))
     })
 }
 
 fn cap(round: &Round, progress: &Progress) -> Finding {
-    let started = || round.started.iter().map(|at| &round.members[at]);
-    // A member that the change has touched may have a slot already.
-    let counts_down = round
-        .started
-        .iter()
-        .any(|at| round.members[at].is_well() && !progress.may_have_touched(round, *at));
-    // Only the ledger knows of a write that has not landed.
-    let counts_refused = round.is_recorded && started().all(|it| it.live.is_some());
-    let is_busy = |(at, member): &(Index, &Member)| {
-        let is_in_flight =
-            !member.is_outdated() && !member.has_settled && (member.has_landed() || counts_refused);
-        let is_down = matches!(member.health(), Some(Health::Down | Health::Failing))
-            && member.has_settled
-            && !progress.may_have_touched(round, *at);
-        (is_in_flight || counts_down && is_down)
-            && member.health().is_some_and(|it| it != Health::Paused)
-            && !round.started.contains(at)
-            && !round.may_be_tolerated(*at)
-    };
-    let busy: Vec<Index> = round.wanted().filter(is_busy).map(|(at, _)| at).collect();
     let (started, cap) = (&round.started, round.asked.setup.cap);
-    (!started.is_empty() && started.len() + busy.len() > cap)
-        .then(|| format!("{started:?} started beside {busy:?}, with a cap of {cap}"))
+    let others = |is_picked: &dyn Fn(Index, &Member) -> bool| -> Vec<Index> {
+        let picked = round.wanted().filter(|(at, it)| {
+            it.health().is_some_and(|it| it != Health::Paused)
+                && !started.contains(at)
+                && !round.may_be_tolerated(*at)
+                && is_picked(*at, it)
+        });
+        picked.map(|(at, _)| at).collect()
+    };
+    // Only the ledger knows of a write that has not landed.
+    let counts_refused =
+        round.is_recorded && started.iter().all(|at| round.members[at].live.is_some());
+    let flying = others(&|_, it| {
+        !it.is_outdated() && !it.has_settled && (it.has_landed() || counts_refused)
+    });
+    // A member that the change has touched may have a slot already.
+    let is_untouched = |at| !progress.may_have_touched(round, at);
+    let down = others(&|at, it| it.is_down() && it.has_settled && is_untouched(at));
+    let healthy = started.iter().filter(|at| round.members[at].is_well() && is_untouched(**at));
+    let exceeds = |new: usize, busy: usize| new > 0 && new + busy > cap;
+    (exceeds(started.len(), flying.len()) || exceeds(healthy.count(), flying.len() + down.len()))
+        .then(|| format!("{started:?} started beside {flying:?} and {down:?}, with a cap of {cap}"))
 }
 
 fn failure(round: &Round, progress: &Progress, started: &BTreeSet<Index>) -> Finding {
     let (failed, budget) = (&progress.failed, round.asked.setup.budget.unwrap_or(0));
-    // A failed member that was dropped can recover only if it may come back.
-    (!started.is_subset(failed) && failed.len() > budget)
+    (!started.is_empty() && failed.len() > budget)
         .then(|| format!("{started:?} started after {failed:?} failed, with a budget of {budget}"))
 }
 

@@ -89,9 +89,10 @@ impl Gates {
     /// Takes in what the reconcile has started and printed.
     pub fn note(&mut self, round: &Round, staged: &BTreeSet<Index>) {
         for at in round.started.intersection(staged) {
-            self.reached.insert(*at);
             self.on_trial.insert(*at);
-            self.spend_approval();
+            if self.reached.insert(*at) {
+                self.spend_approval();
+            }
         }
         self.offered
             .extend(round.printed.iter().filter(|it| it.grant != Grant::Acceptance).cloned());

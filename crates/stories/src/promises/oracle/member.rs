@@ -5,6 +5,9 @@ use crate::promises::{
     sight::{Health, Sight},
 };
 
+/// The default, for a member that gives no sign of its update.
+const SETTLE_TIME: i64 = 60;
+
 #[derive(Clone, Default, Hash)]
 pub struct Member {
     /// As the present reconcile finds it.
@@ -40,6 +43,10 @@ impl Member {
         self.has_landed() && self.health() == Some(Health::Well)
     }
 
+    pub fn is_down(&self) -> bool {
+        matches!(self.health(), Some(Health::Down | Health::Failing))
+    }
+
     pub fn is_outdated(&self) -> bool {
         self.given != self.wanted
     }
@@ -50,7 +57,8 @@ impl Member {
     }
 
     pub fn may_have_failed(&self, now: i64) -> bool {
-        !self.is_well() && (self.has_failed || now >= self.given_at + DEADLINE)
+        let may_be_settling = self.well_since.is_none_or(|since| now < since + SETTLE_TIME);
+        self.has_failed || now >= self.given_at + DEADLINE && (!self.is_well() || may_be_settling)
     }
 
     pub fn has_surely_failed(&self, now: i64) -> bool {
@@ -73,8 +81,13 @@ impl Member {
         now: i64,
         is_forgotten: bool,
     ) {
+        // A failed member that is dropped keeps its room, since it must come back to recover.
+        let may_come_back = wanted.is_none() && self.has_failed;
+        if self.given != wanted && !may_come_back || is_forgotten {
+            self.given = live.map(|it| it.version);
+        }
         if self.given != wanted || self.wanted != wanted || is_forgotten {
-            (self.given, self.unwell_since) = (live.map(|it| it.version), None);
+            self.unwell_since = None;
         }
         self.wanted = wanted;
         self.note_health(live, now);
