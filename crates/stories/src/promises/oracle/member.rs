@@ -83,7 +83,8 @@ impl Member {
     ) {
         // A failed member that is dropped keeps its room, since it must come back to recover.
         let may_come_back = wanted.is_none() && self.has_failed;
-        if self.given != wanted && !may_come_back || is_forgotten {
+        let was_dropped = self.wanted.is_none() && !self.has_failed;
+        if self.given != wanted && !may_come_back || was_dropped || is_forgotten {
             self.given = live.map(|it| it.version);
         }
         if self.given != wanted || self.wanted != wanted || is_forgotten {
