@@ -28,6 +28,7 @@ mod lookups;
 mod ordered_updates;
 mod ordering;
 mod paced;
+mod promises;
 mod random_rules;
 mod readiness;
 mod removal_marks;
