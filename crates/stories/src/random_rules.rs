@@ -69,6 +69,7 @@ fn world(rules: &[Vec<StepShape>], is_native: bool) -> World {
     world.input["rules"] = rules_json(rules);
     if !is_native {
         world.input["apiVersion"] = "sequencer.fn.crossplane.io/v1beta1".into();
+        world.input.as_object_mut().unwrap().remove("settleTime");
         world.marks_ready = true;
     }
     for key in (0..TIERS * WIDTH).map(key) {

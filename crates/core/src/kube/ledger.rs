@@ -247,6 +247,8 @@ impl Ledger {
         struct Version {
             v: u32,
         }
+        // A hold that was under way brings back a deleted ledger, without what it didn't own.
+        object.at(&CONTENT).ok_or(Defect::Missing)?;
         let text = object.str(&CONTENT);
         match serde_json::from_str(text).map_err(|_| Defect::Corrupt)? {
             Version { v: VERSION } => serde_json::from_str(text).map_err(|_| Defect::Corrupt),
@@ -277,16 +279,13 @@ pub fn labels(state: RolloutState) -> [(&'static str, Text); 2] {
     [(names::LEDGER, format!("v{VERSION}").into()), (names::STATE, Text::from_static(state.into()))]
 }
 
-/// With these fields of the live ledger, a write that was worked out from a stale one fails. The
-/// version keeps it from overwriting a newer ledger, and the UID from bringing back a deleted one.
-pub const PRECONDITIONS: [&str; 2] = ["resourceVersion", "uid"];
-
-/// The object that holds a ledger.
+/// The object that holds a ledger. With the `live` one's version in it, a ledger that was worked out
+/// from a stale one can't overwrite a newer one. It has no UID, since Crossplane would copy that to
+/// the XR's `resourceRefs`, where the API server refuses it.
 pub fn object(is_namespaced: bool, data: Value, live: Option<&Document>) -> Document {
     let (api_version, kind) = if is_namespaced { ("v1", "ConfigMap") } else { CLUSTER_SCOPED };
-    let metadata = Document::of_present(
-        PRECONDITIONS.map(|it| (it, live.and_then(|live| live.at(&["metadata", it])))),
-    );
+    let version = live.and_then(|live| live.at(&["metadata", "resourceVersion"]));
+    let metadata = Document::of_present([("resourceVersion", version)]);
     Document::of([
         ("apiVersion", api_version.into()),
         ("data", data),

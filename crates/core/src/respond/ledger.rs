@@ -22,10 +22,7 @@ pub fn write(
     let sent = match &memory.live {
         _ if own.is_empty() => memory.earlier.clone(),
         Some(live) if memory.is_unreadable() => {
-            let mut held = hold::body(live, &Document::default(), &call.xr).map_err(fault)?;
-            for path in ledger::PRECONDITIONS.map(|field| ["metadata", field]) {
-                live.at(&path).map(|value| held.set(&path, value)).transpose().map_err(fault)?;
-            }
+            let held = hold::body(live, &Document::default(), &call.xr).map_err(fault)?;
             Some(labelled(held, state)?)
         }
         _ => {

@@ -157,3 +157,17 @@ fn two_steps_keep_their_own_groups_in_one_ledger() {
     ));
     assert_has(&world.try_reconcile().err().unwrap(), &["conditionPrefix"]);
 }
+
+#[test]
+fn one_that_has_lost_its_content_is_started_anew() {
+    let mut world = awaiting();
+    world.edit(names::LEDGER, &["data"], &Json::Null);
+    assert_eq!((world.roll(), world.state()), (vec![], "AwaitingApproval".into()));
+    assert_has(&content(&world), &["web-1"]);
+}
+
+#[test]
+fn it_is_sent_without_a_uid_which_crossplane_would_copy_to_the_resource_refs() {
+    let desired = awaiting().reconcile().desired;
+    assert_eq!(desired.get(names::LEDGER).unwrap().body().meta("uid"), "");
+}

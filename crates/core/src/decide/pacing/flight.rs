@@ -15,9 +15,12 @@ impl Rollout {
         let mut deadlines = Vec::new();
         for seat in &mut self.seats {
             seat.follow_health(now);
-            deadlines.extend(seat.follow_clock(allowance.deadline, now));
+
             seat.is_accepted = !seat.is_healthy()
                 && accepted.get(&seat.member.key).is_some_and(|it| *it == seat.tried_revision());
+            if !seat.is_accepted {
+                deadlines.extend(seat.follow_clock(allowance.deadline, now));
+            }
         }
         self.next_deadline = deadlines.into_iter().min();
 
