@@ -30,7 +30,7 @@ pub const FLEET_MEMBERS: usize = 10_000;
 pub const FLEET_BATCH: usize = 200;
 /// The most look-ups of XRs' resources in one run: for those in flight, and as many for the others.
 pub const FLEET_LOOKUPS: usize = 400;
-/// A ConfigMap holds 1 MiB.
+/// A `ConfigMap` holds 1 MiB.
 pub const LEDGER_BYTES: usize = 1_000_000;
 pub const STAGES: usize = 20;
 pub const PATTERN_BYTES: usize = 4 * KIB;

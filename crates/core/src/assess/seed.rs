@@ -44,7 +44,7 @@ pub fn fill(call: &Call, assessment: &mut Assessment) -> Result<(), Fault> {
     let Assessment { groups, resources, order, .. } = assessment;
     let ledger = &call.memory.ledger;
     for group in groups.iter_mut().filter(|it| !ledger.groups.contains_key(&it.ledger_name)) {
-        let graph = &order.of_updates().graph;
+        let graph = &order.of_admitted().graph;
         call.budget.spend(graph.len() + 20 * group.members.len() * (1 + ledger.groups.len()))?;
         let is_after = graph.reach(group.members.iter().map(|member| member.id.0));
         let guards_others = ResourceId::each(resources).any(|(id, facts)| {
@@ -147,12 +147,12 @@ fn renamed(members: &[Member], ledger: &Ledger) -> Option<GroupLedger> {
 fn unfinished(members: &[Member], formers: &[Option<Former>]) -> GroupLedger {
     let marked =
         || members.iter().zip(formers).filter_map(|(member, it)| Some((member, it.as_ref()?)));
-    let updates = || marked().filter(|(_, it)| it.admission.scope.is_some());
-    let Some((_, latest)) = updates().max_by_key(|(_, it)| it.admission.change) else {
+    let admitted = || marked().filter(|(_, it)| it.admission.scope.is_some());
+    let Some((_, latest)) = admitted().max_by_key(|(_, it)| it.admission.change) else {
         return GroupLedger::default();
     };
     let Admission { change: number, since, .. } = latest.admission;
-    let updated = || updates().filter(|(_, it)| it.admission.change == number);
+    let updated = || admitted().filter(|(_, it)| it.admission.change == number);
     let scopes = || updated().filter_map(|(_, it)| it.admission.scope.as_ref());
     let has_passed = updated().any(|(_, it)| it.has_passed);
     let has_reached_all = scopes().any(|scope| scope.left == "0")

@@ -71,7 +71,9 @@ pub fn rollbacks_and_predecessors(
     let graph = &assessment.order.of_updates().graph;
     budget.spend(graph.len())?;
     let mut found = graph.reversed().reach(rollbacks.iter().copied());
-    rollbacks.into_iter().for_each(|at| found[at] = true);
+    for at in rollbacks {
+        found[at] = true;
+    }
     Ok(found)
 }
 

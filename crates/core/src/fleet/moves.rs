@@ -53,7 +53,7 @@ impl<'t> Moves<'t> {
                     moves.write(tenant, None, "being released");
                 }
                 Pin::Ours => {
-                    moves.wait(tenant, "still pinned, since they are not on this revision")
+                    moves.wait(tenant, "still pinned, since they are not on this revision");
                 }
                 Pin::Frozen(why) => {
                     moves.skip(tenant, why);
@@ -118,11 +118,11 @@ impl<'t> Moves<'t> {
                 Pin::Automatic(None) => self.wait(tenant, "being enrolled"),
                 Pin::Automatic(revision) => self.write(tenant, revision.clone(), "being enrolled"),
                 Pin::Ours if !revisions.contains(tenant.mark.revision.as_str()) => {
-                    self.remark(tenant, "pinned to a revision that no longer exists")
+                    self.remark(tenant, "pinned to a revision that no longer exists");
                 }
                 // The ledger has taken over what the mark said, and it must not be read again.
                 Pin::Ours if group.is_some() && tenant.mark.admission.is_some() => {
-                    self.write(tenant, tenant.revision(), "having their marks renewed")
+                    self.write(tenant, tenant.revision(), "having their marks renewed");
                 }
                 Pin::Ours => {}
             }

@@ -201,9 +201,9 @@ impl Mask {
     /// The JSON output, with its names and messages masked too.
     pub fn json(&self, plan: &Plan) -> serde_json::Result<String> {
         // A `Value` sorts the fields, so it is used only where something has to be masked.
-        let plain = serde_json::to_string_pretty(plan)?;
-        if self.find(&plain).is_empty() {
-            return Ok(plain);
+        let unmasked = serde_json::to_string_pretty(plan)?;
+        if self.find(&unmasked).is_empty() {
+            return Ok(unmasked);
         }
         let mut json = serde_json::to_value(plan)?;
         self.texts(&mut json);

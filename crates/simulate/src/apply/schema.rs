@@ -11,6 +11,10 @@ pub enum Schema {
     /// `additionalProperties`.
     Map(&'static Schema),
     /// `x-kubernetes-preserve-unknown-fields`.
+    #[cfg_attr(
+        not(feature = "mishaps"),
+        allow(dead_code, reason = "only a kind for tests has one")
+    )]
     Free,
     /// Owned and replaced whole.
     Atomic,

@@ -116,10 +116,14 @@ pub fn admit(
         let (places, skips_gates) = (&candidates[&id], skips_gates.get(id.0) == Some(&true));
         for place @ (at, _) in places {
             let refusal = slots[*at].refusal(&rollouts[*at], seat(place), skips_gates, precedes)?;
-            refusal.into_iter().for_each(|reason| decisions[id].hold(reason));
+            if let Some(reason) = refusal {
+                decisions[id].hold(reason);
+            }
         }
         if decisions[id].reason().is_none() {
-            places.iter().for_each(|place| slots[place.0].take(seat(place)));
+            for place in places {
+                slots[place.0].take(seat(place));
+            }
             admitted.extend_from_slice(places);
         }
     }
@@ -178,7 +182,9 @@ fn pace_removals(
             (0, _) => Some(Reason::Capacity(*group)),
             _ => None,
         });
-        refusal.into_iter().for_each(|reason| decisions[id].hold(reason));
+        if let Some(reason) = refusal {
+            decisions[id].hold(reason);
+        }
         for group in node.groups.iter().filter(|_| refusal.is_none()) {
             let Some((slots, spare)) = room.get_mut(group) else { continue };
             (*slots, *spare) = (*slots - 1, *spare - usize::from(node.still_serves));

@@ -20,6 +20,7 @@ use crate::{
 pub type Precedes<'a> = &'a dyn Fn(ResourceId, ResourceId) -> Result<bool, Fault>;
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Slots {
     cap: usize,
     /// They count against every start. So does a failure that is not tolerated.

@@ -105,7 +105,7 @@ impl<'t> Reader<'t> {
             self.aliased_values += 1;
             match &node.content {
                 Content::Scalar(scalar) => {
-                    self.aliased_bytes += scalar.as_str().map_or(0, str::len)
+                    self.aliased_bytes += scalar.as_str().map_or(0, str::len);
                 }
                 Content::List(items) => pending.extend(items.iter().map(|it| (it, depth + 1))),
                 Content::Map(entries) => {
