@@ -109,7 +109,7 @@ impl Gates {
         let is_full = self.reached.union(&alike).count() >= stage.takes(self.fewest)
             || !staged.iter().any(|at| round.members[at].is_waiting());
         let mut on_trial = &self.on_trial & staged;
-        on_trial.retain(|at| !round.members[at].is_outdated());
+        on_trial.retain(|at| round.members[at].is_admitted());
         let mut evidence = on_trial.intersection(&self.reached).chain(alike.intersection(staged));
         is_full
             && evidence.any(|at| round.members[at].has_settled)
@@ -154,6 +154,6 @@ impl Gates {
 /// A member that was accepted or dropped, or whose write was withdrawn, has given its room back.
 fn keeps_room(round: &Round, at: Index) -> bool {
     at < round.asked.wanted.len()
-        && !round.members[&at].is_outdated()
+        && round.members[&at].is_admitted()
         && !round.accepted.contains(&at)
 }

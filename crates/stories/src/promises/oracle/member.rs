@@ -9,6 +9,7 @@ use crate::promises::{
 const SETTLE_TIME: i64 = 60;
 
 #[derive(Clone, Default, Hash)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub struct Member {
     /// As the present reconcile finds it.
     pub live: Option<Sight>,
@@ -26,6 +27,8 @@ pub struct Member {
     unwell_since: Option<i64>,
     /// It has reported a failure since it was last well.
     pub has_failed: bool,
+    /// It was dropped, and has not been created again.
+    is_away: bool,
     /// The failure that it reports is older than the given version.
     has_old_failure: bool,
 }
@@ -49,6 +52,11 @@ impl Member {
 
     pub fn is_outdated(&self) -> bool {
         self.given != self.wanted
+    }
+
+    /// Whether it has its wanted version, or is surely on its way there.
+    pub fn is_admitted(&self) -> bool {
+        !self.is_outdated() && !self.is_away
     }
 
     /// Whether it is outdated, and nobody has paused it.
@@ -81,7 +89,7 @@ impl Member {
         now: i64,
         is_forgotten: bool,
     ) {
-        // A failed member that is dropped keeps its room, since it must come back to recover.
+        // A failed member that is dropped may keep its room, since it must come back to recover.
         let may_come_back = wanted.is_none() && self.has_failed;
         let was_dropped = self.wanted.is_none() && !self.has_failed;
         if self.given != wanted && !may_come_back || was_dropped || is_forgotten {
@@ -90,6 +98,7 @@ impl Member {
         if self.given != wanted || self.wanted != wanted || is_forgotten {
             self.unwell_since = None;
         }
+        self.is_away = wanted.is_none() || self.is_away && live.is_none();
         self.wanted = wanted;
         self.note_health(live, now);
         match self.health() {
@@ -118,7 +127,7 @@ impl Member {
     ) {
         if is_started {
             (self.given, self.given_at, self.has_settled) = (self.wanted, now, false);
-            (self.well_since, self.unwell_since) = (None, None);
+            (self.well_since, self.unwell_since, self.is_away) = (None, None, false);
         }
         if !self.has_landed() {
             self.has_old_failure = matches!(self.health(), Some(Health::Failing | Health::Paused));
