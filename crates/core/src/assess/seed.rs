@@ -44,7 +44,7 @@ pub fn fill(call: &Call, assessment: &mut Assessment) -> Result<(), Fault> {
     let Assessment { groups, resources, order, .. } = assessment;
     let ledger = &call.memory.ledger;
     for group in groups.iter_mut().filter(|it| !ledger.groups.contains_key(&it.ledger_name)) {
-        let graph = &order.of_admitted().graph;
+        let graph = &order.of_updates().graph;
         call.budget.spend(graph.len() + 20 * group.members.len() * (1 + ledger.groups.len()))?;
         let is_after = graph.reach(group.members.iter().map(|member| member.id.0));
         let guards_others = ResourceId::each(resources).any(|(id, facts)| {
