@@ -112,7 +112,8 @@ def test_a_held_member_keeps_its_list_of_tags(tag_crds, scenario):
     template = resource("AutoscalingGroup")
     group = {"name": "pool", "replicas": 2, "template": template, "pacing": {"maxConcurrent": 1}}
     labels = {"clouds": ["aws"], "defaults": {"Version": "${xr.spec.image}"}}
-    scenario.start({"groups": [group], "labels": labels}, image="v1")
+    # The provider is asynchronous and mirrors no list, so only time settles a member.
+    scenario.start({"groups": [group], "labels": labels, "settleTime": "1s"}, image="v1")
     scenario.settle()
     scenario.finish()
 
