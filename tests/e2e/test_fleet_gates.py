@@ -8,17 +8,25 @@ from harness import provider
 from harness.api import ref
 from harness.features import Feature
 from harness.fleet import BAD, MARK
-from harness.manifests import composition, machinery
-from harness.pacing import GATE
+from harness.manifests import composition, is_true, machinery
+from harness.pacing import GATE, IMAGE
 from harness.provider import image_of, widget
 from harness.tokens import ACCEPTANCE
 
 pytestmark = pytest.mark.crossplane_has(Feature.OPERATIONS)
 
 
-def test_a_resource_that_its_provider_refuses_fails_the_canary(scenario, fleet):
+@pytest.mark.parametrize("is_nested", [False, True], ids=["own", "nested"])
+def test_a_resource_that_its_provider_refuses_fails_the_canary(scenario, fleet, is_nested):
+    inner = f"{scenario.name}-inner"
+    step = scenario.step({"resources": [{"name": "db", "resource": widget(image=IMAGE)}]})
+    fleet.api.apply(composition(inner, scenario.xr, [step]))
+
     def publish(image):
-        fleet.publish(image, resources=[{"name": "db", "resource": widget(image=image)}])
+        spec = {"crossplane": {"compositionRef": {"name": inner}}, "image": image}
+        nested = {"apiVersion": scenario.xr["apiVersion"], "kind": "Scenario", "spec": spec}
+        resource = nested if is_nested else widget(image=image)
+        fleet.publish(image, resources=[{"name": "db", "resource": resource}])
 
     def widgets(image):
         return [each for each in scenario.all(provider.WIDGET) if image_of(each) == image]
@@ -27,6 +35,7 @@ def test_a_resource_that_its_provider_refuses_fails_the_canary(scenario, fleet):
     fleet.wait("the widgets", lambda: len(widgets("v1")) == 3)
     for each in widgets("v1"):
         provider.make_ready(fleet.api, each)
+    fleet.wait("the XRs", lambda: all(is_true(xr, "Ready") for xr in fleet.members().values()))
     fleet.enrol(settleTime="3s")
 
     publish("v2")

@@ -30,6 +30,8 @@ pub const FLEET_MEMBERS: usize = 10_000;
 pub const FLEET_BATCH: usize = 200;
 /// The most look-ups of XRs' resources in one run: for those in flight, and as many for the others.
 pub const FLEET_LOOKUPS: usize = 400;
+/// The kinds that a Fleet looks at in the XRs that one XR composes.
+pub const FLEET_NESTED_KINDS: usize = 50;
 /// A `ConfigMap` holds 1 MiB.
 pub const LEDGER_BYTES: usize = 1_000_000;
 pub const STAGES: usize = 20;

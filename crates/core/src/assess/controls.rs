@@ -7,11 +7,7 @@ use rollout_base::fault::quote;
 use rollout_wire::{Document, Text};
 
 use super::{Facts, Health};
-use crate::{
-    call::Call,
-    kube::{ledger::Ledger, names},
-    render::Roster,
-};
+use crate::{call::Call, kube::names, render::Roster};
 
 /// The digits of the hash that ends a token.
 pub const TOKEN_DIGITS: usize = 10;
@@ -60,7 +56,7 @@ impl Controls {
         Self {
             is_suspended: is_suspension(Some(&suspend)),
             approvals,
-            accepted: still_accepted(&call.memory.ledger, roster, facts),
+            accepted: still_accepted(call, roster, facts),
             salt: call.step_id(),
             is_ledger_sound: call.memory.defect.is_none(),
             has_refusals: call.xr.condition("Synced").is_some_and(|it| it.is_false()),
@@ -79,7 +75,12 @@ impl Controls {
 }
 
 /// An acceptance lasts until the resource is healthy at that revision, or gets another.
-fn still_accepted(ledger: &Ledger, roster: &Roster, facts: &[Facts]) -> BTreeMap<Text, Text> {
+/// Each step keeps only its own, or one would bring back what another has ended.
+fn still_accepted(call: &Call, roster: &Roster, facts: &[Facts]) -> BTreeMap<Text, Text> {
+    let ledger = &call.memory.ledger;
+    let pages =
+        call.input.groups.iter().filter_map(|it| ledger.groups.get(&call.input.ledger_name(it)));
+    let pages: Vec<_> = pages.collect();
     let lasts = |(key, revision): &(&Text, &Text)| match roster
         .find(key)
         .and_then(|id| facts[id].tracked.as_deref())
@@ -88,7 +89,7 @@ fn still_accepted(ledger: &Ledger, roster: &Roster, facts: &[Facts]) -> BTreeMap
             it.health != Health::Settled
         }
         Some(it) => it.wanted_revision.as_ref().is_none_or(|wanted| wanted == *revision),
-        None => ledger.groups.values().any(|group| group.members.contains_key(*key)),
+        None => pages.iter().any(|group| group.members.contains_key(*key)),
     };
     ledger
         .accepted

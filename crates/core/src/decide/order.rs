@@ -142,7 +142,8 @@ fn hold_updates(assessment: &Assessment, is_unsettled: &[bool], decisions: &mut 
     }
 }
 
-/// A group that is at a gate, or is paused, holds what comes after any of its members.
+/// A group that is at a gate, or is paused, holds what comes after any of its members. If all have
+/// been dropped, that is not known any more, so it holds all that waits its turn.
 fn hold_after_group(
     assessment: &Assessment,
     rollout: &Rollout,
@@ -157,7 +158,8 @@ fn hold_after_group(
     members().for_each(|at| is_after[at] = false);
     for ((id, facts), decision) in ResourceId::each(&assessment.resources).zip(decisions) {
         let is_ordered = facts.is_wanted() && (!facts.is_live || facts.in_turn().is_some());
-        if is_after[id] && is_ordered && skips_gates.get(id.0) != Some(&true) {
+        let may_be_after = is_after[id] || rollout.seats.is_empty() && facts.in_turn().is_some();
+        if may_be_after && is_ordered && skips_gates.get(id.0) != Some(&true) {
             decision.hold(Reason::After(Blocker::Group(rollout.group)));
         }
     }

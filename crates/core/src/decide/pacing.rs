@@ -156,8 +156,7 @@ impl Rollout {
 
     /// Whether it holds what comes after any of its members.
     pub fn holds_successors(&self) -> bool {
-        !self.seats.is_empty()
-            && self.change.is_some()
+        self.change.is_some()
             && (self.is_paused || !matches!(self.gate, Gate::Open { .. } | Gate::Passed))
     }
 

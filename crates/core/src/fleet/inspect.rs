@@ -70,7 +70,7 @@ fn within_limit<'t>(
 ) -> (Vec<&'t Tenant<'t>>, Option<Text>) {
     let (mut taken, mut lookups) = (Vec::new(), 0);
     for tenant in tenants {
-        lookups += references(&tenant.xr.machinery).len().max(1);
+        lookups += references(tenant.xr.object).len().max(1);
         if lookups > FLEET_LOOKUPS && !taken.is_empty() {
             return (taken, Some(tenant.key.clone()));
         }
@@ -80,22 +80,15 @@ fn within_limit<'t>(
 }
 
 fn look_at(call: &mut Call, tenant: &Tenant) -> Result<Option<Sight>, Fault> {
-    let (xr, mut sight, mut is_answered) = (tenant.xr.object, Sight::default(), true);
+    let (xr, mut cost) = (tenant.xr.object, 0);
     // The resources of a nested XR have the label of the outermost one.
     let label = xr.label(names::COMPOSITE).unwrap_or_else(|| xr.meta("name"));
-    for ((api_version, kind), names) in
-        references(&tenant.xr.machinery).into_iter().take(FLEET_LOOKUPS)
-    {
-        let query = Query::labelled(
-            Purpose::Fleet,
-            xr,
-            (&api_version, &kind),
-            (names::COMPOSITE.to_owned(), label.to_string()),
-        );
-        let answer = call.require(query);
-        is_answered &= answer.is_some();
-        call.budget.spend(500 + 100 * answer.map_or(0, <[Document]>::len))?;
-        sight.add(xr, &kind, names, answer.unwrap_or_default());
-    }
-    Ok(is_answered.then_some(sight))
+    let sight = Sight::of(xr, &mut |(api_version, kind)| {
+        let label = (names::COMPOSITE.to_owned(), label.to_string());
+        let answer = call.require(Query::labelled(Purpose::Fleet, xr, (api_version, kind), label));
+        cost += 500 + 100 * answer.map_or(0, <[Document]>::len);
+        answer
+    });
+    call.budget.spend(cost)?;
+    Ok(sight)
 }

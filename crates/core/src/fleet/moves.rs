@@ -107,6 +107,7 @@ impl<'t> Moves<'t> {
         found: &Found,
     ) -> Result<Vec<(&'t Tenant<'t>, Entry)>, Fault> {
         let revisions: BTreeSet<Text> = found.revisions.iter().map(|it| it.meta("name")).collect();
+        let target = fleet.short_name(&found.target.meta("name"));
         let mut members = Vec::with_capacity(tenants.len());
         for tenant in tenants {
             let group = call.memory.ledger.groups.get(&fleet.composition);
@@ -131,6 +132,7 @@ impl<'t> Moves<'t> {
             let is_unproved =
                 entry.since.is_some() || !matches!(entry.part, Part::Passed | Part::Aside);
             let is_withdrawn = entry.is_forward()
+                && entry.target.as_ref() == Some(&target)
                 && entry.part.is_touched()
                 && is_unproved
                 && !call.memory.ledger.accepted.contains_key(&tenant.key)

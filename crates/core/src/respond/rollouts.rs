@@ -109,6 +109,9 @@ pub fn details(
     let why = match rollout.gate {
         _ if rollout.is_paused => "over the error budget",
         Gate::Unproven => "no member of the stage has settled",
+        _ if rollout.seats.iter().any(|it| it.entry.stopped.is_some()) => {
+            "some wait at gates of their own"
+        }
         _ => "the others wait for members that are not healthy",
     };
     let details = [
@@ -127,7 +130,8 @@ pub fn way_past(call: &Call, stop: &Stop) -> String {
     let members = some_of(stop.members.iter().map(|(key, _)| clip(key, 80)), 3);
     match stop.pending_token() {
         Some(token) => format!(
-            "fix or revert that, or to go on in spite of {members}, run: {} ",
+            "{}to go on in spite of {members}, run: {} ",
+            if stop.is_pause() { "fix or revert that, or " } else { "" },
             command(call, token)
         ),
         None => format!("noting that a token accepts {members}"),

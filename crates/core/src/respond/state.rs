@@ -37,8 +37,8 @@ pub fn of_step(Outcome { assessment, decisions, .. }: &Outcome) -> RolloutState 
 pub fn of_group(rollout: &Rollout) -> RolloutState {
     let is_at_work = |seat: &Seat| seat.entry.since.is_some() && !rollout.tolerates(seat);
     match &rollout.gate {
-        _ if rollout.seats.is_empty() => RolloutState::Released,
         _ if rollout.stop.as_ref().is_some_and(Stop::is_pause) => RolloutState::Paused,
+        _ if rollout.seats.is_empty() => RolloutState::Released,
         Gate::AwaitingApproval(_) => RolloutState::AwaitingApproval,
         Gate::Soaking(_) => RolloutState::Soaking,
         _ if rollout.change.is_some() || rollout.seats.iter().any(is_at_work) => {

@@ -264,3 +264,11 @@ fn a_failed_canary_that_is_suspended_still_gets_the_fix_alone() {
     cluster.annotate("App", "x1", names::SUSPEND, "true");
     assert_eq!(cluster.roll_to("v3"), ["x1"]);
 }
+
+#[test]
+fn a_canary_that_was_pinned_back_does_not_fail_the_fix() {
+    let mut cluster = Cluster::enrolled(APPROVED, 3);
+    assert_eq!(cluster.roll_to("v2-bad"), ["x1"]);
+    cluster.edit("App", "x1", &yaml("spec: {crossplane: {compositionRevisionRef: {name: v1}}}"));
+    assert_eq!(cluster.roll_to("v3"), ["x2"]);
+}

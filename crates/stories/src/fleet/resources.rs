@@ -116,3 +116,26 @@ fn an_xr_that_got_through_by_a_token_of_its_own_is_no_canary() {
     assert_eq!(cluster.roll(), ["x2"]);
     cluster.assert_state("Soaking");
 }
+
+/// Gives `owner` a failed resource that has the label of `x1`, and returns the reference to it.
+fn add_failed(cluster: &mut Cluster, owner: &Json, namespace: &str) -> Json {
+    let mut resource = synced("False");
+    (resource["apiVersion"], resource["kind"]) = ("x/v1".into(), "Inner".into());
+    resource["metadata"] = json!({"name": "inner", "namespace": namespace, "labels": {names::COMPOSITE: "x1"},
+        "ownerReferences": [{"uid": owner["metadata"]["uid"]}]});
+    cluster.create(resource);
+    json!({"apiVersion": "x/v1", "kind": "Inner", "name": "inner"})
+}
+
+#[test]
+fn a_resource_of_a_nested_xr_pauses_it_too() {
+    let mut cluster = with_resources(SOAKED, 3, 1);
+    cluster.roll_to("v2");
+    let nested = cluster.get("K0", "x1").clone();
+    let reference = add_failed(&mut cluster, &nested, "ns");
+    cluster.edit("K0", "x1", &json!({"spec": {"crossplane": {"compositionRef": {"name": "inner"}, "resourceRefs": [reference]}}}));
+    cluster.edit("K0", "x1", &synced("True"));
+    cluster.now += 7_200;
+    assert_eq!(cluster.roll(), NOTHING);
+    assert_has(&cluster.state(), &["Paused", "its Inner inner reports a failure"]);
+}

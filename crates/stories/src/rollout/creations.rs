@@ -110,3 +110,16 @@ fn a_failed_creation_can_be_accepted_although_nothing_waits_for_it() {
     world.approve();
     assert_eq!(world.state(), "Released");
 }
+
+#[test]
+fn old_members_stay_while_a_change_keeps_their_replacements_back() {
+    let mut world = crate::paced::settled(&format!(
+        "groups: [{{name: web, forEach: \"${{xr.spec.image == 'v1' ? ['a', 'b', 'c'] : ['a', 'x', 'y']}}\", template: {},
+          pacing: {{stages: [{{count: 1, approval: true}}]}}}}]", crate::paced::VM));
+    world.set_spec("image", "v2");
+    world.roll();
+    assert_eq!((world.on("v1"), world.on("v2")), ("web-b web-c".into(), "web-a".into()));
+    world.approve();
+    world.roll();
+    assert_eq!(world.keys(), "web-a web-x web-y");
+}

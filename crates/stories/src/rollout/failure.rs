@@ -205,3 +205,12 @@ fn the_deadline_is_an_hour_by_default() {
     world.wait(1);
     assert_eq!(world.state(), "Paused");
 }
+
+#[test]
+fn a_failed_canary_holds_the_next_group_even_if_its_own_is_scaled_to_zero() {
+    let mut world = super::last_gate("{count: 1, approval: true}");
+    world.after(Act::Fail, "canary-1");
+    world.input["groups"][0]["replicas"] = json!(0);
+    assert_eq!((world.roll(), world.roll(), world.state()), (vec![], vec![], "Paused".into()));
+    assert_eq!(world.approve(), "prod-1");
+}

@@ -168,3 +168,20 @@ fn members_without_a_location_go_singly() {
     world.set_spec("image", "v2");
     assert_eq!(world.roll(), ["web-1", "web-2", "web-3", "web-4"]);
 }
+
+#[test]
+fn two_groups_with_other_locations_do_not_wait_for_each_other() {
+    let by = |label: &str| {
+        format!("pacing: {{maxConcurrent: 1, oneLocationAtATime: object.metadata.labels.{label}}}")
+    };
+    let mut world = web(&by("zone"));
+    world.input["groups"][0]["template"]["metadata"] =
+        yaml("labels: {zone: \"${index < 3 ? 'a' : 'b'}\", rack: 'r${index % 2}'}");
+    let racks = yaml(&format!("{{name: racks, members: [web-.*], {}}}", by("rack")));
+    world.roll();
+    world.input["groups"].as_array_mut().unwrap().push(racks);
+    world.roll();
+    world.set_spec("image", "v2");
+    world.roll();
+    assert_eq!(world.on("v2"), "web-1 web-2 web-3 web-4");
+}

@@ -164,3 +164,37 @@ fn an_ordered_resource_that_fails_or_is_late_pauses_what_follows_until_a_token()
         assert!(world.cluster.get(names::LEDGER).is_none());
     }
 }
+
+#[test]
+fn an_acceptance_ends_although_another_step_paces_too() {
+    let mut world = failed_canary()
+        .then("{conditionPrefix: Later, groups: [{name: db, members: [db], pacing: {}}]}");
+    assert_eq!(world.approve(), "web-2");
+    world.set_spec("image", "v1");
+    world.roll();
+    assert_eq!(world.release("bad"), "web-1");
+    assert_eq!((world.after(Act::Fail, "web-1"), world.state()), (String::new(), "Paused".into()));
+}
+
+#[test]
+fn a_token_accepts_one_failure_and_not_the_next() {
+    let mut world = failed_canary();
+    world.approve();
+    world.roll();
+    world.wait(5);
+    world.after(Act::Fail, "web-1");
+    world.started();
+    assert_eq!(world.state(), "Paused");
+}
+
+#[test]
+fn a_member_that_waits_at_a_gate_of_its_own_can_be_passed() {
+    let mut world = web(super::ONE_AT_A_TIME);
+    assert_eq!(world.release("v2"), "web-1");
+    world.set_conditions(
+        "web-1",
+        &format!("[{}, {{type: Sequenced, status: 'False', reason: Suspended}}]", super::READY),
+    );
+    assert_eq!((world.wait(7_200), world.state()), (String::new(), "Waiting".into()));
+    assert_eq!(world.approve(), "web-2");
+}

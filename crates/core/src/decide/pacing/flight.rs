@@ -32,7 +32,8 @@ impl Rollout {
         self.dropped_failures =
             self.dropped.iter().filter(stands).map(|(key, _)| key.clone()).collect();
         let failures = self.counted_failures().count() + self.dropped_failures.len();
-        self.is_paused = failures > allowance.failures(self.seats.len());
+        let size = self.seats.len();
+        self.is_paused = failures > if size == 0 { 0 } else { allowance.failures(size) };
     }
 
     /// The members that use up the error budget.

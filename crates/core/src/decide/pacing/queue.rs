@@ -114,9 +114,12 @@ pub fn admit(
             continue;
         }
         let (places, skips_gates) = (&candidates[&id], skips_gates.get(id.0) == Some(&true));
+        let chooser = places.iter().find(|place| seat(place).member.location.is_some());
         for place @ (at, _) in places {
-            let refusal = slots[*at].refusal(&rollouts[*at], seat(place), skips_gates, precedes)?;
-            if let Some(reason) = refusal {
+            let terms = (skips_gates, chooser == Some(place));
+            if let Some(reason) =
+                slots[*at].refusal(&rollouts[*at], seat(place), terms, precedes)?
+            {
                 decisions[id].hold(reason);
             }
         }
@@ -137,6 +140,12 @@ pub fn admit(
         pace_removals(assessment, removal, rollouts, decisions);
     }
     for ((group, rollout), slots) in assessment.groups.iter().zip(rollouts).zip(slots) {
+        // Old members stay while a change keeps back those that may replace them.
+        let is_withheld = |it: &Seat| it.member.live.is_none() && it.entry.awaits_stage();
+        let keeps_old = assessment.removal.is_none() && rollout.seats.iter().any(is_withheld);
+        for id in group.leaving.iter().filter(|_| keeps_old) {
+            decisions[*id].hold(Reason::Replacement);
+        }
         let is_unsent = |seat: &&mut Seat| {
             seat.is_flying() && !seat.has_landed() && decisions[seat.member.id].reason().is_some()
         };
@@ -194,17 +203,24 @@ fn pace_removals(
 
 impl Rollout {
     fn find_stop(&self, name: &str, slots: &Slots, assessment: &Assessment) -> Option<Stop> {
-        let (mut members, mut has_failure) = (Vec::new(), false);
+        let (mut members, mut has_failure, mut since) = (Vec::new(), false, None);
         for seat in self.seats.iter().filter(|seat| slots.is_in_the_way(self, seat)) {
             members.push((seat.member.key.clone(), seat.tried_revision()));
             has_failure |= seat.has_failed() || seat.member.health.is_failure();
+            since = since.max(seat.entry.since);
         }
-        let stops_all = !self.seats.is_empty() && (self.is_paused || self.gate == Gate::Unproven);
+        let stops_all = self.is_paused || self.gate == Gate::Unproven;
         for key in self.dropped_failures.iter().filter(|_| stops_all) {
             members.push((key.clone(), self.dropped[key].goal().cloned().unwrap_or_default()));
             has_failure = true;
         }
         let occasion = self.change.as_ref().map_or(self.starts.to_string(), |it| it.id.clone());
-        Stop::new(name, &occasion, members, has_failure, &assessment.controls)
+        Stop::new(
+            name,
+            &format!("{occasion} {since:?}"),
+            members,
+            has_failure,
+            &assessment.controls,
+        )
     }
 }

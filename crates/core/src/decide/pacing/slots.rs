@@ -38,9 +38,11 @@ pub struct Slots {
     room: usize,
     /// Where the change is at work.
     locations: BTreeSet<Text>,
+    /// Where it goes on, between two batches.
+    begun: Option<Text>,
     /// The target has worked for some member, and none but troubled XRs wait.
     takes_troubled: bool,
-    /// Some member is in flight, and has not failed. Its end may free a slot.
+    /// Some member is in flight, with its deadline running. Its end may free a slot.
     is_at_work: bool,
     is_full: bool,
     lacks_room: bool,
@@ -89,7 +91,7 @@ impl Slots {
         };
         for seat in rollout.seats.iter().filter(|seat| !rollout.tolerates(seat)) {
             let Seat { member, entry, .. } = seat;
-            slots.is_at_work |= seat.is_flying();
+            slots.is_at_work |= seat.is_flying() && entry.stopped.is_none();
             slots.reserved.extend((seat.is_hurt() && seat.needs_room()).then_some(member.id));
             let is_uncounted = entry.since.is_none()
                 && (seat.is_hurt()
@@ -108,23 +110,23 @@ impl Slots {
                 slots.down.insert(member.id);
             }
         }
-        // Between two batches, the change stays in a location that it has begun.
         if slots.locations.is_empty() {
             let begun = rollout.seats.iter().filter(|seat| seat.entry.part.is_staged());
             let begun: BTreeSet<_> = begun.filter_map(|it| it.member.location.as_ref()).collect();
             let left =
                 rollout.seats.iter().filter(can_start).filter_map(|it| it.member.location.as_ref());
-            slots.locations.extend(left.filter(|location| begun.contains(location)).min().cloned());
+            slots.begun = left.filter(|location| begun.contains(location)).min().cloned();
         }
         slots
     }
 
     /// Why the member can't start now, if it can't. With `skips_gates`, a rollback waits for it.
+    /// Two groups could each insist on another location to go on in, so only one `chooses` that.
     pub fn refusal(
         &mut self,
         rollout: &Rollout,
         seat: &Seat,
-        skips_gates: bool,
+        (skips_gates, chooses): (bool, bool),
         precedes: Precedes,
     ) -> Result<Option<Reason>, Fault> {
         let (Seat { member, entry, .. }, group) = (seat, rollout.group);
@@ -173,7 +175,8 @@ impl Slots {
                 return Ok(Some(Reason::Stage(group)));
             }
         }
-        let is_elsewhere = |here: &Text| self.locations.iter().any(|there| there != here);
+        let mut at_work = self.locations.iter().chain(self.begun.as_ref().filter(|_| chooses));
+        let is_elsewhere = |here: &Text| at_work.any(|there| there != here);
         Ok(member.location.as_ref().is_some_and(is_elsewhere).then_some(Reason::Location(group)))
     }
 
@@ -187,6 +190,7 @@ impl Slots {
         if seat.entry.awaits_stage() {
             self.room = self.room.saturating_sub(1);
             self.locations.extend(seat.member.location.clone());
+            self.begun = None;
         }
     }
 
@@ -195,8 +199,9 @@ impl Slots {
         let id = &seat.member.id;
         let fills_cap =
             || [&self.flying, &self.lingering, &self.down].iter().any(|it| it.contains(id));
-        let is_unfinished =
-            rollout.change.is_none() && seat.has_failed() && !rollout.tolerates(seat);
+        let is_unfinished = (seat.entry.stopped.is_some()
+            || rollout.change.is_none() && seat.has_failed())
+            && !rollout.tolerates(seat);
         (rollout.is_paused || self.lacks_proof && !self.is_at_work) && self.failed.contains(id)
             || !self.is_at_work
                 && (is_unfinished
