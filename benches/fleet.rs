@@ -169,6 +169,7 @@ fn main() {
         let cluster = &mut Cluster { xrs: (0..size).map(xr).collect(), revisions: 1, ledger: None };
         runtime.block_on(measure("To enrol", cluster));
         cluster.xrs.iter_mut().for_each(|xr| pin(xr, &json!("platform-1")));
+        runtime.block_on(measure("Just enrolled", cluster));
         runtime.block_on(measure("At rest", cluster));
         cluster.revisions = 2;
         runtime.block_on(measure("To move", cluster));
