@@ -70,8 +70,13 @@ pub fn defines_kinds(object: &Document) -> bool {
 
 /// Whether Crossplane has chosen a Composition for it.
 pub fn is_composite(object: &Document) -> bool {
-    let spec = object.map(&["spec"]).unwrap_or_default();
-    spec.map(&["crossplane"]).unwrap_or(spec).get("compositionRef").is_some()
+    machinery(object).get("compositionRef").is_some()
+}
+
+/// The map that holds Crossplane's own fields of an XR. A legacy one has them directly under `spec`.
+pub fn machinery(xr: &Document) -> Document {
+    let spec = xr.map(&["spec"]).unwrap_or_default();
+    spec.map(&["crossplane"]).unwrap_or(spec)
 }
 
 /// Whether the body tells its controller to do nothing.

@@ -8,7 +8,7 @@ use rollout_wire::{Document, Text};
 use super::{
     ledger::Ledger,
     names,
-    recognize::{is_composite, is_owned_by},
+    recognize::{is_composite, is_owned_by, machinery},
     reports::Reports,
 };
 
@@ -30,8 +30,7 @@ pub type Finder<'f, 'a> = &'f mut dyn FnMut(&(Text, Text)) -> Option<&'a [Docume
 
 /// The namespaces and names of an XR's resources. A Secret has no status to look at.
 pub fn references(xr: &Document) -> References {
-    let spec = xr.map(&["spec"]).unwrap_or_default();
-    let all = spec.map(&["crossplane"]).unwrap_or(spec).list(&["resourceRefs"]);
+    let all = machinery(xr).list(&["resourceRefs"]);
     let mut by_kind = References::new();
     for reference in all.maps().filter(|it| !it.group_kind().is("", "Secret")) {
         let namespace = reference.text(&["namespace"]).unwrap_or_default();
