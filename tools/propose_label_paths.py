@@ -12,13 +12,11 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import yaml
+from crd_tables import CORE, Schema, read_crds, read_table
 
-Schema = dict[str, Any]
-
-TABLES = Path(__file__).resolve().parent.parent / "crates/core/src/render/labels"
+TABLES = CORE / "render/labels"
 GROUP = re.compile(r"(?:([a-z0-9]+)\.)?(gcp|aws|azure)(?:\.m)?\.upbound\.io")
 GCP_LABEL_FIELDS = {"labels", "userLabels", "resourceLabels"}
 # Paths of maps that select by tags, repeat them, or are something else of that name.
@@ -27,7 +25,6 @@ NOT_TAGS = re.compile(
     re.IGNORECASE,
 )
 REPLACES = re.compile(r"immutable|forces a new", re.IGNORECASE)
-LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Row(NamedTuple):
@@ -104,24 +101,6 @@ def rows_of(crd: Schema, cloud: str, service: str) -> Iterator[Row]:
                 yield Row(service, kind, found.path, role, immutable)
 
 
-def read_crds(folder: Path) -> Iterator[Schema]:
-    for path in sorted(folder.rglob("*.y*ml")):
-        try:
-            documents = list(yaml.load_all(path.read_bytes(), LOADER))
-        except yaml.YAMLError as error:
-            sys.exit(f"{path}: {error}")
-        for document in documents:
-            if isinstance(document, dict) and document.get("kind") == "CustomResourceDefinition":
-                yield document
-
-
-def read_table(table: Path) -> tuple[list[str], list[Row]]:
-    """Its comments and its rows."""
-    lines = table.read_text().splitlines()
-    comments = [line for line in lines if line.startswith("#")]
-    return comments, [Row(*line.split("\t")) for line in lines[len(comments) :]]
-
-
 def merged(rows: list[Row]) -> list[Row]:
     """In a table's order, with the first row for each path, and a bare one only if there is none."""
     first = {row.identity(): row for row in reversed(rows)}
@@ -148,7 +127,8 @@ def main() -> None:
         sys.exit(f"{arguments.folder} holds no CRD of provider-upjet-gcp, -aws or -azure")
     for cloud, rows in sorted(found.items()):
         table = arguments.tables / f"{cloud}-paths.tsv"
-        comments, listed = read_table(table)
+        comments, columns = read_table(table)
+        listed = [Row(*row) for row in columns]
         known = set() if arguments.all else set(listed)
         whole = merged(rows if arguments.all else listed + rows)
         proposed = [row.line() for row in whole if row not in known]

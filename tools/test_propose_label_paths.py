@@ -1,17 +1,9 @@
-import json
-import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 import pytest
+from fake_crds import STRINGS, block, crd, run
 
-TOOL = Path(__file__).with_name("propose_label_paths.py")
-STRINGS = {"type": "object", "additionalProperties": {"type": "string"}}
-
-
-def block(**properties):
-    return {"properties": properties}
-
+propose = partial(run, "propose_label_paths.py")
 
 LABELLED = block(
     disk={"items": block(labels=STRINGS)},
@@ -19,20 +11,6 @@ LABELLED = block(
     labelExtractors=STRINGS,
     labels=STRINGS,
 )
-
-
-def crd(group, kind, wanted):
-    observed = block(terraformLabels=STRINGS)
-    schema = block(spec=block(forProvider=wanted), status=block(atProvider=observed))
-    versions = [{"schema": {"openAPIV3Schema": schema}}]
-    spec = {"group": group, "names": {"kind": kind}, "versions": versions}
-    return json.dumps({"kind": "CustomResourceDefinition", "spec": spec})
-
-
-def propose(folder, crds, *options):
-    (folder / "crds.yaml").write_text("\n---\n".join(crds))
-    printed = subprocess.check_output([sys.executable, TOOL, folder, *options], text=True)
-    return [line.replace("\t", " ") for line in printed.splitlines() if not line.startswith("#")]
 
 
 def test_it_proposes_once_what_the_table_lacks(tmp_path):

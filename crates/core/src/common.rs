@@ -4,3 +4,4 @@ pub mod graph;
 pub mod id;
 pub mod key_shape;
 pub mod natural;
+pub mod sorted_lines;

@@ -1,5 +1,6 @@
 //! What Kubernetes and Crossplane objects mean.
 
+pub mod data_kinds;
 pub mod effect;
 pub mod fleet_mark;
 pub mod handover;

@@ -1,10 +1,8 @@
 //! Where each kind of the clouds' Upjet providers keeps its labels. The tables are sorted text that
 //! is searched in place, so nothing is built from them, and a call reads only a few lines.
 
-use std::cmp::Ordering;
-
 use super::kind::{LabelMap, under_for_provider};
-use crate::input::Cloud;
+use crate::{common::sorted_lines::skip_while_less, input::Cloud};
 
 /// `tools/propose_label_paths.py` proposes new rows.
 pub fn text(cloud: Cloud) -> &'static str {
@@ -42,22 +40,4 @@ pub fn find(cloud: Cloud, service: &str, kind: &str) -> Listing {
         }
     }
     if is_listed { Listing::Maps(maps) } else { Listing::Unlisted }
-}
-
-/// A binary search over sorted lines. Comments sort first, since `#` is before any letter.
-fn skip_while_less(text: &str, compare: impl Fn(&str) -> Ordering) -> &str {
-    let bytes = text.as_bytes();
-    // Both are always at the start of a line.
-    let (mut low, mut high) = (0, text.len());
-    while low < high {
-        let middle = low.midpoint(high);
-        let start = memchr::memrchr(b'\n', &bytes[..middle]).map_or(0, |at| at + 1);
-        let end = memchr::memchr(b'\n', &bytes[middle..]).map_or(text.len(), |at| middle + at);
-        if compare(&text[start..end]).is_lt() {
-            low = end + 1;
-        } else {
-            high = start;
-        }
-    }
-    text.get(low..).unwrap_or_default()
 }
