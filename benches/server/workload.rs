@@ -48,9 +48,9 @@ pub enum Scenario {
     Paced,
     /// A loop over a list of the XR makes every resource. All are observed.
     Composing,
-    /// Every resource changes under orderUpdates, and three of four tiers are held.
+    /// Every resource changes, and three of four tiers are held.
     Updates,
-    /// Three of four tiers leave under orderRemovals, and two of them are held.
+    /// Three of four tiers leave, and two of them are held.
     Removal,
 }
 
@@ -118,9 +118,9 @@ impl Scenario {
     fn input(self, keys: &[String]) -> Json {
         let tiers = json!([{"sequence": TIERS.map(|tier| format!("{tier}-.*"))}]);
         let mut input = match self {
-            Self::Sequencing | Self::Composing => json!({"rules": tiers}),
-            Self::Updates => json!({"rules": tiers, "orderUpdates": true}),
-            Self::Removal => json!({"rules": tiers, "orderRemovals": true}),
+            Self::Sequencing | Self::Composing | Self::Updates | Self::Removal => {
+                json!({"rules": tiers})
+            }
             Self::Chain => json!({"rules": [{"sequence": keys}]}),
             Self::Usages => {
                 json!({"enableDeletionSequencing": true, "rules": [{"sequence": [keys[0], ".*-[1-9][0-9]*"]}]})

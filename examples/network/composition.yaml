@@ -46,7 +46,6 @@ spec:
               network: ${vars.networkLink}
       rules:
       - sequence: [network, group/subnet]
-      orderRemovals: true
       composite:
         status:
           network: ${vars.networkLink}

@@ -16,7 +16,6 @@ spec:
     input:
       apiVersion: rollout.fn.crossplane.io/v1beta1
       kind: Input
-      orderRemovals: true
       resources:
       - name: network
         condition: xr.spec.enabled

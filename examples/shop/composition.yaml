@@ -15,7 +15,6 @@ spec:
     input:
       apiVersion: rollout.fn.crossplane.io/v1beta1
       kind: Input
-      conditionPrefix: Compose
       resources:
       - name: database
         resource:
@@ -48,8 +47,6 @@ spec:
       kind: Input
       rules:
       - sequence: [database, web-.*]
-      orderUpdates: true
-      orderRemovals: true
       preventRemoval: [database]
       groups:
       - name: servers

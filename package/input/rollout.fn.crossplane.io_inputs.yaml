@@ -20,6 +20,13 @@ spec:
           The input of a function-rollout step. Every section is optional, and works as
           well on resources that earlier steps composed.
         properties:
+          allowRemoval:
+            description: >-
+              Selectors for resources that may be removed without an approval, although their
+              kind holds data.
+            items:
+              type: string
+            type: array
           apiVersion:
             description: "`rollout.fn.crossplane.io/v1beta1`."
             type: string
@@ -71,8 +78,8 @@ spec:
             type: object
           conditionPrefix:
             description: >-
-              Goes before the condition types `Sequenced` and `Configured`, to tell two steps
-              apart.
+              Goes before the condition types `Sequenced` and `Configured`. Steps with the
+              same prefix report together.
             type: string
           conditionTarget:
             description: "`Composite` (default), or `CompositeAndClaim` to send the step's conditions to the claim too."
@@ -314,17 +321,16 @@ spec:
             type: object
           orderRemovals:
             description: >-
-              Remove resources in the reverse of their order. One that is no longer wanted
-              stays until those after it are gone, or have settled without it. Members leave a
-              paced group no faster than its cap. Default false.
+              Resources are removed in the reverse of their order. One that is no longer
+              wanted stays until those after it are gone, or have settled without it. Default true.
             type: boolean
           orderUpdates:
             description: >-
-              Rules, waves and reads of other resources order every update, and not only
-              those of paced members. Default false.
+              Rules, waves and reads of other resources order updates. If false, only those
+              of paced members. Default true.
             type: boolean
           preventRemoval:
-            description: "Selectors. It is Fatal for a live resource that matches to leave the desired state, unless it is annotated `rollout.fn.crossplane.io/allow-deletion: \"true\"`."
+            description: "Selectors. A live resource that matches, or has matched, is not removed or replaced until it is annotated `rollout.fn.crossplane.io/allow-deletion: \"true\"`."
             items:
               type: string
             type: array

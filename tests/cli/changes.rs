@@ -56,7 +56,8 @@ fn no_change_says_so() {
 #[test]
 fn turning_order_on_changes_no_field() {
     let input = listing(&[("a", "1"), ("b", "2")]) + ", rules: [{sequence: [a, b]}]";
-    let ran = change(&input, &format!("{input}, orderRemovals: true"), &[], &[]);
+    let ran =
+        change(&format!("{input}, orderUpdates: false, orderRemovals: false"), &input, &[], &[]);
     let note = "function-rollout adds its own labels and annotations to a, b.";
     assert_eq!(ran.stdout, format!("XR shop: no changes\n\nNotes\n  {note}\n"));
 }
@@ -110,8 +111,7 @@ fn reading_another_value_that_only_a_provider_can_give_is_a_change() {
 
 #[test]
 fn a_renamed_key_is_called_out() {
-    let input =
-        |key: &str| listing(&[(key, "{size: 1, zone: a}")]) + &format!(", preventRemoval: [{key}]");
+    let input = |key: &str| listing(&[(key, "{size: 1, zone: a}")]);
     let ran = change(&input("db"), &input("database"), &[], &[]);
     assert_has(&ran.stdout, &["db to database looks like a rename: this deletes the live object"]);
 }

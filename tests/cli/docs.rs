@@ -34,7 +34,7 @@ fn every_input_in_the_docs_is_valid() {
                 "readiness",
                 "rules",
                 "preventRemoval",
-                "orderRemovals",
+                "allowRemoval",
             ];
             let input = if sections.contains(&first_key) {
                 format!("apiVersion: rollout.fn.crossplane.io/v1beta1\n{block}")

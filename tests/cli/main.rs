@@ -14,6 +14,7 @@ mod live_xr;
 mod masking;
 mod other_function;
 mod plan;
+mod protection;
 mod reference;
 #[path = "../support/mod.rs"]
 mod support;

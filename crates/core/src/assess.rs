@@ -5,6 +5,7 @@ mod facts;
 mod groups;
 mod lookups;
 pub mod order;
+pub mod protection;
 mod readiness;
 pub mod removal;
 pub mod seed;
@@ -20,6 +21,7 @@ pub use tracking::{Health, LastUpdate, Standing, Tests, Tracked, judge_since};
 
 use self::{
     order::Order,
+    protection::Protection,
     removal::{Removal, Role},
 };
 use crate::{
@@ -35,8 +37,9 @@ pub struct Assessment<'a> {
     pub groups: Vec<PacedGroup>,
     pub controls: Controls,
     pub order: Order<'a>,
-    /// Only with `orderRemovals`.
+    /// Only in the native dialect.
     pub removal: Option<Removal>,
+    pub protection: Protection,
     /// The Usages that the live resources need, sorted by key.
     pub usages: Vec<(Text, Resource)>,
 }
@@ -45,9 +48,9 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let roster = &mut rendered.roster;
     let verdicts = readiness::judge_all(call, roster)?;
     retire_replaced(roster, &verdicts);
-    let mut resources = facts::gather(call, roster, verdicts)?;
+    let mut resources = facts::gather(call, roster, verdicts);
     let mut groups = groups::assess(call, rendered, &mut resources)?;
-    let controls = if call.input.is_tracking() {
+    let controls = if call.is_native() {
         Controls::read(call, &rendered.roster, &resources)
     } else {
         Controls::default()
@@ -55,8 +58,7 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let order = Order::resolve(call, &rendered.roster, &rendered.reads, &rendered.lookups)?;
     let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
     let removal = call
-        .input
-        .order_removals
+        .is_native()
         .then(|| removal::assess(call, rendered, &order.chains, &resources))
         .transpose()?;
     for (id, node) in removal
@@ -69,7 +71,10 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
             .filter(|it| node.groups.contains(&it.id))
             .for_each(|it| it.leaving.push(id));
     }
-    let mut assessment = Assessment { resources, groups, controls, order, removal, usages };
+    let protection = removal.as_ref().map(|it| protection::assess(call, &rendered.roster, it));
+    let protection = protection.transpose()?.unwrap_or_default();
+    let mut assessment =
+        Assessment { resources, groups, controls, order, removal, protection, usages };
     seed::fill(call, &mut assessment)?;
     Ok(assessment)
 }
@@ -82,14 +87,22 @@ pub fn of_one_group<'a>(
     allowance: Allowance,
 ) -> Result<Assessment<'a>, Fault> {
     // Readiness matters here only to what comes after a member, and nothing does.
-    let mut resources = facts::gather(call, roster, vec![Ok(()); tracked.len()])?;
+    let mut resources = facts::gather(call, roster, vec![Ok(()); tracked.len()]);
     for (facts, tracked) in resources.iter_mut().zip(tracked) {
         facts.tracked = Some(Box::new(tracked));
     }
     let groups = vec![groups::gather(call, roster, GroupId(0), Some(allowance), &resources)?];
     let (controls, order) =
         (Controls::read(call, roster, &resources), Order::resolve(call, roster, &[], &[])?);
-    Ok(Assessment { resources, groups, controls, order, removal: None, usages: Vec::new() })
+    Ok(Assessment {
+        resources,
+        groups,
+        controls,
+        order,
+        removal: None,
+        protection: Protection::default(),
+        usages: Vec::new(),
+    })
 }
 
 impl Assessment<'_> {

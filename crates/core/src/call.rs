@@ -7,13 +7,13 @@ use rollout_expr::Evaluator;
 use rollout_wire::{
     Document, Request, Text,
     proto::{Capability, Requirements},
-    short_hash,
 };
 
 use crate::{
-    input::{Dialect, Input},
+    input::{Dialect, Group, Input},
     kube::{handover::Handover, query::Query},
     memory::Memory,
+    step,
 };
 
 pub struct Call<'a> {
@@ -25,6 +25,8 @@ pub struct Call<'a> {
     pub xr: Document,
     /// What earlier steps of ours have told.
     pub handover: Handover,
+    /// Tells this step of this XR from any other.
+    pub step_id: Text,
     pub memory: Memory,
     pub budget: &'a Budget,
     pub evaluator: Evaluator<'a>,
@@ -35,12 +37,18 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn new(input: &'a Input, request: &'a Request, now: i64, budget: &'a Budget) -> Self {
+        let handover = Handover::read(request.context.as_ref(), &input.digest);
         Self {
             input,
             request,
             now,
             xr: request.observed.xr(),
-            handover: Handover::read(request.context.as_ref(), &input.digest),
+            step_id: if input.dialect == Dialect::Sequencer {
+                Text::default()
+            } else {
+                step::id(input, request, &handover.steps)
+            },
+            handover,
             memory: Memory::default(),
             budget,
             evaluator: Evaluator::new(request, input.dialect.numbers(), budget)
@@ -64,13 +72,13 @@ impl<'a> Call<'a> {
         self.request.desired.get(key).is_some_and(|sent| !self.handover.is_open(key, sent.body()))
     }
 
-    /// Tells this step of this XR from any other. A request doesn't name its step, so that is known
-    /// by its `conditionPrefix`. It is a stored format (docs/formats.md).
-    pub fn step_id(&self) -> Text {
-        let xr = &self.xr;
-        let kind = xr.group_kind().to_string();
-        let parts = [&*kind, &xr.meta("namespace"), &xr.meta("name"), &self.input.condition_prefix];
-        short_hash(&parts, 16).into()
+    /// How many native steps of ours have run before this one.
+    pub fn position(&self) -> usize {
+        self.handover.steps.len()
+    }
+
+    pub fn ledger_name(&self, group: &Group) -> Text {
+        step::page(self.input, &group.name, &self.handover.steps)
     }
 
     /// Crossplane's answer, if it has given one.
@@ -94,6 +102,12 @@ impl<'a> Call<'a> {
     pub fn was_waiting(&self) -> bool {
         let sequenced = self.xr.condition(&format!("{}Sequenced", self.input.condition_prefix));
         sequenced.is_some_and(|sequenced| sequenced.is_false())
+    }
+
+    /// Whether no step of ours has ever reported on the XR, and it has no resources.
+    pub fn is_first_reconcile(&self) -> bool {
+        self.request.observed.resources.is_empty()
+            && !self.xr.conditions().any(|it| it.field("type").ends_with("Sequenced"))
     }
 
     /// Whether the XR's conditions may be older than its references. Crossplane writes the

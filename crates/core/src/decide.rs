@@ -11,6 +11,7 @@ mod stops;
 
 pub use decision::{Action, Blocker, Decision, Reason};
 pub use pacing::{Gate, Rollout, Seat};
+pub use protection::Consent;
 use rollout_base::{fault::Fault, limits::Budget};
 pub use stops::Stop;
 
@@ -27,6 +28,7 @@ pub struct Decisions {
     pub rollouts: Vec<Rollout>,
     /// The failed resources that a rule makes others wait for.
     pub stop: Option<Stop>,
+    pub consent: Option<Consent>,
     /// The next ledger, as far as this step knows it.
     pub ledger: Ledger,
     /// The look-ups that creations wait for, or have waited for.
@@ -39,9 +41,9 @@ pub fn run(
     now: i64,
     budget: &Budget,
 ) -> Result<Decisions, Fault> {
-    protection::guard(&assessment.resources)?;
     let controls = &assessment.controls;
     let mut resources: Vec<Decision> = assessment.resources.iter().map(propose).collect();
+    let consent = protection::gate(assessment, &mut resources)?;
     let survey = |group| pacing::survey(group, ledger, controls, now);
     let mut rollouts: Vec<Rollout> = assessment.groups.iter().map(survey).collect();
     hold_without_permission(assessment, &rollouts, &mut resources);
@@ -68,7 +70,7 @@ pub fn run(
         rotation: None,
     };
     let stop = stops::of_order(assessment, &rollouts, &resources, now);
-    let mut decisions = Decisions { resources, rollouts, stop, ledger: next, queries };
+    let mut decisions = Decisions { resources, rollouts, stop, consent, ledger: next, queries };
     let accepted: Vec<_> =
         decisions.stops().filter(|it| it.is_overruled).flat_map(|it| it.members.clone()).collect();
     if !accepted.is_empty() || decisions.rollouts.iter().any(Rollout::is_being_forced) {

@@ -101,6 +101,7 @@ pub struct Input {
     pub usages: Option<Usages>,
     pub reset_composite_readiness: bool,
     pub prevent_removal: Vec<Selector>,
+    pub allow_removal: Vec<Selector>,
     pub condition_prefix: String,
     /// Its conditions go to the claim too.
     pub tells_claim: bool,
@@ -136,19 +137,6 @@ impl Input {
     /// Whether a resource that reads another comes after it.
     pub fn is_ordered_by_reads(&self) -> bool {
         self.order_updates || self.order_removals
-    }
-
-    /// Whether it gives any resource a revision.
-    pub fn is_tracking(&self) -> bool {
-        self.is_ordered_by_reads() || self.groups.iter().any(|group| group.pacing.is_some())
-    }
-
-    /// What the ledger calls one of its groups.
-    pub fn ledger_name(&self, group: &Group) -> Text {
-        match self.condition_prefix.as_str() {
-            "" => group.name.clone(),
-            prefix => format!("{prefix}/{}", group.name).into(),
-        }
     }
 
     /// Compiles an input, or returns every mistake in it.

@@ -1,8 +1,10 @@
 //! What Kubernetes and Crossplane objects mean.
 
 pub mod data_kinds;
+pub mod earlier_revisions;
 pub mod effect;
 pub mod fleet_mark;
+pub mod guard;
 pub mod handover;
 pub mod health;
 pub mod hold;

@@ -14,5 +14,6 @@ pub mod memory;
 pub mod pipeline;
 pub mod render;
 pub mod respond;
+mod step;
 
 pub use function::Function;

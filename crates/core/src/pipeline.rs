@@ -25,7 +25,7 @@ pub fn run(input: &Input, request: &Request, now: i64, budget: &Budget) -> Respo
 }
 
 fn work_out<'a>(call: &mut Call<'a>) -> Result<Outcome<'a>, Fault> {
-    if call.input.is_tracking() {
+    if call.is_native() {
         call.memory.read(call.budget)?;
     }
     let mut rendered = render::run(call)?;

@@ -5,7 +5,9 @@ mod conditions;
 mod insight;
 mod ledger;
 mod marks;
+mod protection;
 mod removals;
+mod report;
 mod rollouts;
 mod send;
 mod sequencer;
@@ -14,7 +16,7 @@ mod status;
 mod waiting;
 mod words;
 
-pub use insight::{Guessed, Insight, Pause};
+pub use insight::{Guessed, HeldData, Insight, Pause};
 use rollout_base::{fault::Fault, limits, limits::MIB};
 use rollout_wire::{
     Resource, Response,
@@ -22,6 +24,7 @@ use rollout_wire::{
 };
 pub use rollouts::{Tally, describe_ledger, details as rollout_details};
 
+use self::report::Report;
 use crate::{
     assess::Assessment,
     call::Call,
@@ -49,33 +52,36 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     {
         response.desired.composite.get_or_insert_default().set_ready(Ready::False);
     }
-    let sequenced = if call.is_native() {
+    let report = if call.is_native() {
         composite::write(call, &outcome.summary.xr, &mut response)?;
-        status::write(call, &outcome, &mut response)?;
-        status::announce_scaling(call, &outcome, &mut response);
         if call.memory.is_unreadable() && !outcome.assessment.groups.is_empty() {
             call.warnings.extend(describe_ledger(call, &outcome));
         }
-        Some(waiting::summarize(call, &outcome))
+        call.warnings.extend(protection::abandoned(&outcome));
+        let report = Report::new(call, &outcome);
+        status::write(call, &outcome, &report, &mut response)?;
+        status::announce_scaling(call, &outcome, &mut response);
+        Some(report)
     } else {
         sequencer::explain(call, &outcome, &mut response)?;
         None
     };
-
     for query in std::mem::take(&mut outcome.decisions.queries) {
         call.require(query);
     }
     marks::write(call, &mut outcome)?;
     marks::write_order(call, &mut outcome)?;
+    marks::write_guards(call, &mut outcome)?;
     let own_conditions = std::mem::take(&mut outcome.summary.xr.conditions);
     let next = std::mem::take(&mut outcome.decisions.ledger);
-    send::resources(call, outcome, &mut response)?;
-    ledger::write(
-        call,
-        next,
-        sequenced.as_ref().map(|it| it.state).unwrap_or_default(),
-        &mut response,
-    )?;
+    let mut handover = send::resources(call, outcome, &mut response)?;
+    let state = report
+        .as_ref()
+        .map_or(&handover.steps, |report| &report.steps)
+        .iter()
+        .map(|it| it.state)
+        .max();
+    ledger::write(call, next, state.unwrap_or_default(), &mut response)?;
     response.desired.composite.iter_mut().for_each(Resource::seal);
     if response.wire_len() > limits::RESPONSE_WARNING_BYTES {
         call.warnings.insert(format!(
@@ -83,10 +89,17 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
             limits::RESPONSE_WARNING_BYTES / MIB
         ));
     }
-    match sequenced {
-        Some(sequenced) => conditions::set(call, &sequenced, own_conditions, &mut response),
+    match report {
+        Some(mut report) => {
+            report.add_warnings(call);
+            conditions::set(call, &report, own_conditions, &mut response);
+            handover.steps = report.steps;
+        }
         None => sequencer::warn(call, &mut response),
     }
+    handover
+        .write(&mut response.context, &input.digest)
+        .map_err(|error| Fault::new("the context", error))?;
     // Even an empty message would cost Crossplane a second call.
     response.requirements = Some(std::mem::take(&mut call.requirements))
         .filter(|wanted| *wanted != Requirements::default());

@@ -55,6 +55,9 @@ pub struct Plan {
     /// The live resources that get their first revision, and no other change with it.
     #[serde(skip)]
     pub newly_tracked: BTreeSet<String>,
+    /// The protected resources, if the pipeline has no step left that would protect them.
+    #[serde(skip)]
+    pub unprotected: BTreeSet<String>,
     /// Something existed before the plan.
     #[serde(skip)]
     pub is_change: bool,
@@ -108,6 +111,8 @@ pub struct ResourceChange {
     pub renamed_to: Option<String>,
     /// Its provider leaves the external resource in place.
     pub orphans: bool,
+    /// It is removed or abandoned, holds data, and has no policy that keeps that.
+    pub loses_data: bool,
     /// The object's [`content`](super::diff::content), where it is created or removed.
     #[serde(skip)]
     pub content: Json,
@@ -137,12 +142,15 @@ pub struct Batch {
     pub members: BTreeSet<String>,
 }
 
-/// A soak, or else an approval.
+/// A soak, or else an approval: of a stage, or of the loss of data.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PlannedPause {
-    pub group: String,
-    pub stage: usize,
+    pub group: Option<String>,
+    pub stage: Option<usize>,
+    /// The keys whose data it is for.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub data: BTreeSet<String>,
     /// How many batches come before it.
     pub after_batch: usize,
     pub soak_seconds: Option<i64>,

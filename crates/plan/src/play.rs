@@ -15,7 +15,13 @@ use rollout_base::{
     fault::{quote, some_of, suggest},
     limits,
 };
-use rollout_core::kube::names::LEDGER;
+use rollout_core::{
+    input::Dialect,
+    kube::{
+        guard::{Guard, Level},
+        names::LEDGER,
+    },
+};
 use rollout_expr::{Placeholders, UNKNOWN};
 use rollout_simulate::{Cluster, Reconciled, is_valid_name};
 use rollout_wire::{Document, State, Text};
@@ -25,7 +31,7 @@ use crate::{
     crds::Crds,
     functions::Functions,
     load,
-    load::{Runner, Scenario},
+    load::{PlannedStep, Runner, Scenario},
     plan::{Action, Plan, SkippedStep},
     play::{
         pipeline::{Pipeline, Told},
@@ -100,6 +106,7 @@ impl<'a> Player<'a> {
             ..Plan::default()
         };
         note_skipped(&mut plan, &pipeline);
+        note_unprotected(&mut plan, cluster, &pipeline);
         survey::run(&mut plan, cluster, &pipeline)?;
         cluster.undeletable.clone_from(failing);
 
@@ -162,9 +169,8 @@ impl<'a> Player<'a> {
                 && removes_while_unready(cluster, pipeline, plan)?;
             let has_acted = !is_hasty && act_as_providers(cluster, plan)?;
             let is_quiet = !has_written && !has_acted;
-            let due: Vec<_> = told.insights.values().flat_map(|insight| &insight.pauses).collect();
             let has_paused =
-                is_quiet && pauses::pass(plan, cluster, &due).map_err(Failure::failed)?;
+                is_quiet && pauses::pass(plan, cluster, &told).map_err(Failure::failed)?;
             if is_quiet && !has_paused {
                 ending::conclude(plan, cluster, pipeline, told);
                 return Ok(reconciled.desired);
@@ -234,6 +240,15 @@ fn note_skipped(plan: &mut Plan, pipeline: &Pipeline) {
         plan.warnings.insert(format!(
             "no step of ours comes after step {name}, so nothing orders what it composes"
         ));
+    }
+}
+
+fn note_unprotected(plan: &mut Plan, cluster: &Cluster, pipeline: &Pipeline) {
+    let mut ours = pipeline.steps.iter().filter_map(PlannedStep::ours);
+    if ours.all(|input| input.dialect != Dialect::Native) {
+        let guard = |key: &Text| Guard::read(cluster.get(key)?);
+        let is_protected = |key: &&Text| guard(key).is_some_and(|it| it.level != Level::Allowed);
+        plan.unprotected = timeline::names(cluster.keys().filter(is_protected));
     }
 }
 

@@ -122,10 +122,10 @@ impl<'a> Review<'a> {
     }
 
     fn other_step(&mut self, step: &PipelineStep, earlier: &mut Earlier) {
-        if earlier.paces && step.may_compose() {
+        if earlier.holds_updates && step.may_compose() {
             let message = format!(
-                "step {} comes after a step that paces, so what it writes to a member goes out \
-                 unpaced, and is added to a held one on every call; move it before that step",
+                "step {} comes after a step that paces or orders, so what it writes to a resource goes \
+                 out at once, and is added to a held one on every call; move it before that step",
                 quote(step.name)
             );
             self.findings.push((step.position, Severity::Warning, message));

@@ -95,10 +95,10 @@ fn every_condition_goes_to_the_target() {
             .map(rollout_wire::proto::Condition::target)
             .collect::<Vec<_>>()
     };
-    assert_eq!(targets(condition("reason: A")), [Target::Composite; 3]);
+    assert_eq!(targets(condition("reason: A")), [Target::Composite; 4]);
     let to_claim =
         condition("reason: A").set(&["input", "conditionTarget"], "CompositeAndClaim".into());
-    assert_eq!(targets(to_claim), [Target::CompositeAndClaim; 3]);
+    assert_eq!(targets(to_claim), [Target::CompositeAndClaim; 4]);
 }
 
 fn details() -> Case {

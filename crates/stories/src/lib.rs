@@ -17,6 +17,8 @@ macro_rules! fatal {
 mod combined;
 mod compose;
 mod composite;
+mod departures;
+mod failing;
 mod fleet;
 mod for_each;
 mod harness;
@@ -29,6 +31,7 @@ mod ordered_updates;
 mod ordering;
 mod paced;
 mod promises;
+mod protection;
 mod random_rules;
 mod readiness;
 mod removal_marks;

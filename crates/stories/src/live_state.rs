@@ -29,10 +29,10 @@ fn one_edit_may_add_a_setting_and_read_its_result() {
         world.converge();
         world.set_spec("tier", 2);
         world.input["resources"][1]["resource"]["spec"]["host"] = HOST.into();
-        assert_eq!(join(&world.reconcile().updated), "db");
+        assert_eq!(world.started(), "db");
         assert_has(
             &world.condition("Sequenced"),
-            &["Waiting: app can't be computed yet", r#"no such field "host""#],
+            &["app can't be computed yet", r#"no such field "host""#],
         );
         report_host(&mut world, "h");
         assert_eq!(world.get("app")["spec"], yaml("{size: 1, host: h}"));
@@ -258,6 +258,8 @@ fn a_new_kind_under_one_key_is_a_warning_or_with_prevent_removal_fatal() {
     world.input["resources"][0]["resource"]["kind"] = "Cluster".into();
     assert_has(&world.try_reconcile().err().unwrap(), &[r#"preventRemoval: "db""#]);
     world.input["preventRemoval"] = Json::Null;
+    assert_eq!(join(&world.reconcile().abandoned), "");
+    world.mark("db", rollout_core::kube::names::ALLOW_DELETION);
     assert_eq!(join(&world.reconcile().abandoned), "db");
     assert_has(&world.condition("Configured"), &[r#""db""#, "abandon"]);
 }

@@ -63,7 +63,7 @@ fn the_order_holds_within_a_group() {
 
 #[test]
 fn a_down_member_that_cannot_be_sent_fills_the_cap_until_a_token() {
-    let mut world = db_and_app(ONE_GROUP);
+    let mut world = db_and_app(&format!("orderUpdates: false, {ONE_GROUP}"));
     world.cluster.act("app", Act::Degrade);
     world.input["resources"][1]["resource"]["spec"]["port"] =
         "${observed.resources.db.resource.status.port}".into();
@@ -71,12 +71,12 @@ fn a_down_member_that_cannot_be_sent_fills_the_cap_until_a_token() {
 }
 
 #[test]
-fn unpaced_resources_are_ordered_only_on_request() {
-    let mut world = db_and_app(RULE);
+fn unpaced_resources_are_ordered_unless_that_is_turned_off() {
+    let mut world = db_and_app(&format!("orderUpdates: false, {RULE}"));
     world.set_spec("image", "v2");
     assert_eq!(world.reconcile().updated.len(), 2);
 
-    let mut world = db_and_app(&format!("orderUpdates: true, {RULE}"));
+    let mut world = db_and_app(RULE);
     assert_eq!(world.release("v2"), "db");
     assert_has(&world.sequenced(), &["app waits for db", "in flight: db"]);
     assert_eq!(world.roll(), ["app"]);
@@ -84,7 +84,7 @@ fn unpaced_resources_are_ordered_only_on_request() {
 
 #[test]
 fn turning_order_updates_on_and_off_changes_metadata_only() {
-    let mut world = db_and_app(RULE);
+    let mut world = db_and_app(&format!("orderUpdates: false, orderRemovals: false, {RULE}"));
     let state = |world: &World| {
         ["db", "app"].map(|key| {
             (world.get(key)["spec"].take(), world.get(key)["metadata"]["generation"].take())

@@ -137,14 +137,14 @@ fn the_first_check_that_matches_decides() {
     let checks = "{auto: false, checks: [{match: [b], expression: 'true'},
         {match: [a], expression: object.status.nodes >= 2}, {match: [.*], expression: 'true'}]}";
     assert_eq!(judge(checks, "status: {nodes: 2}"), Ready::True);
-    assert_eq!(judge(checks, "status: {nodes: 1}"), Ready::Unspecified);
-    assert_eq!(judge(checks, "status: {}"), Ready::Unspecified);
-    assert_eq!(judge(checks, "status: {nodes: null}"), Ready::Unspecified);
+    assert_eq!(judge(checks, "status: {nodes: 1}"), Ready::False);
+    assert_eq!(judge(checks, "status: {}"), Ready::False);
+    assert_eq!(judge(checks, "status: {nodes: null}"), Ready::False);
     let mistyped = Case::native(&format!("readiness: {checks}"))
         .desired("a")
         .live("a", json!({"status": {"nodes": "2"}}));
     let outcome = mistyped.run();
-    assert_eq!(outcome.ready("a"), Ready::Unspecified);
+    assert_eq!(outcome.ready("a"), Ready::False);
     assert_has(
         &outcome.condition("Configured"),
         &["readiness.checks[1].expression", "(string, int)"],

@@ -10,7 +10,9 @@ use crate::harness::{FUNCTION, World, join};
 
 fn marks(world: &World, key: &str) -> Json {
     let mut labels = world.get(key)["metadata"]["labels"].take();
-    labels.as_object_mut().unwrap().retain(|label, _| label.starts_with(names::ORDER_PREFIX));
+    labels.as_object_mut().unwrap().retain(|label, _| {
+        label.strip_prefix(names::ORDER_PREFIX).is_some_and(|rest| !rest.starts_with("at."))
+    });
     labels
 }
 
@@ -42,7 +44,7 @@ fn the_format_is_frozen() {
         world.keys().split(' ').map(|key| (key.to_owned(), marks(&world, key))).collect();
     assert_eq!(written, frozen["labels"]);
 
-    world.input = json!({"apiVersion": names::API_VERSION, "orderRemovals": true});
+    world.input = json!({"apiVersion": names::API_VERSION, "allowRemoval": [".*"]});
     let rounds = world.converge().into_iter().filter(|round| !round.deleted.is_empty());
     assert_eq!(rounds.map(|round| join(&round.deleted)).collect::<Json>(), frozen["removed"]);
 }
@@ -51,7 +53,7 @@ fn the_format_is_frozen() {
 fn turning_it_on_and_off_changes_metadata_only() {
     let deployment =
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"replicas": 2}});
-    let mut world = World::new("rules: [{sequence: [db, app]}]", "{}");
+    let mut world = World::new("{orderRemovals: false, rules: [{sequence: [db, app]}]}", "{}");
     world.earlier.extend([("db".into(), managed("db")), ("app".into(), deployment)]);
     world.roll();
     let state = |world: &World| {

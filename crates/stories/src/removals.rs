@@ -1,4 +1,4 @@
-//! `orderRemovals`: what leaves a living XR goes in order, and at a pace.
+//! What leaves a living XR goes in order, and at a pace.
 
 use rollout_core::kube::names;
 use rollout_simulate::{Act, Release};
@@ -39,7 +39,7 @@ impl World {
         keys.split(' ').for_each(|key| drop(self.earlier.remove(key).unwrap()));
     }
 
-    fn mark(&mut self, key: &str, annotation: &str) {
+    pub fn mark(&mut self, key: &str, annotation: &str) {
         self.cluster.update_as(
             "kubectl",
             key,
@@ -325,12 +325,6 @@ fn a_rule_that_is_turned_around_wedges_nothing() {
     world.earlier.clear();
     world.removal_waves();
     assert_eq!(world.keys(), "");
-}
-
-#[test]
-fn two_steps_that_order_removals_need_their_own_prefixes() {
-    let mut world = three_levels().then("orderRemovals: true");
-    assert_has(&world.try_reconcile().err().unwrap(), &["conditionPrefix", "orderRemovals"]);
 }
 
 #[test]

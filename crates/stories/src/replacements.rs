@@ -111,7 +111,7 @@ fn a_kind_is_forgotten_before_what_may_define_it_goes() {
 #[test]
 fn a_crd_outlives_the_look_ups_of_its_kind_also_under_a_create_only_rule() {
     let rules = "[{sequence: [crd, custom], createOnly: true}, {sequence: [network, custom]}]";
-    let mut world = World::new(&format!("{{orderRemovals: true, rules: {rules}}}"), "{}");
+    let mut world = World::new(&format!("{{allowRemoval: [crd], rules: {rules}}}"), "{}");
     world.want("network crd custom");
     let crd = world.earlier.get_mut("crd").unwrap();
     crd["apiVersion"] = "apiextensions.k8s.io/v1".into();

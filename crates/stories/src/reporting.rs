@@ -11,10 +11,12 @@ fn the_condition_names_the_root_blocker_and_its_reason() {
         "conditions: [{type: Ready, status: 'False', reason: Creating},
                       {type: Synced, status: 'False', reason: ReconcileError, message: hunter2}]",
     );
-    let outcome = Case::native("rules: [{sequence: [network, db]}, {sequence: [db, web-.*]}]")
-        .desired("network db web-10 web-2")
-        .live("network", network)
-        .run();
+    let outcome = Case::native(
+        "{orderUpdates: false, rules: [{sequence: [network, db]}, {sequence: [db, web-.*]}]}",
+    )
+    .desired("network db web-10 web-2")
+    .live("network", network)
+    .run();
     assert_eq!(
         outcome.condition("Sequenced"),
         "Waiting: db, web-2, web-10 wait for network, which is not ready (Ready=False: Creating, Synced=False: ReconcileError)"
@@ -55,14 +57,14 @@ fn a_result_goes_out_only_on_a_change() {
     let mut world = World::new("{conditionPrefix: Db, rules: [{sequence: [a, b]}]}", "{}");
     world.earlier.extend(["a", "b"].map(|key| (key.to_owned(), thing(key))));
     let mut results = Vec::new();
-    for round in 0..6 {
-        if round == 4 {
+    for round in 0..8 {
+        if round == 4 || round == 6 {
             world.settle_all();
         }
         results.push(world.reconcile().results.len());
     }
-    // Waiting for `a` to exist, then for it to be ready, then released.
-    assert_eq!(results, [1, 1, 0, 0, 1, 0]);
+    // Waiting for `a` to exist, then for it to be ready, the same for `b`, and then released.
+    assert_eq!(results, [1, 1, 0, 0, 1, 1, 1, 0]);
     assert_eq!(world.condition("DbSequenced"), "Released: nothing waits");
     assert_eq!(world.condition("DbConfigured"), "Valid: there are no warnings");
 }
@@ -103,7 +105,7 @@ fn the_status_field_joins_what_earlier_steps_wrote() {
         .observed("a+")
         .set(&["desired", "composite", "resource"], yaml("status: {url: x, rollout: {note: kept}}"))
         .run();
-    let expected = "{url: x, rollout: {note: kept, state: Waiting, waiting: [c], templates: {}, rolloutKinds: {},
+    let expected = "{url: x, rollout: {note: kept, state: Waiting, waiting: [c], removing: [], templates: {}, rolloutKinds: {},
                      groups: {all: {replicas: 3, allocated: 2, ready: 1}}}}";
     assert_eq!(outcome.status(), yaml(expected));
 }

@@ -83,7 +83,7 @@ fn failed_canary() -> World {
 }
 
 impl World {
-    fn state(&self) -> String {
+    pub fn state(&self) -> String {
         self.status()["state"].as_str().unwrap().to_owned()
     }
 

@@ -10,7 +10,7 @@ use crate::harness::World;
 
 /// A settled `db` with this spec, which another function composes.
 fn world_with(api_version: &str, kind: &str, spec: &str) -> World {
-    let mut world = World::new("{}", "{}");
+    let mut world = World::new("allowRemoval: [db]", "{}");
     let mut body = thing("db");
     (body["apiVersion"], body["kind"], body["spec"]) =
         (json!(api_version), json!(kind), yaml(spec));

@@ -1,10 +1,10 @@
 //! What a later step of ours makes of an earlier one's decisions.
 
 use rollout_core::kube::names;
-use rollout_testkit::{assert_has, from_struct, thing, yaml};
+use rollout_testkit::{assert_has, thing, yaml};
 use serde_json::json;
 
-use super::paced::group;
+use super::{paced::group, removals::three_levels};
 use crate::harness::{Case, World, join};
 
 const WEB: &str = "{name: web, replicas: 2, pacing: {maxConcurrent: 1},
@@ -104,12 +104,6 @@ fn a_leaving_key_that_another_function_has_composed_is_wanted() {
     assert_eq!(case.set(&["context"], told("another")).keys(), "db");
 }
 
-#[test]
-fn with_nothing_to_tell_the_context_is_as_it_came() {
-    let outcome = Case::native("{}").desired("a").set(&["context"], yaml("k: 1")).run();
-    assert_eq!(from_struct(&outcome.0.context.unwrap()), yaml("k: 1"));
-}
-
 const PACED: &str = "groups: [{name: all, members: [web-.*], pacing: {maxConcurrent: 1,
     updatedWhen: 'object.status.serving == object.spec.image'}}]";
 
@@ -133,15 +127,6 @@ fn a_member_settles_only_once_both_steps_agree() {
         world.edit("web-1", &["status", "serving"], &json!("v1"));
         assert_eq!(world.roll(), ["web-2"]);
     }
-}
-
-#[test]
-fn two_steps_that_would_give_a_resource_two_revisions_are_fatal() {
-    let templates =
-        "templates: {inline: {t: {spec: {big: true}}}, apply: [{match: [web-.*], names: [t]}]}";
-    let mut world = tracked_twice("{}", &format!("{PACED}, {templates}"));
-    let fatal = (0..2).find_map(|_| world.try_reconcile().err()).unwrap();
-    assert_has(&fatal, &["web-1", "an earlier step paces or orders it too"]);
 }
 
 #[test]
@@ -171,4 +156,79 @@ fn a_value_that_a_later_step_puts_back_is_not_waited_for() {
     world.roll();
     world.set_spec("image", "v2");
     assert_eq!(world.roll(), ["web-1", "web-2"]);
+}
+
+#[test]
+fn the_last_step_that_changes_a_resource_owns_its_revision() {
+    let web = group("web", 2, "");
+    let later = "{groups: [{name: all, members: [web-.*], pacing: {maxConcurrent: 1}}],
+        templates: {inline: {t: {spec: {size: 1}}}, apply: [{match: [web-.*], names: [t]}]}}";
+    let first = format!(
+        "{{groups: [{web}, {}], rules: [{{sequence: [web-.*, lb-1]}}]}}",
+        group("lb", 1, "")
+    );
+    let mut world = World::new(&first, "image: v1").then(later);
+    assert_eq!(world.batches(), ["web-1", "web-2", "lb-1"]);
+    world.set_spec("image", "v2");
+    assert_eq!(world.batches(), ["web-1", "web-2", "lb-1"]);
+    world.later_inputs[0]["templates"]["inline"]["t"]["spec"]["size"] = 2.into();
+    assert_eq!(world.batches(), ["web-1", "web-2"]);
+    assert_eq!((world.sequenced(), world.converge().len()), ("Released: nothing waits".into(), 1));
+}
+
+#[test]
+fn steps_without_a_prefix_report_the_worse_state_and_repeat_no_event() {
+    let paced = |name: &str| {
+        format!(
+            "{{statusField: rollout, groups: [{}]}}",
+            group(name, 2, "pacing: {maxConcurrent: 1}")
+        )
+    };
+    let idle = "{statusField: rollout}";
+    for (first, later) in [(&*paced("web"), idle), (idle, &*paced("web"))] {
+        let mut world = World::new(first, "image: v1").then(later);
+        world.roll();
+        world.release("v2");
+        world.after(rollout_simulate::Act::Fail, "web-1");
+        assert_has(&world.sequenced(), &["Paused: ", "failed: web-1"]);
+        assert_eq!(
+            (&world.status()["state"], &world.status()["token"]),
+            (&json!("Paused"), &json!(world.token()))
+        );
+        assert_eq!(world.reconcile().results.len(), 0);
+    }
+}
+
+#[test]
+fn groups_of_one_name_in_two_steps_keep_their_own_gates() {
+    let gate = "pacing: {stages: [{count: 1, approval: true}]}";
+    let input = |keys: &str| {
+        format!("groups: [{}]", group("g", 2, &format!("namePattern: '{keys}-{{0}}', {gate}")))
+    };
+    let mut world = World::new(&input("a"), "image: v1").then(&input("b"));
+    world.roll();
+    world.set_spec("image", "v2");
+    assert_eq!(world.roll(), ["a-1 b-1"]);
+    assert_eq!(world.approve(), "a-2");
+    assert!(world.roll().is_empty());
+    assert_eq!(world.approve(), "b-2");
+}
+
+#[test]
+fn two_steps_without_a_prefix_each_order_their_own_removals() {
+    let mut world = three_levels().then("rules: [{sequence: [dns, network]}]");
+    world.want("dns");
+    world.converge();
+    world.earlier.clear();
+    assert_eq!(world.removal_waves(), ["vm-1 vm-2", "subnet", "network", "dns"]);
+}
+
+#[test]
+fn a_new_prefix_releases_nothing_even_as_the_rule_goes() {
+    let mut world = three_levels();
+    world.earlier.clear();
+    world.input = yaml(&format!("{{apiVersion: {}, conditionPrefix: First}}", names::API_VERSION));
+    assert_eq!(world.removed(), "vm-1 vm-2");
+    world.input["conditionPrefix"] = "Second".into();
+    assert_eq!(world.removal_waves(), ["subnet", "network"]);
 }

@@ -59,6 +59,7 @@ fn an_old_refusal_is_not_replayed_when_an_undo_lands_on_the_dying_usage() {
 #[test]
 fn a_resource_is_held_until_its_usages_are_really_gone_and_updates_go_on() {
     let mut world = world("[db-.*, app-.*]", &["db-1", "db-2", "db-3", "app-1", "app-2"]);
+    world.input["orderRemovals"] = false.into();
     world.earlier.retain(|key, _| !["db-2", "db-3"].contains(&&**key));
     assert_eq!(world.reconcile().deleted.len(), 4);
 
@@ -70,7 +71,7 @@ fn a_resource_is_held_until_its_usages_are_really_gone_and_updates_go_on() {
     );
     assert_eq!(
         world.condition("Sequenced"),
-        "Waiting: kept until their Usages are gone: db-2, db-3"
+        "Waiting: kept until their Usages are gone: db-2, db-3; in flight: app-1"
     );
     assert!(world.is_ready());
 
@@ -101,6 +102,7 @@ fn that_holds_when_the_rule_goes_in_the_same_change() {
     let mut world = world("[db, app]", &["db", "app"]);
     world.earlier.clear();
     world.input["rules"] = json!([]);
+    world.input["orderRemovals"] = false.into();
     assert_eq!(join(&world.reconcile().deleted), "app app-db-usage");
     assert!(!world.reconcile().is_aborted());
     assert!(world.converge().iter().all(|round| !round.is_aborted()));

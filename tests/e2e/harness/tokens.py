@@ -10,6 +10,7 @@ from harness.processes import run
 APPROVAL = r"\d+"
 ACCEPTANCE = "accept"
 EMERGENCY = "all"
+REMOVAL = "remove"
 
 
 def commands(message: str, kind: str) -> list[str]:

@@ -57,7 +57,7 @@ impl Controls {
             is_suspended: is_suspension(Some(&suspend)),
             approvals,
             accepted: still_accepted(call, roster, facts),
-            salt: call.step_id(),
+            salt: call.step_id.clone(),
             is_ledger_sound: call.memory.defect.is_none(),
             has_refusals: call.xr.condition("Synced").is_some_and(|it| it.is_false()),
         }
@@ -78,8 +78,7 @@ impl Controls {
 /// Each step keeps only its own, or one would bring back what another has ended.
 fn still_accepted(call: &Call, roster: &Roster, facts: &[Facts]) -> BTreeMap<Text, Text> {
     let ledger = &call.memory.ledger;
-    let pages =
-        call.input.groups.iter().filter_map(|it| ledger.groups.get(&call.input.ledger_name(it)));
+    let pages = call.input.groups.iter().filter_map(|it| ledger.groups.get(&call.ledger_name(it)));
     let pages: Vec<_> = pages.collect();
     let lasts = |(key, revision): &(&Text, &Text)| match roster
         .find(key)
@@ -117,11 +116,11 @@ fn copied_approval(roster: &Roster) -> Option<String> {
     ))
 }
 
-/// `<group>-<stage>-<hash>`, where `accept` or `all` may stand for the stage.
+/// `<group>-<stage>-<hash>`, where `accept`, `all` or `remove` may stand for the stage.
 fn is_token(text: &str) -> bool {
     let [hash, stage, group] = text.rsplitn(3, '-').collect::<Vec<_>>()[..] else { return false };
     hash.len() == TOKEN_DIGITS
         && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
-        && (stage.parse::<usize>().is_ok() || matches!(stage, "accept" | "all"))
+        && (stage.parse::<usize>().is_ok() || matches!(stage, "accept" | "all" | "remove"))
         && !group.contains(char::is_whitespace)
 }

@@ -1,12 +1,12 @@
 //! What is known of one resource, without its documents.
 
-use rollout_base::fault::{Fault, quote, some_of};
+use rollout_base::fault::Fault;
 use rollout_wire::{Text, proto::Ready};
 
 use super::Tracked;
 use crate::{
     call::Call,
-    kube::{health::Verdict, names},
+    kube::{health::Verdict, reports::Reports},
     render::{Body, Composed, Roster},
 };
 
@@ -20,8 +20,8 @@ pub struct Facts {
     pub is_available: bool,
     /// It will not recover by itself. Known only where it holds others up.
     pub is_unsynced: bool,
-    /// `preventRemoval` covers it, and sending what is wanted would lose the live object.
-    pub is_endangered: bool,
+    /// Its controller, or that of the object that it wraps, reports a failure.
+    pub reports_failure: bool,
     /// It is held only because its group's keys are unknown. It blocks no successor, since those
     /// keys may be computed from one.
     pub is_guessed: bool,
@@ -73,26 +73,9 @@ impl Facts {
     }
 }
 
-pub fn gather(
-    call: &mut Call,
-    roster: &Roster,
-    verdicts: Vec<Verdict>,
-) -> Result<Vec<Facts>, Fault> {
+pub fn gather(call: &Call, roster: &Roster, verdicts: Vec<Verdict>) -> Vec<Facts> {
     let of = |(resource, verdict)| of_resource(call, resource, verdict);
-    let mut facts: Vec<Facts> = roster.resources.iter().zip(verdicts).map(of).collect();
-    for id in roster.select(&call.input.prevent_removal, call.budget)? {
-        facts[id].is_endangered = would_be_lost(&roster[id]);
-    }
-    let abandoned =
-        roster.resources.iter().filter(|resource| call.is_native() && changes_kind(resource));
-    let abandoned = some_of(abandoned.map(|resource| quote(&resource.key)), 5);
-    if !abandoned.is_empty() {
-        call.warnings.insert(format!(
-            "a new kind under the key {abandoned} makes Crossplane abandon the live object, which stays \
-             until the XR is deleted; delete it yourself, and next time change the key along with the kind"
-        ));
-    }
-    Ok(facts)
+    roster.resources.iter().zip(verdicts).map(of).collect()
 }
 
 fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
@@ -121,23 +104,11 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
         readiness,
         is_available,
         is_unsynced: synced.is_some_and(|synced| synced.is_false()),
-        is_endangered: false,
+        reports_failure: call.is_native()
+            && resource.live.is_some_and(|live| !Reports::read(live).failures.is_empty()),
         is_guessed: resource.is_guessed(),
         is_gated_earlier: call.handover.gated.binary_search(&resource.key).is_ok(),
         tracked: None,
         want,
     }
-}
-
-fn changes_kind(resource: &Composed) -> bool {
-    let Some((live, wanted)) = resource.live.zip(resource.wanted_body()) else { return false };
-    let wanted = wanted.group_and_kind();
-    matches!(resource.body, Body::Whole) && !wanted.1.is_empty() && wanted != live.group_and_kind()
-}
-
-fn would_be_lost(resource: &Composed) -> bool {
-    (!resource.stays() || resource.destroys_live || changes_kind(resource))
-        && resource.live.is_some_and(|live| {
-            live.annotation(names::ALLOW_DELETION).is_none_or(|allowed| allowed != "true")
-        })
 }

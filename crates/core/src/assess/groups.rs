@@ -72,7 +72,7 @@ pub fn assess(
     facts: &mut [Facts],
 ) -> Result<Vec<PacedGroup>, Fault> {
     let (input, roster) = (call.input, &rendered.roster);
-    if !input.is_tracking() {
+    if !call.is_native() {
         return Ok(Vec::new());
     }
     let mut tests = vec![Tests::default(); facts.len()];
@@ -106,7 +106,7 @@ pub fn gather(
     facts: &[Facts],
 ) -> Result<PacedGroup, Fault> {
     let group = &call.input.groups[id];
-    let ledger_name = call.input.ledger_name(group);
+    let ledger_name = call.ledger_name(group);
     call.budget.spend(MEMBER_COST * roster.groups[id].len())?;
     let mut members = Vec::with_capacity(roster.groups[id].len());
     for &id in &roster.groups[id] {

@@ -1,4 +1,4 @@
-//! Judges which live resources are ready, unless an earlier step has.
+//! Judges which live resources are ready.
 
 use rollout_base::fault::Fault;
 use rollout_expr::{Bindings, Expression};
@@ -9,30 +9,36 @@ use crate::{
     kube::{
         health,
         health::{Verdict, require},
-        request,
+        recognize, reports, request,
     },
     render::{Composed, Roster},
 };
 
-pub fn judge_all(call: &mut Call, roster: &Roster) -> Result<Vec<Verdict>, Fault> {
+/// A resource that fails a check, or wraps an unready object, is marked so for later steps.
+pub fn judge_all(call: &mut Call, roster: &mut Roster) -> Result<Vec<Verdict>, Fault> {
     let mut checks: Vec<Option<&Expression>> = vec![None; roster.resources.len()];
     for (selectors, expression) in call.input.readiness.checks.iter().rev() {
         for id in roster.select(selectors, call.budget)? {
             checks[id] = Some(expression);
         }
     }
-    let verdict = |(resource, check): (&Composed, _)| match (
-        resource.wanted.as_ref().map(Resource::ready),
-        resource.live,
-    ) {
-        (Some(Ready::True), _) => Ok(Ok(())),
-        (Some(Ready::Unspecified), Some(live)) if call.is_native() => {
-            judge(call, live, check).map_err(|fault| resource.fault(fault))
+    let verdict = |(resource, check): (&mut Composed, Option<&Expression>)| {
+        let marked = resource.wanted.as_ref().map(Resource::ready);
+        let live = resource.live.filter(|_| call.is_native());
+        let is_strict = check.is_some()
+            || live.is_some_and(|it| call.input.readiness.auto && wrapped(it).is_err());
+        let verdict = match (marked, live) {
+            (Some(Ready::False), _) => Err("an earlier step marked not ready"),
+            (Some(Ready::True), _) if !is_strict => Ok(()),
+            (Some(_), Some(live)) => judge(call, live, check).map_err(|it| resource.fault(it))?,
+            _ => Err("no earlier step has marked ready"),
+        };
+        if let Some(wanted) = resource.wanted.as_mut().filter(|_| is_strict && verdict.is_err()) {
+            wanted.set_ready(Ready::False);
         }
-        (Some(Ready::False), _) => Ok(Err("an earlier step marked not ready")),
-        _ => Ok(Err("no earlier step has marked ready")),
+        Ok(verdict)
     };
-    roster.resources.iter().zip(checks).map(verdict).collect()
+    roster.resources.iter_mut().zip(checks).map(verdict).collect()
 }
 
 pub fn judge(
@@ -65,5 +71,12 @@ pub fn judge(
 fn by_conditions(live: &Document, require_synced: bool) -> Verdict {
     request::judge(live).transpose()?;
     health::by_ready_condition(live)?;
+    wrapped(live)?;
     require(!require_synced || live.condition_is_true("Synced"), "is not synced")
+}
+
+/// By default, provider-kubernetes calls an Object ready as soon as it has applied the manifest.
+fn wrapped(live: &Document) -> Verdict {
+    let Some(applied) = recognize::wrapped_manifest(live) else { return Ok(()) };
+    health::judge(&live.map(&reports::MANIFEST).unwrap_or(applied)).unwrap_or(Ok(()))
 }

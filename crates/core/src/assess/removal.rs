@@ -1,4 +1,4 @@
-//! The facts of `orderRemovals`: what is leaving, what still terminates, and what follows each.
+//! The facts of removals: what is leaving, what still terminates, and what follows each.
 //!
 //! A resource that Crossplane collects leaves the observed state at once, while it still
 //! terminates. But our labels stay on it, so it is looked up by those, and rejoins the picture.
@@ -10,8 +10,8 @@ mod places;
 use std::collections::BTreeSet;
 
 pub use leftovers::Leftover;
-use rollout_base::fault::{Fault, quote};
-use rollout_wire::Document;
+use rollout_base::fault::Fault;
+use rollout_wire::{Document, Text};
 
 use self::{layout::Layout, leftovers::Finder};
 use super::{Facts, Standing, Tracked, order::Chains};
@@ -42,6 +42,8 @@ pub struct Removal {
     pub is_answered: bool,
     /// The missing resources that have a place.
     pub creations: Vec<Creation>,
+    /// How many resources are not ready yet that may replace the members of lost groups.
+    pub successors: usize,
     /// This step's unwanted Usages, each with the nodes of its `of` and `by`.
     pub usages: Vec<(ResourceId, Option<usize>, Option<usize>)>,
 }
@@ -54,12 +56,14 @@ pub struct RemovalNode {
     pub marks: OrderMarks,
     /// The paced groups that it is leaving.
     pub groups: Vec<GroupId>,
-    /// Its removal must wait until the kinds that other resources note are up to date: one that
-    /// lacks its kind would not see it terminate, and a stale kind may lose its CRD with it.
+    /// It is leaving a paced group that the input no longer has.
+    pub has_lost_group: bool,
+    /// Its removal must wait until the marks are up to date. Without its own, or its kind on those
+    /// before it, nothing would see it terminate. And a stale kind may lose its CRD with it.
     pub is_unnoted: bool,
     /// It stays, and is missing, on its way to its revision, or only just there.
     pub is_arriving: bool,
-    /// It is leaving, and is ready.
+    /// It is leaving, and looks ready.
     pub still_serves: bool,
     /// It is leaving, and has no owner reference to the XR.
     pub is_unadopted: bool,
@@ -122,24 +126,26 @@ pub fn assess(
     chains: &Chains,
     facts: &[Facts],
 ) -> Result<Removal, Fault> {
-    let prefix = &call.input.condition_prefix;
-    if call.handover.removers.iter().any(|earlier| earlier == prefix) {
-        return Err(shared_prefix(prefix));
-    }
-    let (roster, step) = (&rendered.roster, call.step_id());
+    let (roster, step) = (&rendered.roster, call.step_id.clone());
+    let read = |resource: &Composed| {
+        let marks = resource.live.map(|live| live_marks(call, live)).transpose();
+        marks.map(Option::flatten).map_err(|message| resource.fault(message))
+    };
+    let marks: Vec<_> = roster.resources.iter().map(read).collect::<Result<_, _>>()?;
+    let places = places::current(call, rendered, chains, &marks)?;
     let mut nodes = Vec::with_capacity(facts.len());
-    for ((resource, facts), places) in
-        roster.resources.iter().zip(facts).zip(places::current(call, rendered, chains)?)
-    {
-        nodes.push(node(call, resource, facts, places, &step)?);
+    for (((id, resource), marks), places) in roster.iter().zip(marks).zip(places) {
+        nodes.push(node(call, resource, &facts[id], places, marks)?);
     }
-    for read in &rendered.reads {
+    for read in rendered.reads.iter().filter(|_| call.input.order_removals) {
         if read.sources.iter().any(|source| nodes[*source].role == Role::Leaving) {
             let live = read.readers.iter().filter(|reader| facts[**reader].is_live);
             live.for_each(|reader| nodes[*reader].role = Role::Reading);
         }
     }
-    let is_own = |live: &Document| live.label(names::STEP).as_ref() == Some(&step);
+    let is_own = |live: &Document| {
+        call.input.order_removals && live.label(names::STEP).as_ref() == Some(&step)
+    };
     let unwanted = roster.iter().filter(|(id, it)| it.is_own_usage && !facts[*id].is_wanted());
     let usages: Vec<_> =
         unwanted.filter_map(|(id, it)| Some((id, it.live.filter(|live| is_own(live))?))).collect();
@@ -156,7 +162,8 @@ pub fn assess(
         || call.was_waiting();
     let mut finder = Finder::new(call, roster, &step);
     let is_answered = !must_look || finder.require_all(call, &nodes)?;
-    let creations = finder.creations(call, &nodes)?;
+    let creations =
+        finder.creations(call, &nodes, &rendered.reads.iter().map(places::of_read).collect())?;
     let leftovers = finder.finish(&mut nodes);
     if must_look || !leftovers.is_empty() {
         layout = Layout::new(&nodes, must_look && is_answered, call.budget)?;
@@ -164,16 +171,18 @@ pub fn assess(
     let order = layout.apply(&mut nodes);
     places::find_groups(call, rendered, &mut nodes);
     let usages = usage_ends(roster, &leftovers, &usages);
-    Ok(Removal { nodes, leftovers, order, is_answered, creations, usages })
+    let successors = successors(roster, facts, &nodes);
+    Ok(Removal { nodes, leftovers, order, is_answered, creations, successors, usages })
 }
 
-pub fn shared_prefix(prefix: &str) -> Fault {
-    let message = format!(
-        "an earlier step has orderRemovals and the conditionPrefix {} too, and that is all that tells \
-             their resources apart; give one of them another",
-        quote(prefix)
-    );
-    Fault::new("conditionPrefix", message)
+/// The step's marks on a live object. Without `orderRemovals`, only its paced groups count.
+fn live_marks(call: &Call, object: &Document) -> Result<Option<OrderMarks>, String> {
+    let mut marks = OrderMarks::read(object, &call.step_id)?;
+    if let Some(own) = marks.as_mut().filter(|_| !call.input.order_removals) {
+        own.places.retain(Place::is_of_group);
+        marks = marks.filter(|it| !it.places.is_empty());
+    }
+    Ok(marks)
 }
 
 fn node(
@@ -181,12 +190,10 @@ fn node(
     resource: &Composed,
     facts: &Facts,
     places: BTreeSet<Place>,
-    step: &str,
+    live_marks: Option<OrderMarks>,
 ) -> Result<RemovalNode, Fault> {
-    let read = resource.live.map(|live| OrderMarks::read(live, step)).transpose();
-    let live_marks = read.map_err(|message| resource.fault(message))?.flatten();
     let role = match resource.live {
-        _ if live_marks.is_none() && (places.is_empty() || !resource.stays()) => {
+        _ if live_marks.is_none() && places.is_empty() => {
             return Ok(RemovalNode::default());
         }
         None => Role::AtRest,
@@ -200,6 +207,7 @@ fn node(
         }
         Some(_) => Role::Leaving,
     };
+    let is_unnoted = live_marks.is_none() && role == Role::Leaving;
     let live_marks = live_marks.unwrap_or_default();
     call.budget.spend(100 + 20 * (live_marks.places.len() + live_marks.kinds.len()))?;
     let may_lose_marks = !live_marks.kinds.is_empty() || !live_marks.places.is_subset(&places);
@@ -219,9 +227,22 @@ fn node(
         kind: resource.live.map(Document::type_meta).unwrap_or_default(),
         is_unowned: may_lose_marks && resource.live.is_some_and(is_unowned),
         live_marks,
-        places: if role.stays() { places } else { BTreeSet::new() },
+        places,
+        is_unnoted,
         ..RemovalNode::default()
     })
+}
+
+/// Nothing tells which group has taken a lost one's place, so any new resource of its kinds counts.
+fn successors(roster: &Roster, facts: &[Facts], nodes: &[RemovalNode]) -> usize {
+    let lost = nodes.iter().filter(|node| node.has_lost_group);
+    let kinds: BTreeSet<&Text> = lost.map(|node| &node.kind.1).collect();
+    let is_new = |facts: &Facts| {
+        !facts.is_available && !facts.tracked.as_ref().is_some_and(|it| it.has_arrived())
+    };
+    let new = roster.iter().filter(|(id, _)| !kinds.is_empty() && is_new(&facts[*id]));
+    let is_alike = |kind: Text| kind.is_empty() || kinds.contains(&kind);
+    new.filter(|(_, it)| it.wanted_body().is_some_and(|body| is_alike(body.type_meta().1))).count()
 }
 
 fn usage_ends(

@@ -10,7 +10,7 @@ use crate::{
     call::Call,
     input::{DEFAULT_DEADLINE, Pacing},
     kube::{
-        effect,
+        earlier_revisions, effect,
         health::Verdict,
         mirror::fingerprint,
         names, recognize,
@@ -54,6 +54,9 @@ pub struct Tracked {
     pub is_terminating: bool,
     /// It counts as current, because its wanted body would alter nothing but our marks.
     pub is_remarked: bool,
+    /// It has neither a revision nor `managedFields`, like one written by hand for `crossplane
+    /// render`. So its spec says nothing of what was applied.
+    pub is_sketch: bool,
     /// It has settled, and its label does not say so yet.
     pub has_just_settled: bool,
 }
@@ -149,7 +152,9 @@ pub fn judge(
     tests: &Tests,
 ) -> Result<Tracked, Fault> {
     let last = resource.live.map(|live| LastUpdate::read(live, call.now)).transpose();
-    let last = last.map_err(|why| resource.fault(why))?.unwrap_or_default();
+    let mut last = last.map_err(|why| resource.fault(why))?.unwrap_or_default();
+    let own = resource.live.and_then(|live| earlier_revisions::of_step(live, call.position()));
+    last.revision = own.or(last.revision);
     let mut tracked = judge_since(call, resource, last, readiness, tests)?;
     if tracked.standing == Standing::Outdated
         && tracked.health.has_arrived()
@@ -160,6 +165,8 @@ pub fn judge(
         (tracked.standing, tracked.is_remarked) = (Standing::Current, true);
         (tracked.record, tracked.progress) = (None, None);
     }
+    tracked.is_sketch = tracked.live_revision.is_none()
+        && resource.live.is_some_and(|live| live.at(&["metadata", "managedFields"]).is_none());
     let since = match tracked.standing {
         _ if !tests.pacings.is_empty() || tracked.is_at_own_gate => None,
         Standing::Current => {

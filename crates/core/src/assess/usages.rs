@@ -89,7 +89,7 @@ fn compose(
     }
 
     let labels = call.is_native().then(|| {
-        let mut labels = Document::of([(names::STEP, call.step_id().into())]);
+        let mut labels = Document::of([(names::STEP, call.step_id.clone().into())]);
         labels.seal();
         Value::Map(labels)
     });

@@ -58,8 +58,14 @@ pub enum Reason {
     OldObject(usize),
     /// Crossplane has yet to say what is still terminating.
     Unanswered,
-    /// The kinds that the other resources are marked with are not up to date yet.
+    /// The order marks, on it or on other resources, are not up to date yet.
     Unnoted,
+    /// Sending what is wanted would lose it, and nobody has agreed to that.
+    Protected,
+    /// It would leave, or be created as the same kind, while another is [`Self::Protected`].
+    BesideProtected,
+    /// Its paced group is no longer in the input, so its members leave one at a time.
+    LostGroup,
     /// Its body can't be computed from the live state as it is.
     Uncomputed,
     /// An earlier step of ours withholds or holds it.

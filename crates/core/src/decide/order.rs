@@ -23,7 +23,10 @@ pub fn gate(
     let is_unsettled =
         |facts: &Facts| facts.in_turn().is_some_and(|it| !it.has_arrived() || it.is_terminating);
     let mut holds_updates: Vec<bool> = resources.iter().map(is_unsettled).collect();
-    let mut holds_creations = holds_updates.clone();
+    let is_sketch = |facts: &Facts| facts.in_turn().is_some_and(|it| it.is_sketch);
+    let is_incomplete =
+        |facts: &Facts| facts.reports_failure || is_unsettled(facts) && !is_sketch(facts);
+    let mut holds_creations: Vec<bool> = resources.iter().map(is_incomplete).collect();
     for seat in rollouts.iter().flat_map(|rollout| &rollout.seats) {
         holds_updates[seat.member.id] |= seat.entry.since.is_some();
         holds_creations[seat.member.id] = false;

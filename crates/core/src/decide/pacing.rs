@@ -4,6 +4,7 @@
 //! the order, [`admit`] lets as many members start as the groups have room for.
 
 mod change;
+mod departures;
 mod flight;
 mod gate;
 mod queue;

@@ -1,18 +1,49 @@
-//! The gate of `preventRemoval`.
+//! The gate that keeps data, and what `preventRemoval` has matched, until a person lets it go.
 
 use rollout_base::fault::{Fault, quote, some_of};
 
-use crate::{assess::Facts, kube::names};
+use super::{Action, Decision, Reason, stops::token};
+use crate::{
+    assess::{
+        Assessment,
+        protection::{Loss, Need},
+    },
+    kube::names,
+};
 
-pub fn guard(resources: &[Facts]) -> Result<(), Fault> {
-    let mut endangered = resources.iter().filter(|facts| facts.is_endangered).peekable();
-    if endangered.peek().is_none() {
-        return Ok(());
+/// The token that lets go of all the data that is held now.
+pub struct Consent {
+    pub token: String,
+    /// The annotation has it. It takes effect once the objects' labels show that.
+    pub is_given: bool,
+}
+
+pub fn gate(assessment: &Assessment, decisions: &mut [Decision]) -> Result<Option<Consent>, Fault> {
+    let Assessment { resources, protection, controls, .. } = assessment;
+    let needing = |need| protection.losses.iter().filter(move |loss| loss.need == need);
+    if needing(Need::Undoing).next().is_some() {
+        let message = format!(
+            "{} would be deleted or replaced; undo the change, or annotate each live object with {}: \"true\"",
+            some_of(needing(Need::Undoing).map(|loss| quote(&resources[loss.id].key)), 10),
+            names::ALLOW_DELETION
+        );
+        return Err(Fault::new("preventRemoval", message));
     }
-    let message = format!(
-        "{} would be deleted or replaced; undo the change, or annotate each live object with {}: \"true\"",
-        some_of(endangered.map(|facts| quote(&facts.key)), 10),
-        names::ALLOW_DELETION
-    );
-    Err(Fault::new("preventRemoval", message))
+
+    let is_own = |loss: &&Loss| !matches!(loss.need, Need::Nothing | Need::EarlierStep);
+    for Loss { id, .. } in protection.losses.iter().filter(is_own) {
+        let action = match decisions[*id] {
+            Decision::Go(action) | Decision::Wait(action, _) => action,
+            Decision::InSync => Action::Update,
+        };
+        decisions[*id] = Decision::Wait(action, Reason::Protected);
+    }
+    for id in protection.copies.iter().chain(&protection.bystanders) {
+        decisions[*id].hold(Reason::BesideProtected);
+    }
+
+    let named = needing(Need::Token).flat_map(|loss| [&*resources[loss.id].key, &loss.occasion]);
+    let parts: Vec<&str> = [&*controls.salt].into_iter().chain(named).collect();
+    let token = needing(Need::Token).next().map(|_| token("data", "remove", &parts));
+    Ok(token.map(|token| Consent { is_given: controls.has(&token), token }))
 }

@@ -1,4 +1,4 @@
-//! The gate of `orderRemovals`: what is leaving waits for all that come after it.
+//! The gate of the order of removal: what is leaving waits for all that come after it.
 
 use std::collections::BTreeMap;
 

@@ -47,7 +47,7 @@ impl<'t> Moves<'t> {
         let (mut moves, newest) = (Self::default(), found.target.meta("name"));
         for tenant in tenants {
             match &tenant.pin {
-                Pin::Automatic(_) => moves.updated += 1,
+                Pin::Automatic(_) | Pin::Dormant(_) => moves.updated += 1,
                 Pin::Ours if tenant.mark.revision == *newest => {
                     moves.updated += 1;
                     moves.write(tenant, None, "being released");
@@ -118,6 +118,9 @@ impl<'t> Moves<'t> {
                 Pin::Left => self.write(tenant, None, LEFT),
                 Pin::Automatic(None) => self.wait(tenant, "being enrolled"),
                 Pin::Automatic(revision) => self.write(tenant, revision.clone(), "being enrolled"),
+                Pin::Dormant(revision) => {
+                    self.write(tenant, Some(revision.clone()), "being enrolled")
+                }
                 Pin::Ours if !revisions.contains(tenant.mark.revision.as_str()) => {
                     self.remark(tenant, "pinned to a revision that no longer exists");
                 }

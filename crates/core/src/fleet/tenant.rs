@@ -28,6 +28,8 @@ pub struct Tenant<'a> {
 pub enum Pin {
     /// It follows the Composition, and is on this revision. A new XR has none yet.
     Automatic(Option<Text>),
+    /// It would follow the Composition, but is paused on this revision.
+    Dormant(Text),
     Ours,
     /// It is ours, but must be left alone for now. The words say why.
     Frozen(&'static str),
@@ -43,7 +45,7 @@ impl Tenant<'_> {
         match &self.pin {
             Pin::Automatic(revision) => revision.clone(),
             Pin::Ours => Some(self.mark.revision.as_str().into()),
-            Pin::Frozen(_) | Pin::Skipped(_) | Pin::Left => None,
+            Pin::Dormant(_) | Pin::Frozen(_) | Pin::Skipped(_) | Pin::Left => None,
         }
     }
 
@@ -106,17 +108,21 @@ fn pin(xr: &Xr, holder: &Document, asked: &Document, mark: Option<&FleetMark>) -
     if either(Document::is_being_deleted) {
         return Pin::Skipped("being deleted");
     }
-    let is_paused = either(|it| it.annotation(names::PAUSED).is_some_and(|it| it == "true"));
+    let says_paused = |it: &Document| it.annotation(names::PAUSED).is_some_and(|it| it == "true");
+    let is_paused = either(says_paused);
     let has_selector =
         [asked, &xr.machinery].iter().any(|it| it.map(&["compositionRevisionSelector"]).is_some());
     // A claim has no default policy, and then its XR's counts.
     if !is_manual(if asked.at(POLICY).is_some() { asked } else { &xr.machinery }) {
-        return match (has_selector, is_paused) {
-            (true, _) => Pin::Skipped(SELECTING),
-            (_, true) => {
-                Pin::Skipped("paused and not enrolled, so resuming takes the newest revision")
+        // A paused claim passes no pin on to its XR, which goes on following the Composition.
+        let is_cut_off = xr.claim_reference().is_some() && says_paused(holder);
+        return match (has_selector, is_paused, xr.machinery.text(REVISION)) {
+            (true, ..) => Pin::Skipped(SELECTING),
+            (_, false, revision) => Pin::Automatic(revision),
+            (_, true, Some(revision)) if !is_cut_off => Pin::Dormant(revision),
+            (_, true, _) => {
+                Pin::Skipped("paused and not enrolled, so they take the newest revision")
             }
-            _ => Pin::Automatic(xr.machinery.text(REVISION)),
         };
     }
     let Some(mark) = mark else { return Pin::Frozen("with a mark that this release can't read") };

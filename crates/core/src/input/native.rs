@@ -21,7 +21,6 @@ const DEFAULT_WAITING_TTL: Duration = Duration { seconds: 15, nanos: 0 };
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(title = "function-rollout input")]
-#[expect(clippy::struct_excessive_bools, reason = "switches that users write")]
 pub struct NativeSpec {
     /// `rollout.fn.crossplane.io/v1beta1`.
     api_version: String,
@@ -53,13 +52,12 @@ pub struct NativeSpec {
     readiness: ReadinessSpec,
     /// The order of creation and deletion.
     rules: Vec<RuleSpec>,
-    /// Rules, waves and reads of other resources order every update, and not only those of paced
-    /// members. Default false.
-    order_updates: bool,
-    /// Remove resources in the reverse of their order. One that is no longer wanted stays until
-    /// those after it are gone, or have settled without it. Members leave a paced group no faster
-    /// than its cap. Default false.
-    order_removals: bool,
+    /// Rules, waves and reads of other resources order updates. If false, only those of paced
+    /// members. Default true.
+    order_updates: Option<bool>,
+    /// Resources are removed in the reverse of their order. One that is no longer wanted stays until
+    /// those after it are gone, or have settled without it. Default true.
+    order_removals: Option<bool>,
     /// How long a paced or ordered resource must stay healthy after an update that it gives no sign of. A Go
     /// duration. Default `1m`.
     settle_time: String,
@@ -71,9 +69,12 @@ pub struct NativeSpec {
     usage_version: Option<UsageVersion>,
     /// Mark the XR not ready while a resource is withheld. Default true.
     reset_composite_readiness: Option<bool>,
-    /// Selectors. It is Fatal for a live resource that matches to leave the desired state, unless
-    /// it is annotated `rollout.fn.crossplane.io/allow-deletion: "true"`.
+    /// Selectors. A live resource that matches, or has matched, is not removed or replaced until it
+    /// is annotated `rollout.fn.crossplane.io/allow-deletion: "true"`.
     prevent_removal: Vec<String>,
+    /// Selectors for resources that may be removed without an approval, although their kind holds
+    /// data.
+    allow_removal: Vec<String>,
     /// How long the response holds, which also schedules the next reconcile. A Go duration.
     /// Default `1m`.
     #[serde(rename = "cacheTTL")]
@@ -81,7 +82,8 @@ pub struct NativeSpec {
     /// Replaces a longer `cacheTTL` while anything waits. Default `15s`.
     #[serde(rename = "waitingTTL")]
     waiting_ttl: String,
-    /// Goes before the condition types `Sequenced` and `Configured`, to tell two steps apart.
+    /// Goes before the condition types `Sequenced` and `Configured`. Steps with the same prefix
+    /// report together.
     condition_prefix: String,
     /// `Composite` (default), or `CompositeAndClaim` to send the step's conditions to the claim too.
     condition_target: Option<ConditionTarget>,
@@ -136,14 +138,15 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
             .or(Some(DEFAULT_WAITING_TTL)),
         settle_time: compiler.settle_time(&spec.settle_time),
         rules,
-        order_removals: spec.order_removals,
-        order_updates: spec.order_updates,
+        order_removals: spec.order_removals.unwrap_or(true),
+        order_updates: spec.order_updates.unwrap_or(true),
         usages: spec.enable_deletion_sequencing.then_some(Usages {
             legacy: spec.usage_version == Some(UsageVersion::V1),
             replay_deletion: spec.replay_deletion,
         }),
         reset_composite_readiness: spec.reset_composite_readiness.unwrap_or(true),
         prevent_removal: compiler.selectors(&spec.prevent_removal, Place::top("preventRemoval")),
+        allow_removal: compiler.selectors(&spec.allow_removal, Place::top("allowRemoval")),
         condition_prefix: condition_prefix(spec.condition_prefix, compiler),
         status_field: status_field(&spec.status_field, compiler),
         readiness: compiler.readiness(spec.readiness),

@@ -4,7 +4,7 @@ use std::{borrow::Cow, iter::successors};
 
 use rollout_wire::{Document, GroupKind, Text};
 
-use super::recognize::is_composite;
+use super::recognize::{is_composite, machinery, wrapped_manifest};
 use crate::common::sorted_lines::skip_while_less;
 
 /// `tools/propose_data_kinds.py` proposes new rows.
@@ -31,6 +31,12 @@ pub fn held_by(object: &Document) -> Option<GroupKind> {
     Some(GroupKind { group: Text::from_static(group), kind: Text::from_static(kind) })
 }
 
+/// Whether the object holds data, or is an XR that has composed something of such a kind.
+pub fn holds_data(object: &Document) -> bool {
+    let mut composed = machinery(object).list(&["resourceRefs"]).maps();
+    held_by(object).is_some() || composed.any(|reference| held_by(&reference).is_some())
+}
+
 /// Whether deleting this managed resource keeps its external resource. For an Object, the policy of
 /// a managed resource in its manifest counts too.
 pub fn outlives_deletion(object: &Document) -> bool {
@@ -39,12 +45,7 @@ pub fn outlives_deletion(object: &Document) -> bool {
 
 /// The object, and then the manifest of each provider-kubernetes Object, from the outside in.
 fn with_manifests(object: &Document) -> impl Iterator<Item = Document> {
-    successors(Some(object.clone()), |outer| match outer.group_and_kind() {
-        ("kubernetes.crossplane.io" | "kubernetes.m.crossplane.io", "Object") => {
-            outer.map(&["spec", "forProvider", "manifest"])
-        }
-        _ => None,
-    })
+    successors(Some(object.clone()), wrapped_manifest)
 }
 
 /// Other kinds may have fields with the policies' names, which no provider reads.

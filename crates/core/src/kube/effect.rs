@@ -24,7 +24,13 @@ fn content(body: &Document) -> Result<Value, Malformed> {
     for field in ["name", "namespace", "generateName"] {
         body.remove(&["metadata", field])?;
     }
-    for annotation in [names::REVISION, names::RECORD, names::FORMER_PINS, names::RESOURCE_KEY] {
+    for annotation in [
+        names::REVISION,
+        names::EARLIER_REVISIONS,
+        names::RECORD,
+        names::FORMER_PINS,
+        names::RESOURCE_KEY,
+    ] {
         body.remove(&["metadata", "annotations", annotation])?;
     }
     for (label, _) in body.map(&["metadata", "labels"]).unwrap_or_default().entries()?.iter() {

@@ -7,8 +7,27 @@
 //! itself returned. So a handover names its writer, and keeps the one that this writer was given.
 
 use rollout_wire::{Document, Text, Value, WriteError, digest, hex};
+use serde::{Deserialize, Serialize};
 
-use super::names;
+use super::{ledger::RolloutState, names};
+
+/// One of our native steps that has run, and what it has reported.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct PastStep {
+    /// Of its input.
+    pub digest: Text,
+    pub id: Text,
+    pub prefix: String,
+    /// Its pages of the ledger.
+    pub pages: Vec<Text>,
+    pub state: RolloutState,
+    pub message: String,
+    pub token: Option<String>,
+    pub warnings: String,
+    /// The keys that it takes for leaving, and its state if later steps turn out to want them all.
+    pub leaving: Vec<Text>,
+    pub otherwise: RolloutState,
+}
 
 #[derive(Default)]
 pub struct Handover {
@@ -26,8 +45,11 @@ pub struct Handover {
     pub leaving: Vec<(Text, Value)>,
     /// The wave of each withheld resource that has one.
     pub waves: Vec<(Text, Value)>,
-    /// The `conditionPrefix` of each step so far that orders removals.
-    pub removers: Vec<Text>,
+    /// Kept as they are until a person lets them go. Meanwhile nothing else may leave.
+    pub guarded: Vec<Text>,
+    /// They hold data, and `allowRemoval` lets them go.
+    pub allowed: Vec<Text>,
+    pub steps: Vec<PastStep>,
     /// Some step so far has given a resource its revision.
     pub has_revisions: bool,
 }
@@ -51,7 +73,9 @@ impl Handover {
             gated: keys("gated"),
             has_revisions: own.get("revisions").is_some(),
             unclaimed: keys("unclaimed"),
-            removers: keys("removers"),
+            guarded: keys("guarded"),
+            allowed: keys("allowed"),
+            steps: serde_json::from_str(own.str(&["steps"])).unwrap_or_default(),
             replaced: keys("replaced"),
             leaving: map("leaving"),
             waves: map("waves"),
@@ -67,14 +91,17 @@ impl Handover {
         };
         let map =
             |entries: Vec<_>| (!entries.is_empty()).then(|| Document::from_iter(entries).into());
+        let steps = serde_json::to_string(&self.steps).ok().filter(|_| !self.steps.is_empty());
         let mut own = Document::of_present([
+            ("allowed", keys(self.allowed)),
             ("gated", keys(self.gated)),
             ("given", given.map(Value::from)),
+            ("guarded", keys(self.guarded)),
             ("held", keys(self.held)),
             ("leaving", map(self.leaving)),
-            ("removers", keys(self.removers)),
             ("replaced", keys(self.replaced)),
             ("revisions", self.has_revisions.then(|| true.into())),
+            ("steps", steps.map(Value::from)),
             ("unclaimed", keys(self.unclaimed)),
             ("waves", map(self.waves)),
             ("withheld", keys(self.withheld)),
@@ -97,6 +124,11 @@ impl Handover {
     /// Whether a later step may compose the key, although the desired state has it.
     pub fn is_open(&self, key: &Text, body: &Document) -> bool {
         self.unclaimed.binary_search(key).is_ok() || self.is_leaving(key, body)
+    }
+
+    /// Whether an earlier step has sent the resource, but not because it wanted it.
+    pub fn has_only_kept(&self, key: &Text) -> bool {
+        self.unclaimed.binary_search(key).is_ok() || find(&self.leaving, key).is_some()
     }
 
     /// Whether a revision on the resource is an earlier step's, and not a copy of the live one.

@@ -157,7 +157,18 @@ pub enum FailureCause {
 
 /// The reason of `Sequenced`, and a Fleet's state. The later ones are the more urgent.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    EnumString,
+    IntoStaticStr,
+    Deserialize,
+    Serialize,
 )]
 pub enum RolloutState {
     #[default]

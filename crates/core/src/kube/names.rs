@@ -6,10 +6,12 @@ pub const PREFIX: &str = "rollout.fn.crossplane.io/";
 
 pub const ALLOW_DELETION: &str = "rollout.fn.crossplane.io/allow-deletion";
 pub const APPROVE: &str = "rollout.fn.crossplane.io/approve";
+pub const EARLIER_REVISIONS: &str = "rollout.fn.crossplane.io/revision.earlier";
 pub const FLEET: &str = "rollout.fn.crossplane.io/fleet";
 pub const FLEET_MEMBER: &str = "rollout.fn.crossplane.io/fleet.member";
 pub const FORMER_PINS: &str = "rollout.fn.crossplane.io/former-pins";
 pub const GROUP: &str = "rollout.fn.crossplane.io/group";
+pub const GUARD: &str = "rollout.fn.crossplane.io/guard";
 pub const HANDOVER: &str = "rollout.fn.crossplane.io/handover";
 pub const INDEX: &str = "rollout.fn.crossplane.io/index";
 /// The key of the ledger, and its label.
@@ -26,6 +28,9 @@ pub const SUSPEND: &str = "rollout.fn.crossplane.io/suspend";
 pub const TEMPLATE_PREFIX: &str = "rollout.fn.crossplane.io/template.";
 pub const WAVE: &str = "rollout.fn.crossplane.io/wave";
 
+/// The XR's condition that says whether any of its resources reports a failure.
+pub const RESOURCES_HEALTHY: &str = "ResourcesHealthy";
+
 /// Crossplane's own.
 pub const CLAIM: [&str; 2] = ["crossplane.io/claim-name", "crossplane.io/claim-namespace"];
 pub const COMPOSITE: &str = "crossplane.io/composite";
@@ -39,5 +44,5 @@ pub const RESERVED_CONDITIONS: [&str; 5] = ["Healthy", "Ready", "Responsive", "S
 
 /// Whether the label is one that we write after a body is rendered, and read back later.
 pub fn is_mark(label: &str) -> bool {
-    label == PROGRESS || label.starts_with(ORDER_PREFIX)
+    label == PROGRESS || label == GUARD || label.starts_with(ORDER_PREFIX)
 }

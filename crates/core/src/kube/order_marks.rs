@@ -57,6 +57,11 @@ pub fn selector(step: &str) -> (String, String) {
     (format!("{}{step}", names::ORDER_PREFIX), VERSION.to_owned())
 }
 
+/// The label that says which step had this position among ours when it marked the resource.
+pub fn position_label(position: usize) -> String {
+    format!("{}at.{position}", names::ORDER_PREFIX)
+}
+
 impl OrderMarks {
     /// `None` if the step has not marked the object.
     pub fn read(object: &Document, step: &str) -> Result<Option<Self>, String> {
@@ -109,7 +114,12 @@ impl OrderMarks {
     }
 
     /// Puts these in place of the step's marks.
-    pub fn write(&self, body: &mut Document, step: &str) -> Result<(), WriteError> {
+    pub fn write(
+        &self,
+        body: &mut Document,
+        step: &str,
+        position: usize,
+    ) -> Result<(), WriteError> {
         let (base, version) = selector(step);
         let mut labels: Vec<(String, String)> = Vec::new();
         for Place { chain, lane, position } in &self.places {
@@ -129,8 +139,10 @@ impl OrderMarks {
             }
         }
         labels.push((base.clone(), version));
+        let at = position_label(position);
+        labels.push((at.clone(), step.to_owned()));
         let own = labels.into_iter().map(|(key, value)| (key.into(), value.into()));
-        replace(body, |key| key.starts_with(&base), own)
+        replace(body, |key| key.starts_with(&base) || key == at, own)
     }
 }
 

@@ -85,3 +85,16 @@ pub fn is_paused(body: &Document) -> bool {
     body.annotation(super::names::PAUSED).is_some_and(|it| it == "true")
         || matches!(policies, Some(rollout_wire::Value::List(policies)) if policies.len() == 0)
 }
+
+/// Whether it is provider-kubernetes's Object.
+pub fn is_wrapper(object: &Document) -> bool {
+    matches!(
+        object.group_and_kind(),
+        ("kubernetes.crossplane.io" | "kubernetes.m.crossplane.io", "Object")
+    )
+}
+
+/// What an Object of provider-kubernetes is to apply.
+pub fn wrapped_manifest(object: &Document) -> Option<Document> {
+    is_wrapper(object).then(|| object.map(&["spec", "forProvider", "manifest"])).flatten()
+}

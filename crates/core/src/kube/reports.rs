@@ -6,7 +6,7 @@ use super::{
     health::{self, Verdict},
     ledger::RolloutState,
     mirror::fingerprint,
-    recognize, request,
+    names, recognize, request,
 };
 
 /// Steps to read one condition.
@@ -92,7 +92,8 @@ impl Reports {
                     reports.is_reconcile_paused = true;
                     false
                 }
-                ("Synced" | "LastAsyncOperation", "False", _) | ("Stalled", "True", _) => true,
+                ("Synced" | "LastAsyncOperation" | names::RESOURCES_HEALTHY, "False", _)
+                | ("Stalled", "True", _) => true,
                 (_, "False", _) if name.ends_with("Sequenced") => {
                     reason.parse() == Ok(RolloutState::Paused)
                 }
@@ -106,7 +107,7 @@ impl Reports {
         if matches!(kind, (_, "Request")) {
             reports.failures.extend(request::failed_requests(live).as_ref().map(fingerprint));
         }
-        if matches!(kind, ("kubernetes.crossplane.io" | "kubernetes.m.crossplane.io", "Object")) {
+        if recognize::is_wrapper(live) {
             reports.add_wrapped(live.map(&MANIFEST));
         }
         reports

@@ -52,7 +52,7 @@ fn known_address(call: &Call, object: &Document) -> Option<Address> {
     (!name.is_empty() && !call.evaluator.is_placeholder(name)).then(|| address(object, &call.xr))
 }
 
-/// The key of each live object that stays for now, and whether it is wanted. One that asks for the
+/// The key of each live object, and whether it is wanted. One that asks for the
 /// name that it has is left to [`refuse_pair`].
 fn holders(call: &Call, roster: &Roster) -> BTreeMap<Address, (Text, bool)> {
     let holder = |resource: &Composed| {
@@ -60,9 +60,7 @@ fn holders(call: &Call, roster: &Roster) -> BTreeMap<Address, (Text, bool)> {
         (wanted_address(call, resource).as_ref() != Some(&held))
             .then(|| (held, (resource.key.clone(), resource.is_wanted())))
     };
-    // Without `orderRemovals`, what is not wanted goes before anything is applied.
-    let staying = roster.resources.iter().filter(|it| call.input.order_removals || it.is_wanted());
-    staying.filter_map(holder).collect()
+    roster.resources.iter().filter_map(holder).collect()
 }
 
 /// Why a new resource can't be sent with its name.

@@ -95,7 +95,7 @@ pub fn track(call: &Call, roster: &mut Roster, reads: &[Read]) -> Result<(), Fau
     if call.input.order_removals {
         tracked.append(&mut ordered(call, roster, reads, |rule| rule.orders_deletion)?);
         // A resource that has left a rule stays tracked: what it followed can go only once it settles.
-        let (label, _) = order_marks::selector(&call.step_id());
+        let (label, _) = order_marks::selector(&call.step_id);
         let marked =
             roster.iter().filter(|(_, it)| it.live.is_some_and(|it| it.label(&label).is_some()));
         tracked.extend(marked.map(|(id, _)| id));

@@ -31,6 +31,8 @@ pub enum Tracker {
     ThisStep,
     /// This step adds to the marks that an earlier one has written.
     EarlierStep,
+    /// An earlier step has marked a body that has changed since, so this one replaces its marks.
+    TakenOver,
 }
 
 /// Whether the wanted body may be sent.
@@ -107,6 +109,13 @@ impl<'a> Composed<'a> {
     /// The wanted body, if it is fit to be changed and sent.
     pub fn whole_body(&mut self) -> Option<&mut Document> {
         self.wanted.as_mut().filter(|_| matches!(self.body, Body::Whole)).map(Resource::body_mut)
+    }
+
+    /// Whether its key gets another kind, which makes Crossplane abandon the live object.
+    pub fn changes_kind(&self) -> bool {
+        let Some((live, wanted)) = self.live.zip(self.wanted_body()) else { return false };
+        let wanted = wanted.group_and_kind();
+        matches!(self.body, Body::Whole) && !wanted.1.is_empty() && wanted != live.group_and_kind()
     }
 
     pub fn rollout_kind(&self) -> Option<&RolloutKindOrigin<'a>> {

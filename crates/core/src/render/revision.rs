@@ -6,7 +6,7 @@ use rollout_wire::{Document, Malformed, Text, Unreadable, Value, WriteError, dig
 
 use crate::{
     call::Call,
-    kube::names,
+    kube::{earlier_revisions, names},
     render::{Composed, Tracker},
 };
 
@@ -17,6 +17,7 @@ pub fn track(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
     if resource.tracker != Tracker::Nobody || !resource.stays() {
         return Ok(());
     }
+    let (key, mut tracker) = (resource.key.clone(), Tracker::ThisStep);
     let stamped = call.request.desired.get(&resource.key);
     let stamped = stamped.and_then(|earlier| earlier.body().annotation(names::REVISION));
     if let Some((stamped, body)) = stamped.zip(resource.whole_body()) {
@@ -27,15 +28,14 @@ pub fn track(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
         // A body may also have copied it from an XR that is a member itself.
         let is_own = body.annotation(names::REVISION).as_ref() == Some(&stamped)
             && call.xr.annotation(names::REVISION).as_ref() != Some(&stamped);
-        if is_own && call.handover.has_stamped(&resource.key) {
-            return Err(resource.fault(
-                "an earlier step paces or orders it too, and it has changed since, so the two would \
-                 never agree on its revision; keep pacing, orderUpdates and orderRemovals for it in \
-                 the last step that changes it",
-            ));
+        if is_own && call.handover.has_stamped(&key) {
+            let earlier = earlier_revisions::annotation(body, call.position());
+            body.set(&["metadata", "annotations", names::EARLIER_REVISIONS], earlier)
+                .map_err(|error| Fault::resource(&key, error))?;
+            tracker = Tracker::TakenOver;
         }
     }
-    resource.tracker = Tracker::ThisStep;
+    resource.tracker = tracker;
     stamp(resource, call).or_else(|fault| resource.refuse(fault, call.budget))
 }
 
@@ -93,6 +93,7 @@ pub fn of(body: &Document) -> Result<Text, Unreadable> {
     if body.may_have_key_prefix(&["metadata", "annotations"], names::PREFIX) {
         for annotation in [
             names::REVISION,
+            names::EARLIER_REVISIONS,
             names::PINS,
             names::FORMER_PINS,
             names::APPROVE,

@@ -7,7 +7,7 @@ use rollout_wire::Text;
 
 use super::{Outcome, waiting};
 use crate::{
-    assess::PacedGroup,
+    assess::{PacedGroup, protection::Need},
     call::Call,
     common::id::ResourceId,
     decide::{Action, Decision, Gate, Reason, Rollout, Seat},
@@ -28,6 +28,8 @@ pub struct Insight {
     pub leaving: Vec<Text>,
     pub updates: Vec<Update>,
     pub pauses: Vec<Pause>,
+    pub held_data: Option<HeldData>,
+
     /// The group that each member of a replicated group is in.
     pub groups: BTreeMap<Text, Text>,
     /// Why the first body that can't be computed, although its turn has come, can't.
@@ -58,6 +60,12 @@ pub struct Update {
     /// No stage covers them, so `stage` is one more than the group has.
     pub is_after_stages: bool,
     pub keys: Vec<Text>,
+}
+
+/// The resources that hold data, and that are lost only with this token.
+pub struct HeldData {
+    pub keys: Vec<Text>,
+    pub token: String,
 }
 
 /// A soak or an approval that a group waits at.
@@ -98,6 +106,12 @@ impl Insight {
             warnings: call.warnings.clone(),
             ..Self::default()
         };
+        let losses = assessment.protection.losses.iter().filter(|loss| loss.need == Need::Token);
+        insight.held_data =
+            decisions.consent.as_ref().filter(|it| !it.is_given).map(|consent| HeldData {
+                keys: losses.map(|loss| roster[loss.id].key.clone()).collect(),
+                token: consent.token.clone(),
+            });
         for chain in chains.chains.iter().filter(|chain| chain.orders_creation) {
             let steps = || chains.steps(chain).map(|set| keys(&chains.sets[set].members));
             insight.links.extend(steps().zip(steps().skip(1)));

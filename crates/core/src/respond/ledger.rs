@@ -1,6 +1,6 @@
 //! Adds the ledger to the response. Each step of ours writes its own part, over the earlier ones'.
 
-use rollout_base::fault::{Fault, quote};
+use rollout_base::fault::Fault;
 use rollout_wire::{Document, Resource, Response, proto::Ready};
 
 use crate::{
@@ -20,16 +20,16 @@ pub fn write(
 ) -> Result<(), Fault> {
     let memory = &call.memory;
     let sent = match &memory.live {
-        _ if own.is_empty() => memory.earlier.clone(),
+        _ if own.is_empty() => {
+            memory.earlier.as_ref().map(|it| labelled(it.body().clone(), state)).transpose()?
+        }
         Some(live) if memory.is_unreadable() => {
             let held = hold::body(live, &Document::default(), &call.xr).map_err(fault)?;
             Some(labelled(held, state)?)
         }
         _ => {
             let earlier = memory.earlier.as_ref().map(Resource::body);
-            let said =
-                earlier.and_then(|it| it.label(names::STATE)?.parse().ok()).unwrap_or_default();
-            Some(labelled(body(call, &merged(own, earlier)?)?, state.max(said))?)
+            Some(labelled(body(call, &merged(own, earlier))?, state)?)
         }
     };
     let resources = &mut response.desired.resources;
@@ -45,20 +45,13 @@ fn fault(message: impl std::fmt::Display) -> Fault {
     Fault::resource(names::LEDGER, message)
 }
 
-fn merged(mut own: Ledger, earlier: Option<&Document>) -> Result<Ledger, Fault> {
+fn merged(mut own: Ledger, earlier: Option<&Document>) -> Ledger {
     let earlier = earlier.and_then(|it| Ledger::read(it).ok()).unwrap_or_default();
-    if let Some(name) = earlier.groups.keys().find(|name| own.groups.contains_key(*name)) {
-        let message = format!(
-            "an earlier step paces a group {} too; give one of the steps a conditionPrefix",
-            quote(name)
-        );
-        return Err(Fault::new("groups", message));
-    }
     own.groups.extend(earlier.groups);
     own.accepted.extend(earlier.accepted);
     own.refused.extend(earlier.refused);
     own.overruled = own.overruled.max(earlier.overruled);
-    Ok(own)
+    own
 }
 
 fn body(call: &Call, ledger: &Ledger) -> Result<Document, Fault> {

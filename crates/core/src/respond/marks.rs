@@ -2,16 +2,19 @@
 //!
 //! After the write that brings its revision, a resource gets one more, which notes that it has settled.
 
+use std::collections::BTreeMap;
+
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Text};
 
 use super::Outcome;
 use crate::{
-    assess::Tracked,
+    assess::{Tracked, protection::Need},
     call::Call,
     common::id::ResourceId,
     decide::Decision,
     kube::{
+        guard::{Guard, Level},
         mirror, names,
         record::{Progress, Record},
     },
@@ -35,7 +38,7 @@ pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
         };
         let marks = match decisions.resources[id] {
             Decision::Wait(..) => continue,
-            Decision::InSync => at_revision(resource, tracked, &revision),
+            Decision::InSync => at_revision(call, resource, tracked),
             Decision::Go(_) => admitted(call, resource, tracked, &revision),
         };
         let marks = marks.map_err(|message| resource.fault(message))?;
@@ -57,42 +60,77 @@ pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
 /// Gives each resource its place in the order of removal. A held one gets it too, from this body.
 pub fn write_order(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
     let Some(removal) = &outcome.assessment.removal else { return Ok(()) };
-    let step = call.step_id();
     let resources = outcome.roster.resources.iter_mut().zip(&outcome.decisions.resources);
     for ((resource, decision), node) in resources.zip(&removal.nodes) {
         if !decision.is_sent() || node.marks.places.is_empty() {
             continue;
         }
-        let body = match &mut resource.body {
-            Body::KeptByEarlierStep(kept) => kept.body_mut(),
-            _ => resource.wanted.get_or_insert_default().body_mut(),
-        };
+        let body = marked_body(resource);
         // A body that has no room for labels is one that is held, and keeps those that it has.
-        let written = node.marks.write(body, &step);
+        let written = node.marks.write(body, &call.step_id, call.position());
         call.bound_memory(body);
         if decision.reason().is_none() {
             written.map_err(|error| resource.fault(error))?;
         }
         call.budget
-            .emit(LABEL_BYTES * (1 + node.marks.places.len() + 2 * node.marks.kinds.len()))?;
+            .emit(LABEL_BYTES * (2 + node.marks.places.len() + 2 * node.marks.kinds.len()))?;
     }
     Ok(())
 }
 
-/// The body, if an earlier step has marked it.
-fn marked_earlier<'r>(resource: &'r Composed) -> Option<&'r Document> {
-    resource.wanted_body().filter(|_| resource.tracker == Tracker::EarlierStep)
+/// Labels each protected resource. One that waits keeps the label of its live object, which
+/// notes the hold, and the consent once that is given.
+pub fn write_guards(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
+    let Outcome { roster, assessment, decisions, .. } = outcome;
+    let mut guards: BTreeMap<ResourceId, Guard> =
+        assessment.protection.guards.iter().cloned().collect();
+    let is_given = decisions.consent.as_ref().is_some_and(|consent| consent.is_given);
+    for loss in &assessment.protection.losses {
+        let mut guard = loss.guard.clone();
+        if is_given && loss.need == Need::Token {
+            guard.level = Level::Allowed;
+        }
+        if decisions.resources[loss.id].reason().is_some() {
+            guards.insert(loss.id, guard);
+        }
+    }
+    for (id, guard) in guards.into_iter().filter(|(id, _)| decisions.resources[*id].is_sent()) {
+        let body = marked_body(&mut roster.resources[id]);
+        let written = body.set(&["metadata", "labels", names::GUARD], guard.to_string());
+        call.bound_memory(body);
+        if decisions.resources[id].reason().is_none() {
+            written.map_err(|error| roster[id].fault(error))?;
+        }
+        call.budget.emit(LABEL_BYTES)?;
+    }
+    Ok(())
 }
 
-fn at_revision(resource: &Composed, tracked: &Tracked, revision: &str) -> Result<Marks, String> {
+/// The body that is sent, or that a hold takes our labels from.
+fn marked_body<'r>(resource: &'r mut Composed) -> &'r mut Document {
+    match &mut resource.body {
+        Body::KeptByEarlierStep(kept) => kept.body_mut(),
+        _ => resource.wanted.get_or_insert_default().body_mut(),
+    }
+}
+
+/// What an earlier step that tracks the resource too has written, with the revision that it gave.
+fn marked_earlier<'r>(call: &Call<'r>, resource: &Composed) -> Option<(&'r Document, Text)> {
+    let is_shared = matches!(resource.tracker, Tracker::EarlierStep | Tracker::TakenOver);
+    let body = call.request.desired.get(&resource.key).filter(|_| is_shared)?.body();
+    Some((body, body.annotation(names::REVISION)?))
+}
+
+fn at_revision(call: &Call, resource: &Composed, tracked: &Tracked) -> Result<Marks, String> {
     let mut progress = tracked.progress;
-    if let Some(body) = marked_earlier(resource) {
+    if let Some((body, revision)) =
+        marked_earlier(call, resource).filter(|_| tracked.has_just_settled)
+    {
         // Two steps share the label, so it says that the resource has settled only if both agree.
-        let earlier = Progress::read(body, revision)?;
-        progress = progress.map(|own| Progress {
-            settled: earlier.and_then(|it| it.settled).and(own.settled),
-            ..own
-        });
+        let earlier = Progress::read(body, &revision)?;
+        let is_disputed = earlier.is_some_and(|it| it.settled.is_none());
+        progress =
+            progress.map(|own| Progress { settled: own.settled.filter(|_| !is_disputed), ..own });
     }
     Ok(Marks {
         record: resource
@@ -109,8 +147,9 @@ fn admitted(
     tracked: &Tracked,
     revision: &str,
 ) -> Result<Marks, String> {
-    let earlier = marked_earlier(resource).map(|body| Record::read(body, revision)).transpose()?;
-    let mut record = earlier.flatten().unwrap_or_else(|| Record::new(revision));
+    let earlier = marked_earlier(call, resource).map(|(body, its)| Record::read(body, &its));
+    let mut record = Record::new(revision);
+    record.failures = earlier.transpose()?.flatten().map(|it| it.failures).unwrap_or_default();
     if let Some((live, wanted)) = resource.live.zip(resource.wanted_body()) {
         call.budget.spend(wanted.wire_len() / 2).map_err(rollout_base::fault::text)?;
         let pending = tracked

@@ -52,7 +52,7 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
                 format!("waiting for Crossplane to look up what still terminates: {keys}")
             }
             Reason::Unnoted => {
-                format!("keeping {keys} until our labels on the other resources are up to date")
+                format!("keeping {keys} until our labels are up to date")
             }
             _ => return None,
         })
@@ -105,7 +105,7 @@ fn state(object: &Document) -> String {
     }
 }
 
-/// The keys that are leaving or still terminate, for the XR's status. `None` without `orderRemovals`.
+/// The keys that are leaving or still terminate, for the XR's status.
 pub fn removing(outcome: &Outcome) -> Option<Value> {
     let removal = outcome.assessment.removal.as_ref()?;
     let live = outcome.roster.iter().filter(|(id, _)| removal.nodes[*id].role.leaves());

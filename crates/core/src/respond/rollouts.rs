@@ -5,7 +5,7 @@ use rollout_base::fault::{clip, some_of};
 
 use super::{
     Outcome, state,
-    words::{keys, keys_with},
+    words::{annotate, keys, keys_with},
 };
 use crate::{
     assess::{PacedGroup, Standing},
@@ -171,15 +171,8 @@ fn stage(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) 
     Some(format!("stage {number} of {stages}{state}"))
 }
 
-fn command(call: &Call, token: &str) -> String {
-    let namespace = call.xr.meta("namespace");
-    format!(
-        "kubectl annotate {} {}{}{namespace} {}={token} --overwrite",
-        call.xr.group_kind().to_string().to_lowercase(),
-        call.xr.meta("name"),
-        if namespace.is_empty() { "" } else { " -n " },
-        names::APPROVE,
-    )
+pub fn command(call: &Call, token: &str) -> String {
+    annotate(&call.xr, names::APPROVE, token)
 }
 
 /// What is wrong with the ledger, if it can't be read or if members wait for it.

@@ -8,7 +8,10 @@ use rollout_wire::{Document, Resource, Response, proto::Ready};
 
 use super::Outcome;
 use crate::{
-    assess::{Facts, Obstacle},
+    assess::{
+        Facts, Obstacle,
+        protection::{Loss, Need},
+    },
     call::Call,
     decide::{Action, Decision, Reason},
     kube::{
@@ -18,15 +21,26 @@ use crate::{
     render::{Body, Composed},
 };
 
-/// Fills the desired state, and tells our later steps what is in it for the time being.
-pub fn resources(call: &Call, outcome: Outcome, response: &mut Response) -> Result<(), Fault> {
+/// Fills the desired state. Returns what our later steps must know of it.
+pub fn resources(
+    call: &Call,
+    outcome: Outcome,
+    response: &mut Response,
+) -> Result<Handover, Fault> {
     let Outcome { roster, assessment, decisions, .. } = outcome;
-    let own = call.input.order_removals.then(|| call.input.condition_prefix.as_str().into());
-    let removers = call.handover.removers.iter().cloned().chain(own).collect();
+    let losses = |holds: fn(&Loss) -> bool| {
+        let losses = assessment.protection.losses.iter().filter(move |loss| holds(loss));
+        losses.map(|loss| roster[loss.id].key.clone())
+    };
+    let passed_on = call.handover.guarded.iter().filter(|_| !call.is_native());
     let holding = decisions.rollouts.iter().filter(|rollout| rollout.holds_successors());
     let gated = holding.flat_map(|rollout| &rollout.seats).map(|seat| &seat.member.key);
     let mut handover = Handover {
-        removers,
+        guarded: losses(|it| it.need != Need::Nothing).chain(passed_on.cloned()).collect(),
+        allowed: losses(|it| it.need == Need::Nothing)
+            .chain(call.handover.allowed.iter().cloned())
+            .collect(),
+        steps: call.handover.steps.clone(),
         gated: gated.chain(&call.handover.gated).cloned().collect(),
         has_revisions: call.handover.has_revisions
             || roster.resources.iter().any(|resource| resource.revision.is_some()),
@@ -54,9 +68,7 @@ pub fn resources(call: &Call, outcome: Outcome, response: &mut Response) -> Resu
         sent.dedup_by(|later, earlier| later.0 == earlier.0);
     }
     response.desired.resources = sent;
-    handover
-        .write(&mut response.context, &call.input.digest)
-        .map_err(|error| Fault::new("the context", error))
+    Ok(handover)
 }
 
 fn to_send(
@@ -108,9 +120,11 @@ fn held(
     // Once its item is gone, nothing but this label tells that an adopted resource was a member.
     let group =
         held.body().label(names::GROUP).filter(|_| held.body().label(names::INDEX).is_none());
-    if let Some(group) = group {
-        body.set(&["metadata", "labels", names::GROUP], group)
-            .map_err(|error| resource.fault(error))?;
+    for (label, value) in [(names::GROUP, group), (names::GUARD, held.body().label(names::GUARD))] {
+        if let Some(value) = value {
+            body.set(&["metadata", "labels", label], value)
+                .map_err(|error| resource.fault(error))?;
+        }
     }
     if reason == Reason::Obstructed(Obstacle::Replay) {
         body.set(&["spec", "replayDeletion"], false).map_err(|error| resource.fault(error))?;

@@ -2,21 +2,46 @@
 
 use super::Outcome;
 use crate::{
-    assess::{Obstacle, Tracked},
+    assess::{Obstacle, Tracked, protection::Need},
     common::id::ResourceId,
     decide::{Action, Decision, Gate, Reason, Rollout, Seat, Stop},
     kube::ledger::RolloutState,
 };
 
-pub fn of_step(Outcome { assessment, decisions, .. }: &Outcome) -> RolloutState {
-    let removal = assessment.removal.as_ref();
-    let is_leaving = |id: ResourceId| removal.is_some_and(|it| it.nodes[id].role.leaves());
+pub fn of_step(outcome: &Outcome) -> RolloutState {
+    let Outcome { assessment, decisions, .. } = outcome;
     let of_resources =
         ResourceId::each(&decisions.resources).map(|(id, decision)| match decision {
             Decision::Wait(_, reason) => of_wait(*reason),
-            Decision::Go(Action::Remove) if is_leaving(id) => RolloutState::Waiting,
+            Decision::Go(Action::Remove) if is_ordered_out(outcome, id) => RolloutState::Waiting,
             Decision::Go(_) | Decision::InSync => RolloutState::Released,
         });
+    let is_asking = assessment.protection.losses.iter().any(|loss| match loss.need {
+        Need::Token => decisions.consent.as_ref().is_some_and(|it| !it.is_given),
+        Need::Annotation => true,
+        Need::Nothing | Need::Confirmation | Need::EarlierStep | Need::Undoing => false,
+    });
+    let of_losses = if is_asking { RolloutState::AwaitingApproval } else { RolloutState::Released };
+    of_resources.fold(of_losses.max(of_progress(outcome)), Ord::max)
+}
+
+/// The state, if later steps want all that this one takes for leaving.
+pub fn apart_from_removals(outcome: &Outcome) -> RolloutState {
+    let of_resources = outcome.decisions.resources.iter().map(|decision| match decision {
+        Decision::Wait(Action::Create | Action::Update, reason) => of_wait(*reason),
+        _ => RolloutState::Released,
+    });
+    of_resources.fold(of_progress(outcome), Ord::max)
+}
+
+/// Whether it leaves in an order, or at a pace.
+pub fn is_ordered_out(outcome: &Outcome, id: ResourceId) -> bool {
+    outcome.assessment.removal.as_ref().is_some_and(|removal| removal.nodes[id].role.leaves())
+}
+
+/// What is on its way, or stopped on it.
+fn of_progress(Outcome { assessment, decisions, .. }: &Outcome) -> RolloutState {
+    let removal = assessment.removal.as_ref();
     let is_on_its_way = |(id, tracked): (ResourceId, &Tracked)| {
         let facts = &assessment.resources[id];
         facts.is_live
@@ -31,7 +56,7 @@ pub fn of_step(Outcome { assessment, decisions, .. }: &Outcome) -> RolloutState 
         _ if is_busy => RolloutState::Waiting,
         _ => RolloutState::Released,
     };
-    of_resources.chain(decisions.rollouts.iter().map(of_group)).fold(of_order, Ord::max)
+    decisions.rollouts.iter().map(of_group).fold(of_order, Ord::max)
 }
 
 pub fn of_group(rollout: &Rollout) -> RolloutState {
@@ -61,6 +86,9 @@ fn of_wait(reason: Reason) -> RolloutState {
         | Reason::OldObject(_)
         | Reason::Unanswered
         | Reason::Unnoted
+        | Reason::Protected
+        | Reason::BesideProtected
+        | Reason::LostGroup
         | Reason::Uncomputed
         | Reason::Obstructed(Obstacle::Usages | Obstacle::Unadopted)
         | Reason::Unfetched
@@ -77,5 +105,6 @@ fn of_wait(reason: Reason) -> RolloutState {
 /// The first token that anything waits for.
 pub fn token<'o>(Outcome { decisions, .. }: &'o Outcome) -> Option<&'o str> {
     let of_stops = decisions.stops().filter_map(Stop::pending_token);
-    of_stops.chain(decisions.rollouts.iter().filter_map(Rollout::token)).next()
+    let consent = decisions.consent.iter().filter(|it| !it.is_given).map(|it| &*it.token);
+    consent.chain(of_stops).chain(decisions.rollouts.iter().filter_map(Rollout::token)).next()
 }

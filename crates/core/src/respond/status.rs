@@ -3,7 +3,7 @@
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, FieldPath, Response, Text, Value, proto::Severity};
 
-use super::{Outcome, Tally, removals, state};
+use super::{Outcome, Tally, removals, report::Report, state};
 use crate::{
     call::Call,
     common::{
@@ -15,7 +15,12 @@ use crate::{
 };
 
 /// Writes `statusField`, beside whatever earlier steps put in the status.
-pub fn write(call: &Call, outcome: &Outcome, response: &mut Response) -> Result<(), Fault> {
+pub fn write(
+    call: &Call,
+    outcome: &Outcome,
+    report: &Report,
+    response: &mut Response,
+) -> Result<(), Fault> {
     let Some(field) = call.input.status_field.as_ref().and_then(FieldPath::keys) else {
         return Ok(());
     };
@@ -36,7 +41,7 @@ pub fn write(call: &Call, outcome: &Outcome, response: &mut Response) -> Result<
         ("rolloutKinds", map(&outcome.summary.rollout_kinds)),
     ];
     let xr = response.desired.composite.get_or_insert_default().body_mut();
-    let decisions = &outcome.decisions;
+    let (decisions, prefix) = (&outcome.decisions, &call.input.condition_prefix);
     let most_urgent = decisions
         .rollouts
         .iter()
@@ -44,9 +49,9 @@ pub fn write(call: &Call, outcome: &Outcome, response: &mut Response) -> Result<
         .max_by_key(|it| state::of_group(it));
     let optional = [
         ("removing", removals::removing(outcome)),
-        ("state", Some(<&str>::from(state::of_step(outcome)).into())),
+        ("state", Some(<&str>::from(report.state(prefix)).into())),
         ("stage", most_urgent.and_then(Rollout::stage_number).map(Value::from)),
-        ("token", state::token(outcome).map(|token| token.to_owned().into())),
+        ("token", report.under(prefix).find_map(|step| step.token.clone()).map(Value::from)),
     ];
     for (name, value) in
         parts.into_iter().chain(optional.into_iter().filter_map(|(name, it)| Some((name, it?))))

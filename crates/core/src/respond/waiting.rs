@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rollout_base::fault::{clip, join_some, quote};
 
 use super::{
-    Outcome, removals, rollouts,
+    Outcome, protection, removals, rollouts,
     words::{keys, keys_with, reasons},
 };
 use crate::{
@@ -18,23 +18,11 @@ use crate::{
 
 const CAUSES_SHOWN: usize = 5;
 
-/// The `Sequenced` condition.
-pub struct Sequenced {
-    pub state: RolloutState,
-    pub message: String,
-    /// When the next soak or deadline ends.
-    pub changes_at: Option<i64>,
-}
+pub const NOTHING: &str = "nothing waits";
 
-impl Sequenced {
-    pub fn is_released(&self) -> bool {
-        self.state == RolloutState::Released
-    }
-}
-
-pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
+/// The message of `Sequenced`.
+pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String {
     let Outcome { roster, decisions, .. } = outcome;
-    let state = super::state::of_step(outcome);
     let mut by_blocker: BTreeMap<Blocker, Vec<ResourceId>> = BTreeMap::new();
     for (id, decision) in ResourceId::each(&decisions.resources) {
         if let Some(Reason::After(blocker)) = decision.reason() {
@@ -46,7 +34,9 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
         .stop
         .iter()
         .map(|stop| format!("others wait for what has failed; {}", rollouts::way_past(call, stop)));
-    let mut causes: Vec<String> = stop
+    let mut causes: Vec<String> = protection::causes(call, outcome)
+        .into_iter()
+        .chain(stop)
         .chain(rollouts::describe_ledger(call, outcome).filter(|_| state != RolloutState::Released))
         .collect();
     for (blocker, waiting) in &by_blocker {
@@ -66,6 +56,7 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
         (Reason::ReconcilePaused, "held while their own reconciling is paused"),
         (Reason::Unfetched, "waiting for Crossplane to fetch templates or schemas"),
         (Reason::Replacement, "kept until a replacement is ready"),
+        (Reason::LostGroup, "leaving one at a time, since their paced group has gone"),
         (Reason::Obstructed(Obstacle::Usages), "kept until their Usages are gone"),
         (Reason::Obstructed(Obstacle::Unadopted), "kept until the XR owns them again"),
     ] {
@@ -81,7 +72,7 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
     let progress = join_some(rollouts::describe_unfinished(call, outcome), CAUSES_SHOWN, "; ");
     // The XR's own fields are expected to wait while its resources do, and hold nothing up.
     let causes = match (state, &outcome.summary.xr.uncomputed[..]) {
-        (RolloutState::Released, []) => "nothing waits".to_owned(),
+        (RolloutState::Released, []) => NOTHING.to_owned(),
         (RolloutState::Released, faults) => {
             let faults = faults.iter().map(|fault| clip(&fault.to_string(), 600).into_owned());
             format!("no resource waits; {}", join_some(faults, CAUSES_SHOWN, "; "))
@@ -90,10 +81,10 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
     };
     let parts: Vec<String> =
         [progress, causes].into_iter().filter(|part| !part.is_empty()).collect();
-    Sequenced { state, message: parts.join("; "), changes_at: rollouts::next_moment(call, outcome) }
+    parts.join("; ")
 }
 
-/// The resources that `orderUpdates` alone tracks, and that are on their way.
+/// The resources that are ordered but not paced, and are on their way.
 fn unpaced_updates(call: &Call, outcome: &Outcome) -> impl Iterator<Item = String> {
     let (mut updating, mut failed) = (Vec::new(), Vec::new());
     let (resources, now) = (&outcome.assessment.resources, call.now);
@@ -194,6 +185,9 @@ fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
             Some(Reason::Uncomputed) => "can't be computed yet",
             Some(Reason::OldObject(_)) => "waits for its old object to be gone",
             Some(Reason::Unanswered) => "waits for a look-up",
+            Some(Reason::BesideProtected) => {
+                "is not created while one of its kind is kept from removal"
+            }
             Some(_) => "waits for its turn",
             None => "does not exist yet",
         };
@@ -202,6 +196,7 @@ fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
         _ if live.is_being_deleted() => "is being deleted",
         (Some((Standing::Current, Health::Failed)), ..) => "has failed",
         (_, Err(why), _) => why,
+        _ if facts.reports_failure => "reports a failure",
         _ if facts.is_gated_earlier => "has yet to pass a gate of an earlier step",
         (Some((Standing::Current, Health::Settled)), ..) => "has only just settled",
         (Some((Standing::Current, _)), ..) => why.unwrap_or("is unhealthy"),

@@ -4,6 +4,7 @@
 //! change from call to call.
 
 use rollout_base::fault::{clip, some_of};
+use rollout_wire::Document;
 
 use crate::{
     common::{id::ResourceId, natural::natural_order},
@@ -60,4 +61,15 @@ pub fn reasons(resource: &Composed, remark: Option<String>) -> String {
     });
     let reasons: Vec<String> = remark.into_iter().chain(reasons).collect();
     if reasons.is_empty() { String::new() } else { format!(" ({})", reasons.join(", ")) }
+}
+
+/// The command that sets an annotation.
+pub fn annotate(object: &Document, name: &str, value: &str) -> String {
+    let namespace = object.meta("namespace");
+    format!(
+        "kubectl annotate {} {}{}{namespace} {name}={value} --overwrite",
+        object.group_kind().to_string().to_lowercase(),
+        object.meta("name"),
+        if namespace.is_empty() { "" } else { " -n " },
+    )
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollout_base::fault::some_of;
 use rollout_core::{
     common::natural::natural_order,
-    kube::{names::REVISION, recognize::is_generated_usage},
+    kube::{data_kinds, names::REVISION, recognize::is_generated_usage},
 };
 use rollout_simulate::{Cluster, Reconciled};
 use rollout_wire::{Document, Resource, State, Text};
@@ -124,10 +124,8 @@ fn change(
     content: Json,
 ) -> ResourceChange {
     let (api_version, kind) = object.type_meta();
-    let deletes = |policies: &Vec<Json>| policies.iter().any(|it| it == "*" || it == "Delete");
-    let spec = &content["spec"];
-    let orphans = spec["deletionPolicy"] == "Orphan"
-        || spec["managementPolicies"].as_array().is_some_and(|policies| !deletes(policies));
+    let orphans = data_kinds::outlives_deletion(object);
+    let is_lost = matches!(action, Action::Remove | Action::Abandon) && !orphans;
     ResourceChange {
         order,
         action,
@@ -142,6 +140,7 @@ fn change(
         fields: Vec::new(),
         renamed_to: None,
         orphans: orphans && action == Action::Remove,
+        loses_data: is_lost && data_kinds::holds_data(object),
         content,
     }
 }

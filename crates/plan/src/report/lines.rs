@@ -1,5 +1,7 @@
 //! The plan for people, as lines that are safe to show. `text` and `markdown` lay them out.
 
+use std::collections::BTreeSet;
+
 use rollout_base::fault::some_of;
 use rollout_expr::UNKNOWN;
 
@@ -88,7 +90,9 @@ impl Report {
             cautions: Section::new(
                 "Take care",
                 Mark::Caution,
-                recreations(plan).chain(plan.changes.iter().flat_map(cautions)),
+                data_at_risk(plan)
+                    .chain(recreations(plan))
+                    .chain(plan.changes.iter().flat_map(cautions)),
             ),
             details,
             notes: Section::new("Notes", Mark::None, notes(plan)),
@@ -154,6 +158,18 @@ fn headline(plan: &Plan) -> String {
     }
 }
 
+fn data_at_risk(plan: &Plan) -> impl Iterator<Item = String> {
+    let held: BTreeSet<&String> = plan.pauses.iter().flat_map(|pause| &pause.data).collect();
+    let lost = plan.changes.iter().filter(|change| change.loses_data).map(|change| &change.key);
+    let lists = [
+        ("data is lost once someone approves that", in_natural_order(held.iter().copied())),
+        ("data is lost with no approval", in_natural_order(lost.filter(|key| !held.contains(key)))),
+        ("no step of ours is left to protect", in_natural_order(&plan.unprotected)),
+    ];
+    let lists = lists.into_iter().filter(|(_, keys)| !keys.is_empty());
+    lists.map(|(what, keys)| one_line(&format!("{what}: {}", some_of(keys, 12))))
+}
+
 fn recreations(plan: &Plan) -> impl Iterator<Item = String> {
     let is_recreation = |change: &&ResourceChange| {
         change.action == Action::Create
@@ -199,7 +215,9 @@ fn leftovers(plan: &Plan) -> [Section; 4] {
         |keys| Some(one_line(&some_of(in_natural_order(keys), 50))).filter(|it| !it.is_empty());
     let never = in_natural_order(plan.never_created.keys()).into_iter();
     let never = never.map(|key| format!("{}: {}", one_line(key), plan.never_created[key]));
-    let is_explained = !plan.never_created.is_empty() && plan.assumed_failed.is_empty();
+    let is_explained = !plan.never_created.is_empty()
+        && plan.never_removed.is_empty()
+        && plan.assumed_failed.is_empty();
     let unfinished = plan.unfinished.iter().filter(|_| !is_explained).cloned();
     [
         Section::new("Never created", Mark::Caution, never),

@@ -97,7 +97,13 @@ fn pauses(plan: &Plan, after_order: usize) -> impl Iterator<Item = String> {
     plan.pauses.iter().filter(move |pause| pause.after_order == after_order).map(|pause| {
         let soak = pause.soak_seconds.map(|seconds| format!("soak for {}", duration(seconds)));
         let what = soak.unwrap_or("wait for approval".to_owned());
-        one_line(&format!("{what} (group {}, stage {})", pause.group, pause.stage))
+        one_line(&match pause.group.as_ref().zip(pause.stage) {
+            Some((group, stage)) => format!("{what} (group {group}, stage {stage})"),
+            None => format!(
+                "{what} (to lose the data of {})",
+                some_of(in_natural_order(&pause.data), 6)
+            ),
+        })
     })
 }
 

@@ -19,9 +19,7 @@ pub struct Earlier {
     /// The input stands alone, so its pipeline is not known.
     is_bare: bool,
     pub may_mark_ready: bool,
-    pub paces: bool,
-    /// The `conditionPrefix` of each step that orders removals.
-    pub removers: Vec<String>,
+    pub holds_updates: bool,
 }
 
 impl Earlier {
@@ -31,8 +29,7 @@ impl Earlier {
             has_unknown_keys: false,
             is_bare: false,
             may_mark_ready: false,
-            paces: false,
-            removers: Vec::new(),
+            holds_updates: false,
         }
     }
 
@@ -71,8 +68,8 @@ impl Earlier {
     /// An input with mistakes may have lost entries.
     pub fn add_ours(&mut self, input: &Input, is_whole: bool) {
         self.may_mark_ready |= input.dialect == Dialect::Native;
-        self.paces |= input.groups.iter().any(|group| group.pacing.is_some());
-        self.removers.extend(input.order_removals.then(|| input.condition_prefix.clone()));
+        self.holds_updates |= input.groups.iter().any(|group| group.pacing.is_some())
+            || input.order_updates && !input.rules.is_empty();
         self.has_unknown_keys |= !is_whole;
         self.keys.extend(input.resources.iter().map(|entry| entry.name.clone()));
         self.keys.extend(input.rollout_kinds.iter().map(|entry| entry.name.clone()));

@@ -46,12 +46,7 @@ pub fn all(
         );
         warnings.push(Fault::new("rules", message));
     }
-    let mut errors = sections::errors(json, &input);
-    if input.order_removals
-        && earlier.removers.iter().filter(|it| **it == input.condition_prefix).count() > 1
-    {
-        errors.push(rollout_core::assess::removal::shared_prefix(&input.condition_prefix));
-    }
+    let errors = sections::errors(json, &input);
     let errors = errors.into_iter().map(|fault| (Severity::Error, fault));
     let warnings = warnings.into_iter().map(|fault| (Severity::Warning, fault));
     errors.chain(warnings).chain(order::all(input, earlier)).collect()

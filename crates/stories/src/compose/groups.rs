@@ -123,7 +123,8 @@ fn a_count_from_a_predecessor_waits_for_it_and_keeps_live_members_meanwhile() {
     world.cluster.remove("plan");
     world.cluster.remove("lb");
     let round = world.reconcile();
-    assert_eq!((&*world.keys(), round.updated.len()), ("plan web-1 web-2 web-3", 0));
+    assert_eq!((&*world.keys(), join(&round.deleted)), ("plan web-1 web-2 web-3", String::new()));
+    assert_eq!(world.get("web-3")["metadata"]["generation"], 1);
 }
 
 #[test]

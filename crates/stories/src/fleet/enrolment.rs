@@ -183,10 +183,13 @@ fn a_release_waits_for_an_xr_that_is_paused_with_our_pin_and_for_no_other_pin() 
 }
 
 #[test]
-fn an_xr_that_is_paused_before_its_enrolment_is_named_as_unprotected() {
+fn an_xr_that_is_paused_before_its_enrolment_is_pinned_where_it_stands() {
     let mut cluster = Cluster::new("", 1);
     cluster.annotate("App", "x1", names::PAUSED, "true");
-    assert!(cluster.state().ends_with("so resuming takes the newest revision: ns/x1"));
+    cluster.state();
+    assert!(cluster.state().ends_with("paused: ns/x1"));
+    cluster.annotate("App", "x1", names::PAUSED, "false");
+    assert!(!cluster.state().contains("enrolled"));
 }
 
 #[test]

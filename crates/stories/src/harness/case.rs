@@ -3,7 +3,10 @@
 use std::sync::LazyLock;
 
 use prost::Message;
-use rollout_core::{Function, kube::names};
+use rollout_core::{
+    Function,
+    kube::{names, query::Purpose},
+};
 use rollout_testkit::{encode_request, from_struct, thing, xr, yaml};
 use rollout_wire::proto::{Ready, RunFunctionResponse, Severity};
 use serde_json::{Value as Json, json};
@@ -80,8 +83,20 @@ impl Case {
         self.run_shuffled(0)
     }
 
+    /// Like Crossplane, it calls again to say that nothing is terminating, if that is asked.
     pub fn run_shuffled(&self, seed: u64) -> Outcome {
-        self.run_at(1, seed)
+        let first = self.run_at(1, seed);
+        let asked = first.0.requirements.iter().flat_map(|it| it.resources.keys());
+        let open: Vec<_> = asked
+            .filter(|name| {
+                Purpose::Leaving.named(name) && self.0["requiredResources"][name].is_null()
+            })
+            .collect();
+        if open.is_empty() {
+            return first;
+        }
+        let answer = |case: Self, name: &String| case.set(&["requiredResources", name], json!([]));
+        open.into_iter().fold(self.clone(), answer).run_at(1, seed)
     }
 
     pub fn run_at(&self, now: i64, seed: u64) -> Outcome {

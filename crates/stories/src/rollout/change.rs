@@ -40,7 +40,7 @@ fn a_scale_down_neither_opens_a_gate_nor_closes_a_passed_one() {
     world.approve();
     world.roll();
     world.set_spec("replicas", 1);
-    world.roll();
+    world.converge();
     assert_eq!(world.sequenced(), "Released: nothing waits");
 }
 
@@ -166,7 +166,7 @@ fn scaling_to_zero_finishes_nothing_and_holds_nothing() {
     world.earlier.insert("after".into(), thing("after"));
     assert_eq!(world.roll(), NONE);
     world.set_spec("replicas", 0);
-    assert_eq!((world.roll(), world.state()), (vec!["after".into()], "Released".into()));
+    assert_eq!((world.batches(), world.state()), (vec!["after".into()], "Released".into()));
     world.set_spec("replicas", 4);
     world.roll();
     assert_eq!((world.keys(), world.state()), ("after web-1".into(), "AwaitingApproval".into()));

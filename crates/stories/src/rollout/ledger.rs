@@ -88,7 +88,7 @@ fn a_deleted_ledger_holds_every_member_and_then_asks_again() {
     assert_has(&world.sequenced(), &["until the ledger has been written"]);
     assert_eq!((world.roll(), world.state()), (vec![], "AwaitingApproval".into()));
     assert_eq!(world.release("v1"), "web-1");
-    world.roll();
+    world.converge();
     assert_eq!(world.state(), "Released");
 }
 
@@ -150,12 +150,6 @@ fn two_steps_keep_their_own_groups_in_one_ledger() {
     assert_eq!(world.roll(), ["db-1", "db-2"]);
     assert_eq!(world.get(names::LEDGER)["metadata"]["labels"][names::STATE], "AwaitingApproval");
     assert_eq!(world.approve(), "web-2 web-3 web-4");
-
-    world.later_inputs[0] = yaml(&format!(
-        "{{apiVersion: {}, groups: [{{name: web, members: [web-.*], pacing: {{}}}}]}}",
-        names::API_VERSION
-    ));
-    assert_has(&world.try_reconcile().err().unwrap(), &["conditionPrefix"]);
 }
 
 #[test]

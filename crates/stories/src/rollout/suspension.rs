@@ -24,7 +24,7 @@ fn it_stops_updates_rollbacks_removals_and_the_creations_of_a_change() {
         );
         assert_eq!(world.state(), "Suspended");
         world.annotate(names::SUSPEND, "false");
-        world.roll();
+        world.converge();
         assert_eq!(world.state(), "Released");
     }
 }

@@ -11,6 +11,7 @@ fn before_the_ledger() -> World {
     let frozen = yaml(include_str!("../../../../tests/fixtures/records-v1.yaml"));
     let mut world = web(&format!("pacing: {}", frozen["pacing"]));
     world.set_spec("replicas", 3);
+    world.converge();
     world.set_spec("image", "v2");
     world.roll();
     for (map, name, field) in

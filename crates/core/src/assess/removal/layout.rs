@@ -113,7 +113,8 @@ impl Layout {
     /// Returns the order.
     pub fn apply(self, nodes: &mut [RemovalNode]) -> Graph {
         for ((node, marks), is_unnoted) in nodes.iter_mut().zip(self.marks).zip(self.is_unnoted) {
-            (node.marks, node.is_unnoted) = (marks, is_unnoted);
+            node.marks = marks;
+            node.is_unnoted |= is_unnoted;
         }
         self.order
     }

@@ -8,6 +8,7 @@ use rollout_wire::{Document, GroupKind, Text};
 use super::{Creation, RemovalNode, Role};
 use crate::{
     call::Call,
+    common::id::ResourceId,
     kube::{
         names, order_marks,
         order_marks::{OrderMarks, TypeMeta},
@@ -52,18 +53,30 @@ impl<'r> Finder<'r> {
         Ok(is_answered)
     }
 
+    /// `reads` has the chains that come from reads.
     pub fn creations(
         &mut self,
         call: &Call,
         nodes: &[RemovalNode],
+        reads: &BTreeSet<Text>,
     ) -> Result<Vec<Creation>, Fault> {
         let mut queries: BTreeMap<TypeMeta, Query> = BTreeMap::new();
         let mut creations = Vec::new();
-        for (id, resource) in
-            self.roster.iter().filter(|(id, it)| nodes[*id].role.stays() && it.live.is_none())
-        {
+        let may_be_second = !call.is_first_reconcile();
+        let is_placed = |(id, it): &(ResourceId, &Composed)| {
+            may_be_second && nodes[*id].role.stays() && it.live.is_none()
+        };
+        let live = nodes.iter().flat_map(|node| node.live_marks.kinds.iter().chain([&node.kind]));
+        let served: BTreeSet<&TypeMeta> = live.collect();
+        for (id, resource) in self.roster.iter().filter(is_placed) {
             let Some(kind) = resource.wanted_body().map(Document::type_meta) else { continue };
             if !matches!(resource.body, Body::Whole) || kind.0.is_empty() || kind.1.is_empty() {
+                continue;
+            }
+            // A later step may have the rule that makes it wait for its CRD.
+            if !served.contains(&kind)
+                && nodes[id].places.iter().all(|it| reads.contains(&it.chain))
+            {
                 continue;
             }
             if !queries.contains_key(&kind) {
@@ -136,7 +149,7 @@ impl<'r> Finder<'r> {
             else {
                 continue;
             };
-            let marks = OrderMarks::read(object, self.step)
+            let marks = super::live_marks(call, object)
                 .map_err(|message| Fault::resource(&key, message))?;
             self.found.extend(marks.map(|marks| (Leftover { key, object: object.clone() }, marks)));
         }

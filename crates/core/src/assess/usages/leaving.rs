@@ -39,7 +39,7 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
     }
     let ends = Ends::new(roster.resources.iter().map(|it| it.live.filter(|_| !it.is_own_usage)));
     let protected_by = |usage: &Document| ends.find(usage, "of").map(ResourceId);
-    let (step, has_usages) = (call.step_id(), call.input.usages.is_some());
+    let (step, has_usages) = (call.step_id.clone(), call.input.usages.is_some());
     // A resource that a later step composes looks unwanted here, and so do that step's Usages.
     let ordering = chains.chains.iter().filter(|chain| chain.orders_deletion);
     let sets: BTreeSet<_> = ordering.flat_map(|chain| &chain.sets).collect();

@@ -10,12 +10,9 @@ use super::{
     slots::{Precedes, Slots},
 };
 use crate::{
-    assess::{
-        Assessment, Member, Tenancy,
-        removal::{Removal, Role},
-    },
+    assess::{Assessment, Tenancy},
     common::{id::ResourceId, natural::natural_order},
-    decide::{Decision, Reason, stops::Stop},
+    decide::{Decision, stops::Stop},
     kube::ledger::Part,
 };
 
@@ -137,15 +134,9 @@ pub fn admit(
         seat.admit(*gate != Gate::Passed, now);
     }
     if let Some(removal) = &assessment.removal {
-        pace_removals(assessment, removal, rollouts, decisions);
+        super::departures::pace(assessment, removal, rollouts, decisions);
     }
     for ((group, rollout), slots) in assessment.groups.iter().zip(rollouts).zip(slots) {
-        // Old members stay while a change keeps back those that may replace them.
-        let is_withheld = |it: &Seat| it.member.live.is_none() && it.entry.awaits_stage();
-        let keeps_old = assessment.removal.is_none() && rollout.seats.iter().any(is_withheld);
-        for id in group.leaving.iter().filter(|_| keeps_old) {
-            decisions[*id].hold(Reason::Replacement);
-        }
         let is_unsent = |seat: &&mut Seat| {
             seat.is_flying() && !seat.has_landed() && decisions[seat.member.id].reason().is_some()
         };
@@ -153,52 +144,6 @@ pub fn admit(
         rollout.stop = rollout.find_stop(&group.name, &slots, assessment);
     }
     Ok(())
-}
-
-/// Members leave within the cap, the last in natural order first. A ready one stays for each new
-/// member that does not serve yet.
-fn pace_removals(
-    assessment: &Assessment,
-    removal: &Removal,
-    rollouts: &[Rollout],
-    decisions: &mut [Decision],
-) {
-    let mut room = BTreeMap::new();
-    for (group, rollout) in assessment.groups.iter().zip(rollouts) {
-        let leaving = || removal.nodes.iter().filter(|node| node.groups.contains(&group.id));
-        let members = rollout.seats.len() + leaving().count();
-        let cap = group.allowance.as_ref().map_or(0, |allowance| allowance.cap(members));
-        // A failed member stops no removal, which may be the very cure.
-        let is_busy = |it: &&Seat| {
-            it.member.is_terminating || it.is_flying() || it.member.health.is_in_flight()
-        };
-        let busy = rollout.seats.iter().filter(is_busy).count()
-            + leaving().filter(|it| it.role != Role::Leaving).count();
-        let is_new =
-            |it: &&Member| it.live.is_none() || it.health.is_down() && !it.health.has_arrived();
-        let serving =
-            leaving().filter(|node| node.role == Role::Leaving && node.still_serves).count();
-        let spare = serving.saturating_sub(group.members.iter().filter(is_new).count());
-        room.insert(group.id, (cap.saturating_sub(busy), spare));
-    }
-    let leaving = ResourceId::each(&removal.nodes).filter(|(_, node)| node.role == Role::Leaving);
-    let mut going: Vec<_> = leaving.filter(|(id, _)| decisions[*id].reason().is_none()).collect();
-    let key = |id: ResourceId| &assessment.resources[id].key;
-    going.sort_by(|a, b| natural_order(key(b.0), key(a.0)));
-    for (id, node) in going {
-        let refusal = node.groups.iter().find_map(|group| match room.get(group)? {
-            (_, 0) if node.still_serves => Some(Reason::Replacement),
-            (0, _) => Some(Reason::Capacity(*group)),
-            _ => None,
-        });
-        if let Some(reason) = refusal {
-            decisions[id].hold(reason);
-        }
-        for group in node.groups.iter().filter(|_| refusal.is_none()) {
-            let Some((slots, spare)) = room.get_mut(group) else { continue };
-            (*slots, *spare) = (*slots - 1, *spare - usize::from(node.still_serves));
-        }
-    }
 }
 
 impl Rollout {

@@ -1,0 +1,105 @@
+//! Protection in a pipeline with several steps of ours.
+
+use rollout_core::kube::names;
+use rollout_testkit::{assert_has, thing, yaml};
+use serde_json::{Value as Json, json};
+
+use super::DATABASE;
+use crate::harness::World;
+
+fn composing(key: &str, more: &str) -> String {
+    format!("{{resources: [{{name: {key}, resource: {DATABASE}}}], {more}}}")
+}
+
+#[test]
+fn an_earlier_step_leaves_a_later_ones_database_alone_even_as_it_is_edited() {
+    for prefix in ["", "First"] {
+        let mut world = World::new(&composing("a", &format!("conditionPrefix: '{prefix}'")), "{}")
+            .then(&composing("b", ""));
+        world.converge();
+        world.input["cacheTTL"] = "2m".into();
+        let rounds = world.converge();
+        assert!(rounds.iter().all(|round| round.results.is_empty() && round.deleted.is_empty()));
+        assert_eq!(world.condition(&format!("{prefix}Sequenced")), "Released: nothing waits");
+        assert!(world.reconcile().changed_nothing());
+    }
+}
+
+#[test]
+fn a_later_step_takes_a_key_over_and_retracts_the_report() {
+    for prefix in ["", "First"] {
+        let first = composing("db", &format!("conditionPrefix: '{prefix}', preventRemoval: [db]"));
+        let mut world = World::new(&first, "{}").then("{}");
+        world.converge();
+        world.later_inputs[0]["resources"] = world.input["resources"].take();
+        world.input["preventRemoval"] = Json::Null;
+        world.reconcile();
+        assert_eq!(world.condition(&format!("{prefix}Sequenced")), "Released: nothing waits");
+        assert_eq!(world.lost(), "");
+
+        world.later_inputs[0]["resources"] = Json::Null;
+        assert_eq!(world.lost(), "");
+        assert_has(&world.sequenced(), &["AwaitingApproval", "preventRemoval"]);
+    }
+}
+
+#[test]
+fn merging_two_steps_and_renaming_at_once_loses_nothing() {
+    let mut world = World::new(&composing("a", ""), "{}").then(&composing("b", ""));
+    world.converge();
+    world.later_inputs.clear();
+    let renamed = json!({"name": "c", "resource": yaml(DATABASE)});
+    world.input["resources"].as_array_mut().unwrap().push(renamed);
+    assert_eq!((world.lost(), world.keys()), (String::new(), "a b".into()));
+    assert_has(&world.sequenced(), &["AwaitingApproval", "b would be deleted"]);
+}
+
+#[test]
+fn while_one_step_keeps_data_the_other_creates_no_twin_and_removes_nothing() {
+    for (from, to) in [(0, 1), (1, 0)] {
+        let mut inputs = ["{cacheTTL: 1m}".to_owned(), "{cacheTTL: 2m}".to_owned()];
+        inputs[from] = composing("old", "");
+        let mut world = World::new(&inputs[0], "{}").then(&inputs[1]);
+        world.earlier.insert("policy".into(), thing("policy"));
+        world.converge();
+        let mut inputs = [world.input.take(), world.later_inputs.remove(0)];
+        inputs[to]["resources"] = inputs[from]["resources"].take();
+        inputs[to]["resources"][0]["name"] = "new".into();
+        let [first, later] = inputs;
+        (world.input, world.later_inputs) = (first, vec![later]);
+        world.earlier.clear();
+        assert_eq!((world.lost(), world.keys()), (String::new(), "old policy".into()), "{from}");
+        world.consent();
+        assert_eq!((world.lost(), world.keys()), ("old policy".into(), "new".into()), "{from}");
+    }
+}
+
+#[test]
+fn allow_removal_in_either_step_counts() {
+    for step in [0, 1] {
+        let mut world = World::new(&composing("db", ""), "{}").then("{}");
+        world.converge();
+        world.input["resources"] = Json::Null;
+        let input = if step == 0 { &mut world.input } else { &mut world.later_inputs[0] };
+        input["allowRemoval"] = json!(["db"]);
+        assert_eq!(world.lost(), "db", "{step}");
+    }
+}
+
+#[test]
+fn the_formats_are_frozen() {
+    let frozen = yaml(include_str!("../../../../tests/fixtures/step-marks-v1.yaml"));
+    let mut world =
+        World::new(&frozen["steps"][0].to_string(), "{}").then(&frozen["steps"][1].to_string());
+    world.converge();
+    world.later_inputs[0]["resources"] = Json::Null;
+    world.converge();
+    for (key, marks) in frozen["marks"].as_object().unwrap() {
+        let metadata = world.get(key)["metadata"].take();
+        for (name, value) in marks.as_object().unwrap() {
+            let name = format!("{}{name}", names::PREFIX);
+            let written = metadata["labels"].get(&name).or(metadata["annotations"].get(&name));
+            assert_eq!(written, Some(value), "{key} {name}: {metadata}");
+        }
+    }
+}
