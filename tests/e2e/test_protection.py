@@ -55,6 +55,7 @@ def test_the_shops_database_survives_a_rename(scenario, provider_crds, is_preven
         pipeline = yaml.safe_load(re.sub(r"\bdatabase\b", key, text))["spec"]["pipeline"]
         return [scenario.step(each["input"]) | {"step": each["step"]} for each in pipeline]
 
+    scenario.define_example(example("shop"))
     scenario.compose(*steps("database"))
     scenario.create(tier="db-g1-small", machineType="e2-small", servers=2)
     scenario.finish()

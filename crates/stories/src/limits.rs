@@ -75,7 +75,7 @@ fn nesting_is_limited_where_values_are_merged_and_a_deep_pin_reads_back() {
 
 #[test]
 fn what_only_passes_through_may_nest_without_limit() {
-    let section = "{labels: {}, rules: [{sequence: [a, b]}], templates: {inline: {t: {b: 1}}, apply: [{match: [a], names: [t]}]}}";
+    let section = "{labels: {}, orderUpdates: false, rules: [{sequence: [a, b], createOnly: true}], templates: {inline: {t: {b: 1}}, apply: [{match: [a], names: [t]}]}}";
     let deep = || nested(2 * NESTING);
     assert_eq!(
         verdict(

@@ -117,11 +117,9 @@ class Scenario:
         self.compose(self.step(step_input))
         self.create(**spec)
 
-    def start_example(self, example: Path, **spec: object) -> None:
+    def define_example(self, example: Path) -> None:
         """Makes the example's XR this scenario's."""
-        xrd, composed, xr = read(
-            *(example / f"{name}.yaml" for name in ["xrd", "composition", "xr"])
-        )
+        xrd, xr = read(example / "xrd.yaml", example / "xr.yaml")
         schema = xrd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
         schema["properties"]["spec"]["properties"]["poke"] = {"type": "integer"}
         self.api.define(xrd)
@@ -130,9 +128,13 @@ class Scenario:
 
         xr["metadata"]["namespace"] = self.name
         self.xr = xr
+
+    def start_example(self, example: Path, **spec: object) -> None:
+        self.define_example(example)
+        (composed,) = read(example / "composition.yaml")
         pipeline = composed["spec"]["pipeline"]
         self.compose(*(self.step(each["input"]) | {"step": each["step"]} for each in pipeline))
-        self.create(**xr["spec"] | spec)
+        self.create(**self.xr["spec"] | spec)
 
     def edit(self, **spec: object) -> None:
         self.api.patch(self.xr, {"spec": spec})

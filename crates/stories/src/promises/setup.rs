@@ -70,7 +70,7 @@ impl Setup {
         if let Some(count) = self.budget {
             group["errorBudget"] = json!({"allowedCount": count});
         }
-        json!({"apiVersion": names::API_VERSION, "groups": [group]})
+        json!({"apiVersion": names::API_VERSION, "groups": [group], "allowRemoval": ["group/web"]})
     }
 }
 
