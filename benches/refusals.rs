@@ -131,7 +131,7 @@ fn size_cases() -> Vec<Case> {
     let (none, large) = (json!({}), json!({"s": "x".repeat(MIB)}));
     let rules = |patterns: Vec<String>| json!({"rules": [{"sequence": patterns}]});
     let template = |body: Json| json!({"templates": {"inline": {"t": body}, "apply": [{"match": [".*"], "names": ["t"]}]}});
-    let labels = json!({"labels": {"defaults": wide(60, &json!("v".repeat(63))), "paths": [{"match": ["a"], "path": "spec.l[*].labels"}]}});
+    let labels = json!({"labels": {"defaults": wide(60, &json!("v".repeat(63))), "paths": [{"match": ["a"], "path": "spec.l[*].labels", "rules": "gcp"}]}});
     let mut many_maps = alone(labels, &none);
     many_maps["desired"]["resources"]["a"]["resource"]["spec"]["l"] =
         vec![json!({}); 500_000].into();

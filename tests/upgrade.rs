@@ -87,8 +87,13 @@ fn request(fixture: &Json) -> Json {
     let observed = fixture["observed"].as_object().unwrap();
     let resources: Map<_, _> =
         observed.iter().map(|(key, live)| (key.clone(), json!({"resource": live}))).collect();
+    let mut input = fixture["input"].clone();
+    // The changelog's step for a path that is to keep GCP's rules.
+    if let Some(path) = input.pointer_mut("/labels/paths/0") {
+        path["rules"] = json!("gcp");
+    }
     json!({
-        "input": fixture["input"],
+        "input": input,
         "observed": {"composite": {"resource": fixture["xr"]}, "resources": resources},
         "extraResources": fixture["required"],
     })

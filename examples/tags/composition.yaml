@@ -45,9 +45,8 @@ spec:
               location: West Europe
               tags: {environment: dev}
       labels:
-        clouds: [aws, azure]
         defaults: {Team: "${xr.spec.team}"}
         inherit: [cost-center, app\..*]
         overrides: {Environment: prod}
         paths:
-        - {match: [.*], path: metadata.labels, rules: kubernetes}
+        - {match: [.*], path: metadata.labels}

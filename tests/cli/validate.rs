@@ -73,13 +73,7 @@ macro_rules! label_paths {
 }
 
 label_paths! {
-    rules_are_suggested_for_kubernetes_labels: "[aws]", "{match: [subnet], path: metadata.labels}" => "add rules: kubernetes";
-    rules_are_suggested_for_an_aws_kind: "[gcp]", "{match: [sub.*], path: spec.x}" => "add rules: aws, or add aws";
-    rules_are_suggested_for_an_azure_group: "[aws]", "{match: [group/rg], path: spec.x}" => "add rules: azure";
-    rules_are_suggested_for_its_members: "[aws]", "{match: [rg-.*], path: spec.x}" => "add rules: azure";
-    rules_are_suggested_for_an_earlier_steps_tags: "[gcp]", "{match: [vpc], path: spec.forProvider.tags}" => "aws, azure or none";
-    an_enabled_cloud_needs_no_rules: "[aws]", "{match: [subnet], path: spec.x}" => ": ok.";
-    chosen_rules_are_not_questioned: "[gcp]", "{match: [subnet], path: metadata.labels, rules: gcp}" => ": ok.";
+    a_path_needs_no_rules: "[gcp]", "{match: [subnet, group/rg], path: metadata.labels}" => ": ok.";
     an_unknown_cloud_is_an_error: "[asure]", "{match: [subnet], path: spec.x}" => "did you mean \"azure\"";
     unknown_rules_are_an_error: "[gcp]", "{match: [subnet], path: spec.x, rules: k8s}" => "unknown value \"k8s\"";
 }

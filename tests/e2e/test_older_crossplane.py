@@ -61,7 +61,7 @@ def test_known_labels_are_written_and_discovery_is_a_warning(scenario):
     scenario.api.define(crd)
     gadget = ref("unlisted.gcp.m.upbound.io/v1beta1", "Gadget", scenario.name)
     bodies = {"gadget": gadget | {"spec": {"forProvider": {}}}, "widget": widget()}
-    paths = [{"match": ["widget"], "path": "spec.forProvider.labels"}]
+    paths = [{"match": ["widget"], "path": "spec.forProvider.labels", "rules": "gcp"}]
     scenario.start(
         {
             "resources": [{"name": key, "resource": body} for key, body in bodies.items()],

@@ -5,11 +5,10 @@ from harness.features import Feature
 from harness.manifests import is_true, plan_input
 
 LABELS = {
-    "clouds": ["aws", "azure"],
     "defaults": {"CostCenter": 1042, "app.io/Team": "R&D"},
     "ownership": True,
     "children": True,
-    "paths": [{"match": [".*"], "path": "metadata.labels", "rules": "kubernetes"}],
+    "paths": [{"match": [".*"], "path": "metadata.labels"}],
 }
 OWNER = {"crossplane-composite": "shop", "crossplane-namespace": "default"}
 COMMON = OWNER | {"crossplane-resource": "it", "CostCenter": "1042"}
@@ -34,14 +33,19 @@ KINDS = {
 }
 
 
-def region(kind):
-    return {"region": "eu-west-1"} if KINDS[kind][0].endswith("aws") else {}
+def required(kind):
+    """The fields without which the API server refuses it."""
+    more = {
+        "AutoscalingGroup": {"minSize": 1, "maxSize": 2},
+        "Account": {"accountTier": "Standard", "accountReplicationType": "LRS"},
+    }
+    is_aws = KINDS[kind][0].endswith("aws")
+    return ({"region": "eu-west-1"} if is_aws else {"location": "westeurope"}) | more.get(kind, {})
 
 
 def resource(kind):
     group, own, _ = KINDS[kind]
-    # Observing only lifts the rules about which other fields a kind requires.
-    spec = {"managementPolicies": ["Observe"], "forProvider": region(kind) | own}
+    spec = {"forProvider": required(kind) | own}
     return {"apiVersion": f"{group}.m.upbound.io/v1beta1", "kind": kind, "spec": spec}
 
 
@@ -49,7 +53,7 @@ def resource(kind):
 def test_tags_are_valid(tag_crds, api, kind, tmp_path):
     sections = {"resources": [{"name": "it", "resource": resource(kind)}], "labels": LABELS}
     stored = api.dry_run(plan_input(tmp_path, sections)["it"])
-    assert stored["spec"]["forProvider"] == region(kind) | KINDS[kind][2]
+    assert stored["spec"]["forProvider"] == required(kind) | KINDS[kind][2]
     assert stored["metadata"]["labels"].items() >= AWS.items()
 
 
@@ -64,7 +68,7 @@ def test_the_api_server_takes_any_text_as_a_kubernetes_label(tag_crds, api, tmp_
 @pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 def test_a_changed_tag_spares_the_providers_own(tag_crds, scenario):
     resources = [{"name": kind.lower(), "resource": resource(kind)} for kind in KINDS]
-    labels = {"clouds": ["aws", "azure"], "defaults": {"Version": "${xr.spec.image}"}}
+    labels = {"defaults": {"Version": "${xr.spec.image}"}}
     scenario.start({"resources": resources, "labels": labels}, image="v1")
     scenario.settle()
     providers = {"crossplane-name": "vpc"}
@@ -80,19 +84,20 @@ def test_a_changed_tag_spares_the_providers_own(tag_crds, scenario):
     assert is_true(scenario.live(), "Configured")
 
 
-def test_kubernetes_labels_are_valid_without_rules(tag_crds, api, tmp_path):
-    paths = [{"match": ["it"], "path": "metadata.labels"}]
-    labels = {"clouds": ["aws"], "defaults": {"Team": "Web shop"}, "paths": paths}
-    sections = {"resources": [{"name": "it", "resource": resource("VPC")}], "labels": labels}
+def test_an_observed_resource_gets_only_kubernetes_labels(tag_crds, api, tmp_path):
+    observed = resource("VPC")
+    observed["spec"]["managementPolicies"] = ["Observe"]
+    sections = {"resources": [{"name": "it", "resource": observed}], "labels": LABELS}
     stored = api.dry_run(plan_input(tmp_path, sections)["it"])
-    assert stored["metadata"]["labels"]["Team"] == "Web-shop"
+    assert stored["spec"]["forProvider"] == required("VPC")
+    assert stored["metadata"]["labels"].items() >= AWS.items()
 
 
 @pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 def test_the_providers_tags_leave_an_immutable_member_current(tag_crds, scenario):
     group = {"name": "vpc", "replicas": 1, "template": resource("VPC"), "pacing": {}}
     paths = [{"match": ["group/vpc"], "path": "spec.forProvider.tags", "immutable": True}]
-    labels = {"clouds": ["aws"], "defaults": {"Version": "${xr.spec.image}"}, "paths": paths}
+    labels = {"defaults": {"Version": "${xr.spec.image}"}, "paths": paths}
     scenario.start({"groups": [group], "labels": labels}, image="v1")
     scenario.settle()
     scenario.finish()
@@ -111,7 +116,7 @@ def test_the_providers_tags_leave_an_immutable_member_current(tag_crds, scenario
 def test_a_held_member_keeps_its_list_of_tags(tag_crds, scenario):
     template = resource("AutoscalingGroup")
     group = {"name": "pool", "replicas": 2, "template": template, "pacing": {"maxConcurrent": 1}}
-    labels = {"clouds": ["aws"], "defaults": {"Version": "${xr.spec.image}"}}
+    labels = {"defaults": {"Version": "${xr.spec.image}"}}
     # The provider is asynchronous and mirrors no list, so only time settles a member.
     scenario.start({"groups": [group], "labels": labels, "settleTime": "1s"}, image="v1")
     scenario.settle()
@@ -138,7 +143,7 @@ def test_tags_are_discovered_in_a_providers_schema(tag_crds, scenario, kind):
     crd = real | {"metadata": {"name": name}, "spec": real["spec"] | {"group": group}}
     scenario.api.define(crd)
     unlisted = resource(kind) | {"apiVersion": f"{group}/v1beta1"}
-    labels = {"clouds": ["aws", "azure"], "defaults": {"Team": "Retail"}, "discover": True}
+    labels = {"defaults": {"Team": "Retail"}, "discover": True}
     scenario.start({"resources": [{"name": "it", "resource": unlisted}], "labels": labels})
     scenario.settle()
 

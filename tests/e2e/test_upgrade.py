@@ -48,7 +48,8 @@ def every_feature(template_name):
         "rolloutKinds": [{"name": "stores", "project": "acme-prod", "unitKind": "store"}],
         "templates": {"apply": [{"match": ["db", "group/web"], "names": [template_name]}]},
         "labels": {
-            "defaults": {"Team": "Retail"},
+            # Valid by any rules, since the older release applies GCP's to every path.
+            "defaults": {"team": "retail"},
             "ownership": True,
             "paths": [{"match": ["group/web"], "path": "spec.forProvider.labels"}],
         },

@@ -1,7 +1,9 @@
+mod aws_services;
 mod clouds;
 mod immutable;
 mod members;
 mod paths;
+mod policies;
 mod syntaxes;
 mod tables;
 mod tag_lists;
@@ -20,8 +22,6 @@ macro_rules! cases {
     };
 }
 use cases;
-
-const ALL_CLOUDS: &str = "clouds: [gcp, aws, azure]";
 
 fn managed(group: &str, kind: &str, for_provider: &str) -> Json {
     json!({"apiVersion": format!("{group}.upbound.io/v1beta1"), "kind": kind, "spec": {"forProvider": yaml(for_provider)}})
@@ -88,6 +88,21 @@ fn only_the_maps_that_may_be_created_are() {
     assert_eq!(labelled("{}", managed("sql.gcp.m", "DatabaseInstance", "{}")), json!({}));
     assert_eq!(labelled("{except: [a]}", bucket("{A: B}")), yaml("labels: {A: B}"));
     assert_eq!(labelled("null", bucket("{A: B}")), yaml("labels: {A: B}"));
+}
+
+#[test]
+fn a_built_in_block_is_created_where_its_form_is_known() {
+    let at = |version: &str, group, kind, before| {
+        let mut body = managed(group, kind, before);
+        body["apiVersion"] = format!("{group}.upbound.io/{version}").into();
+        labelled("{defaults: {team: a}}", body)
+    };
+    assert_eq!(
+        at("v1beta2", "cloudrun.gcp", "Service", "{}"),
+        yaml("metadata: {labels: {team: a}}")
+    );
+    assert_eq!(at("v1beta1", "cloudrun.gcp", "Service", "{}"), json!({}));
+    assert_eq!(at("v1beta1", "sql.gcp.m", "DatabaseInstance", "clone: {}"), yaml("clone: {}"));
 }
 
 #[test]

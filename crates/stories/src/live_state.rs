@@ -83,7 +83,8 @@ fn an_error_over_the_xrs_own_spec_stays_fatal() {
 
 #[test]
 fn a_body_that_live_state_spoils_is_held() {
-    let labels = "labels: {onInvalid: reject, paths: [{match: [app], path: spec.labels}]}";
+    let labels =
+        "labels: {onInvalid: reject, paths: [{match: [app], path: spec.labels, rules: gcp}]}";
     for (path, good, bad) in [
         (&["spec", "labels", "a"][..], json!("fine"), json!("Not Fine")),
         (&["metadata", "annotations", names::WAVE], json!("1"), json!("soon")),

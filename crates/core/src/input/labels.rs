@@ -21,7 +21,7 @@ use super::{
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct LabelsSpec {
-    /// Whose resources to label or tag: `gcp`, `aws` and `azure`. Default `[gcp]`.
+    /// Whose resources to label or tag: `gcp`, `aws` and `azure`. Default: all three.
     clouds: Option<Vec<Cloud>>,
     /// Labels under all others.
     defaults: Dynamic<Object>,
@@ -59,8 +59,8 @@ struct PathSpec {
     select: Vec<String>,
     /// The map's path, in which `[*]` stands for every item or key.
     path: String,
-    /// What makes a label valid there: `gcp`, `aws`, `azure`, `kubernetes` or `none`. Default: the
-    /// resource's cloud if `clouds` has it, and else `gcp`.
+    /// What makes a label valid there: `gcp`, `aws`, `azure`, `kubernetes` or `none`. Default:
+    /// `kubernetes` for `metadata.labels`, else the resource's cloud, else `none`.
     rules: Option<LabelRules>,
     /// Write `{}` even when there is no label. Default false.
     ensure: Dynamic<bool>,
@@ -93,6 +93,17 @@ impl Cloud {
             Self::Azure => "azure",
         }
     }
+
+    fn named(name: &str) -> Option<Self> {
+        [Self::Gcp, Self::Aws, Self::Azure].into_iter().find(|cloud| cloud.name() == name)
+    }
+
+    /// The cloud of a provider's API group, also one such as `sql.gcp.crossplane.io` that has no table.
+    pub fn of_group(group: &str) -> Option<Self> {
+        let rest = group.strip_suffix(".upbound.io").or(group.strip_suffix(".crossplane.io"))?;
+        let name = rest.strip_suffix(".m").unwrap_or(rest).rsplit('.').next()?;
+        Self::named(name.strip_suffix("-beta").unwrap_or(name))
+    }
 }
 
 /// An API group of a cloud's Upjet provider, such as `ec2.aws.m.upbound.io`.
@@ -109,9 +120,7 @@ impl<'a> ProviderGroup<'a> {
         let rest = group.strip_suffix(".upbound.io")?;
         let (rest, is_namespaced) = rest.strip_suffix(".m").map_or((rest, false), |it| (it, true));
         let (service, name) = rest.rsplit_once('.').map_or((None, rest), |(a, b)| (Some(a), b));
-        let cloud =
-            [Cloud::Gcp, Cloud::Aws, Cloud::Azure].into_iter().find(|c| c.name() == name)?;
-        Some(Self { cloud, service, is_namespaced })
+        Some(Self { cloud: Cloud::named(name)?, service, is_namespaced })
     }
 }
 
@@ -155,7 +164,7 @@ pub struct Labels {
 
 impl Labels {
     pub fn enables(&self, cloud: Cloud) -> bool {
-        self.clouds.as_ref().map_or(cloud == Cloud::Gcp, |clouds| clouds.contains(&cloud))
+        self.clouds.as_ref().is_none_or(|clouds| clouds.contains(&cloud))
     }
 
     /// Whether live state has a part in which labels there are.
@@ -170,7 +179,6 @@ impl Labels {
 
 #[derive(Debug)]
 pub struct LabelPath {
-    pub place: String,
     pub select: Vec<Selector>,
     pub path: FieldPath,
     pub rules: Option<LabelRules>,
@@ -227,14 +235,7 @@ impl Compiler {
                 "starts with an index; start it with a field, such as spec",
             );
         }
-        Some(LabelPath {
-            place: place.to_string(),
-            select,
-            path,
-            rules: spec.rules,
-            ensure,
-            immutable,
-        })
+        Some(LabelPath { select, path, rules: spec.rules, ensure, immutable })
     }
 }
 

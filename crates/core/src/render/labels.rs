@@ -1,9 +1,12 @@
 //! Layers and normalizes GCP's labels and AWS's and Azure's tags, wherever each kind keeps them.
 
+mod aws_kinds;
 mod discover;
+mod instance_metadata;
 mod kind;
 mod layer;
 mod layers;
+mod neighbours;
 mod profile;
 mod rewrite;
 mod skipped;
@@ -20,8 +23,8 @@ use rollout_wire::{Document, Text};
 use self::{
     kind::{FOR_PROVIDER, Kind, LabelMap, Maps},
     layers::{Layers, Reach},
+    neighbours::Neighbours,
     profile::Profile,
-    rewrite::Rewrite,
     skipped::Skipped,
     writer::Writer,
 };
@@ -46,6 +49,7 @@ pub fn run(call: &mut Call, roster: &mut Roster) -> Result<(), Fault> {
         layers: Layers::new(settings, call),
         discover: settings.discover.get(&call.evaluator),
         reads_live_state: settings.reads_live_state(),
+        neighbours: Neighbours::of(roster),
         kinds: BTreeMap::new(),
         skipped: Skipped::default(),
     };
@@ -110,6 +114,7 @@ struct Labeller<'a> {
     layers: Result<Layers, Fault>,
     discover: Result<bool, Fault>,
     reads_live_state: bool,
+    neighbours: Neighbours,
     /// By `apiVersion` and `kind`.
     kinds: BTreeMap<(Text, Text), Rc<Kind>>,
     skipped: Skipped,
@@ -140,13 +145,16 @@ impl Labeller<'_> {
         };
         let (key, live) = (resource.key.clone(), resource.live);
         let has_path = extra.iter().any(|map| !map.is_object_labels());
-        self.skipped.check_kind(&key, &kind, has_path, call.budget)?;
+        let is_read_only = resource.wanted_body().is_some_and(|body| is_read_only(&kind, body));
+        if !is_read_only {
+            self.skipped.check_kind(&key, &kind, has_path, call.budget)?;
+        }
         let Some(body) = resource.whole_body() else { return Ok(()) };
         let known = match &kind.maps {
             Maps::Known(known) => &known[..],
             Maps::Unlisted | Maps::Undiscoverable => &[],
             Maps::Undecided(fault) => return resource.fail(fault.clone(), false, call.budget),
-            Maps::NoSchema if live.is_none() => &[],
+            Maps::NoSchema if live.is_none() || is_read_only => &[],
             // Sending it now would strip the labels that it was given before.
             Maps::NoSchema | Maps::Unfetched => {
                 resource.body = Body::Unfetched;
@@ -163,8 +171,10 @@ impl Labeller<'_> {
         let all = || extra.iter().chain(known);
         call.budget.spend(all().count().pow(2))?;
 
-        let is_member = |body: &Document| body.label(names::GROUP).is_some();
-        let was_member = extra.iter().any(LabelMap::is_object_labels) && is_member(body);
+        let is_left_to_group_tag = kind.is(Cloud::Aws, "autoscaling", "AutoscalingGroup") && {
+            call.budget.spend(10 * self.neighbours.group_tags.len())?;
+            aws_kinds::is_left_to(&self.neighbours.group_tags, body, live)
+        };
 
         for (position, map) in all().enumerate() {
             // A path that is named twice is handled once, as strictly as either asks.
@@ -173,48 +183,63 @@ impl Labeller<'_> {
                 continue;
             }
             let map = same().find(|it| it.rules.is_some()).unwrap_or(map);
-            let profile = Profile::of(&kind, map);
-            let reach = if map.is_child && !layers.children { Reach::Nothing } else { reach };
-            let is_immutable = profile.immutable || same().any(|it| it.immutable);
+            let gets_layers =
+                (layers.children || !map.is_child) && (!is_read_only || map.is_in_metadata());
+            let reach = if gets_layers { reach } else { Reach::Nothing };
+            let is_immutable = same().any(|it| it.immutable)
+                || position < extra.len() && profile::is_listed_as_immutable(&kind, map);
             // An object of another kind under the same key is replaced in any case.
             let live = live.filter(|live| is_immutable && live.group_kind() == body.group_kind());
-            let writer = Writer {
-                stack: layers.stack(profile, reach, &key, call.budget),
-                keeps_live: live.is_some(),
-                may_fill: reach != Reach::Nothing && !profile::is_excluded(&kind, map, body),
-                ensure: same().any(|it| it.ensure),
-                call,
-            };
-            let mut is_reached = false;
-            let mut rewrite = Rewrite {
-                path: &map.path,
-                creatable_depth: match (map.is_child, kind.may_wrap_blocks) {
+            let may_fill = gets_layers && !aws_kinds::is_excluded(&kind, map, body);
+            let may_create_blocks = kind.may_create_blocks(map, body);
+
+            let by_template = self.neighbours.has_exposing_template;
+            let exposure =
+                instance_metadata::exposure(&kind, map, body, by_template, layers.children);
+            let items = instance_metadata::by_item(&kind, map, body);
+            let whole = items.is_none().then_some((&map.path, exposure));
+            for (path, exposure) in items.iter().flatten().map(|it| (&it.0, it.1)).chain(whole) {
+                let stack =
+                    layers.stack(Profile::of(&kind, map, exposure), reach, &key, call.budget);
+                if is_left_to_group_tag && stack.profile.list.is_some() {
+                    if may_fill && stack.adds_labels() {
+                        self.skipped.left_to_group_tag(&key, call.budget)?;
+                    }
+                    continue;
+                }
+                let ensure = same().any(|it| it.ensure);
+                let writer = Writer { stack, keeps_live: live.is_some(), may_fill, ensure, call };
+                let creatable_depth = match (map.is_child, may_create_blocks) {
                     (true, _) => 0,
-                    (false, true) => FOR_PROVIDER.len(),
-                    (false, false) => usize::MAX,
-                },
-                budget: call.budget,
-                leaf: &mut |current, observed| {
-                    is_reached = true;
-                    writer.write(current, observed)
-                },
-            };
-            rewrite.apply(body, live).map_err(|message| {
-                // Only a template from the cluster leaves a pin.
-                let has_fetched_template = body.annotation(names::PINS).is_some();
-                Fault::resource(&key, format!("{}: {message}", map.path))
-                    .live_if(self.reads_live_state || has_fetched_template || live.is_some())
-            })?;
-            // A child or a wildcard stands for what there is, which may be nothing.
-            let is_expected = || !map.is_child && map.path.keys().is_some();
-            if !is_reached && kind.may_wrap_blocks && is_expected() && writer.stack.adds_labels() {
-                self.skipped.missing_parent(&key, &map.path, call.budget)?;
+                    (false, false) => FOR_PROVIDER.len(),
+                    (false, true) => usize::MAX,
+                };
+                let is_reached =
+                    writer.write_all(path, creatable_depth, body, live).map_err(|message| {
+                        // Only a template from the cluster leaves a pin.
+                        let has_fetched_template = body.annotation(names::PINS).is_some();
+                        Fault::resource(&key, format!("{path}: {message}")).live_if(
+                            self.reads_live_state || has_fetched_template || live.is_some(),
+                        )
+                    })?;
+                // A child or a wildcard stands for what there is, which may be nothing.
+                let is_expected = || !map.is_child && path.keys().is_some();
+                if !is_reached && !may_create_blocks && is_expected() && writer.stack.adds_labels()
+                {
+                    self.skipped.missing_parent(&key, path, call.budget)?;
+                }
             }
-        }
-        if was_member && !is_member(body) {
-            self.skipped.lost_membership(&key);
         }
         call.bound_memory(body);
         Ok(())
     }
+}
+
+/// Whether the resource's provider may neither create nor update it. An empty list of policies only
+/// pauses it, and a pause should change nothing else.
+fn is_read_only(kind: &Kind, body: &Document) -> bool {
+    let policies = body.list(&["spec", "managementPolicies"]).items().unwrap_or_default();
+    !policies.is_empty()
+        && !policies.iter().any(|it| matches!(it.as_str(), Some("*" | "Create" | "Update")))
+        && (kind.cloud.is_some() || body.map(&["spec", "forProvider"]).is_some())
 }

@@ -2,7 +2,6 @@
 
 mod composing;
 mod fields;
-mod labels;
 mod literals;
 mod order;
 mod sections;
@@ -34,7 +33,6 @@ pub fn all(
     let mut warnings = selectors::all(json, input.dialect, earlier);
     warnings.extend(sections::warnings(&input));
     warnings.extend(composing::warnings(json, &input));
-    warnings.extend(labels::warnings(json, &input));
     warnings.extend(fields::warnings(json, &input, around));
     warnings.extend(literals::warnings(json, around));
     let waits = input.rules.iter().any(|rule| rule.orders_creation && rule.steps.len() > 1);

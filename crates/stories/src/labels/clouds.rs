@@ -3,7 +3,7 @@
 use rollout_testkit::{assert_has, yaml};
 use serde_json::{Value as Json, json};
 
-use super::{ALL_CLOUDS, case, cases, labelled, managed};
+use super::{case, cases, labelled, managed};
 use crate::harness::{Case, World};
 
 type Kind = (&'static str, &'static str);
@@ -13,7 +13,7 @@ const INSTANCE: Kind = ("ec2.aws.m", "Instance");
 const GROUP: Kind = ("azure.m", "ResourceGroup");
 
 fn section(settings: &str) -> String {
-    format!("{{{ALL_CLOUDS}, {settings}}}")
+    format!("{{{settings}}}")
 }
 
 /// A later step with the same section must change nothing.
@@ -72,8 +72,8 @@ fn is_untouched(section: &str, (group, kind): Kind) {
 }
 
 cases! { is_untouched:
-    aws_by_default("{defaults: {a: b}, discover: true}", SUBNET);
-    azure_by_default("{defaults: {a: b}, discover: true}", GROUP);
+    aws_when_left_out("{clouds: [gcp], defaults: {a: b}, discover: true}", SUBNET);
+    azure_when_left_out("{clouds: [gcp], defaults: {a: b}, discover: true}", GROUP);
     gcp_when_left_out("{clouds: [aws], defaults: {a: b}}", ("storage.gcp.m", "Bucket"));
     another_provider_with_aws_in_its_group("{clouds: [aws], defaults: {a: b}}", ("aws.platform", "Subnet"));
 }

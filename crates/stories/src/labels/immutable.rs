@@ -1,6 +1,6 @@
 //! Maps whose change would replace the resource.
 
-use rollout_testkit::yaml;
+use rollout_testkit::{assert_has, yaml};
 use serde_json::json;
 
 use super::{case, cases, managed};
@@ -23,6 +23,23 @@ fn the_aws_providers_tags_start_no_rollout(rules: &str) {
 cases! { the_aws_providers_tags_start_no_rollout:
     by_awss_rules("aws");
     by_no_rules("none");
+}
+
+#[test]
+fn a_label_that_another_manager_adds_starts_no_rollout() {
+    let input = "{labels: {defaults: {a: b}},
+        groups: [{name: g, members: [a, b], pacing: {stages: [{count: 1, approval: true}]}}]}";
+    let mut world = World::new(input, "{}");
+    for key in ["a", "b"] {
+        world.earlier.insert(key.into(), managed("compute.gcp.m", "InstanceTemplate", "{}"));
+    }
+    world.converge();
+    for key in ["a", "b"] {
+        world.edit(key, &["spec", "forProvider", "labels", "other"], &json!("x"));
+    }
+    world.converge();
+    assert_has(&world.condition("Sequenced"), &["Released"]);
+    assert_eq!(world.get("b")["spec"]["forProvider"], yaml("labels: {a: b, other: x}"));
 }
 
 #[test]

@@ -34,17 +34,8 @@ cases! { stays_protected:
     despite_rename("rename: {rollout.fn.crossplane.io/group: tier}", "none");
     despite_an_override("overrides: {rollout.fn.crossplane.io/group: other}", "kubernetes");
     despite_azures_rules("", "azure");
-    without_rules("defaults: {team: a}", "null");
-}
-
-fn warns(settings: &str, rules: &str) {
-    let parts = [r#"rollout.fn.crossplane.io/group from "web-a", "web-b""#, "rules: kubernetes"];
-    assert_has(&converged(settings, rules).condition("Configured"), &parts);
-}
-
-cases! { warns:
-    when_gcps_rules_rewrite_the_label("", "gcp");
-    when_it_is_removed_without_rules("remove: ['rollout.*']", "null");
+    despite_gcps_rules("", "gcp");
+    without_rules("remove: ['rollout.*']", "null");
 }
 
 #[test]

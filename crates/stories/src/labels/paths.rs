@@ -34,54 +34,33 @@ cases! { becomes:
     rules_none(TEAM, thing(), "spec.x, rules: none", OWN, "{kubernetes.io/role/elb: '1', Name: Web, app.io/Team: R&D Europe}");
     rules_replace_those_of_a_built_in_map(
         "clouds: [aws], defaults: {A: R&D}", subnet(), "spec.forProvider.tags, rules: none", "{}", "{A: R&D}");
-    the_default_is_the_enabled_cloud("clouds: [aws], defaults: {A: B}", subnet(), "spec.x", "{}", "{A: B}");
-    the_default_is_else_gcp("clouds: [aws], defaults: {A: B}", thing(), "spec.x", "{C: D}", "{a: b, c: d}");
-    gcps_rules_spare_own_aws_tags(
-        TEAM, subnet(), "spec.forProvider.tags", OWN, "{kubernetes.io/role/elb: '1', Name: Web, app-io-team: r-d-europe}");
-    gcps_rules_spare_own_kubernetes_labels(
-        TEAM, thing(), "metadata.labels", OWN, "{kubernetes.io/role/elb: '1', Name: Web, app-io-team: r-d-europe}");
-    gcps_rules_spare_any_map_of_an_azure_kind(
-        "onInvalid: reject", managed("containerservice.azure", "KubernetesClusterNodePool", "{}"), "spec.forProvider.nodeLabels", OWN, OWN);
-    azures_rules_spare_own_kubernetes_labels(
-        "clouds: [azure]", managed("azure", "ResourceGroup", "{}"), "metadata.labels", OWN, OWN);
+    the_default_is_the_resources_cloud("defaults: {A: R&D}", subnet(), "spec.x", "{}", "{A: R-D}");
+    the_default_is_its_cloud_even_if_left_out(
+        "clouds: [gcp], defaults: {Team: R&D}", subnet(), "spec.forProvider.tags", OWN, "{kubernetes.io/role/elb: '1', Name: Web, Team: R-D}");
+    the_default_is_the_cloud_of_a_beta_provider("defaults: {A: B}", managed("container.gcp-beta.m", "Cluster", "{}"), "spec.x", "{}", "{a: b}");
+    the_default_is_the_cloud_of_a_provider_without_a_table(
+        "defaults: {A: B}", json!({"apiVersion": "storage.gcp.crossplane.io/v1", "kind": "Bucket"}), "spec.labels", "{}", "{a: b}");
+    the_default_is_else_none(TEAM, thing(), "spec.x", OWN, "{kubernetes.io/role/elb: '1', Name: Web, app.io/Team: R&D Europe}");
+    the_default_for_an_objects_labels_is_kubernetes(TEAM, thing(), "metadata.labels", "{A: My Team}", "{A: My-Team, app.io/Team: R-D-Europe}");
+    the_default_for_a_pod_templates_labels_is_too(TEAM, thing(), "spec.template.metadata.labels", "{}", "{app.io/Team: R-D-Europe}");
+    kubernetes_labels_of_a_gcp_kind_keep_their_form(
+        TEAM, managed("storage.gcp.m", "Bucket", "{}"), "metadata.labels", "{}", "{app.io/Team: R-D-Europe}");
+    cloud_runs_metadata_follows_gcp(
+        TEAM, managed("cloudrun.gcp.m", "Service", "{}"), "spec.forProvider.metadata.labels", "{}", "{app-io-team: r-d-europe}");
     kubernetes_labels_of_an_aws_kind_stay_valid(
         "clouds: [aws], defaults: {Team: R&D Europe}", subnet(), "metadata.labels", "{}", "{Team: R-D-Europe}");
     kubernetes_labels_of_an_azure_kind_stay_valid(
         "clouds: [azure], defaults: {app.io/Team: R&D}", managed("azure", "ResourceGroup", "{}"), "metadata.labels", "{}", "{app.io/Team: R-D}");
     rules_find_a_list_of_tags_on_a_cloud_that_is_not_enabled(
-        "defaults: {A: b}", managed("autoscaling.aws.m", "AutoscalingGroup", "{}"), "spec.forProvider.tag, rules: aws", "null",
+        "clouds: [], defaults: {A: b}", managed("autoscaling.aws.m", "AutoscalingGroup", "{}"), "spec.forProvider.tag, rules: aws", "null",
         "[{key: A, value: b, propagateAtLaunch: false}]");
-    a_spared_azure_tag_is_not_repeated_in_another_case(
-        "", managed("azure", "ResourceGroup", "{}"), "spec.forProvider.tags", "{Team: a, team: a}", "{team: a}");
-    a_spared_tag_that_azure_would_refuse_is_corrected(
-        "", managed("azure", "ResourceGroup", "{}"), "spec.forProvider.tags", "{A/B: C}", "{A-B: C}");
-    a_spared_value_that_kubernetes_would_refuse_is_corrected("", thing(), "metadata.labels", "{A: My Team}", "{A: My-Team}");
-    a_spared_tag_still_beats_a_default("defaults: {name: a}", subnet(), "spec.forProvider.tags", "{Name: B}", "{Name: B}");
-    a_spared_tag_still_loses_to_an_override("overrides: {name: A}", subnet(), "spec.forProvider.tags", "{Name: B}", "{Name: a}");
-    a_spared_tag_is_still_renamed_and_removed(
-        "rename: {owner: Team}, remove: [tmp]", subnet(), "spec.forProvider.tags", "{Owner: Me, TMP: x}", "{team: Me}");
 }
 
 #[test]
-fn an_xrs_membership_of_a_group_is_not_inherited() {
+fn no_label_of_ours_is_inherited() {
     let section =
         "{inherit: ['.*'], paths: [{match: [a], path: metadata.labels, rules: kubernetes}]}";
-    let labels = "{name: shop, labels: {rollout.fn.crossplane.io/group: web, app.io/name: shop}}";
+    let labels = "{name: shop, labels: {rollout.fn.crossplane.io/group: web, rollout.fn.crossplane.io/ledger: x, app.io/name: shop}}";
     let result = case(section, thing()).xr("metadata", labels).run().body("a");
     assert_eq!(result["metadata"]["labels"], yaml("app.io/name: shop"));
-}
-
-#[test]
-fn a_block_is_still_created_on_a_cloud_that_is_not_enabled() {
-    let section = "{defaults: {a: b}, paths: [{match: [a], path: spec.forProvider.block.tags}]}";
-    let result = case(section, managed("ec2.aws", "Subnet", "{}")).run().body("a");
-    assert_eq!(result["spec"]["forProvider"], yaml("block: {tags: {a: b}}"));
-}
-
-#[test]
-fn sparing_an_own_tag_replaces_no_immutable_azure_resource() {
-    let search = |body| managed("operationalinsights.azure", "LogAnalyticsSavedSearch", body);
-    let section = "{paths: [{match: [a], path: spec.forProvider.tags}]}";
-    let case = case(section, search("tags: {Own: A}")).live("a", search("tags: {own: a}"));
-    assert_eq!(case.run().body("a")["spec"]["forProvider"], yaml("tags: {own: a}"));
 }

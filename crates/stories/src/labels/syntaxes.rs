@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use proptest::prelude::*;
 use regex::Regex;
-use rollout_core::render::labels::syntax::{AzureKeys, Part, Syntax};
+use rollout_core::render::labels::syntax::{AwsCharacters, AwsRules, AzureKeys, Part, Syntax};
 use rollout_testkit::seeded;
 use rollout_wire::Text;
 
@@ -32,13 +32,22 @@ fn is_valid(syntax: Syntax, text: &str, part: Part) -> bool {
                 && is(r"[\p{Ll}\p{Lo}\p{N}_-]*")
                 && (part == Part::Value || is(r"[\p{Ll}\p{Lo}].*"))
         }
-        (Syntax::Aws, _) => {
-            is_valid(Syntax::AwsAnyCharacter, text, part) && is(r"[\p{L}\p{Z}\p{N}_.:/=+\-@]*")
+        (Syntax::Aws(rules), _) => {
+            let is_key = part == Part::Key;
+            let characters = match if is_key { rules.keys } else { rules.values } {
+                AwsCharacters::Any => ".*",
+                AwsCharacters::Usual => r"[\p{L}\p{Z}\p{N}_.:/=+\-@]*",
+                AwsCharacters::Ascii => r"[a-zA-Z0-9 _.:/=+\-@]*",
+                AwsCharacters::AsciiWithoutAt => r"[a-zA-Z0-9 _.:/=+\-]*",
+                AwsCharacters::AsciiWithoutAtOrSpace => r"[a-zA-Z0-9_.:/=+\-]*",
+            };
+            let fits_metadata = is(r"[0-9a-zA-Z\-_+=,.@:]+") && !is(r"\.|\.\.|_index");
+            is(characters)
+                && length + rules.shorter_by <= if is_key { 128 } else { 256 }
+                && (length > 0 || !is_key && !rules.needs_value)
+                && (!is_key || !is("[aA][wW][sS]:.*") && (!rules.is_exposed || fits_metadata))
         }
-        (Syntax::AwsAnyCharacter, Part::Key) => {
-            (1..=128).contains(&length) && !is("[aA][wW][sS]:.*")
-        }
-        (Syntax::AwsAnyCharacter | Syntax::Azure(_), Part::Value) => length <= 256,
+        (Syntax::Azure(_), Part::Value) => length <= 256,
         (Syntax::Azure(keys), Part::Key) => {
             let (longest, rule) = match keys {
                 AzureKeys::Usual => (512, ".+"),
@@ -56,8 +65,8 @@ fn is_valid(syntax: Syntax, text: &str, part: Part) -> bool {
                 domain.len() <= 253 && is_match(rule, domain) && is_match(NAME, name)
             }
         },
-        (Syntax::Kubernetes | Syntax::KubernetesValues, Part::Value) => text.is_empty() || is(NAME),
-        (Syntax::KubernetesValues | Syntax::Any, _) => true,
+        (Syntax::Kubernetes, Part::Value) => text.is_empty() || is(NAME),
+        (Syntax::Any, _) => true,
     }
 }
 
@@ -91,17 +100,25 @@ fn holds_for_any_text(syntax: Syntax) {
     });
 }
 
+fn usual() -> AwsRules {
+    AwsRules::default()
+}
+
 cases! { holds_for_any_text:
     gcp(Syntax::Gcp);
-    aws(Syntax::Aws);
-    aws_own_tags(Syntax::AwsAnyCharacter);
+    aws(Syntax::Aws(usual()));
+    aws_own_tags(Syntax::Aws(usual().for_own_tags()));
+    aws_own_tags_in_metadata(Syntax::Aws(AwsRules { is_exposed: true, ..usual().for_own_tags() }));
+    aws_in_metadata(Syntax::Aws(AwsRules { is_exposed: true, ..usual() }));
+    aws_in_ascii(Syntax::Aws(AwsRules { keys: AwsCharacters::AsciiWithoutAt, values: AwsCharacters::Ascii, ..usual() }));
+    aws_at_its_strictest(Syntax::Aws(AwsRules {
+        keys: AwsCharacters::AsciiWithoutAtOrSpace, needs_value: true, shorter_by: 1, ..usual() }));
     azure(Syntax::Azure(AzureKeys::Usual));
     azure_storage_account(Syntax::Azure(AzureKeys::StorageAccount));
     azure_dns(Syntax::Azure(AzureKeys::Dns));
     azure_traffic_manager(Syntax::Azure(AzureKeys::TrafficManager));
     azure_front_door(Syntax::Azure(AzureKeys::FrontDoor));
     kubernetes(Syntax::Kubernetes);
-    kubernetes_values(Syntax::KubernetesValues);
 }
 
 #[test]
@@ -119,10 +136,10 @@ fn key_becomes(syntax: Syntax, key: &str, expected: &str) {
 }
 
 cases! { key_becomes:
-    aws_replaces_a_character(Syntax::Aws, "R&D", "R-D");
-    aws_composes_an_accent(Syntax::Aws, "Cafe\u{301}", "Café");
-    aws_escapes_its_prefix(Syntax::AwsAnyCharacter, "aws:R&D", "x-aws:R&D");
-    aws_cuts_to_a_hash(Syntax::Aws, &"x".repeat(129), &("x".repeat(119) + "-0ec9eb33"));
+    aws_replaces_a_character(Syntax::Aws(usual()), "R&D", "R-D");
+    aws_composes_an_accent(Syntax::Aws(usual()), "Cafe\u{301}", "Café");
+    aws_escapes_its_prefix(Syntax::Aws(usual().for_own_tags()), "aws:R&D", "x-aws:R&D");
+    aws_cuts_to_a_hash(Syntax::Aws(usual()), &"x".repeat(129), &("x".repeat(119) + "-0ec9eb33"));
     azure_replaces_a_slash(Syntax::Azure(AzureKeys::Usual), "app.io/Name", "app.io-Name");
     azure_keeps_a_link(Syntax::Azure(AzureKeys::Usual), "hidden-link:/a/b", "hidden-link:/a/b");
     azure_dns_starts_with_no_digit(Syntax::Azure(AzureKeys::Dns), "9 (é)", "x-9----");

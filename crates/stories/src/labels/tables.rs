@@ -8,7 +8,7 @@ use rollout_core::{
 };
 use serde_json::{Value as Json, json};
 
-use super::{ALL_CLOUDS, cases, labelled, managed};
+use super::{cases, labelled, managed};
 
 fn rows(cloud: Cloud) -> impl Iterator<Item = Vec<&'static str>> {
     let lines = table::text(cloud).lines().skip_while(|line| line.starts_with('#'));
@@ -44,7 +44,7 @@ cases! { finds_every_kind:
 
 /// In both scopes, and with blocks as lists. The resource has `own`, which must become `valid`.
 fn every_row_works(cloud: Cloud, own: &Json, valid: &Json) {
-    let section = format!("{{{ALL_CLOUDS}, defaults: {{team: a}}}}");
+    let section = "{defaults: {team: a}}";
     for row in rows(cloud).filter(|row| row.len() > 2 && row[1] != "AutoscalingGroup") {
         let [service, kind, path, role, "yes" | "no"] = row[..] else { panic!("{row:?}") };
         let mut expected = if matches!(role, "own" | "child") { valid } else { own }.clone();
@@ -60,7 +60,7 @@ fn every_row_works(cloud: Cloud, own: &Json, valid: &Json) {
             };
             let group =
                 format!("{service}.{}{scope}", cloud.name()).replace("azure.azure", "azure");
-            let result = labelled(&section, managed(&group, kind, &nest(own).to_string()));
+            let result = labelled(section, managed(&group, kind, &nest(own).to_string()));
             let top = path.split(['.', '[']).next().unwrap();
             assert_eq!(result[top], nest(&expected)[top], "{group} {kind} {path}");
         }

@@ -49,3 +49,21 @@ cases! { is_fatal:
     a_map("{A: hunter2}", "must be a list");
     too_many(&(0..51).map(|n| json!({"key": n, "value": "hunter2"})).collect::<Json>().to_string(), "limit of 50");
 }
+
+fn beside_a_group_tag(own: &str, reference: &str, is_tagged: bool) {
+    let mut body = group(own);
+    body["metadata"] = yaml("{name: pool, annotations: {crossplane.io/external-name: pool-1}}");
+    let group_tag = managed("autoscaling.aws", "GroupTag", reference);
+    let result = case("{defaults: {A: b}}", body).wants("b", group_tag).run();
+    assert_eq!(result.body("a")["spec"]["forProvider"]["tag"][0]["key"] == "A", is_tagged);
+    let warning = if is_tagged { "no warnings" } else { "its GroupTag" };
+    assert_has(&result.condition("Configured"), &[warning]);
+}
+
+cases! { beside_a_group_tag:
+    a_group_is_left_to_one_that_names_it("{}", "autoscalingGroupName: pool-1", false);
+    or_that_refers_to_it("{}", "autoscalingGroupNameRef: {name: pool}", false);
+    or_that_may_select_it("{}", "autoscalingGroupNameSelector: {matchControllerRef: true}", false);
+    but_not_to_another_groups("{}", "autoscalingGroupName: eks-nodes", true);
+    nor_if_it_has_a_list("tag: []", "autoscalingGroupName: pool-1", true);
+}

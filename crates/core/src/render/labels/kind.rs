@@ -41,6 +41,15 @@ impl LabelMap {
     pub fn is_object_labels(&self) -> bool {
         self.is_at(&["metadata", "labels"])
     }
+
+    /// Whether it is the labels of the object, or of a template or a manifest inside it.
+    pub fn ends_in_object_labels(&self) -> bool {
+        matches!(self.path.segments(), [.., Segment::Field(a), Segment::Field(b)] if a == "metadata" && b == "labels")
+    }
+
+    pub fn is_in_metadata(&self) -> bool {
+        matches!(self.path.segments(), [Segment::Field(top), ..] if top == "metadata")
+    }
 }
 
 /// A path as the tables write it, such as `disk[*].labels`.
@@ -75,10 +84,10 @@ pub struct Kind {
     pub name: Text,
     /// Whose provider has it, enabled or not.
     pub cloud: Option<Cloud>,
-    pub is_enabled: bool,
+    /// Empty unless a table covers its provider.
     pub service: Text,
     pub maps: Maps,
-    /// Some version of it wraps blocks in lists, so a missing block can't be created as a map.
+    /// Some version of it may wrap blocks in lists.
     pub may_wrap_blocks: bool,
 }
 
@@ -93,8 +102,7 @@ impl Kind {
         let mut kind = Self {
             api_version,
             name,
-            cloud: None,
-            is_enabled: false,
+            cloud: Cloud::of_group(&group),
             service: Text::new(),
             maps: Maps::Known(Vec::new()),
             may_wrap_blocks: false,
@@ -103,15 +111,13 @@ impl Kind {
         else {
             return Ok(kind);
         };
-        kind.cloud = Some(cloud);
-        kind.is_enabled = settings.enables(cloud);
         // Azure's ResourceGroup is in the provider's own group.
         kind.service = service.map_or(Text::from_static(cloud.name()), |it| group.slice_ref(it));
-        kind.may_wrap_blocks = kind.is_enabled && service.is_some() && !is_namespaced;
+        kind.may_wrap_blocks = service.is_some() && !is_namespaced;
         // The provider's own group also has kinds such as `ClusterProviderConfig` and `StoreConfig`.
         let is_configuration =
             service.is_none() && (cloud != Cloud::Azure || kind.name.contains("Config"));
-        if !kind.is_enabled || is_configuration {
+        if !settings.enables(cloud) || is_configuration {
             return Ok(kind);
         }
         kind.maps = match (table::find(cloud, &kind.service, &kind.name), discover) {
@@ -128,6 +134,23 @@ impl Kind {
             }
         };
         Ok(kind)
+    }
+
+    pub fn is(&self, cloud: Cloud, service: &str, name: &str) -> bool {
+        self.cloud == Some(cloud) && self.service == service && self.name == name
+    }
+
+    /// Whether a missing block on the way to `map` may be created, as a map.
+    pub fn may_create_blocks(&self, map: &LabelMap, body: &Document) -> bool {
+        // Cloud SQL's `settings` needs a tier, and only a clone goes without the block.
+        let is_clone = self.is(Cloud::Gcp, "sql", "DatabaseInstance")
+            && body.at(&["spec", "forProvider", "clone"]).is_some_and(|it| !it.is_null());
+        // Of the built-in maps' blocks, only the first version makes lists.
+        let is_known_map = || {
+            matches!(&self.maps, Maps::Known(maps) if maps.iter().any(|it| it.path == map.path))
+                && !self.api_version.ends_with("/v1beta1")
+        };
+        !is_clone && (!self.may_wrap_blocks || is_known_map())
     }
 }
 

@@ -135,7 +135,11 @@ fn collision(first: &Label, second: &Label, entries: &[Entry]) -> String {
     } else if first.key == second.key {
         format!("the keys {} and {} both become {}", quote(one), quote(other), quote(&first.key))
     } else {
-        format!("the keys {} and {} are one to Azure, which ignores case", quote(one), quote(other))
+        format!(
+            "the keys {} and {} are one here, as this kind ignores case",
+            quote(one),
+            quote(other)
+        )
     };
     format!("{clash}, with different values; remove or rename one")
 }

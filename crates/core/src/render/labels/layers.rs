@@ -168,7 +168,10 @@ impl Stack<'_> {
 
     /// All the labels of a map that has `entries` itself.
     pub fn merge(&self, entries: &[Entry]) -> Result<Document, String> {
-        let Some(is_ours) = self.profile.is_ours else { return self.around(&self.own(entries)?) };
+        if !self.profile.has_marks {
+            return self.around(&self.own(entries)?);
+        }
+        let is_ours = |key: &str| key.starts_with(names::PREFIX);
         let (ours, own): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(|it| is_ours(&it.0));
         let layered = self.around(&self.own(&own)?)?.entries().map_err(text)?;
         Ok(layered.iter().filter(|it| !is_ours(&it.0)).cloned().chain(ours).collect())
@@ -221,17 +224,15 @@ impl Stack<'_> {
     ) -> Result<(), String> {
         let compared = under.iter().chain(own).chain(overrides).map(|it| it.spelling.len()).sum();
         self.budget.spend_on_bytes(compared).map_err(text)?;
-        let name = |label: &Label| match self.profile.added {
-            Syntax::Gcp => Syntax::Gcp.key(&label.spelling),
-            _ => label.spelling.clone(),
-        };
+        let name = |label: &Label| self.profile.own.identity(&label.spelling);
         let taken: BTreeSet<Text> = own.iter().map(name).collect();
         let is_new = |label: &&Label| !taken.contains(&name(label));
-        let forced: BTreeMap<Text, &Text> =
-            overrides.iter().map(|it| (name(it), &it.value)).collect();
+        let forced: BTreeMap<Text, &Label> = overrides.iter().map(|it| (name(it), it)).collect();
         labels.extend(under.iter().filter(is_new).map(Label::entry));
         labels.extend(own.iter().map(|label| match forced.get(&name(label)) {
-            Some(&value) => (label.key.clone(), value.into()),
+            // One that needed no correction may differ in case, and the winner gives the spelling.
+            Some(winner) if winner.key == winner.spelling => winner.entry(),
+            Some(winner) => (label.key.clone(), winner.value.clone().into()),
             None => label.entry(),
         }));
         labels.extend(overrides.iter().filter(is_new).map(Label::entry));

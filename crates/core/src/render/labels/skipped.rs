@@ -1,4 +1,4 @@
-//! Warns of the resources that should have got labels, and did not, or that lost their group's.
+//! Warns of the resources that should have got labels, and did not.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,6 @@ use rollout_base::{
 use rollout_wire::{FieldPath, Text};
 
 use super::kind::{Kind, Maps, show_kind};
-use crate::kube::names;
 
 const KEYS_SHOWN: usize = 5;
 
@@ -17,7 +16,6 @@ const KEYS_SHOWN: usize = 5;
 pub struct Skipped {
     /// The keys of the resources, by the reason and its fix.
     by_reason: BTreeMap<String, Vec<Text>>,
-    without_membership: Vec<Text>,
 }
 
 impl Skipped {
@@ -58,15 +56,16 @@ impl Skipped {
         budget: &Budget,
     ) -> Result<(), Exhausted> {
         let reason = format!(
-            "the block that holds {} is missing, and may be a list in this API version; add it, if \
-             only empty",
+            "the block that holds {} is missing, and its form can't be guessed; add it, if only empty",
             clip(&path.to_string(), 160)
         );
         self.add(key, reason, budget)
     }
 
-    pub fn lost_membership(&mut self, key: &Text) {
-        self.without_membership.push(key.clone());
+    pub fn left_to_group_tag(&mut self, key: &Text, budget: &Budget) -> Result<(), Exhausted> {
+        let reason = "a list of tags would remove the one of its GroupTag; move that tag into \
+                      spec.forProvider.tag";
+        self.add(key, reason.into(), budget)
     }
 
     fn add(&mut self, key: &Text, reason: String, budget: &Budget) -> Result<(), Exhausted> {
@@ -77,18 +76,9 @@ impl Skipped {
 
     pub fn warnings(self) -> impl Iterator<Item = String> {
         let shown = |keys: &[Text]| some_of(keys.iter().map(|key| quote(key)), KEYS_SHOWN);
-        let lost = (!self.without_membership.is_empty()).then(|| {
-            format!(
-                "labels.paths takes the label {} from {}, and without it a member that leaves may \
-                 escape its group's pacing and preventRemoval; give metadata.labels rules: kubernetes",
-                names::GROUP,
-                shown(&self.without_membership)
-            )
-        });
-        let skipped = self.by_reason.into_iter().map(move |(reason, keys)| {
+        self.by_reason.into_iter().map(move |(reason, keys)| {
             let verb = if keys.len() == 1 { "is" } else { "are" };
             format!("{} {verb} not labelled: {reason}", shown(&keys))
-        });
-        skipped.chain(lost)
+        })
     }
 }

@@ -10,8 +10,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rollout_wire::{Text, short_hash};
 
-pub use self::azure::AzureKeys;
-use crate::kube::names;
+pub use self::{
+    aws::{AwsCharacters, AwsRules},
+    azure::AzureKeys,
+};
 
 const HASH_DIGITS: usize = 8;
 
@@ -24,14 +26,9 @@ pub enum Part {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Syntax {
     Gcp,
-    /// What every AWS service takes.
-    Aws,
-    /// What the most lenient take.
-    AwsAnyCharacter,
+    Aws(AwsRules),
     Azure(AzureKeys),
     Kubernetes,
-    /// Any key, since something may select by it, with a value that the API server takes.
-    KubernetesValues,
     Any,
 }
 
@@ -40,18 +37,16 @@ impl Syntax {
     pub fn normalize(self, text: &Text, part: Part) -> Text {
         match self {
             Self::Gcp => gcp::normalize(text, part),
-            Self::Aws => aws::normalize(text, part, aws::is_portable),
-            Self::AwsAnyCharacter => aws::normalize(text, part, |_| true),
+            Self::Aws(rules) => aws::normalize(text, part, rules),
             Self::Azure(keys) => azure::normalize(text, part, keys),
-            Self::KubernetesValues if part == Part::Key => text.clone(),
-            Self::Kubernetes | Self::KubernetesValues => kubernetes::normalize(text, part),
+            Self::Kubernetes => kubernetes::normalize(text, part),
             Self::Any => text.clone(),
         }
     }
 
     /// Whether a label with this key is left alone, value and all.
     pub fn is_exempt(self, key: &str) -> bool {
-        self == Self::Gcp && (names::is_mark(key) || gcp::is_reserved(key))
+        self == Self::Gcp && gcp::is_reserved(key)
     }
 
     pub fn key(self, key: &Text) -> Text {
@@ -59,7 +54,7 @@ impl Syntax {
     }
 
     pub fn ignores_case(self) -> bool {
-        matches!(self, Self::Azure(_))
+        matches!(self, Self::Azure(_) | Self::Aws(AwsRules { ignores_case: true, .. }))
     }
 
     /// Two valid keys name one label if this is the same for both.
@@ -77,12 +72,9 @@ impl Syntax {
             Self::Gcp => "a GCP label; use up to 63 lower-case letters, digits, - and _, with a \
                           letter first in a key"
                 .into(),
-            Self::Aws => {
-                format!("an AWS tag; use letters, digits, spaces and _.:/=+-@, {}", aws::ADVICE)
-            }
-            Self::AwsAnyCharacter => format!("an AWS tag; use {}", aws::ADVICE),
+            Self::Aws(rules) => format!("an AWS tag; {}", rules.advice()),
             Self::Azure(keys) => format!("an Azure tag; {}", keys.advice()),
-            Self::Kubernetes | Self::KubernetesValues | Self::Any => {
+            Self::Kubernetes | Self::Any => {
                 "a Kubernetes label; use up to 63 ASCII letters, digits and -_., with a letter or \
                  digit at each end, after an optional domain and / in a key"
                     .into()

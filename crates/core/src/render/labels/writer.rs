@@ -1,9 +1,9 @@
-//! Writes the labels at one place in a body.
+//! Writes the labels of one map into a body.
 
 use rollout_base::fault::text;
-use rollout_wire::{Document, Entry, Value};
+use rollout_wire::{Document, Entry, FieldPath, Value};
 
-use super::{layers::Stack, syntax::Syntax};
+use super::{layers::Stack, rewrite::Rewrite, syntax::Syntax};
 use crate::call::Call;
 
 pub struct Writer<'a> {
@@ -17,12 +17,25 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Returns whether anything changed. Absent, `null` and empty count as equal.
-    pub fn write(
+    /// Writes at every place that `path` names, and returns whether there was one.
+    pub fn write_all(
         &self,
-        current: &mut Option<Value>,
-        observed: Option<&Value>,
+        path: &FieldPath,
+        creatable_depth: usize,
+        body: &mut Document,
+        live: Option<&Document>,
     ) -> Result<bool, String> {
+        let mut is_reached = false;
+        let leaf = &mut |current: &mut Option<Value>, observed: Option<&Value>| {
+            is_reached = true;
+            self.write(current, observed)
+        };
+        Rewrite { path, creatable_depth, budget: self.call.budget, leaf }.apply(body, live)?;
+        Ok(is_reached)
+    }
+
+    /// Returns whether anything changed. Absent, `null` and empty count as equal.
+    fn write(&self, current: &mut Option<Value>, observed: Option<&Value>) -> Result<bool, String> {
         let own = current.as_ref().filter(|own| !own.is_null());
         let labels = match own {
             _ if self.keeps_live => self.as_live(own, observed)?,
