@@ -37,17 +37,18 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn new(input: &'a Input, request: &'a Request, now: i64, budget: &'a Budget) -> Self {
+        let xr = request.observed.xr();
         let handover = Handover::read(request.context.as_ref(), &input.digest);
         Self {
             input,
             request,
             now,
-            xr: request.observed.xr(),
             step_id: if input.dialect == Dialect::Sequencer {
                 Text::default()
             } else {
-                step::id(input, request, &handover.steps)
+                step::id(input, &xr, request, &handover.steps)
             },
+            xr,
             handover,
             memory: Memory::default(),
             budget,
@@ -56,6 +57,12 @@ impl<'a> Call<'a> {
             warnings: BTreeSet::new(),
             requirements: Requirements::default(),
         }
+    }
+
+    /// Makes a Fleet's revision the object that its annotations and tokens are for.
+    pub fn set_subject(&mut self, revision: &Document) {
+        self.xr = revision.clone();
+        self.step_id = step::id(self.input, revision, self.request, &[]);
     }
 
     pub fn is_native(&self) -> bool {

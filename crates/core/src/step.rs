@@ -1,6 +1,6 @@
 //! Tells one of our steps from the others of its pipeline, although a request doesn't name it.
 
-use rollout_wire::{Request, Text, short_hash};
+use rollout_wire::{Document, Request, Text, short_hash};
 
 use crate::{
     input::Input,
@@ -11,8 +11,7 @@ use crate::{
 ///
 /// It follows from the `conditionPrefix`. But if nothing has marks under that name, the step keeps
 /// the name that its position had, so that it still finds what it has marked.
-pub fn id(input: &Input, request: &Request, earlier: &[PastStep]) -> Text {
-    let xr = request.observed.xr();
+pub fn id(input: &Input, xr: &Document, request: &Request, earlier: &[PastStep]) -> Text {
     let (kind, namespace, name) =
         (xr.group_kind().to_string(), xr.meta("namespace"), xr.meta("name"));
     let is_free = |id: &Text| earlier.iter().all(|step| step.id != *id);
