@@ -120,12 +120,6 @@ proptest! {
         prop_assert_eq!(digest(&shuffled), digest(&Document::from(&a)));
         prop_assert_eq!(digest(&shuffled) == digest(&lazy(&b)), a == b);
     }
-
-    #[test]
-    fn no_null_is_overlooked(json in json_objects()) {
-        let holds_null = json.to_string().contains("null");
-        prop_assert!(!holds_null || Value::Map(lazy(&json)).may_hold_null());
-    }
 }
 
 #[test]

@@ -104,20 +104,6 @@ impl Value {
             Self::Opaque(_) => "an unreadable value",
         }
     }
-
-    /// False only if there is surely no `null` inside, which is quick to tell from the bytes.
-    pub fn may_hold_null(&self) -> bool {
-        match self {
-            Self::Null => true,
-            Self::Map(Document::Encoded(bytes)) | Self::List(List::Encoded(bytes)) => {
-                // A null is 08 00, and zeros are the rarer of the two.
-                memchr::memchr_iter(0, bytes).any(|at| bytes[..at].last() == Some(&0x08))
-            }
-            Self::Map(Document::Open(entries)) => entries.iter().any(|(_, v)| v.may_hold_null()),
-            Self::List(List::Open(items)) => items.iter().any(Self::may_hold_null),
-            _ => false,
-        }
-    }
 }
 
 /// The number as an integer, if a double holds it exactly.

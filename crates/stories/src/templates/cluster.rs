@@ -170,7 +170,7 @@ fn the_pin_format_is_frozen() {
     world.cluster.others.pop();
     world.edit("a", &PINS, &json!(frozen));
     assert!(world.reconcile().updated.is_empty());
-    assert_eq!(world.get("a")["spec"], yaml("{size: 10, ratio: 0.1, zones: [a]}"));
+    assert_eq!(world.get("a")["spec"], yaml("{size: 10, ratio: 0.1, zones: [a], gone: null}"));
 }
 
 proptest! {

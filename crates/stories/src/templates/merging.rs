@@ -18,20 +18,16 @@ fn merged(templates: &[Json], spec: &Json) -> Json {
     layered(templates, spec, "[]").run().body("a")["spec"].take()
 }
 
-/// RFC 7386's merge, with nulls also removed from the maps inside lists.
+/// RFC 7386's merge, but a null that has no value under it stays.
 fn reference(base: &Json, over: &Json) -> Json {
-    match over {
-        Json::Object(over) => {
-            let mut merged = base.as_object().cloned().unwrap_or_default();
-            for (key, value) in over {
-                let under = merged.remove(key).unwrap_or_default();
-                merged.extend((!value.is_null()).then(|| (key.clone(), reference(&under, value))));
-            }
-            merged.into()
-        }
-        Json::Array(items) => items.iter().map(|item| reference(&Json::Null, item)).collect(),
-        scalar => scalar.clone(),
+    let (Json::Object(base), Json::Object(over)) = (base, over) else { return over.clone() };
+    let mut merged = base.clone();
+    for (key, value) in over {
+        let under = merged.remove(key).unwrap_or_default();
+        let stays = !value.is_null() || under.is_null();
+        merged.extend(stays.then(|| (key.clone(), reference(&under, value))));
     }
+    merged.into()
 }
 
 proptest! {
@@ -46,15 +42,24 @@ proptest! {
     #[test]
     fn the_resource_wins(template in json_objects(), own in json_objects()) {
         let result = merged(&[template], &own);
-        prop_assert_eq!(reference(&result, &own), result);
+        for (key, value) in own.as_object().unwrap().iter().filter(|(_, it)| !it.is_object()) {
+            prop_assert_eq!(&result[key], value);
+        }
     }
 
     #[test]
     fn an_empty_template_changes_nothing(template in json_objects(), own in json_objects()) {
-        let own = reference(&Json::Null, &own);
         prop_assert_eq!(&merged(&[json!({})], &own), &own);
         prop_assert_eq!(merged(&[json!({}), template.clone(), json!({})], &own), merged(&[template], &own));
     }
+}
+
+#[test]
+fn a_null_that_unsets_a_charts_value_stays() {
+    let template = yaml("{values: {replicas: 2, probe: {path: /}, sidecar: null}}");
+    let own = yaml("{values: {x: null, probe: null, ports: [{host: null}]}}");
+    let expected = "{values: {replicas: 2, x: null, sidecar: null, ports: [{host: null}]}}";
+    assert_eq!(merged(&[template], &own), yaml(expected));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Deep merge. It opens only the maps that both sides have, and those that hold a `null`.
+//! Deep merge. It opens only the maps that both sides have.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -47,7 +47,7 @@ impl<'a> Merger<'a> {
         Self { lists, budget, path: Vec::new() }
     }
 
-    /// `over` on top of `base`, which holds no `null` in any map. Nor does the result.
+    /// `over` on top of `base`. A `null` removes the value under it, and stays if there is none.
     pub fn maps(&mut self, base: &Document, over: &Document) -> Merged<Document> {
         let (base, over) = (base.entries()?, over.entries()?);
         self.budget.spend(ENTRY_COST * (base.len() + over.len()))?;
@@ -59,8 +59,8 @@ impl<'a> Merger<'a> {
                     .cloned(),
             );
             let under = base.next_if(|entry| entry.0 == key).map(|entry| &entry.1);
-            if !value.is_null() {
-                let value = self.value(under, value, || Segment::Field(key.clone()))?;
+            if !value.is_null() || under.is_none_or(Value::is_null) {
+                let value = self.value(under, value, Segment::Field(key.clone()))?;
                 merged.push((key, value));
             }
         }
@@ -68,36 +68,26 @@ impl<'a> Merger<'a> {
         Ok(Document::Open(Arc::new(merged)))
     }
 
-    fn value(
-        &mut self,
-        base: Option<&Value>,
-        over: Value,
-        step: impl FnOnce() -> Segment,
-    ) -> Merged<Value> {
-        let base = match (base, &over) {
-            (Some(Value::Map(_)), Value::Map(_)) | (Some(Value::List(_)), Value::List(_)) => base,
-            (_, Value::Map(_) | Value::List(_)) if self.holds_null(&over)? => None,
-            _ => return Ok(over),
-        };
+    fn value(&mut self, base: Option<&Value>, over: Value, step: Segment) -> Merged<Value> {
+        match (base, &over) {
+            (Some(Value::Map(base)), Value::Map(over)) => {
+                self.under(step, |this| this.maps(base, over)).map(Value::from)
+            }
+            (Some(Value::List(base)), Value::List(over)) => {
+                self.under(step, |this| this.lists(base, over)).map(Value::from)
+            }
+            _ => Ok(over),
+        }
+    }
+
+    fn under<T>(&mut self, step: Segment, merge: impl FnOnce(&mut Self) -> Merged<T>) -> Merged<T> {
         if self.path.len() + 1 >= limits::NESTING {
             return Err(Unreadable::TooDeep.into());
         }
-        self.path.push(step());
-        let merged = match (base, &over) {
-            (Some(Value::List(base)), Value::List(over)) => self.lists(base, over)?.into(),
-            (_, Value::List(over)) => self.appended(Vec::new(), over)?.into(),
-            (_, Value::Map(over)) => self
-                .maps(base.and_then(Value::as_map).unwrap_or(&Document::default()), over)?
-                .into(),
-            _ => over,
-        };
+        self.path.push(step);
+        let merged = merge(self);
         self.path.pop();
-        Ok(merged)
-    }
-
-    fn holds_null(&self, value: &Value) -> Merged<bool> {
-        self.budget.spend(value.wire_len() / 256)?;
-        Ok(value.may_hold_null())
+        merged
     }
 
     fn items(&self, list: &List) -> Merged<Vec<Value>> {
@@ -109,18 +99,10 @@ impl<'a> Merger<'a> {
         self.budget.spend(self.lists.len() * self.path.len())?;
         match self.lists.iter().rfind(|rule| rule.path.names(&self.path)).map(|rule| &rule.strategy)
         {
-            None | Some(ListStrategy::Replace) => self.appended(Vec::new(), over),
-            Some(ListStrategy::Append) => self.appended(self.items(base)?, over),
+            None | Some(ListStrategy::Replace) => self.items(over),
+            Some(ListStrategy::Append) => Ok([self.items(base)?, self.items(over)?].concat()),
             Some(ListStrategy::Merge { key }) => self.merged_by(key, self.items(base)?, over),
         }
-    }
-
-    fn appended(&mut self, mut items: Vec<Value>, more: &List) -> Merged<Vec<Value>> {
-        for item in self.items(more)? {
-            let at = items.len();
-            items.push(self.value(None, item, || Segment::Index(at))?);
-        }
-        Ok(items)
     }
 
     /// Items with one key pair up in order. Those without a partner go at the end.
@@ -133,7 +115,7 @@ impl<'a> Merger<'a> {
             let partner =
                 unpaired.get_mut(&self.identity(&item, key)?).and_then(VecDeque::pop_front);
             let at = partner.unwrap_or(items.len());
-            let merged = self.value(items.get(at), item, || Segment::Index(at))?;
+            let merged = self.value(items.get(at), item, Segment::Index(at))?;
             match items.get_mut(at) {
                 Some(partner) => *partner = merged,
                 None => items.push(merged),
