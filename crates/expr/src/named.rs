@@ -1,12 +1,15 @@
 //! The values of `vars.NAME`, `groups.NAME` and `lookups.NAME` in one call.
 
-use std::{cell::OnceCell, collections::BTreeMap};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Text};
 
 use super::{
-    Bindings, EvalError, Evaluator, Interpolated, Variable,
+    Bindings, EvalError, Evaluator, Interpolated, Path, Variable,
     value::{Evaluated, ITEM_COST, Origin, Source, Val, Zone},
 };
 
@@ -17,6 +20,21 @@ pub struct Definition {
     pub value: Interpolated,
     /// The positions of the variables that it names. They form no loop.
     pub uses: Vec<usize>,
+}
+
+impl Definition {
+    /// `paths`, and those of the variables that they name, however indirectly. `all` must be sorted
+    /// by name.
+    pub fn follow<'d>(all: &'d [Self], mut paths: Vec<Path<'d>>) -> Vec<Path<'d>> {
+        let (mut seen, mut next) = (BTreeSet::new(), 0);
+        while let Some(path) = paths.get(next) {
+            next += 1;
+            let name = path.name_in(Variable::Vars).filter(|name| seen.insert(*name));
+            let at = name.and_then(|name| all.binary_search_by(|it| (*it.name).cmp(name)).ok());
+            paths.extend(at.into_iter().flat_map(|at| all[at].value.paths()));
+        }
+        paths
+    }
 }
 
 /// The live objects of a group or a look-up.
@@ -37,6 +55,8 @@ pub(super) struct Named<'a> {
     computed: Vec<OnceCell<Evaluated>>,
     /// Each value, and whether its error only says that there is none.
     provided: BTreeMap<(Variable, Text), (Evaluated, bool)>,
+    /// The look-ups that match more objects than they give, and why.
+    hiding: BTreeMap<Text, Fault>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -64,6 +84,22 @@ impl<'a> Evaluator<'a> {
         };
         self.named.provided.insert((of, name.clone()), (value, is_absent));
         Ok(())
+    }
+
+    /// Notes that the look-up gives only some of the objects that it matches.
+    pub fn note_hidden(&mut self, lookup: &Text, why: Fault) {
+        self.named.hiding.insert(lookup.clone(), why);
+    }
+
+    /// Why what reads these paths may lack objects, if it does.
+    pub fn hidden_from<'p>(&'p self, paths: impl FnOnce() -> Vec<Path<'p>>) -> Option<&'p Fault> {
+        if self.named.hiding.is_empty() {
+            return None;
+        }
+        let paths = Definition::follow(self.named.definitions, paths());
+        // Overspending shows at the next step.
+        let _ = self.budget.spend(ITEM_COST * paths.len());
+        paths.iter().find_map(|path| self.named.hiding.get(path.name_in(Variable::Lookups)?))
     }
 
     pub(super) fn definition(&self, name: &str) -> Option<&'a Definition> {

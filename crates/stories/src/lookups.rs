@@ -1,5 +1,7 @@
 //! `lookups`, on each generation of Crossplane.
 
+mod namespaces;
+
 use rollout_simulate::Release;
 use rollout_testkit::yaml;
 use serde_json::{Value as Json, json};

@@ -32,9 +32,11 @@ pub struct LookupSpec {
     /// Alone: fetch the list of objects with these labels. With `matchName`: an object without them
     /// counts as missing. A value may hold `${CEL}`, if another is written out.
     match_labels: Option<BTreeMap<String, String>>,
-    /// The objects' namespace. A computed one must be the XR's own. Default: none for a name, and
-    /// all for labels.
+    /// The objects' namespace. A computed one must be the XR's own, which is also the default.
+    /// Cluster-scoped objects need none.
     namespace: Dynamic<String>,
+    /// Search every namespace, so that an XR can read the objects of others. Default false.
+    all_namespaces: bool,
 }
 
 #[derive(Debug)]
@@ -47,6 +49,7 @@ pub struct Lookup {
     pub match_name: Option<Setting<Option<Text>>>,
     pub match_labels: Vec<(String, Setting<Text>)>,
     pub namespace: Option<Setting<Text>>,
+    pub all_namespaces: bool,
 }
 
 impl Lookup {
@@ -101,6 +104,7 @@ impl Compiler {
                            that is written out, and that only the objects to be read have";
             self.faults.add(labels_place, message);
         }
+        self.check_reach(!spec.namespace.0.is_null(), spec.all_namespaces, place);
         Lookup {
             place: place.to_string(),
             name: self.name(&spec.name, place, names),
@@ -109,6 +113,14 @@ impl Compiler {
             match_name,
             match_labels,
             namespace: self.setting(&spec.namespace.0, place.field("namespace"), object_name),
+            all_namespaces: spec.all_namespaces,
+        }
+    }
+
+    pub(super) fn check_reach(&mut self, has_namespace: bool, all_namespaces: bool, entry: Place) {
+        if has_namespace && all_namespaces {
+            let message = "does not go with namespace; remove one of the two";
+            self.faults.add(entry.field("allNamespaces"), message);
         }
     }
 }

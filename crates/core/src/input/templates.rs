@@ -36,8 +36,11 @@ struct SourceSpec {
     kind: Option<String>,
     /// Where the object keeps the template. Default `data`.
     field_path: Option<String>,
-    /// The objects' namespace. Needs Crossplane 2.
+    /// The objects' namespace. Default: the XR's own. Cluster-scoped objects need none. On
+    /// Crossplane 1 it needs `matchLabels`.
     namespace: Option<String>,
+    /// Search every namespace for the name, which only one may have. Default false.
+    all_namespaces: bool,
     /// An object without these labels counts as missing. It must be set, if only to `{}`, to fetch
     /// a name that comes from an annotation or an expression.
     match_labels: Option<BTreeMap<String, String>>,
@@ -118,6 +121,7 @@ pub struct Source {
     pub kind: String,
     pub field_path: FieldPath,
     pub namespace: Option<String>,
+    pub all_namespaces: bool,
     pub match_labels: Option<BTreeMap<String, String>>,
 }
 
@@ -170,6 +174,7 @@ impl Compiler {
             .unwrap_or("apiextensions.crossplane.io/v1beta1".into());
         let kind = field("kind", spec.kind).unwrap_or("EnvironmentConfig".into());
         let namespace = field("namespace", spec.namespace);
+        self.check_reach(namespace.is_some(), spec.all_namespaces, place);
         for (key, value) in spec.match_labels.iter().flatten() {
             self.plain(value, place.field("matchLabels").field(key));
         }
@@ -181,7 +186,14 @@ impl Compiler {
         let field_path =
             spec.field_path.and_then(|path| self.key_path(&path, place.field("fieldPath")));
         let field_path = field_path.unwrap_or_else(|| vec![Segment::Field("data".into())].into());
-        Source { api_version, kind, field_path, namespace, match_labels: spec.match_labels }
+        Source {
+            api_version,
+            kind,
+            field_path,
+            namespace,
+            all_namespaces: spec.all_namespaces,
+            match_labels: spec.match_labels,
+        }
     }
 
     fn apply(&mut self, spec: &ApplySpec, place: Place) -> Apply {

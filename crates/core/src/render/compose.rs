@@ -52,6 +52,15 @@ pub fn run<'a>(
     Ok((composer.resources, composer.report))
 }
 
+/// Whether the entry's condition holds. A hidden object may be why a live resource exists.
+pub fn is_wanted(call: &Call, entry: &ResourceEntry) -> Result<bool, Fault> {
+    let Some(condition) = &entry.condition else { return Ok(true) };
+    let holds = condition.test(&call.evaluator, Bindings::NONE)?;
+    let would_leave = !holds && call.request.observed.get(&entry.name).is_some();
+    let hidden = would_leave.then(|| call.evaluator.hidden_from(|| condition.paths())).flatten();
+    hidden.cloned().map_or(Ok(holds), Err)
+}
+
 struct Composer<'c, 'a> {
     call: &'c mut Call<'a>,
     resources: Vec<Composed<'a>>,
@@ -65,9 +74,7 @@ impl<'a> Composer<'_, 'a> {
     fn resource(&mut self, entry: &'a ResourceEntry) -> Result<(), Fault> {
         let reads_live_state = entry.body.reads_live_state();
         let origin = Origin { place: &entry.place, reads_live_state, ..Origin::default() };
-        let evaluator = &self.call.evaluator;
-        let wanted =
-            entry.condition.as_ref().map_or(Ok(true), |c| c.test(evaluator, Bindings::NONE));
+        let wanted = is_wanted(self.call, entry);
         if wanted == Ok(false) {
             return Ok(());
         }
@@ -103,7 +110,7 @@ impl<'a> Composer<'_, 'a> {
         self.composed += 1;
         limits::check_composed(self.composed)
             .map_err(|message| Fault::new(origin.place, message))?;
-        // An XR could supply these, and once live they would be trusted.
+        // Only this function writes these. An XR's spec could supply them, and be trusted.
         for annotation in [names::PINS, names::FORMER_PINS, names::REVISION] {
             body.remove(&["metadata", "annotations", annotation])
                 .map_err(|error| Fault::resource(&key, error))?;

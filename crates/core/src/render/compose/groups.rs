@@ -134,8 +134,12 @@ impl<'a> Composer<'_, 'a> {
         let staying: HashSet<&Text> = members.iter().map(|member| &member.key).collect();
         leaving.retain(|key| !staying.contains(key));
         leaving.sort_unstable();
+        let hidden = self.call.evaluator.hidden_from(|| stamp.replicated.members.paths()).cloned();
         for key in leaving {
-            self.track(key, stamp.origin(), None);
+            match &hidden {
+                Some(fault) => self.hold(key, stamp.origin(), fault, Document::default())?,
+                None => self.track(key, stamp.origin(), None),
+            }
         }
         Ok(())
     }

@@ -1,15 +1,18 @@
 //! `groups.NAME`: the live objects of a group's wanted members, all of them or none.
 
+use std::collections::BTreeSet;
+
 use rollout_base::fault::{Fault, quote};
-use rollout_expr::{Bindings, Objects};
+use rollout_expr::Objects;
 use rollout_wire::{Resource, Text};
 
 use super::Membership;
 use crate::{
     call::Call,
     common::{id::GroupId, key_shape::KeyShape, natural::natural_order},
-    input::{Form, Selector},
-    render::{Composed, Origin, Roster},
+    input::{Form, Group, Selector},
+    kube::names,
+    render::{Composed, Origin, Roster, compose::is_wanted},
 };
 
 /// The wanted members' keys, or why they are not known.
@@ -21,7 +24,7 @@ pub fn live_objects(
     memberships: &[Option<Membership>],
 ) -> Result<Objects, Fault> {
     let keys = match &memberships[id] {
-        Some(membership) => stamped_keys(membership),
+        Some(membership) => stamped_keys(call, &call.input.groups[id], membership),
         None => selected_keys(call, id, memberships)?,
     };
     let mut keys = match keys {
@@ -44,9 +47,20 @@ fn waits(call: &Call, id: GroupId, key: &str, state: &str) -> Fault {
     Fault::new(place, format!("its member {} {state}", quote(key))).live_if(true)
 }
 
-fn stamped_keys(membership: &Membership) -> Keys {
-    let keys = || membership.members().iter().map(|member| member.key.clone()).collect();
-    membership.fault().cloned().map_or_else(|| Ok(keys()), Err)
+fn stamped_keys(call: &Call, group: &Group, membership: &Membership) -> Keys {
+    if let Some(fault) = membership.fault() {
+        return Err(fault.clone());
+    }
+    let keys: Vec<Text> = membership.members().iter().map(|member| member.key.clone()).collect();
+    let paths = || group.replicated().map(|it| it.members.paths()).unwrap_or_default();
+    // The members that are held for a hidden object may yet belong in the list.
+    let hidden = call.evaluator.hidden_from(paths).filter(|_| {
+        let wanted: BTreeSet<&Text> = keys.iter().collect();
+        call.request.observed.resources.iter().any(|(key, live)| {
+            live.body().label(names::GROUP).as_ref() == Some(&group.name) && !wanted.contains(key)
+        })
+    });
+    hidden.cloned().map_or(Ok(keys), Err)
 }
 
 /// Selects from a roster without bodies, so that the group has the members that the rules see.
@@ -93,17 +107,17 @@ fn selected_keys(
         if matches.find(|it| *it != Ok(false)).transpose()?.is_none() {
             continue;
         }
-        match entry.condition.as_ref().map(|it| it.test(&call.evaluator, Bindings::NONE)) {
-            None | Some(Ok(true)) => add(entry.name.clone(), &*entry.place, None),
-            Some(Ok(false)) => {}
-            Some(Err(fault)) => return Ok(Err(fault)),
+        match is_wanted(call, entry) {
+            Ok(true) => add(entry.name.clone(), &*entry.place, None),
+            Ok(false) => {}
+            Err(fault) => return Ok(Err(fault)),
         }
     }
     for ((other, group), membership) in GroupId::each(&input.groups).zip(memberships) {
         if let (Some(replicated), Some(membership)) = (group.replicated(), membership)
             && (is_part[other] || may_match(replicated.members.shape()))
         {
-            match stamped_keys(membership) {
+            match stamped_keys(call, group, membership) {
                 Ok(keys) => keys.into_iter().for_each(|key| add(key, &group.place, Some(other))),
                 Err(fault) => return Ok(Err(fault)),
             }

@@ -19,8 +19,9 @@ use crate::{
     input::{ApplyStrategy, Source, Strategies, Templates, UpdateStrategy},
     kube::{
         names,
-        query::{Query, is_object_name},
+        query::{Purpose, Query, is_object_name},
     },
+    render::lookups::{Answer, Reach, Search},
 };
 
 /// A resource's templates, merged.
@@ -74,6 +75,8 @@ struct Wanted<'c> {
 enum Found {
     Unfetched,
     Missing,
+    /// Why the search has no clear answer.
+    Unclear(&'static str),
     /// It has this, and not a map, at the field path.
     Unfit(&'static str),
     Template {
@@ -205,6 +208,10 @@ impl<'a> Library<'a> {
         };
         let is_enforced = strategies.apply == ApplyStrategy::Enforce;
         let message = match (found, pinned) {
+            (Found::Unclear(why), _) => {
+                let message = format!("{choice}, from templates.source: {why}");
+                return Err(Unusable { message, cause: Cause::LiveState });
+            }
             (Found::Unfit(found), _) => format!(
                 "{choice} has {found} at {}; put a partial resource there, or set templates.source.fieldPath",
                 source.field_path
@@ -228,26 +235,34 @@ fn fetch(source: &Source, choice: &Choice, call: &mut Call) -> Result<Found, Str
         return Err(format!("{choice} is not inline, and no object can have that name"));
     }
     call.budget.spend(2_000).map_err(text)?;
-    let namespace = source.namespace.as_deref().unwrap_or_default();
-    let hash = short_hash(&[&source.api_version, &source.kind, namespace, name], 12);
-    let requirement = format!("rollout-template-{name}-{hash}");
-    let selector = ResourceSelector {
-        api_version: source.api_version.clone(),
-        kind: source.kind.clone(),
-        namespace: source.namespace.clone(),
-        r#match: Some(Match::MatchName(name.to_owned())),
+    let search = Search {
+        api_version: &source.api_version,
+        kind: &source.kind,
+        name: Some(choice.name.clone()),
+        labels: source.match_labels.clone().unwrap_or_default(),
+        reach: Reach::new(source.namespace.as_deref().map(Text::from), source.all_namespaces),
     };
-    let Some(answer) = call.require(Query { name: requirement, selector }) else {
-        return Ok(Found::Unfetched);
+    let object = match search.run(call, |selector| query(name, selector)).map_err(text)? {
+        Answer::Pending => return Ok(Found::Unfetched),
+        Answer::Unclear(why) => return Ok(Found::Unclear(why)),
+        Answer::Found { mut objects, .. } => objects.pop(),
     };
-    let is_open = |object: &&Document| source.match_labels.iter().all(|it| object.has_labels(it));
-    let Some(object) = answer.first().filter(is_open) else { return Ok(Found::Missing) };
+    let Some(object) = object else { return Ok(Found::Missing) };
     match object.at(&source.field_path.keys().unwrap_or_default()) {
         Some(Value::Map(body)) => {
             Ok(Found::Template { uid: object.meta("uid"), body: usable_part(&body).map_err(text)? })
         }
         other => Ok(Found::Unfit(other.map_or("nothing", |value| value.describe()))),
     }
+}
+
+/// Templates that are found by their labels share one list.
+fn query(name: &str, selector: ResourceSelector) -> Query {
+    if !matches!(selector.r#match, Some(Match::MatchName(_))) {
+        return Query::new(Purpose::Lookup, selector);
+    }
+    let hash = short_hash(&[&selector.api_version, &selector.kind, selector.namespace(), name], 12);
+    Query { name: format!("rollout-template-{name}-{hash}"), selector }
 }
 
 /// A template without the fields that could change a resource's identity, or steer this function.
