@@ -41,11 +41,9 @@ warns! {
     a_body_by_position: group("forEach: '${xr.spec.envs}'", "${index}") => ["groups[0].template.data.a", "index changes"],
     a_key_that_ignores_the_item: group("forEach: '${xr.spec.envs}', key: env", "a") => ["every member would have this key"],
     a_member_that_reads_its_group: group("replicas: 2", "${size(groups.env)}") => ["would wait for itself"],
-    connection_details_in_status: composite("status: {a: '${observed.resources.own.connection_details.a}'}") => ["composite.status.a", "reads connection details"],
-    a_looked_up_secret_through_variables: composite("conditions: [{type: A, reason: A, message: '${vars.a}'}]") => ["composite.conditions[0].message", "the Secret \"creds\""],
-    a_whole_resource_in_status: composite("status: {a: '${observed.resources.own}'}") => ["reads connection details"],
-    keys_from_a_secret: SECRETS.to_owned() + &group("forEach: '${lookups.creds.data}'", "a") => ["groups[0].forEach", "the Secret"],
-    a_composed_secret_in_status: composite("status: {a: '${observed.resources.own.resource.data}'}") => ["the Secret \"own\""],
+    a_secret_in_a_condition: composite("conditions: [{type: A, reason: A, message: '${vars.a}'}]") => ["error: composite.conditions[0].message", "a Secret's data", "nonSensitive"],
+    a_whole_resource_in_status: composite("status: {a: '${observed.resources.own}'}") => ["error: composite.status.a", "connection details"],
+    a_composed_secret_in_status: composite("status: {a: '${observed.resources.own.resource.data}'}") => ["error: composite.status.a", "a Secret's data"],
 }
 
 #[test]

@@ -98,7 +98,13 @@ fn a_secrets_value_that_is_also_the_xrs_name_leaves_the_name_readable() {
 
 fn hostile(form: &str) -> String {
     let text = r#""x\n```\n# @all <img> \e[2J\u202e\"] --> y""#;
-    let ran = change("", &format!("resources: [{}]", entry(text, text)), &[], &["--output", form]);
+    // Only another function can have made such a key.
+    let live = format!(
+        "{{apiVersion: x/v1, kind: K, spec: {text},
+          metadata: {{name: a, annotations: {{crossplane.io/composition-resource-name: {text}}}}}}}"
+    );
+    let ran =
+        plan(&scenario(&ours(""), &[("live.yaml", &live)]), &["-o", "live.yaml", "--output", form]);
     assert_eq!(ran.code, 0, "{ran:?}");
     ran.stdout
 }

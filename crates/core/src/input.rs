@@ -15,6 +15,7 @@ mod members;
 mod name_pattern;
 mod native;
 mod pacing;
+mod published;
 mod readiness;
 mod resources;
 mod rollout_kinds;
@@ -112,6 +113,8 @@ pub struct Input {
     /// Each comes after those that it reads.
     pub preparations: Vec<Preparation>,
     pub composite: Composite,
+    /// What the XR's status, its conditions and the keys can show of a request.
+    pub exposures: Vec<rollout_expr::Exposure>,
     pub resources: Vec<ResourceEntry>,
     /// Each comes after the groups that it contains. [`Selector::Group`] indexes this.
     pub groups: Vec<Group>,

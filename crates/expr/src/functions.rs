@@ -57,6 +57,10 @@ impl Function {
         Err(format!("there is no function {}; {}", quote(name), suggest(name, names())))
     }
 
+    pub fn name(&self) -> &'static str {
+        self.definition.name
+    }
+
     pub fn with_searcher(self, searcher: Searcher) -> Self {
         Self { searcher: Some(Box::new(searcher)), ..self }
     }

@@ -19,10 +19,12 @@ mod quantity;
 mod reads;
 mod scalars;
 mod scope;
+mod secrets;
 mod tree;
 mod typed;
 mod value;
 mod variables;
+mod written;
 
 pub use error::EvalError;
 pub use fields::{Aliases, Selection};
@@ -36,6 +38,7 @@ use rollout_base::{
 };
 use rollout_wire::Text;
 pub use scope::{Path, Scope, Variable};
+pub use secrets::{Exposure, Tracer};
 pub use typed::Item;
 pub use value::Numbers;
 pub use variables::{Bindings, Evaluator};

@@ -85,11 +85,6 @@ impl Expression {
         paths(&self.root)
     }
 
-    /// Whether it is no more than `variable.a.b`, and so gives what is there.
-    pub fn is_path(&self) -> bool {
-        !matches!(self.root, Term::Has { .. }) && path(&self.root).is_some()
-    }
-
     /// Whether it selects a field of this name from anything.
     pub fn selects(&self, field: &str) -> bool {
         nodes(&self.root).any(|node| {

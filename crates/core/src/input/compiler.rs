@@ -115,8 +115,9 @@ impl Compiler {
     pub fn name(&mut self, name: &str, entry: Place, taken: &mut BTreeSet<String>) -> Text {
         let place = entry.field("name");
         self.plain(name, place);
-        if name.is_empty() || name.len() > KEY_BYTES {
-            self.faults.add(place, format!("{} must have 1 to {KEY_BYTES} bytes", quote(name)));
+        if name.is_empty() || name.len() > KEY_BYTES || name.contains(char::is_control) {
+            let rule = format!("1 to {KEY_BYTES} bytes, and no control characters");
+            self.faults.add(place, format!("{} must have {rule}", quote(name)));
         } else if !taken.insert(name.to_owned()) {
             self.faults.add(place, format!("{} is used twice; rename one", quote(name)));
         }

@@ -31,6 +31,9 @@ impl NamePattern {
                  {{0:03d}} pads it, to a limit of {MAX_WIDTH} digits"
             ))
         };
+        if text.contains(char::is_control) {
+            return Err(Invalid::wants("a key without control characters"));
+        }
         let mut parts = text.split('{');
         let prefix = parts.next().unwrap_or_default().to_owned();
         let number = |part: &str| {

@@ -159,6 +159,8 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
     };
     input.composite = compiler.composite(&spec.composite, &input);
     compiler.order_preparations(&mut input);
+    compiler.check_rollout_kind_ids(&input);
+    input.exposures = compiler.exposures(&input);
     input
 }
 

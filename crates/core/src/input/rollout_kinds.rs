@@ -5,8 +5,8 @@ mod target;
 
 use std::collections::BTreeSet;
 
-use rollout_base::fault::Place;
-use rollout_expr::Interpolated;
+use rollout_base::fault::{Fault, Place};
+use rollout_expr::{Definition, Interpolated, Path, Variable};
 use rollout_wire::{Document, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,7 +14,7 @@ use serde::Deserialize;
 use self::target::TargetSpec;
 pub use self::{fields::UnitKind, target::Target};
 use super::{
-    Setting,
+    Input, Setting,
     compiler::Compiler,
     pacing::ErrorBudgetSpec,
     setting::{self, Count, Dynamic, Object, Percent},
@@ -31,8 +31,11 @@ pub struct RolloutKindSpec {
     /// The unit kind's ID, or its full name.
     unit_kind: Dynamic<String>,
     /// The ID in GCP. By default a live resource keeps its own, and a new one gets a derived one.
-    /// A provider adopts whatever has this ID, so never take it from an XR.
+    /// A provider adopts whatever has this ID, so it may read the XR only with `adopt`.
     rollout_kind_id: Dynamic<String>,
+    /// Let `rolloutKindId` read the XR, whose author can then take over or delete any RolloutKind
+    /// in the project. Default false.
+    adopt: bool,
     /// A region, or `global`. Default: the live resource's, else `us-central1`.
     location: Dynamic<String>,
     /// `Google.Cloud.Simple.OneLocationAtATime` (default), `Google.Cloud.Simple.AllAtOnce`,
@@ -101,6 +104,8 @@ pub struct RolloutKind {
     pub project: Setting<Text>,
     pub unit_kind: Setting<UnitKind>,
     pub id: Option<Setting<Text>>,
+    /// The XR may have a say in `id`.
+    pub adopts: bool,
     pub location: Option<Setting<Text>>,
     pub orchestration_strategy: Option<Setting<Text>>,
     /// `None` inside for the value `…_UNSPECIFIED`, which Terraform refuses.
@@ -130,10 +135,15 @@ impl RolloutKind {
 
     /// The expressions whose reads put it after other resources.
     pub fn values(&self) -> Vec<&Interpolated> {
+        let maps = [&self.labels].into_iter().chain(&self.annotations);
+        maps.filter_map(Setting::computed).chain(self.reported_values()).collect()
+    }
+
+    /// The expressions whose results `statusField` shows.
+    pub fn reported_values(&self) -> Vec<&Interpolated> {
         let texts = [&self.project].into_iter().chain(&self.id).chain(&self.location);
-        let maps = [&self.labels].into_iter().chain(&self.annotations).chain(&self.error_budget);
         (texts.chain(&self.orchestration_strategy).map(Setting::computed))
-            .chain(maps.chain(&self.unit_update_pacing).map(Setting::computed))
+            .chain(self.error_budget.iter().chain(&self.unit_update_pacing).map(Setting::computed))
             .chain(self.unit_filter.iter().map(Setting::computed))
             .chain([self.unit_kind.computed()])
             .flatten()
@@ -141,7 +151,31 @@ impl RolloutKind {
     }
 }
 
+/// Whether the path can lead into the XR.
+fn reads_xr(path: &Path) -> bool {
+    match path.variable {
+        Variable::Xr => true,
+        Variable::Observed | Variable::Desired => path.fields.first() != Some(&"resources"),
+        _ => false,
+    }
+}
+
 impl Compiler {
+    /// A provider adopts whatever has the ID, so choosing it is taking that over.
+    pub(super) fn check_rollout_kind_ids(&mut self, input: &Input) {
+        for entry in input.rollout_kinds.iter().filter(|entry| !entry.adopts) {
+            let paths = entry.id.iter().flat_map(Setting::paths).collect();
+            let paths = Definition::follow(&input.variables, paths);
+            self.faults.note(self.budget.spend(paths.len()).map_err(Fault::from));
+            if paths.iter().any(reads_xr) {
+                let message = "it reads the XR, whose author could then take over or delete any \
+                               RolloutKind in the project; leave it out to derive one, or set \
+                               adopt: true";
+                self.faults.add(format!("{}.rolloutKindId", entry.place), message);
+            }
+        }
+    }
+
     pub(super) fn rollout_kind(
         &mut self,
         spec: &RolloutKindSpec,
@@ -159,6 +193,7 @@ impl Compiler {
         let unit_kind = self.setting(&spec.unit_kind.0, at("unitKind"), fields::unit_kind);
         Some(RolloutKind {
             id: self.setting(&spec.rollout_kind_id.0, at("rolloutKindId"), fields::id),
+            adopts: spec.adopt,
             location: self.setting(&spec.location.0, at("location"), fields::location),
             orchestration_strategy: self.setting(
                 &spec.rollout_orchestration_strategy.0,

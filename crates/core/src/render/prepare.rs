@@ -54,5 +54,7 @@ pub fn run(call: &mut Call) -> Result<Prepared, Fault> {
             }
         }
     }
+    // Only now is the kind of every object known.
+    input.exposures.iter().try_for_each(|exposure| exposure.check(&call.evaluator))?;
     Ok(prepared)
 }

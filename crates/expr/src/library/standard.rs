@@ -9,6 +9,7 @@ use crate::{
     functions::{Call, Definition, define},
     operators::{Arithmetic, arithmetic, contains, equal, order},
     scalars::delegate,
+    secrets::NON_SENSITIVE,
     value::{Evaluated, ITEM_COST, Val},
 };
 
@@ -32,6 +33,7 @@ pub const FUNCTIONS: &[Definition] = &[
     define("size", 1..=1, "size(x), where x is a list, a map, a string or bytes", size),
     define("type", 1..=1, "type(value)", |call| Ok(Val::Type(only(call)?.full_type_name()))),
     define("dyn", 1..=1, "dyn(value)", |call| only(call).cloned()),
+    define(NON_SENSITIVE, 1..=1, "nonSensitive(value)", |call| only(call).cloned()),
     define("bool", 1..=1, "bool(string)", delegate),
     define("bytes", 1..=1, "bytes(string)", delegate),
     define("double", 1..=1, "double(number) or double(string)", delegate),

@@ -33,7 +33,7 @@ pub fn all(
 ) -> Vec<(Severity, Fault)> {
     let mut warnings = selectors::all(json, input.dialect, earlier);
     warnings.extend(sections::warnings(&input));
-    warnings.extend(composing::warnings(json, &input));
+    warnings.extend(composing::warnings(&input));
     warnings.extend(labels::warnings(json, &input));
     warnings.extend(fields::warnings(json, &input, around));
     warnings.extend(literals::warnings(json, around));

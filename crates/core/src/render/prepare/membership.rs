@@ -201,8 +201,11 @@ fn key(
             return Err(Fault::new(place, message).live_if(each.reads_live_state()));
         }
     };
-    if !(1..=limits::KEY_BYTES).contains(&key.len()) {
-        let message = format!("the key of item {index} must have 1 to {} bytes", limits::KEY_BYTES);
+    if !(1..=limits::KEY_BYTES).contains(&key.len()) || key.contains(char::is_control) {
+        let message = format!(
+            "the key of item {index} must have 1 to {} bytes, and no control characters",
+            limits::KEY_BYTES
+        );
         return Err(Fault::new(place, message).live_if(each.reads_live_state()));
     }
     Ok(if call.evaluator.is_placeholder(&key) { format!("{key}-{index}").into() } else { key })

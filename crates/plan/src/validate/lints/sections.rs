@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 use super::{bodies, keys};
 
 pub fn warnings(input: &Input) -> Vec<Fault> {
-    computed_ids(input).chain(unreachable_lists(input)).chain(closed_source(input)).collect()
+    unreachable_lists(input).into_iter().chain(closed_source(input)).collect()
 }
 
 /// What is Fatal whenever the entry is composed.
@@ -72,18 +72,6 @@ fn closed_source(input: &Input) -> Option<Fault> {
         .iter()
         .position(is_open)
         .map(|at| Fault::new(format!("templates.apply[{at}]"), message))
-}
-
-fn computed_ids(input: &Input) -> impl Iterator<Item = Fault> {
-    let computed = input
-        .rollout_kinds
-        .iter()
-        .filter(|entry| entry.id.as_ref().is_some_and(|id| id.fixed().is_none()));
-    computed.map(|entry| {
-        let message = "a provider adopts whatever has this ID, so if it comes from the XR, the XR's author \
-                       can take over or delete any RolloutKind in the project; leave it out to derive one";
-        Fault::new(format!("{}.rolloutKindId", entry.place), message)
-    })
 }
 
 fn unreachable_lists(input: &Input) -> Vec<Fault> {
