@@ -48,6 +48,22 @@ fn a_composed_secret_is_masked_before_and_after() {
 }
 
 #[test]
+fn nothing_in_a_plan_tells_one_pin_from_another() {
+    let paced = |pin: &str| {
+        let pacing = "pacing: {stages: [{count: 1, approval: true}]}";
+        format!(
+            "statusField: rollout, groups: [{{name: pin, replicas: 2, {pacing},
+               template: {{apiVersion: v1, kind: Secret, stringData: {{pin: '{pin}'}}}}}}]"
+        )
+    };
+    for form in FORMS {
+        let [one, other] = [("11111", "48213"), ("22222", "90377")]
+            .map(|(old, new)| change(&paced(old), &paced(new), &[], &["--output", form]));
+        assert_eq!((one.code, one.stdout), (0, other.stdout), "{form}");
+    }
+}
+
+#[test]
 fn a_secret_inside_a_wrapped_object_is_masked() {
     let object = format!(
         "{{apiVersion: x/v1, kind: Object, spec: {{forProvider: {{manifest: {}}}}}}}",

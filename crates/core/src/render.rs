@@ -3,6 +3,7 @@
 mod allowance;
 mod compose;
 mod composite;
+mod copies;
 pub mod labels;
 mod lookups;
 mod object_names;
@@ -17,6 +18,7 @@ mod waves;
 pub use allowance::{Allowance, Stage};
 pub use compose::Summary;
 pub use composite::XrValues;
+pub use copies::XrMarks;
 pub use ordered::Read;
 pub use resource::{Body, Composed, Origin, Tracker};
 use rollout_base::fault::Fault;
@@ -41,9 +43,14 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
     let Prepared { memberships, lookups } = prepare::run(call)?;
     let (composed, mut summary) = compose::run(call, &memberships)?;
     let mut roster = Roster::new(call, composed)?;
+    copies::remove(call, &mut roster)?;
     object_names::check(call, &mut roster)?;
     summary.templates = templates::run(call, &mut roster)?;
     labels::run(call, &mut roster)?;
+    if call.input.labels.is_some() {
+        // `inherit` copies labels too.
+        copies::remove(call, &mut roster)?;
+    }
     compose::encode_payloads(call, &mut roster)?;
     waves::read(call, &mut roster)?;
 

@@ -204,6 +204,7 @@ impl<'a> Player<'a> {
         for (key, object) in keys.filter_map(|key| Some((key, cluster.get(key)?))) {
             self.secrets.add_composed(key, object);
         }
+        self.secrets.add_rollout(cluster);
     }
 
     fn gather_details(&mut self, observed: &State) {

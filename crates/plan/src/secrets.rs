@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use rollout_base::fault::quote;
+use rollout_core::kube::names;
 use rollout_expr::UNKNOWN;
-use rollout_wire::{Document, SecretData, Value};
+use rollout_simulate::Cluster;
+use rollout_wire::{Document, SecretData, Text, Value};
 use serde_json::Value as Json;
 
 pub const MASK: &str = "(sensitive)";
@@ -23,6 +25,11 @@ pub struct Secrets {
     pub public: String,
     /// The keys, names and types of the resources.
     pub identifiers: BTreeSet<String>,
+    /// The marks that hold the revision of a composed Secret.
+    of_revisions: BTreeSet<Vec<u8>>,
+    tokens: BTreeSet<Vec<u8>>,
+    /// The last one, which alone is shown.
+    ledger: Option<Text>,
 }
 
 impl Secrets {
@@ -39,9 +46,38 @@ impl Secrets {
         let names = [key, &api_version, &kind, &object.meta("name"), &object.meta("namespace")];
         self.identifiers.extend(names.map(String::from));
         let wrapped = object.map(&WRAPPED).unwrap_or_default();
+        if [object, &wrapped].iter().any(|it| it.group_kind().is("", "Secret")) {
+            self.add_hashes(object);
+        }
         let values = [object, &wrapped].into_iter().flat_map(|it| data(it).into_values());
         // Masking one placeholder would mask them all.
         self.composed.extend(values.filter(|value| !value.starts_with(UNKNOWN.as_bytes())));
+    }
+
+    /// Notes what the function has hashed from the revisions so far.
+    pub fn add_rollout(&mut self, cluster: &Cluster) {
+        self.ledger = cluster.get(names::LEDGER).and_then(|it| it.text(&["data", "ledger"]));
+        let command = format!("{}=", names::APPROVE);
+        for condition in cluster.xr.conditions() {
+            let lists = condition.field("message").split(&command).skip(1);
+            let tokens =
+                lists.filter_map(|rest| rest.split(' ').next()).flat_map(|it| it.split(','));
+            self.tokens.extend(tokens.map(|token| token.as_bytes().to_vec()));
+        }
+    }
+
+    /// A plan's UIDs are predictable, so a reader could test guesses at the data against these.
+    fn add_hashes(&mut self, secret: &Document) {
+        let marks = [names::REVISION, names::RECORD].map(|name| secret.annotation(name));
+        let marks = marks.into_iter().chain([secret.label(names::PROGRESS)]).flatten();
+        self.of_revisions.extend(marks.map(|mark| mark.as_bytes().to_vec()));
+    }
+
+    /// The hashes that may cover a Secret's data.
+    pub fn hashes(&self) -> impl Iterator<Item = Vec<u8>> {
+        let ledger = self.ledger.iter().map(|text| text.as_bytes().to_vec());
+        let derived = self.tokens.iter().cloned().chain(ledger);
+        self.of_revisions.iter().cloned().chain(derived.filter(|_| !self.of_revisions.is_empty()))
     }
 }
 

@@ -17,6 +17,7 @@ macro_rules! fatal {
 mod combined;
 mod compose;
 mod composite;
+mod copied_marks;
 mod fleet;
 mod for_each;
 mod harness;

@@ -1,5 +1,7 @@
 //! Connection details and the data of Secrets stay out of status, conditions and keys.
 
+mod revisions;
+
 use rollout_testkit::{assert_has, thing, yaml};
 use serde_json::{Value as Json, json};
 

@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use memchr::memmem;
-use rollout_base::fault::quote;
-use rollout_wire::{Document, Text};
+use rollout_wire::Text;
 
 use super::{Facts, Health};
 use crate::{call::Call, kube::names, render::Roster};
@@ -49,9 +47,6 @@ impl Controls {
                  copy the token from {source}, and put commas between several",
                 names::APPROVE,
             ));
-        }
-        if !approvals.is_empty() {
-            call.warnings.extend(copied_approval(roster));
         }
         Self {
             is_suspended: is_suspension(Some(&suspend)),
@@ -102,19 +97,6 @@ fn still_accepted(call: &Call, roster: &Roster, facts: &[Facts]) -> BTreeMap<Tex
 /// Whether a value of the annotation suspends. One that is mistyped does.
 pub fn is_suspension(value: Option<&str>) -> bool {
     !matches!(value, None | Some("" | "false"))
-}
-
-fn copied_approval(roster: &Roster) -> Option<String> {
-    let has_copy = |spec: Document| memmem::find(&spec.to_wire(), names::APPROVE.as_bytes());
-    let copier = roster.resources.iter().filter(|it| it.revision.is_some()).find(|resource| {
-        resource.wanted_body().and_then(|body| has_copy(body.map(&["spec"])?)).is_some()
-    })?;
-    Some(format!(
-        "{} has the XR's annotation {} in its spec, so each approval is a new change; copy only the \
-         annotations that it needs",
-        quote(&copier.key),
-        names::APPROVE
-    ))
 }
 
 /// `<group>-<stage>-<hash>`, where `accept` or `all` may stand for the stage.

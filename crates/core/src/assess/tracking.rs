@@ -155,7 +155,7 @@ pub fn judge(
         && tracked.health.has_arrived()
         && !tests.is_touched
         && let Some((live, wanted)) = resource.live.zip(resource.wanted_body())
-        && effect::alters_only_marks(live, wanted, &call.xr)
+        && (resource.is_as_applied || effect::alters_only_marks(live, wanted, &call.xr))
     {
         (tracked.standing, tracked.is_remarked) = (Standing::Current, true);
         (tracked.record, tracked.progress) = (None, None);

@@ -24,12 +24,13 @@ fn content(body: &Document) -> Result<Value, Malformed> {
     for field in ["name", "namespace", "generateName"] {
         body.remove(&["metadata", field])?;
     }
-    for annotation in [names::REVISION, names::RECORD, names::FORMER_PINS, names::RESOURCE_KEY] {
-        body.remove(&["metadata", "annotations", annotation])?;
-    }
-    for (label, _) in body.map(&["metadata", "labels"]).unwrap_or_default().entries()?.iter() {
-        if names::is_mark(label) || label == names::COMPOSITE || names::CLAIM.contains(&&**label) {
-            body.remove(&["metadata", "labels", label])?;
+    for map in ["annotations", "labels"] {
+        for (key, _) in body.map(&["metadata", map]).unwrap_or_default().entries()?.iter() {
+            let is_overwritten = [names::RESOURCE_KEY, names::COMPOSITE].contains(&&**key)
+                || names::CLAIM.contains(&&**key);
+            if is_overwritten || key.starts_with(names::PREFIX) {
+                body.remove(&["metadata", map, key])?;
+            }
         }
     }
     for path in [&["metadata", "annotations"][..], &["metadata", "labels"], &["metadata"]] {

@@ -24,6 +24,8 @@ pub struct Handover {
     pub gated: Vec<Text>,
     /// Not wanted, and in the desired state for now. Each has the [`fingerprint`] of that body.
     pub leaving: Vec<(Text, Value)>,
+    /// The labels and annotations of ours that a body shares with the XR, and that are no copies.
+    pub marks: Vec<Text>,
     /// The wave of each withheld resource that has one.
     pub waves: Vec<(Text, Value)>,
     /// The `conditionPrefix` of each step so far that orders removals.
@@ -48,6 +50,7 @@ impl Handover {
         Self {
             withheld: keys("withheld"),
             held: keys("held"),
+            marks: keys("marks"),
             gated: keys("gated"),
             has_revisions: own.get("revisions").is_some(),
             unclaimed: keys("unclaimed"),
@@ -72,6 +75,7 @@ impl Handover {
             ("given", given.map(Value::from)),
             ("held", keys(self.held)),
             ("leaving", map(self.leaving)),
+            ("marks", keys(self.marks)),
             ("removers", keys(self.removers)),
             ("replaced", keys(self.replaced)),
             ("revisions", self.has_revisions.then(|| true.into())),

@@ -5,6 +5,7 @@ use rollout_wire::{Document, Resource, Text};
 
 use crate::common::id::GroupId;
 
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Composed<'a> {
     pub key: Text,
     pub live: Option<&'a Document>,
@@ -16,6 +17,8 @@ pub struct Composed<'a> {
     pub waits_its_turn: bool,
     /// The hash of a whole body, where its updates are tracked.
     pub revision: Option<Text>,
+    /// The live object was applied from the wanted body, although its revision differs.
+    pub is_as_applied: bool,
     pub wave: Option<i64>,
     /// Applying the wanted body makes the provider delete the cloud resource first.
     pub destroys_live: bool,
@@ -84,6 +87,7 @@ impl<'a> Composed<'a> {
             tracker: Tracker::Nobody,
             waits_its_turn: false,
             revision: None,
+            is_as_applied: false,
             wave: None,
             destroys_live: false,
             origin: None,

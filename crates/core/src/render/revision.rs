@@ -1,13 +1,15 @@
 //! A member's revision: a hash of its final desired body. It is a stored format
 //! (docs/formats.md), since any change to it would roll every fleet.
 
+mod secret;
+
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Malformed, Text, Unreadable, Value, WriteError, digest, hex};
 
 use crate::{
     call::Call,
     kube::names,
-    render::{Composed, Tracker},
+    render::{Composed, Tracker, XrMarks},
 };
 
 const DIGITS: usize = 16;
@@ -19,14 +21,14 @@ pub fn track(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
     }
     let stamped = call.request.desired.get(&resource.key);
     let stamped = stamped.and_then(|earlier| earlier.body().annotation(names::REVISION));
+    let (key, live) = (resource.key.clone(), resource.live);
     if let Some((stamped, body)) = stamped.zip(resource.whole_body()) {
-        if has_revision(body, &stamped) {
+        if has_revision(body, &stamped, |body| wanted(call, &key, body, live)) {
+            resource.is_as_applied = is_as_applied(call, body, live, &stamped);
             (resource.tracker, resource.revision) = (Tracker::EarlierStep, Some(stamped));
             return Ok(());
         }
-        // A body may also have copied it from an XR that is a member itself.
-        let is_own = body.annotation(names::REVISION).as_ref() == Some(&stamped)
-            && call.xr.annotation(names::REVISION).as_ref() != Some(&stamped);
+        let is_own = body.annotation(names::REVISION).as_ref() == Some(&stamped);
         if is_own && call.handover.has_stamped(&resource.key) {
             return Err(resource.fault(
                 "an earlier step paces or orders it too, and it has changed since, so the two would \
@@ -40,7 +42,11 @@ pub fn track(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
 }
 
 /// Our labels may have taken the place of empty ones, which the hash had seen.
-fn has_revision(body: &Document, revision: &Text) -> bool {
+fn has_revision(
+    body: &Document,
+    revision: &Text,
+    of: impl Fn(&Document) -> Result<Text, Unreadable>,
+) -> bool {
     let with_labels = |labels: Value| {
         let mut body = body.clone();
         body.set(&["metadata", "labels"], labels).is_ok() && of(&body).as_ref() == Ok(revision)
@@ -53,18 +59,44 @@ fn has_revision(body: &Document, revision: &Text) -> bool {
 }
 
 fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
-    let key = resource.key.clone();
+    let (key, live) = (resource.key.clone(), resource.live);
     let Some(body) = resource.whole_body() else { return Ok(()) };
-    // A body may have copied these from its XR, and once live they would be trusted.
+    // A step that repeats the live object sends its last record and progress too.
     strip_marks(body, |label| label == names::PROGRESS)
         .map_err(|error| Fault::resource(&key, error))?;
-    let revision = of(body).map_err(|error| Fault::resource(&key, format!("it is {error}")))?;
+    let revision = wanted(call, &key, body, live)
+        .map_err(|error| Fault::resource(&key, format!("it is {error}")))?;
+    let is_as_applied = is_as_applied(call, body, live, &revision);
     body.set(&["metadata", "annotations", names::REVISION], &revision)
         .map_err(|error| Fault::resource(&key, error))?;
     call.budget.emit(names::REVISION.len() + DIGITS)?;
     call.bound_memory(body);
-    resource.revision = Some(revision);
+    (resource.revision, resource.is_as_applied) = (Some(revision), is_as_applied);
     Ok(())
+}
+
+fn wanted(
+    call: &Call,
+    key: &str,
+    body: &Document,
+    live: Option<&Document>,
+) -> Result<Text, Unreadable> {
+    match secret::path_in(body) {
+        Some(path) => secret::revision(call, key, body, path, live),
+        None => of(body),
+    }
+}
+
+/// Whether the live object has this very body under another revision: one that covers marks which
+/// were copied from the XR, or a Secret's.
+fn is_as_applied(call: &Call, body: &Document, live: Option<&Document>, revision: &Text) -> bool {
+    let Some(live) = live else { return false };
+    let Some(applied) = live.annotation(names::REVISION).filter(|it| it != revision) else {
+        return false;
+    };
+    let restored = XrMarks::of(&call.xr).restored(body, live);
+    restored.is_some_and(|former| of(&former) == Ok(applied))
+        || secret::path_in(body).is_some() && secret::is_as_applied(call, body, live)
 }
 
 /// Removes the record, and the labels that `is_removed` picks.
@@ -86,7 +118,7 @@ fn strip_marks(body: &mut Document, is_removed: fn(&str) -> bool) -> Result<(), 
 }
 
 /// Pins are left out: what they hold is in the body already, and their UIDs change in a restore. So
-/// are the controls and a fleet's mark, which a body may copy from its XR, and which are no change.
+/// are the controls and a fleet's mark, which are no change.
 pub fn of(body: &Document) -> Result<Text, Unreadable> {
     let mut body = body.clone();
     strip_marks(&mut body, names::is_mark).map_err(|_| Malformed)?;

@@ -14,6 +14,7 @@ use std::{
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, GroupKind, Text, Value};
 
+pub use self::choice::MERGE;
 use self::{
     choice::Choice,
     library::{Cause, Library, Stack, Unusable},

@@ -15,7 +15,7 @@ use crate::{
         handover::{Handover, fingerprint},
         hold, names, order_marks, request,
     },
-    render::{Body, Composed},
+    render::{Body, Composed, XrMarks},
 };
 
 /// Fills the desired state, and tells our later steps what is in it for the time being.
@@ -53,6 +53,7 @@ pub fn resources(call: &Call, outcome: Outcome, response: &mut Response) -> Resu
         sent.sort_by(|a, b| a.0.cmp(&b.0));
         sent.dedup_by(|later, earlier| later.0 == earlier.0);
     }
+    handover.marks = XrMarks::vouched_for(call, &sent);
     response.desired.resources = sent;
     handover
         .write(&mut response.context, &call.input.digest)

@@ -50,6 +50,7 @@ impl Mask {
     /// A Secret's `database: shop` must not hide the XR `shop` from its own plan. So a value is
     /// masked only inside its Secret if it is part of a name that the reader knows anyway.
     pub fn of(secrets: Secrets) -> Result<Self, Failure> {
+        let hashes: Vec<Vec<u8>> = secrets.hashes().collect();
         let identifiers = secrets.identifiers.into_iter().collect::<Vec<_>>().join("\n");
         let is_in =
             |text: &str, value: &[u8]| str::from_utf8(value).is_ok_and(|it| text.contains(it));
@@ -58,6 +59,7 @@ impl Mask {
         given.retain(|value| !(is_name(value) && is_in(&secrets.public, value)));
         let mut composed = secrets.composed;
         composed.retain(|value| !is_name(value));
+        composed.extend(hashes);
         Self::new(&given, &composed, secrets.public, &identifiers).map_err(Failure::failed)
     }
 

@@ -77,19 +77,19 @@ fn a_member_that_copies_the_xrs_annotations_can_be_approved() {
     world.input["groups"][0]["template"]["metadata"] =
         json!({"annotations": "${xr.metadata.?annotations.orValue({})}"});
     assert_eq!(world.approve(), "web-2 web-3 web-4");
-    assert!(world.get("web-1")["metadata"]["annotations"][names::APPROVE].is_string());
+    assert!(world.get("web-1")["metadata"]["annotations"][names::APPROVE].is_null());
     world.roll();
     assert_eq!(world.sequenced(), "Released: nothing waits");
 }
 
 #[test]
-fn an_approval_that_is_copied_into_a_spec_gets_a_warning() {
+fn a_member_that_copies_them_into_its_spec_can_be_approved_too() {
     let mut world = awaiting();
     world.input["groups"][0]["template"]["spec"]["notes"] =
         "${xr.metadata.?annotations.orValue({})}".into();
     world.roll();
-    world.approve();
-    assert_has(&world.condition("Configured"), &["web-1", "each approval is a new change"]);
+    assert_eq!(world.approve(), "web-2 web-3 web-4");
+    assert_eq!(world.get("web-2")["spec"]["notes"], json!({}));
 }
 
 #[test]

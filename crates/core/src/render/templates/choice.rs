@@ -14,7 +14,7 @@ use crate::{
     kube::names,
 };
 
-const MERGE: &str = "rollout.fn.crossplane.io/template.merge";
+pub const MERGE: &str = "rollout.fn.crossplane.io/template.merge";
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Choice {
