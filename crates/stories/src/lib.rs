@@ -17,6 +17,7 @@ macro_rules! fatal {
 mod combined;
 mod compose;
 mod composite;
+mod copied_marks;
 mod departures;
 mod failing;
 mod fleet;
@@ -39,6 +40,7 @@ mod removals;
 mod replacements;
 mod reporting;
 mod rollout;
+mod secrets;
 mod sequencer_dialect;
 mod simulator;
 mod templates;

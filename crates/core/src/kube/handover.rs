@@ -43,6 +43,8 @@ pub struct Handover {
     pub gated: Vec<Text>,
     /// Not wanted, and in the desired state for now. Each has the [`fingerprint`] of that body.
     pub leaving: Vec<(Text, Value)>,
+    /// The labels and annotations of ours that a body shares with the XR, and that are no copies.
+    pub marks: Vec<Text>,
     /// The wave of each withheld resource that has one.
     pub waves: Vec<(Text, Value)>,
     /// Kept as they are until a person lets them go. Meanwhile nothing else may leave.
@@ -70,6 +72,7 @@ impl Handover {
         Self {
             withheld: keys("withheld"),
             held: keys("held"),
+            marks: keys("marks"),
             gated: keys("gated"),
             has_revisions: own.get("revisions").is_some(),
             unclaimed: keys("unclaimed"),
@@ -99,6 +102,7 @@ impl Handover {
             ("guarded", keys(self.guarded)),
             ("held", keys(self.held)),
             ("leaving", map(self.leaving)),
+            ("marks", keys(self.marks)),
             ("replaced", keys(self.replaced)),
             ("revisions", self.has_revisions.then(|| true.into())),
             ("steps", steps.map(Value::from)),

@@ -18,7 +18,7 @@ use crate::{
         handover::{Handover, fingerprint},
         hold, names, order_marks, request,
     },
-    render::{Body, Composed},
+    render::{Body, Composed, XrMarks},
 };
 
 /// Fills the desired state. Returns what our later steps must know of it.
@@ -67,6 +67,7 @@ pub fn resources(
         sent.sort_by(|a, b| a.0.cmp(&b.0));
         sent.dedup_by(|later, earlier| later.0 == earlier.0);
     }
+    handover.marks = XrMarks::vouched_for(call, &sent);
     response.desired.resources = sent;
     Ok(handover)
 }

@@ -9,7 +9,7 @@ use crate::{
     call::Call,
     input::{RolloutKind, Setting, Target, UnitKind},
     kube::{
-        names,
+        data_kinds, names,
         recognize::{ROLLOUT_KIND_KEY_DIGITS, native_rollout_kind},
         request,
     },
@@ -169,9 +169,6 @@ impl<'a> Live<'a> {
 
     /// Whether deleting the object leaves the cloud resource.
     pub fn is_orphaning(&self) -> bool {
-        let policies = self.body.list(&["spec", "managementPolicies"]).items().unwrap_or_default();
-        let deletes = policies.iter().any(|policy| matches!(policy.as_str(), Some("*" | "Delete")));
-        !policies.is_empty() && !deletes
-            || self.body.text(&["spec", "deletionPolicy"]).is_some_and(|policy| policy == "Orphan")
+        data_kinds::outlives_deletion(self.body)
     }
 }
