@@ -208,7 +208,7 @@ spec:
                   Default false.
                 x-kubernetes-preserve-unknown-fields: true
               clouds:
-                description: "Whose resources to label or tag: `gcp`, `aws` and `azure`. Default `[gcp]`."
+                description: "Whose resources to label or tag: `gcp`, `aws` and `azure`. Default: all three."
                 items:
                   enum:
                   - gcp
@@ -264,7 +264,7 @@ spec:
                       description: The map's path, in which `[*]` stands for every item or key.
                       type: string
                     rules:
-                      description: "What makes a label valid there: `gcp`, `aws`, `azure`, `kubernetes` or `none`. Default: the resource's cloud if `clouds` has it, and else `gcp`."
+                      description: "What makes a label valid there: `gcp`, `aws`, `azure`, `kubernetes` or `none`. Default: `kubernetes` for `metadata.labels`, else the resource's cloud, else `none`."
                       enum:
                       - gcp
                       - aws
@@ -288,6 +288,11 @@ spec:
             description: Objects to fetch from the cluster, which expressions read as `lookups.NAME`.
             items:
               properties:
+                allNamespaces:
+                  description: >-
+                    Search every namespace, so that an XR can read the objects of others. Default
+                    false.
+                  type: boolean
                 apiVersion:
                   description: The objects' `apiVersion`.
                   type: string
@@ -309,7 +314,9 @@ spec:
                   description: The look-up's name, as in `lookups.NAME` and `lookup/NAME`.
                   type: string
                 namespace:
-                  description: "The objects' namespace. A computed one must be the XR's own. Default: none for a name, and all for labels."
+                  description: >-
+                    The objects' namespace. A computed one must be the XR's own, which is also the
+                    default. Cluster-scoped objects need none.
                   type: string
               required:
               - name
@@ -391,6 +398,11 @@ spec:
             description: GCP RolloutKinds to compose.
             items:
               properties:
+                adopt:
+                  description: >-
+                    Let `rolloutKindId` read the XR, whose author can then take over or delete any
+                    RolloutKind in the project. Default false.
+                  type: boolean
                 annotations:
                   description: GCP annotations.
                   x-kubernetes-preserve-unknown-fields: true
@@ -436,7 +448,8 @@ spec:
                 rolloutKindId:
                   description: >-
                     The ID in GCP. By default a live resource keeps its own, and a new one gets a
-                    derived one. A provider adopts whatever has this ID, so never take it from an XR.
+                    derived one. A provider adopts whatever has this ID, so it may read the XR only
+                    with `adopt`.
                   type: string
                 rolloutOrchestrationStrategy:
                   description: "`Google.Cloud.Simple.OneLocationAtATime` (default), `Google.Cloud.Simple.AllAtOnce`, `Google.Cloud.Progressive.Gradual.v1` or `Google.Cloud.Progressive.SingleLocation.v1`. Any other is sent with a warning."
@@ -616,6 +629,9 @@ spec:
               source:
                 description: Where a name that is not inline is fetched from.
                 properties:
+                  allNamespaces:
+                    description: Search every namespace for the name, which only one may have. Default false.
+                    type: boolean
                   apiVersion:
                     description: Default `apiextensions.crossplane.io/v1beta1`.
                     type: string
@@ -633,7 +649,7 @@ spec:
                       `{}`, to fetch a name that comes from an annotation or an expression.
                     type: object
                   namespace:
-                    description: The objects' namespace. Needs Crossplane 2.
+                    description: "The objects' namespace. Default: the XR's own. Cluster-scoped objects need none. On Crossplane 1 it needs `matchLabels`."
                     type: string
                 type: object
             type: object
