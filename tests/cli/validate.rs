@@ -24,6 +24,17 @@ fn the_exit_code_tells_warnings_errors_and_wrong_use_apart() {
 }
 
 #[test]
+fn a_wider_step_empties_a_later_one_only_in_the_sequencer_dialect() {
+    let warns = |group: &str| {
+        let input = format!(
+            "{{apiVersion: {group}.fn.crossplane.io/v1beta1, kind: Input, rules: [{{sequence: [d.*, db-.*]}}]}}"
+        );
+        run_in(ROOT, &["validate", "-"], input.as_bytes()).stdout.contains("is passed over")
+    };
+    assert_eq!([warns("sequencer"), warns("rollout")], [true, false]);
+}
+
+#[test]
 fn a_step_that_could_write_after_pacing_is_warned_of() {
     let check = |function: &str| {
         let composition = format!(

@@ -1,5 +1,6 @@
 //! Patterns over resource keys, written in Go's regex syntax.
 
+mod glob;
 mod search;
 mod translate;
 
@@ -7,7 +8,7 @@ use bytestring::ByteString;
 use regex::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Dot, Hir, HirKind, Look};
 
-pub use self::search::Searcher;
+pub use self::{glob::glob_mistake, search::Searcher};
 use crate::{
     limits,
     limits::{Budget, Exhausted},
@@ -42,6 +43,7 @@ pub struct Pattern {
     /// Every match starts with this, so sorted keys can be searched for it.
     prefix: String,
     rest: Rest,
+    shortest_match: usize,
     /// Go lets groups share a name, so the translated regex has numbers only.
     named_groups: Vec<(String, usize)>,
 }
@@ -81,7 +83,8 @@ impl Pattern {
             let (regex, states) = compile(&translated, &hir, budget)?;
             Rest::Regex { regex, states }
         };
-        Ok(Self { source: source.into(), prefix, rest, named_groups })
+        let shortest_match = hir.properties().minimum_len().unwrap_or(0);
+        Ok(Self { source: source.into(), prefix, rest, shortest_match, named_groups })
     }
 
     pub fn source(&self) -> &ByteString {
@@ -90,6 +93,11 @@ impl Pattern {
 
     pub fn prefix(&self) -> &str {
         &self.prefix
+    }
+
+    /// In bytes.
+    pub fn shortest_match(&self) -> usize {
+        self.shortest_match
     }
 
     /// The one key that this matches, if it is a plain name.

@@ -9,6 +9,7 @@ mod readiness;
 pub mod removal;
 pub mod seed;
 mod tracking;
+mod unmatched;
 mod usages;
 
 pub use controls::{Controls, TOKEN_DIGITS, is_suspension};
@@ -43,6 +44,7 @@ pub struct Assessment<'a> {
 
 pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessment<'a>, Fault> {
     let roster = &mut rendered.roster;
+    unmatched::warn(call, roster)?;
     let verdicts = readiness::judge_all(call, roster)?;
     retire_replaced(roster, &verdicts);
     let mut resources = facts::gather(call, roster, verdicts)?;

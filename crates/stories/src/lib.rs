@@ -36,6 +36,7 @@ mod removals;
 mod replacements;
 mod reporting;
 mod rollout;
+mod selectors;
 mod sequencer_dialect;
 mod simulator;
 mod templates;

@@ -8,7 +8,7 @@ use rollout_base::{
     duration,
     fault::{Fault, Faults, Place, quote, suggest},
     limits::{Budget, KEY_BYTES},
-    pattern::{Anchoring, Pattern},
+    pattern::{Anchoring, Pattern, glob_mistake},
 };
 use rollout_expr::{Expression, Interpolated, Scope, Variable, holds_expression};
 use rollout_wire::{FieldPath, Text};
@@ -152,6 +152,10 @@ impl Compiler {
             (Dialect::Native | Dialect::Fleet, _) => Anchoring::Grouped,
             (Dialect::Sequencer, _) => Anchoring::Pasted,
         };
+        if let Some(message) = glob_mistake(source).filter(|_| self.dialect != Dialect::Sequencer) {
+            self.faults.add(place, message);
+            return None;
+        }
         let pattern = Pattern::new(source, anchoring, &self.budget).map_err(|error| {
             Fault::new(place, format!("cannot compile regex {}: {error}", quote(source)))
         });

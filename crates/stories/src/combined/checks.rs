@@ -130,7 +130,7 @@ pub fn at_rest(oracle: &Oracle, cluster: &Cluster, last: &Reconciled) -> Result<
     verdict("it reaches the wanted state", rest::resources(oracle, &live, last))?;
     verdict("it has the wanted RolloutKind", rest::requests(oracle, &live))?;
     verdict("it has the wanted Usages", rest::usages(oracle, &live))?;
-    verdict("it rests", rest::quiet(cluster, last))
+    verdict("it rests", rest::quiet(oracle, cluster, last))
 }
 
 /// `done` is the next reconcile, long after any soak or deadline, unless it was Fatal.

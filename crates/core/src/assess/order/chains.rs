@@ -1,6 +1,6 @@
 //! Resolves the rules against a call's resources, into chains of sets of resources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map::Entry};
 
 use rollout_base::{fault::Fault, limits::Budget};
 use rollout_expr::{Bindings, Expression};
@@ -10,7 +10,7 @@ use crate::{
     assess::lookups::LookupState,
     call::Call,
     common::id::{ResourceId, SetId},
-    input::{Rule, Selector, Step},
+    input::{Form, Input, Rule, Selector, Step},
     render::{Body, Composed, Read, Roster},
 };
 
@@ -77,7 +77,7 @@ impl<'a> Chains<'a> {
                 .as_ref()
                 .map_or(Ok(true), |c| c.test(&call.evaluator, Bindings::NONE));
             let holds = call.or_warn(holds, true)?;
-            let mut sets = divide(rule, position, roster, &mut owners, call.budget)?;
+            let mut sets = divide(call, rule, position, roster, &mut owners)?;
             for (set, step) in sets.iter_mut().zip(&rule.steps).filter(|_| !lookups.is_empty()) {
                 set.await_lookups(step, lookups);
             }
@@ -210,14 +210,16 @@ impl Set {
     }
 }
 
-/// Gives each resource one step of the rule: the one that names it, else the first that matches.
+/// Gives each resource one step of the rule: the one that names it, else the narrowest that matches,
+/// else the first. function-sequencer's dialect knows no narrowest.
 fn divide(
+    call: &Call,
     rule: &Rule,
     position: usize,
     roster: &Roster,
     owners: &mut [Option<(usize, usize)>],
-    budget: &Budget,
 ) -> Result<Vec<Set>, Fault> {
+    let budget = call.budget;
     budget.spend(SET_COST * rule.steps.len())?;
     let mut matches = Vec::with_capacity(rule.steps.len());
     for step in &rule.steps {
@@ -225,13 +227,25 @@ fn divide(
         budget.spend(resources.len().saturating_mul(step.select.len()) / 4)?;
         matches.push(resources);
     }
-    for only_named in [true, false] {
-        for (index, (step, resources)) in rule.steps.iter().zip(&matches).enumerate() {
-            for &at in resources {
-                let is_free = owners[at].is_none_or(|(rule, _)| rule != position);
-                if is_free && (!only_named || names(step, &roster[at])) {
-                    owners[at] = Some((position, index));
-                }
+    for (index, (step, resources)) in rule.steps.iter().zip(&matches).enumerate() {
+        let mut is_narrower_than = BTreeMap::new();
+        for &at in resources {
+            let takes = match owners[at].filter(|(rule, _)| *rule == position) {
+                None => true,
+                Some((_, owner)) if names(&rule.steps[owner], &roster[at]) => false,
+                Some(_) if names(step, &roster[at]) => true,
+                Some(_) if !call.is_native() => false,
+                Some((_, owner)) => match is_narrower_than.entry(owner) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(unknown) => {
+                        budget.spend(resources.len())?;
+                        let other = (&rule.steps[owner], &matches[owner][..]);
+                        *unknown.insert(is_narrower(call.input, (step, resources), other))
+                    }
+                },
+            };
+            if takes {
+                owners[at] = Some((position, index));
             }
         }
     }
@@ -241,6 +255,38 @@ fn divide(
         Set::new(step, resources, roster, matched_any)
     });
     Ok(sets.collect())
+}
+
+/// Whether a step matches a strict subset of the other's resources. While both match the same, their
+/// selectors decide, so that `db-user-1` is in `db-user-.*` whether or not `db-.*` matches more.
+fn is_narrower(
+    input: &Input,
+    (step, resources): (&Step, &[ResourceId]),
+    (other, others): (&Step, &[ResourceId]),
+) -> bool {
+    let detail = |step: &Step| {
+        let least = step.select.iter().filter_map(|selector| detail(input, selector)).min();
+        (least, !step.except.is_empty())
+    };
+    resources.iter().all(|at| others.binary_search(at).is_ok())
+        && (resources.len() < others.len() || detail(step) > detail(other))
+}
+
+/// How many bytes of a key the selector asks for, and whether it limits the rest. A selector that
+/// can match only a part of another's keys never asks for less.
+fn detail(input: &Input, selector: &Selector) -> Option<(usize, bool)> {
+    let of_pattern = |selector: &Selector| match selector {
+        Selector::Pattern(it) => Some((it.shortest_match(), !it.takes_any_suffix())),
+        Selector::Group(_) | Selector::Lookup(_) => None,
+    };
+    let Selector::Group(group) = selector else { return of_pattern(selector) };
+    match &input.groups[*group].form {
+        Form::Members(members) => members.iter().filter_map(of_pattern).min(),
+        Form::Replicated(replicated) => {
+            let shape = replicated.members.shape();
+            Some((shape.prefix.len() + shape.suffix.len(), true))
+        }
+    }
 }
 
 fn names(step: &Step, resource: &Composed) -> bool {

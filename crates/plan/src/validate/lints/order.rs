@@ -86,9 +86,10 @@ fn shadowed_steps(input: &Input) -> Vec<Fault> {
                 );
                 Fault::new(format!("{}.sequence[{at}]", rule.place), message)
             }));
-            prefixes.extend(
-                pattern.filter(|pattern| pattern.takes_any_suffix()).map(|p| (p.prefix(), step)),
-            );
+            // In the native dialect, the narrower step keeps its resources.
+            let shadows = input.dialect == Dialect::Sequencer;
+            let wide = pattern.filter(|pattern| shadows && pattern.takes_any_suffix());
+            prefixes.extend(wide.map(|pattern| (pattern.prefix(), step)));
         }
     }
     found

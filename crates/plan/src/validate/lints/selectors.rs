@@ -3,7 +3,7 @@
 use rollout_base::{
     fault::{Fault, quote, suggest},
     limits::Budget,
-    pattern::{Anchoring, Pattern},
+    pattern::{Anchoring, Pattern, glob_mistake},
 };
 use rollout_core::input::Dialect;
 use serde_json::Value as Json;
@@ -52,18 +52,11 @@ fn places(input: &Json) -> Vec<(String, &str, bool)> {
 fn check(source: &str, dialect: Dialect, earlier: &Earlier, may_be_empty: bool) -> Option<String> {
     let is_native = dialect == Dialect::Native;
     let budget = Budget::default();
-    let pattern = Pattern::new(
-        source,
-        if is_native { Anchoring::Grouped } else { Anchoring::Pasted },
-        &budget,
-    )
-    .ok()?;
-    if let Some(regex) = glob_as_regex(source) {
-        return Some(format!(
-            "{} looks like a shell glob, but in a regex * repeats the character before it; write {}",
-            quote(source),
-            quote(&regex)
-        ));
+    let anchoring = if is_native { Anchoring::Grouped } else { Anchoring::Pasted };
+    let pattern = Pattern::new(source, anchoring, &budget).ok()?;
+    if let Some(message) = glob_mistake(source) {
+        // In the native dialect it is an error already.
+        return (!is_native).then_some(message);
     }
     if !is_native && !source.starts_with('^') && !source.ends_with('$') && has_outer_bar(source) {
         return Some(format!(
@@ -87,41 +80,20 @@ fn check(source: &str, dialect: Dialect, earlier: &Earlier, may_be_empty: bool) 
     None
 }
 
-/// Each character that is neither escaped nor in a class, with its position and its depth in groups.
-fn bare_characters(source: &str) -> Vec<(usize, char, usize)> {
-    let (mut found, mut depth, mut in_class) = (Vec::new(), 0_usize, false);
-    let mut characters = source.char_indices();
-    while let Some((at, c)) = characters.next() {
+/// Whether it has a `|` that is not escaped, in a class or in a group.
+fn has_outer_bar(source: &str) -> bool {
+    let (mut depth, mut in_class) = (0_usize, false);
+    let mut characters = source.chars();
+    while let Some(c) = characters.next() {
         match c {
             '\\' => drop(characters.next()),
             '[' | ']' => in_class = c == '[',
             _ if in_class => {}
             '(' => depth += 1,
             ')' => depth = depth.saturating_sub(1),
-            _ => found.push((at, c, depth)),
+            '|' if depth == 0 => return true,
+            _ => {}
         }
     }
-    found
-}
-
-fn has_outer_bar(source: &str) -> bool {
-    bare_characters(source).iter().any(|(_, c, depth)| *c == '|' && *depth == 0)
-}
-
-fn glob_as_regex(source: &str) -> Option<String> {
-    let bare = bare_characters(source);
-    let follows_literal = |at: usize| {
-        at == 0
-            || bare.iter().any(|(before, c, _)| {
-                before + 1 == at && (c.is_ascii_alphanumeric() || "-_".contains(*c))
-            })
-    };
-    let stars: Vec<usize> = bare
-        .iter()
-        .filter(|(at, c, _)| *c == '*' && follows_literal(*at))
-        .map(|star| star.0)
-        .collect();
-    let mut regex = source.to_owned();
-    stars.iter().rev().for_each(|at| regex.insert(*at, '.'));
-    (!stars.is_empty()).then_some(regex)
+    false
 }

@@ -58,11 +58,16 @@ pub fn usages(oracle: &Oracle, live: &Objects) -> Finding {
     None
 }
 
-pub fn quiet(cluster: &Cluster, last: &Reconciled) -> Finding {
-    let unmet = cluster.xr.conditions().find(|condition| !condition.is_true());
+pub fn quiet(oracle: &Oracle, cluster: &Cluster, last: &Reconciled) -> Finding {
+    // A step's input doesn't show what another step has switched off.
+    let is_expected =
+        |message: &str| oracle.counts.contains(&0) && message.contains("matches no resource");
+    let unmet =
+        cluster.xr.conditions().find(|it| !it.is_true() && !is_expected(it.field("message")));
     let unmet =
         unmet.map(|it| format!("{} is not True: {}", it.field("type"), it.field("message")));
-    let result = || last.results.first().map(|it| format!("it still says: {}", it.message));
+    let mut results = last.results.iter().filter(|it| !is_expected(&it.message));
+    let result = || results.next().map(|it| format!("it still says: {}", it.message));
     let refused = || last.refused.first().map(|key| format!("the apply of {key} is invalid"));
     let stray =
         || cluster.unreferenced().next().map(|it| format!("{} is left behind", it.meta("name")));
