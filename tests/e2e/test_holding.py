@@ -2,7 +2,10 @@
 
 import pytest
 from harness import provider
+from harness.api import ref, ref_to
+from harness.features import Feature
 from harness.manifests import content
+from harness.pacing import GATE, overrule
 from harness.provider import widget
 from harness.scenario import PAUSED
 
@@ -132,3 +135,106 @@ def test_a_pause_that_the_template_sets_is_lifted_again(scenario):
     provide_until_all_are("true")
     scenario.edit(without=[])
     provide_until_all_are("false")
+
+
+def gated(template):
+    group = {"name": "web", "replicas": 3, "template": template, "pacing": {"stages": GATE}}
+    return {"groups": [group], "settleTime": "0s"}
+
+
+@pytest.fixture
+def default_class(api):
+    ingress_class = ref("networking.k8s.io/v1", "IngressClass", "public")
+    ingress_class["metadata"]["annotations"] = {
+        "ingressclass.kubernetes.io/is-default-class": "true"
+    }
+    api.apply(ingress_class | {"spec": {"controller": "e2e.example.org/none"}})
+    yield
+    api.delete(ingress_class)
+
+
+@pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
+@pytest.mark.usefixtures("default_class")
+@pytest.mark.parametrize("is_restored", [False, True])
+def test_ingresses_that_were_only_held_keep_their_default_class(scenario, is_restored):
+    spec = {
+        "ingressClassName": "${xr.spec.image == 'v2' ? optional.of('internal') : optional.none()}",
+        "defaultBackend": {"service": {"name": "web", "port": {"number": 80}}},
+    }
+    ingress = {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "spec": spec}
+
+    members = scenario.resources
+
+    def classes():
+        return [each["spec"].get("ingressClassName") for _, each in sorted(members().items())]
+
+    scenario.start(gated(ingress), image="v1")
+    scenario.finish()
+    assert classes() == ["public"] * 3
+    before = members()
+
+    with scenario.paused():
+        scenario.edit(image="v2")
+        if is_restored:
+            scenario.lose_managed_fields()
+    scenario.settle()
+    assert classes() == ["internal", "public", "public"]
+
+    scenario.change(image="v1")
+    scenario.finish()
+    for key in ["web-2", "web-3"]:
+        assert content(members()[key]) == content(before[key])
+
+
+OLD = "xr.spec.image == 'v1'"
+
+
+@pytest.mark.usefixtures("kubectl")
+def test_a_dropped_field_goes_after_a_restore_in_mid_rollout(scenario):
+    debug = f"${{{OLD} ? optional.of(true) : optional.none()}}"
+    scenario.start(gated(widget(debug=debug, disk={"type": "ssd"})), image="v1")
+    scenario.finish()
+    scenario.api.patch(scenario.widgets()["web-3"], {"spec": {"forProvider": {"disk": {"gb": 9}}}})
+    scenario.finish()
+    scenario.change(image="v2")
+    scenario.make_ready("web-1")
+
+    with scenario.paused():
+        scenario.lose_managed_fields()
+    scenario.settle()
+    assert scenario.settings("debug") == {"web-2": True, "web-3": True}
+
+    overrule(scenario)
+    scenario.finish()
+    assert scenario.settings("debug") == {}
+    assert scenario.settings("disk")["web-3"] == {"type": "ssd", "gb": 9}
+
+
+@pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
+def test_an_update_right_after_a_restore_drops_an_item_and_keeps_a_sidecar(scenario):
+    def containers(of):
+        return of["spec"]["template"]["spec"]["containers"]
+
+    template = provider.deployment("app")
+    containers(template)[0] |= {
+        "env": f"${{({OLD} ? ['A', 'B'] : ['A']).map(it, {{'name': it}})}}",
+        "ports": f"${{({OLD} ? [80, 81] : [80]).map(it, {{'containerPort': it}})}}",
+    }
+    group = {"name": "web", "replicas": 2, "template": template, "pacing": {}}
+    scenario.start({"groups": [group]}, image="v1")
+    scenario.finish()
+    sidecar = {"template": {"spec": {"containers": [{"name": "mesh", "image": "mesh"}]}}}
+    for each in scenario.resources().values():
+        scenario.api.apply(ref_to(each) | {"spec": sidecar}, manager="mesh")
+    scenario.finish()
+
+    with scenario.paused():
+        scenario.edit(image="v2")
+        scenario.lose_managed_fields()
+    scenario.settle()
+    scenario.finish()
+    for each in scenario.resources().values():
+        app, mesh = containers(each)
+        assert app["env"] == [{"name": "A"}]
+        assert app["ports"] == [{"containerPort": 80, "protocol": "TCP"}]
+        assert mesh["name"] == "mesh"

@@ -1,11 +1,13 @@
 """A member that waits for its turn is sent again as last applied, and must not change at all."""
 
 import base64
+from copy import deepcopy
 
 import pytest
+from harness import provider
 from harness.api import ref_to
 from harness.features import Feature
-from harness.manifests import content, revision
+from harness.manifests import OUR_PREFIX, content, revision
 
 pytestmark = pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 
@@ -132,3 +134,113 @@ def test_a_gcp_instance_is_unchanged(scenario):
 
 def test_a_secret_with_string_data_is_unchanged(scenario):
     check_resend(scenario, SECRET, {"data": {"token": base64.b64encode(b"theirs").decode()}})
+
+
+def pod(**spec):
+    """With values that the API server rewrites, drops or completes."""
+    env = [
+        {"name": "EMPTY", "value": ""},
+        {"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+        {"name": "CPU", "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu"}}},
+    ]
+    container = {
+        "name": "app",
+        "image": "app",
+        "args": [],
+        "env": env,
+        "envFrom": [],
+        "ports": [{"containerPort": 80}, {"containerPort": 53, "protocol": "UDP"}],
+        "readinessProbe": {"httpGet": {"port": 80}, "initialDelaySeconds": 0},
+        "resources": {"limits": {"cpu": 1, "memory": "1024Mi"}, "requests": {"cpu": "0.5"}},
+        "securityContext": {},
+        "volumeMounts": [{"name": "scratch", "mountPath": "/tmp", "readOnly": False}],
+    }
+    token = {"sources": [{"serviceAccountToken": {"path": "token"}}]}
+    return {
+        "metadata": {"labels": {"app": "a"}, "annotations": {}, "creationTimestamp": None},
+        "spec": {
+            "containers": [container],
+            "hostNetwork": False,
+            "imagePullSecrets": [],
+            "initContainers": [],
+            "nodeSelector": {},
+            "tolerations": [{"key": "a", "operator": "Exists", "value": ""}],
+            "volumes": [
+                {"name": "scratch", "emptyDir": {"sizeLimit": "2048Mi"}},
+                {"name": "token", "projected": token},
+                {"name": "config", "configMap": {"name": "config"}},
+            ],
+        }
+        | spec,
+    }
+
+
+def of_kind(api_version, kind, **fields):
+    metadata = {"labels": {}, "annotations": {}, "finalizers": []}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata} | fields
+
+
+WORKLOAD = {"replicas": 1, "selector": {"matchLabels": {"app": "a"}}, "template": pod()}
+CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1024Mi"}}}
+NORMALIZED = {
+    "deployment": of_kind("apps/v1", "Deployment", spec=WORKLOAD | {"strategy": {}}),
+    "stateful-set": of_kind(
+        "apps/v1",
+        "StatefulSet",
+        spec=WORKLOAD | {"volumeClaimTemplates": [{"metadata": {"name": "a"}, "spec": CLAIM}]},
+    ),
+    "service": of_kind(
+        "v1",
+        "Service",
+        spec={"type": "NodePort", "ports": [{"port": 80}], "selector": {}, "externalIPs": []},
+    ),
+    "secret": of_kind("v1", "Secret", stringData={"a": "é", "b": ""}, data={"c": "/wA="}),
+    "config": of_kind("v1", "ConfigMap", data={"a": "", "b": "1024Mi"}, binaryData={}),
+    "empty-config": of_kind("v1", "ConfigMap", data={}),
+    "job": of_kind("batch/v1", "Job", spec={"template": pod(restartPolicy="Never")}),
+    "policy": of_kind(
+        "networking.k8s.io/v1",
+        "NetworkPolicy",
+        spec={"podSelector": {}, "ingress": [{"ports": [{"port": 80}], "from": []}]},
+    ),
+    "widget": provider.widget(disk={}, tags=[], networkSelector={"matchControllerRef": True}),
+    "instance": INSTANCE,
+}
+
+
+@pytest.mark.usefixtures("provider_crds")
+def test_resources_at_rest_get_only_marks_when_they_are_first_ordered(scenario):
+    def composing(bodies):
+        return {"resources": [{"name": key, "resource": body} for key, body in bodies.items()]}
+
+    # Some of these get a new resourceVersion from every apply, so `finish` would never end.
+    def provide_until(holds):
+        def provide():
+            for each in scenario.resources().values():
+                provider.make_ready(scenario.api, each)
+            scenario.reconcile()
+            return holds()
+
+        scenario.wait("the resources to be ready", provide)
+
+    bodies = NORMALIZED | {"changed": NORMALIZED["deployment"]}
+    scenario.start(composing(bodies), image="v1")
+    provide_until(scenario.is_ready)
+    live = scenario.resources()
+    provider.resolve_references(scenario.api, live["widget"], network="networks/main")
+    scenario.api.patch(live["widget"], {"spec": {"forProvider": {"disk": {"size": 20}}}})
+    scenario.api.patch(live["instance"], {"spec": {"forProvider": {"project": "acme-prod"}}})
+    sidecar = {"spec": {"template": DEPLOYMENT_CHANGE["template"]}}
+    scenario.api.apply(ref_to(live["deployment"]) | sidecar, manager="meddler")
+    provide_until(scenario.is_ready)
+
+    bodies["changed"] = deepcopy(bodies["changed"])
+    del bodies["changed"]["spec"]["template"]["spec"]["containers"][0]["readinessProbe"]
+    rules = [{"sequence": [*NORMALIZED, "changed"]}]
+    ordered = composing(bodies) | {"rules": rules, "orderUpdates": True, "settleTime": "0s"}
+    scenario.recompose(scenario.step(ordered))
+    provide_until(lambda: all(map(revision, scenario.resources().values())))
+
+    # Only an update leaves a record.
+    marks = {key: each["metadata"]["annotations"] for key, each in scenario.resources().items()}
+    assert [key for key in marks if f"{OUR_PREFIX}record" in marks[key]] == ["changed"]

@@ -89,6 +89,7 @@ fn propose(facts: &Facts) -> Decision {
                 Some(outdated) if outdated.waits_its_turn && outdated.is_reconcile_paused => {
                     Decision::Wait(action, Reason::ReconcilePaused)
                 }
+                Some(outdated) if outdated.is_unowned => Decision::Wait(action, Reason::Unowned),
                 Some(_) => Decision::Go(action),
             }
         }

@@ -1,5 +1,6 @@
 //! What Kubernetes and Crossplane objects mean.
 
+pub mod applied;
 pub mod effect;
 pub mod fleet_mark;
 pub mod handover;
@@ -9,6 +10,7 @@ pub mod ledger;
 pub mod managed_fields;
 pub mod mirror;
 pub mod names;
+mod normal;
 pub mod order_marks;
 pub mod query;
 pub mod recognize;

@@ -29,6 +29,7 @@ pub use fields::{Aliases, Selection};
 pub use interpolate::{Absent, Interpolated, holds_expression};
 pub use named::{Definition, Objects};
 pub use preview::{Placeholders, UNKNOWN};
+pub use quantity::Quantity;
 pub use reads::Needs;
 use rollout_base::{
     fault::{Fault, Place, quote},

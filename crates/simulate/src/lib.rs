@@ -5,6 +5,7 @@
 
 mod apply;
 mod composite;
+mod defaults;
 mod interruption;
 mod metadata;
 mod naming;
@@ -34,6 +35,7 @@ use rollout_wire::{Document, Request, Response, Text};
 
 use self::object::Object;
 pub use self::{
+    defaults::AdmissionDefault,
     interruption::Interruption,
     naming::{is_valid_name, xr_uid},
     object::ApplyError,
@@ -63,6 +65,7 @@ pub struct Cluster {
     pub now: i64,
     /// The keys for which the API server refuses a creation or a new spec as invalid.
     pub refusing: BTreeSet<Text>,
+    pub defaults: Vec<AdmissionDefault>,
     /// The keys whose objects never finish terminating.
     pub undeletable: BTreeSet<Text>,
     /// Makes the next reconcile that gets to its applies stop halfway through them.
@@ -94,6 +97,7 @@ impl Cluster {
             release: Release::Latest,
             now: START_OF_TIME,
             refusing: BTreeSet::new(),
+            defaults: Vec::new(),
             undeletable: BTreeSet::new(),
             interruption: None,
             objects: BTreeMap::new(),

@@ -234,6 +234,7 @@ impl Cluster {
             self.creations += 1;
             let uid = naming::uid(&format!("{key} {}", self.creations));
             let mut created = Object::create(manager, &body.to_json()?, &uid, self.now)?;
+            created.fill_in(&self.defaults)?;
             if self.has_admission {
                 created.start_versions(self.creations)?;
             }

@@ -1,6 +1,7 @@
 //! A hold changes nothing, whoever owns the fields.
 
-use rollout_simulate::{Act, RESOLVER};
+use rollout_core::kube::names;
+use rollout_simulate::{Act, AdmissionDefault, RESOLVER};
 use rollout_testkit::{assert_has, yaml};
 use serde_json::{Value as Json, json};
 
@@ -119,4 +120,110 @@ fn a_held_body_has_no_more_metadata_than_the_wanted_one_and_a_name() {
         }
     }
     assert_eq!(world.get("web-2"), live);
+}
+
+/// Three members at rest, whose changes stop for an approval after the first.
+fn gated(template: &str, xr_spec: &str, defaults: Vec<AdmissionDefault>) -> World {
+    let input = format!(
+        "groups: [{{name: web, replicas: 3, template: {template}, pacing: {{stages: [{{count: 1, approval: true}}]}}}}]"
+    );
+    let mut world = World::new(&input, xr_spec);
+    world.cluster.defaults = defaults;
+    world.converge();
+    world
+}
+
+fn specs(world: &World) -> [Json; 3] {
+    ["web-1", "web-2", "web-3"].map(|key| world.get(key)["spec"].take())
+}
+
+fn restore_all(world: &mut World) {
+    for key in ["web-1", "web-2", "web-3"] {
+        world.cluster.restore(key);
+    }
+}
+
+fn remove_gate(world: &mut World) {
+    world.input["groups"][0]["pacing"] = json!({});
+    world.converge();
+    let message = world.condition("Sequenced");
+    assert!(message.starts_with("Released"), "{message}");
+}
+
+#[test]
+fn members_that_were_only_held_keep_their_default_through_a_revert() {
+    let ingress = "{apiVersion: x/v1, kind: Ingress, spec: '${xr.spec.ingress}'}";
+    let default = AdmissionDefault {
+        kind: "Ingress".into(),
+        path: vec!["spec", "ingressClassName"],
+        value: "public".into(),
+    };
+    let prepare: [fn(&mut World); 3] = [|_| {}, restore_all, forget_notes];
+    for prepare in prepare {
+        let mut world = gated(ingress, "ingress: {host: a}", vec![default.clone()]);
+        prepare(&mut world);
+        world.set_spec("ingress", yaml("{host: a, ingressClassName: internal}"));
+        world.converge();
+        assert_has(&world.condition("Sequenced"), &["AwaitingApproval"]);
+        world.set_spec("ingress", yaml("host: a"));
+        world.converge();
+        let untouched = yaml("{host: a, ingressClassName: public}");
+        assert_eq!(specs(&world), [yaml("host: a"), untouched.clone(), untouched]);
+    }
+}
+
+/// As if a release without the note had written the members.
+fn forget_notes(world: &mut World) {
+    for key in ["web-1", "web-2", "web-3"] {
+        let note = ["metadata", "annotations", names::FIELDS];
+        world.cluster.update_as("kubectl", key, &note, &Json::Null);
+    }
+}
+
+const OLD_VM: &str = "vm: {forProvider: {image: v1, debug: true, disk: {type: ssd, iops: 9}}}";
+const VM: &str = "{apiVersion: x.upbound.io/v1, kind: Vm, spec: '${xr.spec.vm}'}";
+
+#[test]
+fn a_dropped_field_goes_after_a_restore_in_mid_rollout_and_a_filled_one_stays() {
+    let mut world = gated(VM, OLD_VM, Vec::new());
+    world.cluster.late_initialize("web-3", &["spec", "forProvider", "disk", "size"], &json!(10));
+    let new = yaml("forProvider: {image: v1, disk: {type: ssd}}");
+    world.set_spec("vm", new.clone());
+    world.converge();
+    let before = specs(&world);
+    restore_all(&mut world);
+    world.converge();
+    assert_eq!(specs(&world), before);
+    remove_gate(&mut world);
+    let filled = yaml("forProvider: {image: v1, disk: {type: ssd, size: 10}}");
+    assert_eq!(specs(&world), [new.clone(), new, filled]);
+}
+
+#[test]
+fn an_update_right_after_a_restore_waits_until_it_can_drop_a_field() {
+    let mut world = gated(VM, OLD_VM, Vec::new());
+    let new = yaml("forProvider: {image: v2}");
+    world.set_spec("vm", new.clone());
+    restore_all(&mut world);
+    world.reconcile();
+    assert_has(&world.condition("Sequenced"), &["web-1", "managedFields"]);
+    remove_gate(&mut world);
+    assert_eq!(specs(&world), [0; 3].map(|_| new.clone()));
+}
+
+#[test]
+fn a_dropped_item_goes_after_a_restore_and_a_sidecar_stays() {
+    let pod = |env: &str| format!("{{containers: [{{name: app, env: {env}}}]}}");
+    let template =
+        "{apiVersion: apps/v1, kind: Deployment, spec: {template: {spec: '${xr.spec.pod}'}}}";
+    let mut world = gated(template, &format!("pod: {}", pod("[{name: A}, {name: B}]")), Vec::new());
+    let sidecar = yaml("spec: {template: {spec: {containers: [{name: mesh}]}}}");
+    world.cluster.apply_as("mesh", "web-3", sidecar);
+    world.set_spec("pod", yaml(&pod("[{name: A}]")));
+    restore_all(&mut world);
+    remove_gate(&mut world);
+    assert_eq!(
+        world.get("web-3")["spec"]["template"]["spec"]["containers"],
+        yaml("[{name: app, env: [{name: A}]}, {name: mesh}]")
+    );
 }

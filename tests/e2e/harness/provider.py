@@ -64,6 +64,8 @@ def make_ready(api: Api, of: Object, **at_provider: str) -> None:
     elif of["kind"] == "Job":
         done = [{"type": kind, "status": "True"} for kind in ["SuccessCriteriaMet", "Complete"]]
         api.set_status(of, {"conditions": done, "startTime": TIME, "completionTime": TIME})
+    elif of["kind"] == "Ingress":
+        api.set_status(of, {"loadBalancer": {"ingress": [{"hostname": "ingress.example.org"}]}})
     elif of["kind"] == "Request":
         _report(api, of, HEALTHY, _read_of_what_was_sent(of))
     elif "forProvider" in of.get("spec", {}):

@@ -12,6 +12,7 @@ use crate::{
     kube::{
         effect,
         health::Verdict,
+        hold,
         mirror::fingerprint,
         names, recognize,
         record::{Progress, Record},
@@ -45,6 +46,8 @@ pub struct Tracked {
     pub settles_at: Option<i64>,
     /// Its controller is paused, and the wanted body would not resume it.
     pub is_reconcile_paused: bool,
+    /// Its update drops a field that Crossplane has yet to own again after a restore.
+    pub is_unowned: bool,
     /// Its health says nothing of its revision: it is paused on purpose, or is an XR that got through
     /// its own rollout by a token.
     pub is_no_evidence: bool,
@@ -160,6 +163,9 @@ pub fn judge(
         (tracked.standing, tracked.is_remarked) = (Standing::Current, true);
         (tracked.record, tracked.progress) = (None, None);
     }
+    tracked.is_unowned = tracked.standing == Standing::Outdated
+        && (resource.live.zip(resource.wanted_body()))
+            .is_some_and(|(live, wanted)| hold::must_precede_update(live, wanted, &call.xr));
     let since = match tracked.standing {
         _ if !tests.pacings.is_empty() || tracked.is_at_own_gate => None,
         Standing::Current => {

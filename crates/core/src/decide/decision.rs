@@ -83,6 +83,8 @@ pub enum Reason {
     Suspended,
     /// Its own controller is paused.
     ReconcilePaused,
+    /// Crossplane has yet to own the fields that its update drops.
+    Unowned,
 }
 
 /// What is at the root of a wait for one's turn.

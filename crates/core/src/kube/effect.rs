@@ -1,20 +1,60 @@
 //! What applying a wanted body would do to a live object.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use rollout_base::limits;
-use rollout_wire::{Document, Malformed, Value};
+use rollout_wire::{Document, List, Malformed, Text, Value};
 
-use super::{hold, managed_fields::Owners, names, recognize::is_paused};
+use super::{
+    applied::Paths,
+    hold::NEVER_SENT,
+    managed_fields::{ItemIndex, Owners, UnknownForm, is_structural},
+    names, normal,
+    recognize::is_paused,
+};
+
+type Known<T> = Result<T, UnknownForm>;
 
 /// Whether the apply would add, change and remove nothing but our own marks. In doubt, it would.
 pub fn alters_only_marks(live: &Document, wanted: &Document, xr: &Document) -> bool {
-    // Most updates differ in their spec, which shows without the cost of a hold.
-    let may_agree =
-        wanted.get("spec").is_none_or(|spec| is_within(&spec, live.get("spec").as_ref(), 0));
-    may_agree
-        && hold::body(live, wanted, xr).is_ok_and(|held| {
-            let [Ok(held), Ok(wanted)] = [&held, wanted].map(content) else { return false };
-            is_within(&wanted, Some(&held), 0) && is_within(&held, Some(&wanted), 0)
-        })
+    let keeps_values = || -> Known<bool> {
+        let owners = Owners::of(live, xr)?;
+        let owned = Owned { ours: owners.applied, others: owners.others };
+        let is_built_in = normal::is_built_in(live.group_and_kind().0);
+        let (wanted, live) = (comparable(wanted, xr)?, comparable(live, xr)?);
+        Ok(!owners.is_of_another_version
+            && Comparison { is_built_in, path: Vec::new() }.keeps(&wanted, &live, &owned)?)
+    };
+    // After a restore, only the note shows that a field is dropped.
+    let keeps_paths =
+        || Paths::noted_on(live).is_none_or(|last| Paths::of(wanted).is_ok_and(|it| it == last));
+    keeps_values().unwrap_or(false) && keeps_paths()
+}
+
+/// The content, without what Crossplane adds, and with a Secret's text where the API server puts it.
+fn comparable(body: &Document, xr: &Document) -> Known<Value> {
+    const OWNERS: [&str; 2] = ["metadata", "ownerReferences"];
+    let mut body = body.clone();
+    for field in NEVER_SENT {
+        body.remove(&["metadata", field])?;
+    }
+    body.remove(&["metadata", "annotations", names::FIELDS])?;
+    let owners = body.list(&OWNERS).maps().filter(|it| it.str(&["uid"]) != &*xr.meta("uid"));
+    let owners: Vec<Value> = owners.map(Value::from).collect();
+    body.remove(&OWNERS)?;
+    if !owners.is_empty() {
+        body.set(&OWNERS, owners).map_err(|_| UnknownForm)?;
+    }
+    if body.list(&["metadata", "finalizers"]).len() == 0 {
+        body.remove(&["metadata", "finalizers"])?;
+    }
+    if body.group_and_kind() == ("", "Secret") {
+        for (key, text) in body.map(&["stringData"]).unwrap_or_default().entries()?.iter() {
+            let encoded = STANDARD.encode(text.as_str().ok_or(UnknownForm)?);
+            body.set(&["data", key], encoded).map_err(|_| UnknownForm)?;
+        }
+        body.remove(&["stringData"])?;
+    }
+    Ok(content(&body)?)
 }
 
 /// The body without our marks, and without what Crossplane or the API server overwrites.
@@ -40,25 +80,160 @@ fn content(body: &Document) -> Result<Value, Malformed> {
     Ok(body.into())
 }
 
-/// Whether `whole` has each field of `part`, with the same value.
-fn is_within(part: &Value, whole: Option<&Value>, depth: usize) -> bool {
-    match (part, whole) {
-        _ if depth >= limits::NESTING => false,
-        (Value::Null, None | Some(Value::Null)) => true,
-        (Value::Bool(a), Some(Value::Bool(b))) => a == b,
-        (Value::Number(a), Some(Value::Number(b))) => a.total_cmp(b).is_eq(),
-        (Value::Text(a), Some(Value::Text(b))) => a == b,
-        (Value::Map(part), Some(Value::Map(whole))) => {
-            let (Ok(part), Ok(whole)) = (part.entries(), whole.entries()) else { return false };
-            let whole = Document::Open(whole);
-            part.iter().all(|(key, value)| is_within(value, whole.get(key).as_ref(), depth + 1))
+/// What is owned at one path, as the steps that lead on from it.
+struct Owned {
+    ours: Option<Document>,
+    others: Vec<Document>,
+}
+
+impl Owned {
+    fn under(&self, step: &str) -> Self {
+        Self {
+            ours: self.ours.as_ref().and_then(|steps| steps.map(&[step])),
+            others: self.others.iter().filter_map(|steps| steps.map(&[step])).collect(),
         }
-        (Value::List(part), Some(Value::List(whole))) => {
-            let (Ok(part), Ok(whole)) = (part.items(), whole.items()) else { return false };
-            part.len() == whole.len()
-                && part.iter().zip(whole.iter()).all(|(a, b)| is_within(a, Some(b), depth + 1))
+    }
+
+    /// Whether keys or items have their own owners here.
+    fn is_granular(&self) -> bool {
+        self.ours.iter().chain(&self.others).any(|steps| !steps.is_empty())
+    }
+
+    /// The same, in which each step is quick to find.
+    fn opened(&self) -> Known<Self> {
+        let open = |steps: &Document| steps.entries().map(Document::Open);
+        Ok(Self {
+            ours: self.ours.as_ref().map(open).transpose()?,
+            others: self.others.iter().map(open).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+/// A walk down the wanted body and the live object.
+struct Comparison {
+    is_built_in: bool,
+    /// The steps from the top, as `managedFields` spells them.
+    path: Vec<Text>,
+}
+
+impl Comparison {
+    /// Whether applying `wanted` leaves `live` as it is.
+    fn keeps(&mut self, wanted: &Value, live: &Value, owned: &Owned) -> Known<bool> {
+        Ok(match (wanted, live) {
+            (Value::Map(wanted), Value::Map(live)) => self.keeps_map(wanted, live, owned)?,
+            (Value::List(wanted), Value::List(live)) => self.keeps_list(wanted, live, owned)?,
+            (Value::Null, _) => self.is_default(live),
+            (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Number(a), Value::Number(b)) => a.total_cmp(b).is_eq(),
+            (_, Value::Text(live)) => {
+                wanted.as_str() == Some(live) || self.quantity(wanted).is_some_and(|it| *live == it)
+            }
+            _ => false,
+        })
+    }
+
+    fn keeps_map(&mut self, wanted: &Document, live: &Document, owned: &Owned) -> Known<bool> {
+        let is_granular = owned.is_granular() || is_structural(&self.path);
+        let (wanted, live, owned) = (wanted.entries()?, live.entries()?, owned.opened()?);
+        let (sent, stored) = (Document::Open(wanted.clone()), Document::Open(live.clone()));
+        for (key, wanted) in wanted.iter() {
+            let is_kept =
+                self.under(format!("f:{key}").into(), &owned, |this, owned| {
+                    match stored.get(key) {
+                        Some(live) => this.keeps(wanted, &live, owned),
+                        None => Ok(this.is_never_stored(wanted, owned)),
+                    }
+                })?;
+            if !is_kept {
+                return Ok(false);
+            }
         }
-        _ => false,
+        for (key, live) in live.iter().filter(|(key, _)| sent.get(key).is_none()) {
+            let stays = self.under(format!("f:{key}").into(), &owned, |this, owned| {
+                Ok(is_granular && this.outlasts_omission(live, owned)? || this.is_default(live))
+            })?;
+            if !stays {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn keeps_list(&mut self, wanted: &List, live: &List, owned: &Owned) -> Known<bool> {
+        let (is_granular, owned) = (owned.is_granular(), owned.opened()?);
+        let steps = owned.ours.clone().unwrap_or_default().entries()?;
+        let index = ItemIndex::new(&steps)?;
+        let mut replaced: Vec<(Text, Value)> = Vec::new();
+        for (position, item) in live.items()?.iter().enumerate() {
+            replaced.extend(if is_granular {
+                index.find(position, item)?.map(|((step, _), item)| (step.clone(), item))
+            } else {
+                Some((format!("i:{position}").into(), item.clone()))
+            });
+        }
+        if replaced.len() != wanted.len() {
+            return Ok(false);
+        }
+        for (wanted, (step, live)) in wanted.items()?.iter().zip(replaced) {
+            if !self.under(step, &owned, |this, owned| this.keeps(wanted, &live, owned))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn under(
+        &mut self,
+        step: Text,
+        owned: &Owned,
+        walk: impl FnOnce(&mut Self, &Owned) -> Known<bool>,
+    ) -> Known<bool> {
+        if self.path.len() >= limits::NESTING {
+            return Err(UnknownForm);
+        }
+        let owned = owned.under(&step);
+        self.path.push(step);
+        let outcome = walk(self, &owned);
+        self.path.pop();
+        outcome
+    }
+
+    /// Whether a live value stays if the apply leaves it out.
+    fn outlasts_omission(&mut self, live: &Value, owned: &Owned) -> Known<bool> {
+        match (live, &owned.ours) {
+            (_, None) => Ok(true),
+            // All that Crossplane owns of the labels, for example, may be its own and our marks.
+            (Value::Map(live), Some(ours)) if !ours.is_empty() && !live.is_empty() => {
+                self.keeps_map(&Document::default(), live, owned)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Whether a value that the live object lacks would be dropped again. A zero that Crossplane
+    /// owns has been dropped before.
+    fn is_never_stored(&self, wanted: &Value, owned: &Owned) -> bool {
+        let is_dropped = owned.ours.is_some() || matches!(wanted, Value::List(_));
+        wanted.is_null()
+            || normal::is_zero(wanted)
+                && (self.is_built_in && is_dropped || self.is_default(wanted))
+    }
+
+    fn is_default(&self, value: &Value) -> bool {
+        value.is_null()
+            || self.place().is_some_and(|(parent, field)| normal::is_default(parent, field, value))
+    }
+
+    fn quantity(&self, value: &Value) -> Option<String> {
+        let (parent, field) = self.place()?;
+        normal::quantity(parent, field, value)
+    }
+
+    /// The present field of a built-in kind, after the map or list that holds it.
+    fn place(&self) -> Option<(&str, &str)> {
+        let mut fields = self.path.iter().rev().filter_map(|step| step.strip_prefix("f:"));
+        let (field, parent) = (fields.next()?, fields.next()?);
+        self.is_built_in.then_some((parent, field))
     }
 }
 
@@ -77,3 +252,6 @@ pub fn governs_pause(live: &Document, wanted: &Document, xr: &Document) -> bool 
         is_paused(live) && governs(&["spec", "managementPolicies"])
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,8 +4,8 @@
 //! So the body has the live values of:
 //!
 //! - the fields that Crossplane owns, or they would be removed now;
-//! - the fields of its reference resolver, and the paths of the wanted body, or they would be
-//!   removed when their present owner lets go;
+//! - the other fields of the body that it last applied, and those of its reference resolver, or they
+//!   would go when their present owner lets go, and stay when an update drops them;
 //! - and nothing else, or that would be removed when the hold ends.
 //!
 //! What Crossplane adds to every body is left out, since a response may have only 4 MiB.
@@ -15,12 +15,13 @@ use rollout_base::limits;
 use rollout_wire::{Document, Entry, List, Malformed, Text, Value};
 
 use super::{
-    managed_fields::{ItemIndex, Owners, UnknownForm, whole_copy},
-    names,
+    applied::{Paths, Trail, is_own_mark},
+    managed_fields::{ItemIndex, Owners, UnknownForm, is_structural, whole_copy},
+    names, normal,
 };
 
 /// In an apply these are refused, or become preconditions.
-const NEVER_SENT: [&str; 6] = [
+pub(super) const NEVER_SENT: [&str; 6] = [
     "creationTimestamp",
     "deletionTimestamp",
     "generation",
@@ -31,13 +32,21 @@ const NEVER_SENT: [&str; 6] = [
 
 type Held<T> = Result<T, UnknownForm>;
 
-/// `wanted` may be a part of a body, or empty.
+/// `wanted` stands in for the last body where that is not noted. It may be a part of a body, or empty.
 pub fn body(live: &Document, wanted: &Document, xr: &Document) -> Result<Document, Malformed> {
     // Sending too much changes nothing now, and sending too little could.
     let mut body = selected(live, wanted, xr).or_else(|UnknownForm| whole_copy(live))?;
     leave_to_crossplane(&mut body, xr)?;
     body.seal();
     Ok(body)
+}
+
+/// Whether the update drops a field that Crossplane may not own yet, and that would so stay for good.
+/// After a restore, one hold makes Crossplane the owner of all that it last applied.
+pub fn must_precede_update(live: &Document, wanted: &Document, xr: &Document) -> bool {
+    Owners::of(live, xr).is_ok_and(|owners| owners.applied.is_none())
+        && Paths::noted_on(live)
+            .is_some_and(|last| Paths::of(wanted).is_ok_and(|next| !last.is_subset(&next)))
 }
 
 /// Removes what Crossplane writes over in a live resource's body, so the apply is the same without
@@ -84,16 +93,24 @@ fn without_last_if_xr(owners: &List, xr: &Document) -> Result<Option<Value>, Mal
 fn selected(live: &Document, wanted: &Document, xr: &Document) -> Held<Document> {
     let owners = Owners::of(live, xr)?;
     let type_meta = live.type_meta();
-    let wanted = Some(wanted).filter(|wanted| wanted.type_meta() == type_meta);
-    let mut selection = Selection { others: &owners.others, path: Vec::new() };
+    let (last, is_noted) = match Paths::noted_on(live) {
+        Some(noted) => (noted, true),
+        None if wanted.type_meta() == type_meta => (Paths::of(wanted)?, false),
+        None => (Paths::default(), false),
+    };
+    let is_built_in = normal::is_built_in(live.group_and_kind().0);
+    let mut selection =
+        Selection { owners: &owners, last, is_noted, is_built_in, path: Vec::new() };
     let mut body = if owners.is_of_another_version {
         let [own, owned] = [(live, "metadata"), (&owners.crossplane, "f:metadata")]
             .map(|(of, field)| of.map(&[field]).unwrap_or_default());
         let mut body = whole_copy(live)?;
-        body.set(&["metadata"], selection.map(&own, &owned, None)?).map_err(|_| UnknownForm)?;
+        let trail = Trail::TOP.field("metadata");
+        let metadata = selection.under("f:metadata".into(), |it| it.map(&own, &owned, trail))?;
+        body.set(&["metadata"], metadata).map_err(|_| UnknownForm)?;
         body
     } else {
-        selection.map(live, &owners.crossplane, wanted)?
+        selection.map(live, &owners.crossplane, Trail::TOP)?
     };
     if type_meta.0 == "v1" && type_meta.1 == "Secret" {
         restore_string_data(&mut body, live, &owners.crossplane)?;
@@ -117,8 +134,12 @@ fn selected(live: &Document, wanted: &Document, xr: &Document) -> Held<Document>
 
 /// A walk down the live object.
 struct Selection<'a> {
-    /// What other managers own. It shows whether a map or a list is atomic.
-    others: &'a [Document],
+    owners: &'a Owners,
+    /// The paths of the body that Crossplane last applied.
+    last: Paths,
+    /// Otherwise `last` is a guess, from the wanted body.
+    is_noted: bool,
+    is_built_in: bool,
     /// The steps from the top, as `managedFields` spells them.
     path: Vec<Text>,
 }
@@ -134,12 +155,7 @@ enum Shape {
 }
 
 impl Selection<'_> {
-    fn map(
-        &mut self,
-        live: &Document,
-        owned: &Document,
-        wanted: Option<&Document>,
-    ) -> Held<Document> {
+    fn map(&mut self, live: &Document, owned: &Document, trail: Trail) -> Held<Document> {
         let (live, owned) = (live.entries()?, owned.entries()?);
         if owned.iter().any(|(step, _)| step != "." && !step.starts_with("f:")) {
             return Err(UnknownForm);
@@ -149,17 +165,16 @@ impl Selection<'_> {
         let mut entries: Vec<Entry> = Vec::with_capacity(live.len() + 2);
         for (key, value) in live.iter() {
             while owned.next_if(|entry| entry.0.get(2..) < Some(key)).is_some() {}
-            let wanted = || wanted?.get(key).filter(|wanted| !wanted.is_null());
+            let trail = trail.field(key);
             let part = match owned.next_if(|entry| entry.0.get(2..) == Some(key)) {
                 Some((step, children)) => {
-                    self.under(step.clone(), |this| this.owned(value, children, wanted))?
+                    self.under(step.clone(), |this| this.owned(value, children, trail))?
                 }
-                None => match wanted() {
-                    Some(wanted) => {
-                        self.under(format!("f:{key}").into(), |this| this.unowned(value, &wanted))?
-                    }
-                    None => None,
-                },
+                None if self.is_mark(key) => Some(value.clone()),
+                None if self.last.has(trail) || self.leads_to_marks(key) => {
+                    self.under(format!("f:{key}").into(), |this| this.unowned(value, trail))?
+                }
+                None => None,
             };
             entries.extend(part.map(|part| (key.clone(), part)));
         }
@@ -176,23 +191,28 @@ impl Selection<'_> {
         outcome
     }
 
-    fn owned(
-        &mut self,
-        live: &Value,
-        owned: &Value,
-        wanted: impl Fn() -> Option<Value>,
-    ) -> Held<Option<Value>> {
+    fn is_mark(&self, key: &str) -> bool {
+        matches!(&self.path[..], [top, _] if top == "f:metadata") && is_own_mark(key)
+    }
+
+    fn leads_to_marks(&self, key: &str) -> bool {
+        match &self.path[..] {
+            [] => key == "metadata",
+            [top] => top == "f:metadata" && matches!(key, "annotations" | "labels"),
+            _ => false,
+        }
+    }
+
+    fn owned(&mut self, live: &Value, owned: &Value, trail: Trail) -> Held<Option<Value>> {
         let owned = owned.as_map().ok_or(UnknownForm)?;
         Ok(match live {
             Value::Map(map) if self.is_all_ours(map, owned) => Some(live.clone()),
             Value::Map(map) => {
-                let wanted = wanted();
-                let wanted = wanted.as_ref().and_then(Value::as_map);
-                let is_whole = owned.is_empty() && !self.was_applied_empty(wanted);
-                Some(if is_whole { live.clone() } else { self.map(map, owned, wanted)?.into() })
+                let is_whole = owned.is_empty() && !self.was_applied_empty(trail);
+                Some(if is_whole { live.clone() } else { self.map(map, owned, trail)?.into() })
             }
             Value::List(list) if !owned.is_empty() || self.shape() == Shape::Granular => {
-                Some(self.items(list, owned)?.into())
+                Some(self.items(list, owned, trail)?.into())
             }
             _ if owned.is_empty() || owned.get(".").is_some() => Some(live.clone()),
             Value::Opaque(_) => return Err(UnknownForm),
@@ -209,93 +229,156 @@ impl Selection<'_> {
     }
 
     /// The record reads the same for an atomic map and for one that was applied as `{}` and filled
-    /// by others. A restore loses their records, but only under `forProvider` does a provider fill
-    /// in what nothing would fill again by default.
-    fn was_applied_empty(&self, wanted: Option<&Document>) -> bool {
-        self.shape() == Shape::Granular
-            || wanted.is_some_and(Document::is_empty)
-                && matches!(&self.path[..], [spec, inner, ..] if spec == "f:spec" && inner == "f:forProvider")
+    /// by others. A guess is trusted only under `forProvider`, where a provider fills in what nothing
+    /// would fill again by default.
+    fn was_applied_empty(&self, trail: Trail) -> bool {
+        let is_providers = || matches!(&self.path[..], [spec, inner, ..] if spec == "f:spec" && inner == "f:forProvider");
+        match self.shape() {
+            Shape::Granular => true,
+            Shape::Atomic => false,
+            Shape::Unknown => self.last.has(trail.nothing()) && (self.is_noted || is_providers()),
+        }
     }
 
-    /// A path of the wanted body that Crossplane doesn't own. Leaving it out is always safe for
+    /// A path of the last body that Crossplane doesn't own. Leaving it out is always safe for
     /// now, so that is the choice where a part can't be told from the whole.
-    fn unowned(&mut self, live: &Value, wanted: &Value) -> Held<Option<Value>> {
-        let shape = if self.is_structural() { Shape::Granular } else { self.shape() };
-        Ok(match (live, wanted, shape) {
-            (Value::Map(live), Value::Map(wanted), Shape::Granular) => {
-                let part = self.map(live, &Document::default(), Some(wanted))?;
-                (!part.is_empty()).then(|| part.into())
+    fn unowned(&mut self, live: &Value, trail: Trail) -> Held<Option<Value>> {
+        let shape = match self.shape() {
+            _ if is_structural(&self.path) => Shape::Granular,
+            Shape::Unknown if self.is_noted => self.usual_shape(live, trail)?,
+            shape => shape,
+        };
+        let was_empty = self.last.has(trail.nothing());
+        Ok(match (live, shape) {
+            (Value::Map(live), Shape::Granular) => {
+                let part = self.map(live, &Document::default(), trail)?;
+                (!part.is_empty() || was_empty && self.may_take()).then(|| part.into())
             }
-            (.., shape) => (shape == Shape::Atomic || covers(wanted, live, self.path.len())?)
-                .then(|| live.clone()),
+            (Value::List(live), Shape::Granular) => {
+                let items = self.items(live, &Document::default(), trail)?;
+                (!items.is_empty()).then(|| items.into())
+            }
+            (_, shape) => {
+                let is_whole = shape == Shape::Atomic && !was_empty
+                    || self.had_all_of(live, trail, self.path.len())?;
+                (is_whole && self.may_take()).then(|| live.clone())
+            }
         })
     }
 
-    /// The owned items of a list, in their live order.
-    fn items(&mut self, live: &List, owned: &Document) -> Held<Vec<Value>> {
+    /// A guessed path may be new, and hold a default. Taking it over would let a revert remove that.
+    fn may_take(&self) -> bool {
+        self.is_noted
+            || self.owners.applied.is_none()
+            || self.here(&self.owners.appliers).next().is_some()
+    }
+
+    /// The items of a list that are owned or were applied, in their live order.
+    fn items(&mut self, live: &List, owned: &Document, trail: Trail) -> Held<Vec<Value>> {
         let owned = owned.entries()?;
-        let index = ItemIndex::new(&owned)?;
+        let mut theirs = Vec::new();
+        for steps in self.here(&self.owners.others) {
+            theirs.extend(steps.entries()?.iter().cloned());
+        }
+        let (ours, theirs) = (ItemIndex::new(&owned)?, ItemIndex::new(&theirs)?);
         let mut items = Vec::new();
         for (position, item) in live.items()?.iter().enumerate() {
-            let found = match index.find(position, item)? {
-                Some(step) => Some((step, item.clone())),
-                None => index.find_completed(item)?,
-            };
-            if let Some(((step, children), item)) = &found {
-                items.extend(self.under(step.clone(), |this| this.owned(item, children, || None))?);
+            let trail = trail.item(position, item);
+            if let Some(((step, children), item)) = ours.find(position, item)? {
+                items.extend(self.under(step.clone(), |this| this.owned(&item, children, trail))?);
+            } else if self.last.has(trail) {
+                let found = theirs.find(position, item)?;
+                let (step, item) = match found {
+                    Some(((step, _), item)) => (step.clone(), item),
+                    None => (format!("i:{position}").into(), item.clone()),
+                };
+                let key = theirs.key_fields().chain(ours.key_fields());
+                let key = key.chain(self.list_key().into_iter().flatten().copied());
+                let part = self.under(step, |this| this.unowned(&item, trail))?;
+                items.extend(part.map(|part| with_key(part, &item, key)).transpose()?);
             }
         }
         Ok(items)
     }
 
-    /// Whether this is a map that every schema applies key by key.
-    fn is_structural(&self) -> bool {
-        match &self.path[..] {
-            [top] => matches!(&**top, "f:metadata" | "f:spec" | "f:data" | "f:binaryData"),
-            [top, inner] => matches!(
-                (&**top, &**inner),
-                ("f:metadata", "f:labels" | "f:annotations") | ("f:spec", "f:forProvider")
-            ),
-            _ => false,
-        }
+    /// What each of these managers owns under the present path.
+    fn here<'s>(&'s self, managers: &'s [Document]) -> impl Iterator<Item = Document> + 's {
+        let descend =
+            |top: &Document| self.path.iter().try_fold(top.clone(), |node, step| node.map(&[step]));
+        managers.iter().filter_map(descend)
     }
 
+    /// As far as the other managers show it.
     fn shape(&self) -> Shape {
         let mut shape = Shape::Unknown;
-        for other in self.others {
-            match self.path.iter().try_fold(other.clone(), |node, step| node.map(&[step])) {
-                Some(children) if children.is_empty() => shape = Shape::Atomic,
-                Some(_) => return Shape::Granular,
-                None => {}
+        for children in self.here(&self.owners.others) {
+            if !children.is_empty() {
+                return Shape::Granular;
             }
+            shape = Shape::Atomic;
         }
         shape
     }
+
+    /// Where no manager shows it. A map is granular unless it is a selector or a reference, and a
+    /// list is atomic unless Kubernetes gives it a key. An item that the last body lacked casts doubt.
+    fn usual_shape(&self, live: &Value, trail: Trail) -> Held<Shape> {
+        let is_granular = match live {
+            Value::Map(_) => {
+                let field = self.path.last().and_then(|step| step.strip_prefix("f:"));
+                !["selector", "Selector", "Ref"]
+                    .iter()
+                    .any(|end| field.is_some_and(|it| it.ends_with(end)))
+            }
+            Value::List(_) if self.list_key().is_some() => true,
+            Value::List(list) => {
+                let items = list.items()?;
+                if items.iter().enumerate().all(|(at, it)| self.last.has(trail.item(at, it))) {
+                    return Ok(Shape::Atomic);
+                }
+                false
+            }
+            _ => false,
+        };
+        Ok(if is_granular { Shape::Granular } else { Shape::Unknown })
+    }
+
+    fn list_key(&self) -> Option<&'static [&'static str]> {
+        let mut fields = self.path.iter().rev().filter_map(|step| step.strip_prefix("f:"));
+        let (field, parent) = (fields.next()?, fields.next().unwrap_or_default());
+        normal::list_key(parent, field).filter(|_| self.is_built_in)
+    }
+
+    /// Whether every path of `live` is one of the last body.
+    fn had_all_of(&self, live: &Value, trail: Trail, depth: usize) -> Held<bool> {
+        let parts: Vec<(Trail, Value)> = match live {
+            Value::Map(_) | Value::List(_) if depth >= limits::NESTING => return Err(UnknownForm),
+            Value::Map(map) => {
+                map.entries()?.iter().map(|(key, part)| (trail.field(key), part.clone())).collect()
+            }
+            Value::List(list) => {
+                let items = list.items()?;
+                items.iter().enumerate().map(|(at, it)| (trail.item(at, it), it.clone())).collect()
+            }
+            _ => return Ok(true),
+        };
+        for (trail, part) in parts {
+            if !self.last.has(trail) || !self.had_all_of(&part, trail, depth + 1)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
 }
 
-/// Whether every path of `live` is one of `wanted`.
-fn covers(wanted: &Value, live: &Value, depth: usize) -> Held<bool> {
-    let pairs: Vec<(Option<Value>, Value)> = match (wanted, live) {
-        (_, Value::Map(_) | Value::List(_)) if depth >= limits::NESTING => return Err(UnknownForm),
-        (Value::Map(wanted), Value::Map(live)) => {
-            let wanted = Document::Open(wanted.entries()?);
-            live.entries()?.iter().map(|(key, live)| (wanted.get(key), live.clone())).collect()
-        }
-        (Value::List(wanted), Value::List(live)) => {
-            let (wanted, live) = (wanted.items()?, live.items()?);
-            live.iter()
-                .enumerate()
-                .map(|(at, live)| (wanted.get(at).cloned(), live.clone()))
-                .collect()
-        }
-        (_, live) => return Ok(!matches!(live, Value::Map(_) | Value::List(_))),
-    };
-    for (wanted, live) in pairs {
-        if !wanted.map_or(Ok(false), |wanted| covers(&wanted, &live, depth + 1))? {
-            return Ok(false);
+/// Without its whole key, a part of an item would be applied as another item.
+fn with_key<'k>(mut part: Value, item: &Value, key: impl Iterator<Item = &'k str>) -> Held<Value> {
+    if let (Value::Map(part), Value::Map(item)) = (&mut part, item) {
+        for (field, value) in key.filter_map(|it| Some((it, item.get(it)?))) {
+            part.set(&[field], value).map_err(|_| UnknownForm)?;
         }
     }
-    Ok(true)
+    Ok(part)
 }
 
 /// The API server moves a Secret's `stringData` into `data`, but records ownership of the first.

@@ -14,6 +14,8 @@ use serde_json::Value as Json;
 
 const MANAGER_PREFIX: &str = "apiextensions.crossplane.io/composed/";
 const REFERENCE_RESOLVER: &str = "managed.crossplane.io/api-simple-reference-resolver";
+/// The first apply to an object without a record gives this manager all that the object had.
+const BEFORE_FIRST_APPLY: &str = "before-first-apply";
 
 /// The record, or the object, is not in a form that this release knows.
 #[derive(Debug)]
@@ -36,7 +38,11 @@ impl From<Unreadable> for UnknownForm {
 pub struct Owners {
     /// What Crossplane last applied, and what its reference resolver has taken since.
     pub crossplane: Document,
+    /// The first of those alone. `None` if Crossplane has no entry, as after a restore.
+    pub applied: Option<Document>,
     pub others: Vec<Document>,
+    /// Those of the others that apply, and so remove a field by letting go of it.
+    pub appliers: Vec<Document>,
     /// Crossplane applied another version, whose paths may differ from the object's.
     pub is_of_another_version: bool,
 }
@@ -61,7 +67,13 @@ impl Owners {
                     applied.push((manager, is_current, fields));
                 }
                 (true, true, true) if manager == REFERENCE_RESOLVER => resolved = fields,
-                (true, _, true) => owners.others.push(fields),
+                // Crossplane drops this entry just before it applies. A hold that went by it would
+                // own more than one from a view just after the drop, which would then remove that.
+                _ if manager == BEFORE_FIRST_APPLY => {}
+                (true, is_apply, true) => {
+                    owners.appliers.extend(is_apply.then(|| fields.clone()));
+                    owners.others.push(fields);
+                }
                 _ => {}
             }
         }
@@ -70,10 +82,23 @@ impl Owners {
             applied.retain(|(manager, ..)| *manager == own);
         }
         if let Some((_, is_current, fields)) = applied.pop() {
-            (owners.crossplane, owners.is_of_another_version) = (fields, !is_current);
+            (owners.applied, owners.is_of_another_version) = (Some(fields), !is_current);
         }
-        owners.crossplane = union(&owners.crossplane, &resolved, 0)?;
+        owners.crossplane = union(&owners.applied.clone().unwrap_or_default(), &resolved, 0)?;
         Ok(owners)
+    }
+}
+
+/// Whether the steps lead to a map that every schema applies key by key.
+pub fn is_structural(path: &[Text]) -> bool {
+    match path {
+        [] => true,
+        [top] => matches!(&**top, "f:metadata" | "f:spec" | "f:data" | "f:binaryData"),
+        [top, inner] => matches!(
+            (&**top, &**inner),
+            ("f:metadata", "f:labels" | "f:annotations") | ("f:spec", "f:forProvider")
+        ),
+        _ => false,
     }
 }
 
@@ -156,8 +181,28 @@ impl<'a> ItemIndex<'a> {
         Ok(Self { steps, key_fields, has_values })
     }
 
-    /// The step that names the item, and what is owned under it.
-    pub fn find(&self, position: usize, item: &Value) -> Result<Option<&'a Entry>, UnknownForm> {
+    /// The step that names the item with what is owned under it, and the item with its whole key.
+    pub fn find(
+        &self,
+        position: usize,
+        item: &Value,
+    ) -> Result<Option<(&'a Entry, Value)>, UnknownForm> {
+        match self.find_as_it_is(position, item)? {
+            Some(step) => Ok(Some((step, item.clone()))),
+            None => self.find_completed(item),
+        }
+    }
+
+    /// The fields that tell items apart.
+    pub fn key_fields(&self) -> impl Iterator<Item = &str> {
+        self.key_fields.iter().flatten().map(String::as_str)
+    }
+
+    fn find_as_it_is(
+        &self,
+        position: usize,
+        item: &Value,
+    ) -> Result<Option<&'a Entry>, UnknownForm> {
         let step = |spelling: String| self.steps.get(&*spelling).copied();
         let mut found = self.key_of(item)?.and_then(step);
         if found.is_none() && self.has_values {
@@ -168,7 +213,7 @@ impl<'a> ItemIndex<'a> {
 
     /// The step of an item that lacks a part of its key, and the item with that part. Go leaves a
     /// zero value out of an object, as in `imagePullSecrets: [{name: ""}]`, and a port has a default.
-    pub fn find_completed(&self, item: &Value) -> Result<Option<(&'a Entry, Value)>, UnknownForm> {
+    fn find_completed(&self, item: &Value) -> Result<Option<(&'a Entry, Value)>, UnknownForm> {
         let Some(item) = item.as_map() else { return Ok(None) };
         for fields in &self.key_fields {
             let lacking: Vec<_> = fields.iter().filter(|field| item.get(field).is_none()).collect();

@@ -6,6 +6,7 @@ pub const PREFIX: &str = "rollout.fn.crossplane.io/";
 
 pub const ALLOW_DELETION: &str = "rollout.fn.crossplane.io/allow-deletion";
 pub const APPROVE: &str = "rollout.fn.crossplane.io/approve";
+pub const FIELDS: &str = "rollout.fn.crossplane.io/fields";
 pub const FLEET: &str = "rollout.fn.crossplane.io/fleet";
 pub const FLEET_MEMBER: &str = "rollout.fn.crossplane.io/fleet.member";
 pub const FORMER_PINS: &str = "rollout.fn.crossplane.io/former-pins";

@@ -70,6 +70,7 @@ fn stamp(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
 /// Removes the record, and the labels that `is_removed` picks.
 fn strip_marks(body: &mut Document, is_removed: fn(&str) -> bool) -> Result<(), WriteError> {
     body.remove(&["metadata", "annotations", names::RECORD])?;
+    body.remove(&["metadata", "annotations", names::FIELDS])?;
     if !body.may_have_key_prefix(&["metadata", "labels"], names::PREFIX) {
         return Ok(());
     }

@@ -12,6 +12,7 @@ use crate::{
     common::id::ResourceId,
     decide::Decision,
     kube::{
+        applied::Paths,
         mirror, names,
         record::{Progress, Record},
     },
@@ -40,9 +41,11 @@ pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
         };
         let marks = marks.map_err(|message| resource.fault(message))?;
         let label = marks.progress.map(|progress| progress.to_label(&revision).into());
-        for (map, name, value) in
-            [("annotations", names::RECORD, marks.record), ("labels", names::PROGRESS, label)]
-        {
+        for (map, name, value) in [
+            ("annotations", names::FIELDS, fields(resource, &revision)),
+            ("annotations", names::RECORD, marks.record),
+            ("labels", names::PROGRESS, label),
+        ] {
             let (Some(value), Some(wanted)) = (value, &mut resource.wanted) else { continue };
             call.budget.emit(name.len() + value.len())?;
             let body = wanted.body_mut();
@@ -77,6 +80,14 @@ pub fn write_order(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
             .emit(LABEL_BYTES * (1 + node.marks.places.len() + 2 * node.marks.kinds.len()))?;
     }
     Ok(())
+}
+
+/// The note of the body's fields. It is written with the revision, and only repeated afterwards.
+fn fields(resource: &Composed, revision: &Text) -> Option<Text> {
+    match resource.live.filter(|live| live.annotation(names::REVISION).as_ref() == Some(revision)) {
+        Some(live) => live.annotation(names::FIELDS),
+        None => Paths::of(resource.wanted_body()?).ok()?.to_note(revision).map(Text::from),
+    }
 }
 
 /// The body, if an earlier step has marked it.

@@ -70,6 +70,7 @@ fn of_wait(reason: Reason) -> RolloutState {
         | Reason::Stage(_)
         | Reason::Location(_)
         | Reason::Unrecorded
+        | Reason::Unowned
         | Reason::ReconcilePaused => RolloutState::Waiting,
     }
 }

@@ -64,6 +64,7 @@ pub fn summarize(call: &Call, outcome: &Outcome) -> Sequenced {
     for (reason, state) in [
         (Reason::Suspended, &*suspended),
         (Reason::ReconcilePaused, "held while their own reconciling is paused"),
+        (Reason::Unowned, "held until managedFields shows that Crossplane owns what they drop"),
         (Reason::Unfetched, "waiting for Crossplane to fetch templates or schemas"),
         (Reason::Replacement, "kept until a replacement is ready"),
         (Reason::Obstructed(Obstacle::Usages), "kept until their Usages are gone"),

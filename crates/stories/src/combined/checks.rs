@@ -100,6 +100,8 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
     verdict("nothing wanted loses a field", fields::check(round))?;
     verdict("a hold changes no value", hold::now(round))?;
     verdict("a hold survives another manager's apply", hold::later(round))?;
+    verdict("a hold takes over no default", hold::defaults(round))?;
+    verdict("an update drops its fields, also after a restore", hold::dropped(round))?;
     verdict("creations follow the rules", order::check(round, done))?;
     verdict("updates follow the order", order::updates(round))?;
     verdict("a soak or an approval holds what follows", order::gates(round, done))?;

@@ -87,6 +87,7 @@ fn compose(input: &mut Json, composition: &Composition, component: &Component) {
     let mut settings = json!({
         "version": format!("${{xr.spec.{name}.version}}"),
         "feature": format!("${{xr.spec.{name}.?feature}}"),
+        "class": format!("${{xr.spec.{name}.?class}}"),
     });
     let mut count = format!("xr.spec.{name}.count");
     let mut items = format!("xr.spec.{name}.items");

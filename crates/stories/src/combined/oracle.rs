@@ -19,6 +19,9 @@ pub const BYSTANDER: &str = "bystander";
 /// Every provider fails at this version.
 pub const BAD_VERSION: u8 = 4;
 
+/// Admission gives it to a new object that has no `class`.
+pub const DEFAULT_CLASS: &str = "default";
+
 /// Objects by key.
 pub type Objects = BTreeMap<String, Json>;
 
@@ -98,11 +101,13 @@ impl<'a> Oracle<'a> {
         rules.filter(|(at, _)| !self.deleted_rules.contains(at)).map(|(_, rule)| rule)
     }
 
-    /// Version 2 has a field that the others lack.
+    /// Version 2 has a field that the others lack. Later ones set a field that has a default.
     pub fn settings(&self, at: usize) -> Json {
         let mut settings = json!({"version": format!("v{}", self.versions[at])});
         if self.versions[at] == 2 {
             settings["feature"] = "on".into();
+        } else if self.versions[at] > 2 {
+            settings["class"] = "chosen".into();
         }
         settings
     }

@@ -62,6 +62,16 @@ pub fn lose_looked_up_object(
     events
 }
 
+/// One time in three, everything comes back from a backup just before or after an edit lands.
+pub fn restore_near_an_edit(rng: &mut Rng, mut events: Vec<Event>) -> Vec<Event> {
+    let edits = (0..events.len()).filter(|at| matches!(events[*at], Event::SetVersion(..)));
+    if let Some(edit) = rng.choice(edits.collect::<Vec<_>>()).filter(|_| rng.u8(..3) == 0) {
+        let mishap = if rng.bool() { Mishap::Restore } else { Mishap::LoseManagedFields };
+        events.insert((edit + rng.usize(..6)).min(events.len()), Event::BefallAll(mishap));
+    }
+    events
+}
+
 impl<'a> Plot<'a> {
     /// Some mishaps do harm only in company, so a story has one that keeps coming back.
     fn mishaps(&mut self) {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use rollout_core::{input::DEFAULT_TTL, kube::names};
-use rollout_simulate::{Cluster, Reconciled, Step};
+use rollout_simulate::{AdmissionDefault, Cluster, Reconciled, Step};
 use rollout_testkit::xr;
 use rollout_wire::{Document, Request, Resource, Response, State, Text};
 use serde_json::{Value as Json, json};
@@ -50,6 +50,11 @@ pub fn play(story: &Story) -> Played {
     cluster.xr.set(&["metadata", "uid"], "xr-uid").unwrap();
     cluster.context = Some((&json!({"token": SECRET})).into());
     cluster.has_admission = true;
+    cluster.defaults.extend(story.composition.components.iter().map(|it| AdmissionDefault {
+        kind: format!("{:?}", it.kind).into(),
+        path: [oracle::settings_path(it.kind), &["class"]].concat(),
+        value: oracle::DEFAULT_CLASS.into(),
+    }));
     let mut run = Run {
         oracle: Oracle::new(&story.composition),
         cluster,
@@ -125,7 +130,8 @@ impl Run<'_> {
                 continue;
             };
             idle += 1;
-            if is_sequenced(&self.cluster.xr) || idle > IDLE_PATIENCE {
+            if is_sequenced(&self.cluster.xr) && !is_settling(&self.cluster) || idle > IDLE_PATIENCE
+            {
                 checks::at_rest(&self.oracle, &self.cluster, &last)?;
                 self.cluster.now += DAY;
                 return checks::much_later(self.reconcile()?.0.as_ref());
@@ -217,6 +223,12 @@ impl Run<'_> {
         }
         self.cluster.reconcile(&mut steps)
     }
+}
+
+/// Whether a resource has yet to outlast `settleTime`. `Sequenced` is silent if nothing waits for it.
+fn is_settling(cluster: &Cluster) -> bool {
+    let mut labels = cluster.keys().filter_map(|key| cluster.get(key)?.label(names::PROGRESS));
+    labels.any(|label| label.split('.').nth(4) == Some("0"))
 }
 
 fn other_function(oracle: &Oracle, request: &Request) -> Response {

@@ -28,6 +28,7 @@ impl Story {
         let starts_settled = rng.u8(..if theme == Theme::Mishaps { 4 } else { 10 }) > 0;
         composition.vary_expressions(rng);
         let events = plot::lose_looked_up_object(rng, &composition, events);
+        let events = plot::restore_near_an_edit(rng, events);
         Self { composition, starts_settled, events }
     }
 

@@ -3,7 +3,7 @@ use rollout_testkit::{json_objects, seeded, shuffled_wire, xr, yaml};
 use rollout_wire::Document;
 use serde_json::{Value as Json, json};
 
-use crate::kube::managed_fields::field_manager;
+use crate::kube::{applied::Paths, managed_fields::field_manager, names};
 
 fn entry(fields: &str) -> Json {
     of_manager(&field_manager(&(&xr("{}")).into()), fields)
@@ -163,7 +163,7 @@ fn a_form_that_is_not_understood_gives_a_whole_copy() {
 fn without_a_record_the_wanted_paths_get_their_live_values() {
     let held = for_provider(
         "{image: v1, zone: late, tags: [a]}",
-        "{image: v2, tags: [b, c], new: 1}",
+        "{image: v2, tags: [a, c], new: 1}",
         &[],
     );
     assert_eq!(held, yaml("{image: v1, tags: [a]}"));
@@ -183,6 +183,48 @@ fn a_list_that_the_resolver_has_taken_stays_whatever_is_wanted() {
     let live = "{a: 1, backend: [{groupSelector: {x: y}, group: g}]}";
     let owners = [(CROSSPLANE, "{'f:a': {}}"), (RESOLVER, "{'f:backend': {}}")];
     assert_eq!(for_provider(live, "{}", &owners), yaml(live));
+}
+
+/// The held spec of an object whose last spec is noted.
+fn noted(last: &str, live: &str, entries: &[Json]) -> Json {
+    let note = Paths::of(&(&json!({"spec": yaml(last)})).into()).unwrap().to_note("0").unwrap();
+    let marks = json!({names::REVISION: "0", names::FIELDS: note});
+    hold(&format!("{{metadata: {{annotations: {marks}}}, spec: {live}}}"), "{}", entries)["spec"]
+        .take()
+}
+
+#[test]
+fn after_a_restore_the_noted_fields_are_sent_without_what_was_filled_in() {
+    let last =
+        "{a: 1, disk: {type: a}, empty: {}, containers: [{name: a, ports: [{containerPort: 1}]}]}";
+    let live = "{a: 2, class: b, disk: {type: b, size: 1}, empty: {b: 1},
+                 containers: [{name: mesh}, {name: a, tty: true, ports: [{containerPort: 1, protocol: TCP}]}]}";
+    let held = "{a: 2, disk: {type: b}, empty: {}, containers: [{name: a, ports: [{containerPort: 1, protocol: TCP}]}]}";
+    assert_eq!(noted(last, live, &[]), yaml(held));
+}
+
+#[test]
+fn after_a_restore_what_may_be_atomic_is_sent_whole_or_not_at_all() {
+    let last = "{selector: {app: a}, tags: [a], backend: [{groupSelector: a}]}";
+    let live =
+        "{selector: {app: a, hash: b}, tags: [a, b], backend: [{groupSelector: a, group: b}]}";
+    assert_eq!(noted(last, live, &[]), yaml("backend: [{groupSelector: a, group: b}]"));
+}
+
+#[test]
+fn the_entry_that_crossplane_is_about_to_drop_makes_no_difference() {
+    let first =
+        of_manager("before-first-apply", r#"'f:spec': {'f:tags': {'v:"a"': {}, 'v:"b"': {}}}"#);
+    let ours = entry("'f:spec': {'f:size': {}}");
+    let held = noted("{size: 1, tags: [a]}", "{size: 1, tags: [a, b]}", &[ours, first]);
+    assert_eq!(held, yaml("size: 1"));
+}
+
+#[test]
+fn a_wanted_field_that_nobody_could_take_away_is_not_taken_over() {
+    let held =
+        for_provider("{a: 1, class: default}", "{a: 1, class: b}", &[(CROSSPLANE, "{'f:a': {}}")]);
+    assert_eq!(held, yaml("a: 1"));
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! An apply gives an object the whole wanted body, or changes nothing but our marks.
 
+use rollout_core::kube::names;
 use rollout_simulate::RESOLVER;
 use serde_json::{Value as Json, json};
 
 use super::{Finding, Round, ends};
 use crate::combined::{
-    oracle::{covers, pointers, without_our_marks},
+    oracle::{DEFAULT_CLASS, covers, pointers, settings_path, without_our_marks},
     rollout_kind,
     run::values,
     status::is_ledger,
@@ -40,6 +41,31 @@ pub fn later(round: &Round) -> Finding {
             fields.iter().find(|it| new.pointer(it).is_some() && later.pointer(it).is_none());
         lost.map(|field| format!("{key} would lose {field}"))
     })
+}
+
+/// The settings before and after, of each object that had a revision and has one.
+fn tracked_settings<'r>(round: &'r Round) -> impl Iterator<Item = (&'r str, [&'r Json; 2])> {
+    round.survivors().filter_map(|(key, old, new)| {
+        let path = settings_path(round.oracle.component(key)?.1.kind);
+        let is_tracked = |it: &Json| it["metadata"]["annotations"][names::REVISION].is_string();
+        let settings = [old, new].map(|it| path.iter().fold(it, |json, field| &json[field]));
+        (is_tracked(old) && is_tracked(new)).then_some((key, settings))
+    })
+}
+
+/// No body has the default, so it can go only if a hold has made it Crossplane's.
+pub fn defaults(round: &Round) -> Finding {
+    tracked_settings(round)
+        .find(|(_, [old, new])| old["class"] == DEFAULT_CLASS && new["class"].is_null())
+        .map(|(key, _)| format!("{key} lost its default class"))
+}
+
+pub fn dropped(round: &Round) -> Finding {
+    let leaves_v2 = |[old, new]: &[&Json; 2]| old["version"] == "v2" && new["version"] != "v2";
+    tracked_settings(round)
+        .filter(|(key, settings)| leaves_v2(settings) && !round.is_stale(key))
+        .find(|(_, [_, new])| !new["feature"].is_null())
+        .map(|(key, _)| format!("{key} kept the feature of version 2"))
 }
 
 fn content(object: &Json) -> Json {
