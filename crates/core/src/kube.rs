@@ -1,5 +1,6 @@
 //! What Kubernetes and Crossplane objects mean.
 
+pub mod applied;
 pub mod data_kinds;
 pub mod earlier_revisions;
 pub mod effect;
@@ -12,6 +13,7 @@ pub mod ledger;
 pub mod managed_fields;
 pub mod mirror;
 pub mod names;
+mod normal;
 pub mod order_marks;
 pub mod query;
 pub mod recognize;

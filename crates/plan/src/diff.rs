@@ -14,8 +14,9 @@ pub use self::immutable::Immutable;
 use crate::{Failure, files::schemas, secrets, secrets::MASK};
 
 /// What Crossplane, a controller or this function keeps track of in labels and annotations.
-const BOOKKEEPING: [&str; 11] = [
+const BOOKKEEPING: [&str; 12] = [
     names::EARLIER_REVISIONS,
+    names::FIELDS,
     names::FORMER_PINS,
     names::COMPOSITE,
     names::CLAIM[0],

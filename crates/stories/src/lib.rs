@@ -41,6 +41,7 @@ mod replacements;
 mod reporting;
 mod rollout;
 mod secrets;
+mod selectors;
 mod sequencer_dialect;
 mod simulator;
 mod templates;

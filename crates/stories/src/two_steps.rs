@@ -232,3 +232,14 @@ fn a_new_prefix_releases_nothing_even_as_the_rule_goes() {
     world.input["conditionPrefix"] = "Second".into();
     assert_eq!(world.removal_waves(), ["subnet", "network"]);
 }
+
+#[test]
+fn first_ordering_what_a_later_step_adds_to_starts_no_update() {
+    let later = "templates: {inline: {t: {spec: {extra: 1}}}, apply: [{match: [.*], names: [t]}]}";
+    let mut world = World::new("{}", "{}").then(later);
+    world.want("db app");
+    world.converge();
+    world.input["rules"] = yaml("[{sequence: [db, app]}]");
+    world.reconcile();
+    assert_eq!(world.sequenced(), "Released: nothing waits");
+}

@@ -12,6 +12,7 @@ use crate::{
     kube::{
         earlier_revisions, effect,
         health::Verdict,
+        hold,
         mirror::fingerprint,
         names, recognize,
         record::{Progress, Record},
@@ -45,6 +46,8 @@ pub struct Tracked {
     pub settles_at: Option<i64>,
     /// Its controller is paused, and the wanted body would not resume it.
     pub is_reconcile_paused: bool,
+    /// Its update drops a field that Crossplane has yet to own again after a restore.
+    pub is_unowned: bool,
     /// Its health says nothing of its revision: it is paused on purpose, or is an XR that got through
     /// its own rollout by a token.
     pub is_no_evidence: bool,
@@ -156,17 +159,25 @@ pub fn judge(
     let own = resource.live.and_then(|live| earlier_revisions::of_step(live, call.position()));
     last.revision = own.or(last.revision);
     let mut tracked = judge_since(call, resource, last, readiness, tests)?;
+    // Without a revision, what only the live object has may be a later step's. Only a gate is worth
+    // an update to find out.
+    let is_first = tracked.live_revision.is_none() && tests.pacings.is_empty();
     if tracked.standing == Standing::Outdated
         && tracked.health.has_arrived()
         && !tests.is_touched
         && let Some((live, wanted)) = resource.live.zip(resource.wanted_body())
-        && (resource.is_as_applied || effect::alters_only_marks(live, wanted, &call.xr))
+        && (resource.is_as_applied
+            || effect::alters_only_marks(live, wanted, &call.xr)
+            || is_first && effect::is_fulfilled(live, wanted, &call.xr))
     {
         (tracked.standing, tracked.is_remarked) = (Standing::Current, true);
         (tracked.record, tracked.progress) = (None, None);
     }
     tracked.is_sketch = tracked.live_revision.is_none()
         && resource.live.is_some_and(|live| live.at(&["metadata", "managedFields"]).is_none());
+    tracked.is_unowned = tracked.standing == Standing::Outdated
+        && (resource.live.zip(resource.wanted_body()))
+            .is_some_and(|(live, wanted)| hold::must_precede_update(live, wanted, &call.xr));
     let since = match tracked.standing {
         _ if !tests.pacings.is_empty() || tracked.is_at_own_gate => None,
         Standing::Current => {

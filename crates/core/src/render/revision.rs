@@ -102,6 +102,7 @@ fn is_as_applied(call: &Call, body: &Document, live: Option<&Document>, revision
 /// Removes the record, and the labels that `is_removed` picks.
 fn strip_marks(body: &mut Document, is_removed: fn(&str) -> bool) -> Result<(), WriteError> {
     body.remove(&["metadata", "annotations", names::RECORD])?;
+    body.remove(&["metadata", "annotations", names::FIELDS])?;
     if !body.may_have_key_prefix(&["metadata", "labels"], names::PREFIX) {
         return Ok(());
     }

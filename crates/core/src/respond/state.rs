@@ -98,6 +98,7 @@ fn of_wait(reason: Reason) -> RolloutState {
         | Reason::Stage(_)
         | Reason::Location(_)
         | Reason::Unrecorded
+        | Reason::Unowned
         | Reason::ReconcilePaused => RolloutState::Waiting,
     }
 }

@@ -54,6 +54,7 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
     for (reason, state) in [
         (Reason::Suspended, &*suspended),
         (Reason::ReconcilePaused, "held while their own reconciling is paused"),
+        (Reason::Unowned, "held until managedFields shows that Crossplane owns what they drop"),
         (Reason::Unfetched, "waiting for Crossplane to fetch templates or schemas"),
         (Reason::Replacement, "kept until a replacement is ready"),
         (Reason::LostGroup, "leaving one at a time, since their paced group has gone"),
