@@ -73,7 +73,8 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
             .filter(|it| node.groups.contains(&it.id))
             .for_each(|it| it.leaving.push(id));
     }
-    let protection = removal.as_ref().map(|it| protection::assess(call, &rendered.roster, it));
+    let protection =
+        removal.as_ref().map(|it| protection::assess(call, &rendered.roster, &resources, it));
     let protection = protection.transpose()?.unwrap_or_default();
     let mut assessment =
         Assessment { resources, groups, controls, order, removal, protection, usages };

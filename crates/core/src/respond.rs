@@ -97,8 +97,11 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
         }
         None => sequencer::warn(call, &mut response),
     }
+    let is_done = call.requirements == Requirements::default()
+        && request.required_resources.is_empty()
+        && request.required_schemas.is_empty();
     handover
-        .write(&mut response.context, &input.digest)
+        .write(&mut response.context, &input.digest, is_done)
         .map_err(|error| Fault::new("the context", error))?;
     // Even an empty message would cost Crossplane a second call.
     response.requirements = Some(std::mem::take(&mut call.requirements))

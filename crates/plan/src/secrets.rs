@@ -68,7 +68,8 @@ impl Secrets {
 
     /// A plan's UIDs are predictable, so a reader could test guesses at the data against these.
     fn add_hashes(&mut self, secret: &Document) {
-        let marks = [names::REVISION, names::RECORD].map(|name| secret.annotation(name));
+        let marks = [names::REVISION, names::EARLIER_REVISIONS, names::RECORD, names::FIELDS]
+            .map(|name| secret.annotation(name));
         let marks = marks.into_iter().chain([secret.label(names::PROGRESS)]).flatten();
         self.of_revisions.extend(marks.map(|mark| mark.as_bytes().to_vec()));
     }

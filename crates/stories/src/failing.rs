@@ -7,7 +7,7 @@ use rollout_wire::proto::Ready;
 use serde_json::{Value as Json, json};
 
 use crate::{
-    harness::Case,
+    harness::{Case, World},
     paced::{group, settled, web},
 };
 
@@ -88,4 +88,18 @@ fn a_member_that_is_an_xr_fails_by_its_resources() {
         "[{type: Ready, status: 'True'}, {type: ResourcesHealthy, status: 'False'}]",
     );
     assert_eq!((world.started(), world.state()), (String::new(), "Paused".into()));
+}
+
+#[test]
+fn a_later_steps_check_decides_on_an_object_and_an_inputs_own_condition_stands() {
+    let own = "composite: {conditions: [{type: ResourcesHealthy, when: 'false', reason: Mine}]}";
+    let mut world =
+        World::new(own, "{}").then("readiness: {checks: [{match: [a], expression: 'true'}]}");
+    let mut object = wrapping_a_job("Suspended");
+    object["status"].take();
+    world.earlier.insert("a".into(), object);
+    world.reconcile();
+    world.reconcile();
+    assert!(world.is_ready());
+    assert!(world.condition(names::RESOURCES_HEALTHY).starts_with("Mine"));
 }

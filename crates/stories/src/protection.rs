@@ -1,5 +1,6 @@
 //! Data is kept until a person says otherwise.
 
+mod identity;
 mod prevented;
 mod steps;
 
@@ -44,7 +45,7 @@ impl World {
     }
 
     fn guard(&self, key: &str) -> Json {
-        self.get(key)["metadata"]["labels"][names::GUARD].take()
+        self.cluster.get(key).unwrap().label(names::GUARD).unwrap().split('.').nth(1).into()
     }
 }
 
@@ -58,7 +59,12 @@ fn a_renamed_database_stays_and_gets_no_empty_twin_until_a_token() {
     assert_eq!(world.get("app")["spec"]["size"], 2);
     assert_has(
         &world.sequenced(),
-        &["AwaitingApproval: ", "database would be deleted", "not creating db", "kept: policy"],
+        &[
+            "AwaitingApproval: ",
+            "database would be deleted",
+            "not creating db",
+            "nothing else leaves",
+        ],
     );
     assert_eq!(world.status()["token"], world.token());
 
@@ -167,54 +173,6 @@ fn neither_remove_now_nor_turning_the_order_off_lets_data_go() {
 }
 
 #[test]
-fn another_kind_or_external_name_is_held_like_a_removal() {
-    let edits: [fn(&mut Json); 3] = [
-        |body| body["kind"] = "Database".into(),
-        |body| body["metadata"]["annotations"][names::EXTERNAL_NAME] = "other".into(),
-        |body| body["metadata"] = json!({}),
-    ];
-    for (at, edit) in edits.into_iter().enumerate() {
-        let mut world = shop("{}");
-        world.wanted("database")["metadata"]["annotations"][names::EXTERNAL_NAME] =
-            "imported".into();
-        world.converge();
-        let identity = |world: &World| {
-            let live = world.get("database");
-            (live["kind"].clone(), live["metadata"]["annotations"][names::EXTERNAL_NAME].clone())
-        };
-        let before = identity(&world);
-        edit(world.wanted("database"));
-        world.converge();
-        assert_eq!(identity(&world), before, "{at}");
-        assert_has(&world.sequenced(), &["AwaitingApproval", "database would be abandoned"]);
-
-        world.consent();
-        world.converge();
-        assert_ne!(identity(&world), before, "{at}");
-        world.unwant("database");
-        assert_eq!(world.lost(), "", "{at}: the consent is used up");
-    }
-}
-
-fn object(kind: &str, name: &str) -> Json {
-    json!({"apiVersion": "kubernetes.crossplane.io/v1alpha2", "kind": "Object",
-        "spec": {"forProvider": {"manifest": {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}}}}})
-}
-
-#[test]
-fn an_object_counts_as_the_kind_that_it_wraps() {
-    let mut world = World::new("{}", "{}");
-    world.earlier.insert("claim".into(), object("PersistentVolumeClaim", "a"));
-    world.converge();
-    world.earlier.insert("claim".into(), object("PersistentVolumeClaim", "b"));
-    world.earlier.insert("twin".into(), object("PersistentVolumeClaim", "c"));
-    world.earlier.insert("config".into(), object("ConfigMap", "d"));
-    world.converge();
-    assert_eq!(world.keys(), "claim config");
-    assert_eq!(world.get("claim")["spec"]["forProvider"]["manifest"]["metadata"]["name"], "a");
-}
-
-#[test]
 fn a_nested_xr_holds_the_data_of_its_resources() {
     let mut world = shop("{}");
     let references = yaml("[{apiVersion: s3.aws.m.upbound.io/v1beta1, kind: Bucket, name: b}]");
@@ -244,7 +202,7 @@ fn a_member_that_an_older_release_left_unmarked_is_known_by_its_group() {
 #[test]
 fn the_label_is_no_part_of_a_revision() {
     let mut world = shop("rules: [{sequence: [database, app]}]");
-    for (field, level) in [("allowRemoval", "v1.allowed"), ("preventRemoval", "v1.prevented")] {
+    for (field, level) in [("allowRemoval", "allowed"), ("preventRemoval", "prevented")] {
         world.input[field] = json!(["database"]);
         assert_eq!((world.started(), world.guard("database")), (String::new(), json!(level)));
     }

@@ -14,7 +14,7 @@ use crate::{
     render::{Composed, Roster},
 };
 
-/// A resource that fails a check, or wraps an unready object, is marked so for later steps.
+/// A resource that fails a check, or wraps an unready object, loses an earlier step's ready mark.
 pub fn judge_all(call: &mut Call, roster: &mut Roster) -> Result<Vec<Verdict>, Fault> {
     let mut checks: Vec<Option<&Expression>> = vec![None; roster.resources.len()];
     for (selectors, expression) in call.input.readiness.checks.iter().rev() {
@@ -34,7 +34,12 @@ pub fn judge_all(call: &mut Call, roster: &mut Roster) -> Result<Vec<Verdict>, F
             _ => Err("no earlier step has marked ready"),
         };
         if let Some(wanted) = resource.wanted.as_mut().filter(|_| is_strict && verdict.is_err()) {
-            wanted.set_ready(Ready::False);
+            // Only a check binds later steps, whose own check may still find an Object ready.
+            wanted.set_ready(if check.is_some() || marked == Some(Ready::False) {
+                Ready::False
+            } else {
+                Ready::Unspecified
+            });
         }
         Ok(verdict)
     };

@@ -77,6 +77,11 @@ pub struct RemovalNode {
 }
 
 impl RemovalNode {
+    /// Whether the live object has the step's order marks.
+    pub fn is_marked(&self) -> bool {
+        !self.live_marks.places.is_empty()
+    }
+
     pub fn exists(&self) -> bool {
         !self.kind.1.is_empty()
     }

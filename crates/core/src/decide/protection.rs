@@ -32,18 +32,28 @@ pub fn gate(assessment: &Assessment, decisions: &mut [Decision]) -> Result<Optio
 
     let is_own = |loss: &&Loss| !matches!(loss.need, Need::Nothing | Need::EarlierStep);
     for Loss { id, .. } in protection.losses.iter().filter(is_own) {
-        let action = match decisions[*id] {
-            Decision::Go(action) | Decision::Wait(action, _) => action,
-            Decision::InSync => Action::Update,
-        };
-        decisions[*id] = Decision::Wait(action, Reason::Protected);
+        decisions[*id] = Decision::Wait(action(decisions[*id]), Reason::Protected);
     }
     for id in protection.copies.iter().chain(&protection.bystanders) {
-        decisions[*id].hold(Reason::BesideProtected);
+        let decision = &mut decisions[*id];
+        *decision =
+            Decision::Wait(action(*decision), decision.reason().unwrap_or(Reason::BesideProtected));
     }
 
-    let named = needing(Need::Token).flat_map(|loss| [&*resources[loss.id].key, &loss.occasion]);
-    let parts: Vec<&str> = [&*controls.salt].into_iter().chain(named).collect();
+    let occasion = |loss: &Loss| {
+        format!("{} {} {:?}", resources[loss.id].key, loss.name, loss.guard.held_since)
+    };
+    let occasions: Vec<String> = needing(Need::Token).map(occasion).collect();
+    let parts: Vec<&str> =
+        [&*controls.salt].into_iter().chain(occasions.iter().map(String::as_str)).collect();
     let token = needing(Need::Token).next().map(|_| token("data", "remove", &parts));
     Ok(token.map(|token| Consent { is_given: controls.has(&token), token }))
+}
+
+/// A resource without a revision is in sync as far as anything else knows.
+fn action(decision: Decision) -> Action {
+    match decision {
+        Decision::Go(action) | Decision::Wait(action, _) => action,
+        Decision::InSync => Action::Update,
+    }
 }

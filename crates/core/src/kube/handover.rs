@@ -4,7 +4,8 @@
 //! leaving one looks wanted as it is.
 //!
 //! When Crossplane calls a step again for its requirements, it sends the context that the step
-//! itself returned. So a handover names its writer, and keeps the one that this writer was given.
+//! itself returned. So a step that may be called again signs its handover, and keeps the one that it
+//! was given in it.
 
 use rollout_wire::{Document, Text, Value, WriteError, digest, hex};
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,8 @@ pub struct PastStep {
     pub message: String,
     pub token: Option<String>,
     pub warnings: String,
+    /// Its input has a condition `ResourcesHealthy` of its own.
+    pub sets_health: bool,
     /// The keys that it takes for leaving, and its state if later steps turn out to want them all.
     pub leaving: Vec<Text>,
     pub otherwise: RolloutState,
@@ -85,9 +88,15 @@ impl Handover {
         }
     }
 
-    /// With nothing to tell, the context has no key of ours.
-    pub fn write(self, context: &mut Option<Document>, writer: &Text) -> Result<(), WriteError> {
-        let mut given = given(context.as_ref(), writer);
+    /// With nothing to tell, the context has no key of ours. A step that `is_done` is not called again,
+    /// so the next one with its input is another step.
+    pub fn write(
+        self,
+        context: &mut Option<Document>,
+        writer: &Text,
+        is_done: bool,
+    ) -> Result<(), WriteError> {
+        let mut given = given(context.as_ref(), writer).filter(|_| !is_done);
         given.iter_mut().try_for_each(|given| given.remove(&["given"]))?;
         let keys = |keys: Vec<Text>| {
             (!keys.is_empty()).then(|| keys.into_iter().map(Value::from).collect::<Vec<_>>().into())
@@ -115,7 +124,9 @@ impl Handover {
                 .iter_mut()
                 .try_for_each(|context| context.remove(&[names::HANDOVER]))?);
         }
-        own.set(&["writer"], writer)?;
+        if !is_done {
+            own.set(&["writer"], writer)?;
+        }
         own.seal();
         context.get_or_insert_default().set(&[names::HANDOVER], own)
     }

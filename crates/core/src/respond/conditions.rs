@@ -41,7 +41,7 @@ pub fn set(call: &Call, report: &Report, own: Vec<Condition>, response: &mut Res
     }
     let others = report.corrected.iter().filter(|other| *other != prefix);
     response.conditions.extend(others.map(|other| sequenced(report, other).to_condition()));
-    if own.iter().all(|condition| condition.r#type != names::RESOURCES_HEALTHY) {
+    if !report.steps.iter().any(|step| step.sets_health) {
         response.conditions.push(resources_healthy(report));
     }
     response.conditions.extend(own);

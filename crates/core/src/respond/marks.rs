@@ -15,7 +15,7 @@ use crate::{
     decide::Decision,
     kube::{
         applied::Paths,
-        guard::{Guard, Level},
+        guard::Guard,
         mirror, names,
         record::{Progress, Record},
     },
@@ -91,7 +91,7 @@ pub fn write_guards(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
     for loss in &assessment.protection.losses {
         let mut guard = loss.guard.clone();
         if is_given && loss.need == Need::Token {
-            guard.level = Level::Allowed;
+            guard.consent = Some(loss.name.clone());
         }
         if decisions.resources[loss.id].reason().is_some() {
             guards.insert(loss.id, guard);

@@ -52,7 +52,7 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
     let beside = ResourceId::each(&decisions.resources)
         .filter(|(_, it)| it.reason() == Some(Reason::BesideProtected));
     let (kept, withheld): (Vec<_>, Vec<_>) =
-        beside.map(|(id, _)| id).partition(|id| roster[*id].live.is_some());
+        beside.map(|(id, _)| id).partition(|id| !roster[*id].is_wanted());
     if !withheld.is_empty() {
         causes.push(format!(
             "not creating {} meanwhile (a new key makes a new, empty object, so a rename must keep the old key)",
@@ -60,7 +60,8 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
         ));
     }
     if !kept.is_empty() {
-        causes.push(format!("nothing else leaves while data is kept: {}", keys(roster, &kept)));
+        // Some of them may be a later step's, so none is named.
+        causes.push("nothing else leaves while data is kept".to_owned());
     }
     causes
 }

@@ -17,7 +17,7 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     decide::Reason,
-    kube::{handover::PastStep, ledger::RolloutState},
+    kube::{handover::PastStep, ledger::RolloutState, names},
 };
 
 const WARNINGS_SHOWN: usize = 10;
@@ -67,6 +67,12 @@ impl Report {
             message: clip(&waiting::summarize(call, outcome, state), limits::MESSAGE_BYTES).into(),
             token: state::token(outcome).map(str::to_owned),
             warnings: String::new(),
+            sets_health: outcome
+                .summary
+                .xr
+                .conditions
+                .iter()
+                .any(|it| it.r#type == names::RESOURCES_HEALTHY),
             leaving: leaving.map(|(_, resource)| resource.key.clone()).collect(),
             otherwise: state::apart_from_removals(outcome),
         });

@@ -23,7 +23,7 @@ fn it_outlasts_its_selector_and_only_the_annotation_lifts_it() {
 
         world.mark(key, names::ALLOW_DELETION);
         assert_eq!(world.lost(), key);
-        assert_eq!(world.guard("new"), "v1.prevented");
+        assert_eq!(world.guard("new"), "prevented");
     }
 }
 

@@ -1,11 +1,13 @@
 //! Protection in a pipeline with several steps of ours.
 
-use rollout_core::kube::names;
+use rollout_core::{input::DEFAULT_TTL, kube::names};
+use rollout_simulate::Step;
 use rollout_testkit::{assert_has, thing, yaml};
+use rollout_wire::{Request, Response};
 use serde_json::{Value as Json, json};
 
 use super::DATABASE;
-use crate::harness::World;
+use crate::harness::{FUNCTION, World};
 
 fn composing(key: &str, more: &str) -> String {
     format!("{{resources: [{{name: {key}, resource: {DATABASE}}}], {more}}}")
@@ -86,6 +88,98 @@ fn allow_removal_in_either_step_counts() {
     }
 }
 
+fn name(input: &mut Json, name: Json) {
+    input["resources"][0]["resource"]["metadata"] =
+        json!({"annotations": {names::EXTERNAL_NAME: name}});
+}
+
+#[test]
+fn a_new_name_is_held_whatever_else_happens_to_the_steps() {
+    let edits: [fn(&mut World); 3] = [
+        |world| {
+            world.input["cacheTTL"] = "2m".into();
+            name(&mut world.later_inputs[0], "other".into());
+        },
+        |world| {
+            world.input = world.later_inputs.remove(0);
+            name(&mut world.input, Json::Null);
+        },
+        |world| {
+            name(&mut world.later_inputs[0], "other".into());
+            world.later_inputs.insert(0, world.input.clone());
+        },
+    ];
+    for (at, edit) in edits.into_iter().enumerate() {
+        let mut world = World::new("{}", "{}").then(&composing("db", ""));
+        name(&mut world.later_inputs[0], "imported".into());
+        world.converge();
+        edit(&mut world);
+        world.converge();
+        assert_eq!(
+            world.get("db")["metadata"]["annotations"][names::EXTERNAL_NAME],
+            "imported",
+            "{at}"
+        );
+        assert_has(&world.sequenced(), &["db would be abandoned"]);
+    }
+}
+
+#[test]
+fn a_name_that_a_later_step_adds_is_protected_there_and_no_change_before() {
+    let mut world = World::new(&composing("db", ""), "{}").then("{}");
+    let run = |world: &mut World, is_named: bool| {
+        let ours = |input: &Json| -> Step {
+            let input = Some(input.into());
+            Box::new(move |request| {
+                FUNCTION.respond(&Request { input: input.clone(), ..request.clone() }, 1)
+            })
+        };
+        let naming: Step = Box::new(move |request| {
+            let mut response = Response::new(request, request.desired.clone(), DEFAULT_TTL);
+            for (_, resource) in response.desired.resources.iter_mut().filter(|_| is_named) {
+                resource
+                    .body_mut()
+                    .set(&["metadata", "annotations", names::EXTERNAL_NAME], "imported")
+                    .unwrap();
+            }
+            response
+        });
+        let mut steps = [ours(&world.input), naming, ours(&world.later_inputs[0])];
+        (0..4).for_each(|_| drop(world.cluster.reconcile(&mut steps).unwrap()));
+        world.sequenced()
+    };
+    assert_eq!(run(&mut world, true), "Released: nothing waits");
+    assert_has(&run(&mut world, false), &["db would be abandoned"]);
+    world.consent();
+    assert_eq!(run(&mut world, false), "Released: nothing waits");
+}
+
+#[test]
+fn a_step_protects_the_data_of_a_later_one_that_is_taken_out() {
+    let mut world = World::new("{}", "{}").then(&composing("db", ""));
+    world.converge();
+    world.later_inputs.clear();
+    world.set_spec("crossplane", json!({"compositionRevisionRef": {"name": "next"}}));
+    assert_eq!(world.lost(), "");
+    assert_has(&world.sequenced(), &["AwaitingApproval", "db would be deleted"]);
+}
+
+#[test]
+fn two_steps_with_one_input_are_two_steps() {
+    let mut world = World::new("{}", "{}").then("{}").then(&composing("db", ""));
+    world.converge();
+    assert!(world.get("db")["metadata"]["labels"][names::GUARD].as_str().unwrap().contains(".p2-"));
+}
+
+#[test]
+fn a_rule_for_only_a_later_steps_data_asks_for_no_approval() {
+    let mut world = World::new("{}", "{}").then(&composing("db", ""));
+    world.converge();
+    world.cluster.update_as("kubectl", "db", &["metadata", "labels", names::GUARD], &Json::Null);
+    world.input["rules"] = yaml("[{sequence: [db]}]");
+    assert!(world.reconcile().results.iter().all(|result| !result.message.contains("lost")));
+}
+
 #[test]
 fn the_formats_are_frozen() {
     let frozen = yaml(include_str!("../../../../tests/fixtures/step-marks-v1.yaml"));
@@ -94,6 +188,8 @@ fn the_formats_are_frozen() {
     world.converge();
     world.later_inputs[0]["resources"] = Json::Null;
     world.converge();
+    world.consent();
+    world.reconcile();
     for (key, marks) in frozen["marks"].as_object().unwrap() {
         let metadata = world.get(key)["metadata"].take();
         for (name, value) in marks.as_object().unwrap() {

@@ -58,8 +58,8 @@ fn a_collected_object_leaves_the_xr_at_once_and_is_still_found_by_label() {
     world.cluster.reconcile(&mut [step]).unwrap();
     assert!(found[0].is_being_deleted());
     assert_eq!(
-        found[0].to_json().unwrap()["metadata"]["labels"],
-        json!({"mine": "yes", rollout_core::kube::names::GUARD: "v1.allowed"})
+        (found[0].label("mine").as_deref(), found[0].label("crossplane.io/composite")),
+        (Some("yes"), None)
     );
 }
 

@@ -1,13 +1,15 @@
 //! The ways in which sending what is wanted loses a live object, or its external resource.
 
-use rollout_wire::{Document, Text};
+use std::iter::successors;
+
+use rollout_wire::{Document, Text, short_hash};
 
 use crate::{
-    kube::{names, recognize::wrapped_manifest},
+    kube::{guard::DIGITS, names, recognize::wrapped_manifest},
     render::{Body, Composed},
 };
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Harm {
     Deletion,
     /// Its provider would delete the external resource, and create another.
@@ -16,8 +18,8 @@ pub enum Harm {
     Abandonment,
 }
 
-/// With `was_named`, the external name is the pipeline's, so leaving it out would remove it.
-pub fn of(resource: &Composed, was_named: bool) -> Option<Harm> {
+/// `last` is the [`identity`] that this step wanted before, if the label tells.
+pub fn of(resource: &Composed, last: Option<&String>) -> Option<Harm> {
     let live = resource.live?;
     if !resource.stays() {
         return Some(Harm::Deletion);
@@ -26,30 +28,44 @@ pub fn of(resource: &Composed, was_named: bool) -> Option<Harm> {
         return Some(Harm::Replacement);
     }
     let wanted = resource.wanted_body().filter(|_| matches!(resource.body, Body::Whole))?;
-    // Without an external name, a provider goes by the object's.
-    let name = external_name(wanted).or_else(|| was_named.then(|| live.meta("name")));
-    let is_renamed = name.zip(external_name(live)).is_some_and(|(wanted, live)| wanted != live);
-    let wraps_another = || {
-        let both = wrapped_manifest(wanted).zip(wrapped_manifest(live));
-        both.is_some_and(|(wanted, live)| {
-            let differs =
-                |field| !wanted.meta(field).is_empty() && wanted.meta(field) != live.meta(field);
-            wanted.group_and_kind() != live.group_and_kind()
-                || differs("name")
-                || differs("namespace")
-        })
-    };
-    (resource.changes_kind() || is_renamed || wraps_another()).then_some(Harm::Abandonment)
+    // While the step wants what it did, any difference is a later step's or the provider's.
+    let is_edited = || last != Some(&identity(wanted));
+    let is_abandoned =
+        resource.changes_kind() || is_edited() && stands_for_another(wanted, live, last.is_some());
+    is_abandoned.then_some(Harm::Abandonment)
 }
 
-pub fn external_name(object: &Document) -> Option<Text> {
-    object.annotation(names::EXTERNAL_NAME).filter(|name| !name.is_empty())
+/// Without `is_edited`, a part that is left out may always have been, and filled in by others.
+fn stands_for_another(wanted: &Document, live: &Document, is_edited: bool) -> bool {
+    // A provider that has named nothing yet has made nothing, unless it has a manifest.
+    if parts(live).iter().all(|part| part.is_empty()) {
+        return false;
+    }
+    // Where a name is left out, providers go by the object's own.
+    let or_default = |part: Text| if part.is_empty() { live.meta("name") } else { part };
+    let pairs = parts(wanted).into_iter().zip(parts(live));
+    let mut told = pairs.filter(|(wanted, _)| is_edited || !wanted.is_empty());
+    told.any(|(wanted, found)| or_default(wanted) != or_default(found))
 }
 
-/// What the key would stand for afterwards.
-pub fn target(resource: &Composed) -> String {
-    let Some(wanted) = resource.wanted_body() else { return String::new() };
-    let object = wrapped_manifest(wanted).unwrap_or_else(|| wanted.clone());
-    let (namespace, name) = (object.meta("namespace"), object.meta("name"));
-    format!("{} {namespace}/{name} {:?}", object.group_kind(), external_name(wanted))
+/// A hash of all that tells which external resource, or which object in a cluster, a body stands for.
+pub fn identity(body: &Document) -> String {
+    short_hash(&parts(body).iter().map(|part| &**part).collect::<Vec<_>>(), DIGITS)
+}
+
+/// Each is empty where it is left out. Crossplane renames nothing, but provider-kubernetes does.
+fn parts(body: &Document) -> Vec<Text> {
+    let external_name =
+        |object: &Document| object.annotation(names::EXTERNAL_NAME).unwrap_or_default();
+    let mut parts = vec![external_name(body)];
+    for manifest in successors(wrapped_manifest(body), wrapped_manifest) {
+        let kind = manifest.group_kind().to_string().into();
+        parts.extend([
+            kind,
+            manifest.meta("namespace"),
+            manifest.meta("name"),
+            external_name(&manifest),
+        ]);
+    }
+    parts
 }

@@ -1,0 +1,161 @@
+//! One resource, with what the input and the labels say of its protection.
+
+use rollout_wire::{Text, short_hash};
+
+use super::{Harm, Loss, Need, harm, says};
+use crate::{
+    call::Call,
+    common::id::ResourceId,
+    kube::{
+        data_kinds::{holds_data, outlives_deletion},
+        guard::{DIGITS, Guard, Level},
+        names,
+    },
+    render::{Body, Composed},
+};
+
+pub struct Subject<'s> {
+    call: &'s Call<'s>,
+    resource: &'s Composed<'s>,
+    pipeline: &'s str,
+    is_prevented: bool,
+    is_allowed: bool,
+    /// The body is one that an earlier step of ours holds.
+    is_kept: bool,
+    live: Option<Guard>,
+    /// What an earlier step of ours has written in this reconcile.
+    earlier: Option<Guard>,
+}
+
+impl<'s> Subject<'s> {
+    pub fn new(
+        call: &'s Call<'s>,
+        resource: &'s Composed<'s>,
+        pipeline: &'s str,
+        is_prevented: bool,
+        is_allowed: bool,
+    ) -> Self {
+        let is_kept =
+            matches!(resource.body, Body::KeptByEarlierStep(_) | Body::WaitsInEarlierStep);
+        let is_passed_on =
+            is_kept || call.position() > 0 && !call.handover.has_only_kept(&resource.key);
+        let sent = is_passed_on.then(|| call.request.desired.get(&resource.key)).flatten();
+        let (live, earlier) =
+            (resource.live.and_then(Guard::read), sent.and_then(|it| Guard::read(it.body())));
+        Self { call, resource, pipeline, is_prevented, is_allowed, is_kept, live, earlier }
+    }
+
+    /// The label of a resource that is wanted.
+    pub fn guard(&self) -> Option<Guard> {
+        let (resource, wanted) = (self.resource, self.resource.wanted_body()?);
+        let is_lifted = || resource.live.is_some_and(|live| says(live, names::ALLOW_DELETION));
+        let has = |guard: &Option<Guard>, level| guard.as_ref().is_some_and(|it| it.level == level);
+        let level = if self.is_prevented
+            || has(&self.earlier, Level::Prevented)
+            || has(&self.live, Level::Prevented) && !is_lifted()
+        {
+            Level::Prevented
+        } else if !holds_data(wanted) && !resource.live.is_some_and(holds_data) {
+            return None;
+        } else if self.is_allowed || has(&self.earlier, Level::Allowed) {
+            Level::Allowed
+        } else {
+            Level::Data
+        };
+        let mut guard = Guard { level, ..self.earlier.clone().unwrap_or_else(|| self.own()) };
+        let is_whole = matches!(resource.body, Body::Whole);
+        if let Some(identity) =
+            is_whole.then(|| harm::identity(wanted)).or_else(|| self.last_identity().cloned())
+        {
+            guard.set_identity(self.call.position(), identity);
+        }
+        Some(guard)
+    }
+
+    /// With `is_ordered`, this step's order marks show that it has seen the resource wanted.
+    pub fn loss(&self, id: ResourceId, is_ordered: bool) -> Option<Loss> {
+        let (resource, live) = (self.resource, self.resource.live?);
+        let level = self.live.as_ref().map(|it| it.level);
+        let level = level
+            .or(self.is_prevented.then_some(Level::Prevented))
+            .or_else(|| holds_data(live).then_some(Level::Data))?;
+        let is_held_earlier = self.is_kept && self.is_in(&self.call.handover.guarded);
+        let harm = harm::of(resource, self.last_identity())
+            .or(is_held_earlier.then_some(Harm::Abandonment))?;
+        let successor =
+            resource.wanted_body().map(|it| format!("{} {}", it.group_kind(), harm::identity(it)));
+        let name = short_hash(&[&live.meta("uid"), &format!("{harm:?} {successor:?}")], DIGITS);
+
+        let need = match level {
+            _ if says(live, names::ALLOW_DELETION) => return None,
+            _ if self.is_prevented => Need::Undoing,
+            _ if is_held_earlier => Need::EarlierStep,
+            _ if !self.is_known(is_ordered) || live.is_being_deleted() => return None,
+            Level::Allowed => Need::Nothing,
+            Level::Data if self.may_go(&name) => Need::Nothing,
+            _ if self.later_pipeline().is_some() => Need::Confirmation,
+            Level::Data => Need::Token,
+            Level::Prevented => Need::Annotation,
+        };
+        Some(Loss { id, harm, need, guard: self.held_guard(level, need), name })
+    }
+
+    /// Whether a step has seen it wanted, and no later step is known to compose it.
+    fn is_known(&self, is_ordered: bool) -> bool {
+        match (&self.live, self.resource.live) {
+            (Some(_), _) => self.later_pipeline() != Some(self.pipeline),
+            (None, live) => {
+                self.resource.is_wanted()
+                    || is_ordered
+                    || live.is_some_and(|it| it.label(names::GROUP).is_some())
+            }
+        }
+    }
+
+    /// The pipeline in which a later step has composed it, if this step doesn't want it.
+    fn later_pipeline(&self) -> Option<&str> {
+        let (steps, pipeline) = self.live.as_ref()?.composed_after.as_ref()?;
+        (*steps > self.call.position() && !self.resource.is_wanted()).then_some(pipeline)
+    }
+
+    fn may_go(&self, loss: &String) -> bool {
+        self.is_allowed
+            || self.is_in(&self.call.handover.allowed)
+            || self.live.as_ref().is_some_and(|it| it.consent.as_ref() == Some(loss))
+            || self.resource.live.is_some_and(outlives_deletion)
+    }
+
+    /// It keeps what the live label says. One that no later step has claimed becomes this step's.
+    fn held_guard(&self, level: Level, need: Need) -> Guard {
+        let sent = self.earlier.as_ref().filter(|_| self.is_kept);
+        let mut guard =
+            sent.or(self.live.as_ref()).cloned().unwrap_or_else(|| Guard { level, ..self.own() });
+        if need != Need::EarlierStep && guard.steps_before() >= self.call.position() {
+            guard.composed_after = self.own().composed_after;
+        }
+        if need == Need::Token {
+            (guard.held_since, guard.consent) = (guard.held_since.or(Some(self.call.now)), None);
+        }
+        if self.is_allowed && guard.level == Level::Data {
+            guard.level = Level::Allowed;
+        }
+        guard
+    }
+
+    /// A label that makes it this step's to protect.
+    fn own(&self) -> Guard {
+        let steps = Some(self.call.position()).filter(|steps| *steps > 0);
+        Guard {
+            composed_after: steps.map(|steps| (steps, self.pipeline.to_owned())),
+            ..Guard::default()
+        }
+    }
+
+    fn last_identity(&self) -> Option<&String> {
+        self.live.as_ref()?.identity(self.call.position())
+    }
+
+    fn is_in(&self, keys: &[Text]) -> bool {
+        keys.binary_search(&self.resource.key).is_ok()
+    }
+}
