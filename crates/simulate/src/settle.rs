@@ -2,6 +2,7 @@
 
 mod failing;
 mod healthy;
+mod signs;
 
 use rollout_core::kube::{names, request};
 use rollout_wire::Value;

@@ -3,7 +3,7 @@
 use rollout_wire::{Document, Text, Value};
 
 use super::{
-    health::{self, Verdict},
+    health::{self, Rule, Verdict},
     ledger::RolloutState,
     mirror::fingerprint,
     names, recognize, request,
@@ -97,12 +97,12 @@ impl Reports {
                 (_, "False", _) if name.ends_with("Sequenced") => {
                     reason.parse() == Ok(RolloutState::Paused)
                 }
-                ("Progressing", "False", "ProgressDeadlineExceeded")
-                | ("ReplicaFailure", "True", _) => kind == ("apps", "Deployment"),
-                ("Failed", "True", _) => kind == ("batch", "Job"),
                 _ => false,
             };
             reports.failures.extend(has_failed.then(|| fingerprint(&Value::Map(condition))));
+        }
+        if let Some(rule) = health::rule_of(live).filter(|it| !it.failures.is_empty()) {
+            reports.add_failures_of_kind(rule, live, &status);
         }
         if matches!(kind, (_, "Request")) {
             reports.failures.extend(request::failed_requests(live).as_ref().map(fingerprint));
@@ -125,6 +125,17 @@ impl Reports {
         }
         self.synced_generation.min(self.ready_generation).is_finite()
             && self.generation >= generation.into()
+    }
+
+    fn add_failures_of_kind(&mut self, rule: &Rule, live: &Document, status: &Document) {
+        // A phase is a report too, and may be left from before an update.
+        self.is_silent &= status.is_empty();
+        for failure in rule.find_failures(live, status, self.generation) {
+            if failure.overrides_status {
+                self.synced_generation = self.synced_generation.max(self.generation);
+            }
+            self.failures.push(fingerprint(&failure.report));
+        }
     }
 
     /// By default an Object is Ready as soon as it has been created.

@@ -36,6 +36,7 @@ impl Cluster {
             });
             object.report(condition, self.now)?;
         }
+        object.show_failure(self.now)?;
         object.live.seal();
         object.is_settled = true;
         Ok(true)

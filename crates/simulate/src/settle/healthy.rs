@@ -6,11 +6,16 @@ use serde_json::{Value as Json, json};
 use crate::object::{ApplyError, Object};
 
 const GATEWAY_API: &str = "gateway.networking.k8s.io";
-const MONITORING: &str = "monitoring.coreos.com";
 
 impl Object {
     /// Writes the status that a healthy object has, if its kind does not report `Ready`.
     pub(crate) fn become_healthy(&mut self, now: i64) -> Result<(), ApplyError> {
+        self.show_needs(now)?;
+        self.pass_test(now)
+    }
+
+    /// Writes what the rule of its kind asks for in code, and not as signs.
+    fn pass_test(&mut self, now: i64) -> Result<(), ApplyError> {
         let generation = self.generation();
         let count = |path: &[&str]| self.live.number(path).unwrap_or(1.0);
         // An address is there, but only a real controller could say which.
@@ -38,15 +43,12 @@ impl Object {
                     if kind.kind == "Deployment" { &["Available", "Progressing"] } else { &[] },
                 )
             }
-            ("batch", "Job") => (json!({}), &["Complete"]),
             ("", "Pod") => (json!({"phase": "Running"}), &["Ready"]),
-            ("", "PersistentVolumeClaim") => (json!({"phase": "Bound"}), &[]),
             ("", "Service") if is_balanced && lacks_address() => (has_address, &[]),
             ("networking.k8s.io", "Ingress") if lacks_address() => (has_address, &[]),
             ("autoscaling", "HorizontalPodAutoscaler") => {
                 (json!({}), &["AbleToScale", "ScalingActive"])
             }
-            ("apiextensions.k8s.io", "CustomResourceDefinition") => (json!({}), &["Established"]),
             ("policy", "PodDisruptionBudget") => {
                 (json!({"observedGeneration": generation}), &["DisruptionAllowed"])
             }
@@ -54,24 +56,14 @@ impl Object {
                 let is_claimed = self.live.at(&["spec", "claimRef"]).is_some();
                 (json!({"phase": if is_claimed { "Bound" } else { "Available" }}), &[])
             }
-            ("apiregistration.k8s.io", "APIService") => (json!({}), &["Available"]),
-            (GATEWAY_API, "GatewayClass") => (json!({}), &["Accepted"]),
-            (GATEWAY_API, "Gateway" | "ListenerSet") => (json!({}), &["Accepted", "Programmed"]),
-            (GATEWAY_API, "BackendTLSPolicy") => (json!({"ancestors": []}), &[]),
             (GATEWAY_API, route) if route.ends_with("Route") => (self.accepted_route()?, &[]),
-            (MONITORING, "Alertmanager" | "Prometheus" | "PrometheusAgent" | "ThanosRuler") => {
-                (json!({}), &["Available", "Reconciled"])
-            }
-            (MONITORING, _) => (json!({"bindings": []}), &[]),
-            ("pkg.crossplane.io", "Configuration" | "Function" | "Provider") => {
-                (json!({}), &["Installed", "Healthy"])
+            ("opentelemetry.io", "OpenTelemetryCollector") => {
+                let pods = count(&["spec", "replicas"]);
+                (json!({"scale": {"statusReplicas": format!("{pods}/{pods}")}}), &[])
             }
             ("apiextensions.crossplane.io", "CompositeResourceDefinition") => {
                 let has_claim = self.live.at(&["spec", "claimNames"]).is_some();
                 (json!({}), if has_claim { &["Established", "Offered"] } else { &["Established"] })
-            }
-            ("apiextensions.crossplane.io", "ManagedResourceActivationPolicy") => {
-                (json!({}), &["Healthy"])
             }
             _ => return Ok(()),
         };
@@ -81,8 +73,7 @@ impl Object {
         if let Some(revision) = self.live.at(&["status", "updateRevision"]) {
             self.live.set(&["status", "currentRevision"], revision)?;
         }
-        let failures = ["Failed", "ReplicaFailure"];
-        let kept = self.live.conditions().filter(|it| !failures.contains(&it.field("type")));
+        let kept = self.live.conditions().filter(|it| it.field("type") != "ReplicaFailure");
         let kept: Vec<Value> = kept.map(|condition| condition.0.into()).collect();
         self.live.set(&["status", "conditions"], kept)?;
         for kind in conditions {

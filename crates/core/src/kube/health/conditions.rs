@@ -1,6 +1,6 @@
 //! Conditions, and which generation they speak of.
 
-use rollout_wire::Document;
+use rollout_wire::{Document, Value};
 
 use super::{UNSEEN, Verdict, require};
 
@@ -10,7 +10,13 @@ pub fn generation(live: &Document) -> f64 {
 
 /// The generation that a status or a condition speaks of. Go writes 0 where nobody has set one.
 pub fn stamp(report: &Document) -> Option<f64> {
-    report.number(&["observedGeneration"]).filter(|stamp| *stamp != 0.0)
+    let stamp = match report.get("observedGeneration")? {
+        Value::Number(number) => Some(number),
+        // Argo Rollouts writes it as text.
+        Value::Text(text) => text.parse().ok(),
+        _ => None,
+    };
+    stamp.filter(|stamp| *stamp != 0.0)
 }
 
 /// A report without a stamp is believed, and so is one from the future, which a restore can leave.
@@ -32,10 +38,4 @@ pub fn of_entry(entry: &Document, name: &str) -> Option<Document> {
 
 pub fn has_status(condition: &Document, status: &str) -> bool {
     condition.text(&["status"]).is_some_and(|it| it == status)
-}
-
-/// No entry of this list in the status has `Accepted=False`.
-pub fn none_rejects(live: &Document, list: &str, otherwise: &'static str) -> Verdict {
-    let rejects = |entry| of_entry(&entry, "Accepted").is_some_and(|it| has_status(&it, "False"));
-    require(!live.list(&["status", list]).maps().any(rejects), otherwise)
 }

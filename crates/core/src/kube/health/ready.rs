@@ -8,6 +8,9 @@ use super::{
     require,
 };
 
+pub const NO_READY_CONDITION: &str =
+    "reports no Ready condition; if it never will, add a readiness check";
+
 /// How deep in `spec.forProvider` to look for references.
 const REFERENCE_DEPTH: usize = 12;
 
@@ -25,8 +28,7 @@ pub fn by_ready_condition(live: &Document) -> Verdict {
             _ => {}
         }
     }
-    let ready =
-        ready.ok_or("reports no Ready condition; if it never will, add a readiness check")?;
+    let ready = ready.ok_or(NO_READY_CONDITION)?;
     require(ready.is_true(), "is not ready")?;
     activity?;
     if stamp(&ready.0).is_none() && stamp(&status).is_none() {

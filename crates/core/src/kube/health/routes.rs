@@ -72,10 +72,14 @@ fn judge_entry(entry: &Document, generation: f64) -> Option<Verdict> {
     // This condition is never set to False, so an old one may be left over.
     let has_invalid_rules = of_entry(entry, "PartiallyInvalid")
         .is_some_and(|it| has_status(&it, "True") && !is_stale(&it, generation));
+    // Not in the API, but some implementations report it.
+    let is_programmed = of_entry(entry, "Programmed")
+        .is_none_or(|it| !has_status(&it, "False") || is_stale(&it, generation));
     Some(
         require(accepted.is_some_and(|it| has_status(&it, "True")), "is not accepted by a parent")
             .and(require(is_resolved, "has a reference that does not resolve"))
-            .and(require(!has_invalid_rules, "has rules that a parent has dropped")),
+            .and(require(!has_invalid_rules, "has rules that a parent has dropped"))
+            .and(require(is_programmed, "is not programmed")),
     )
 }
 

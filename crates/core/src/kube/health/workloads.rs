@@ -78,11 +78,6 @@ pub fn autoscaler(live: &Document) -> Verdict {
     require(is_active, "is not scaling yet")
 }
 
-pub fn job(live: &Document) -> Verdict {
-    require(!live.condition_is_true("Failed"), "has failed")?;
-    require(live.condition_is_true("Complete"), "has not completed")
-}
-
 pub fn pod(live: &Document) -> Verdict {
     match live.text(&["status", "phase"]).as_deref() {
         Some("Succeeded") => Ok(()),
