@@ -1,5 +1,6 @@
 //! The last stage: builds the response from the decisions, and says in it what they are.
 
+mod advice;
 mod composite;
 mod conditions;
 mod insight;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rollout_base::fault::{clip, join_some, quote};
 
 use super::{
-    Outcome, protection, removals, rollouts,
+    Outcome, advice, protection, removals, rollouts,
     words::{keys, keys_with, reasons},
 };
 use crate::{
@@ -79,8 +79,12 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
         }
         _ => join_some(causes, CAUSES_SHOWN, "; "),
     };
-    let parts: Vec<String> =
-        [progress, causes].into_iter().filter(|part| !part.is_empty()).collect();
+    let advice = (state != RolloutState::Released).then(|| advice::on_unknown_kinds(outcome));
+    let parts: Vec<String> = [progress, causes]
+        .into_iter()
+        .chain(advice.into_iter().flatten())
+        .filter(|part| !part.is_empty())
+        .collect();
     parts.join("; ")
 }
 
