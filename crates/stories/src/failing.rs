@@ -101,5 +101,5 @@ fn a_later_steps_check_decides_on_an_object_and_an_inputs_own_condition_stands()
     world.reconcile();
     world.reconcile();
     assert!(world.is_ready());
-    assert!(world.condition(names::RESOURCES_HEALTHY).starts_with("Mine"));
+    assert!(world.cluster.xr.condition(names::RESOURCES_HEALTHY).unwrap().is_false());
 }

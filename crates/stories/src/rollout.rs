@@ -6,6 +6,7 @@ mod creations;
 mod evidence;
 mod failure;
 mod ledger;
+mod providers;
 mod records;
 mod soaks;
 mod stages;

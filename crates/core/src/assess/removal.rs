@@ -202,7 +202,9 @@ fn node(
             return Ok(RemovalNode::default());
         }
         None => Role::AtRest,
-        Some(_) if facts.tracked.as_ref().is_some_and(|tracked| tracked.has_arrived()) => {
+        Some(_)
+            if facts.tracked.as_ref().is_some_and(|it| it.has_arrived() && !it.runs_old_job) =>
+        {
             Role::AtRest
         }
         Some(_) if resource.stays() => Role::Moving,

@@ -10,7 +10,7 @@ use crate::{
     call::Call,
     input::{DEFAULT_DEADLINE, Pacing},
     kube::{
-        earlier_revisions, effect,
+        cron, earlier_revisions, effect,
         health::Verdict,
         hold,
         mirror::fingerprint,
@@ -38,6 +38,8 @@ pub struct Tracked {
     pub progress: Option<Progress>,
     /// Fingerprints of the failures that it reports now, old or new.
     pub failures: Vec<String>,
+    /// One that it still shows, although that is over.
+    pub stale_failure: Option<String>,
     /// When its health last changed. Known only where a clock may depend on it.
     pub steady_since: Option<i64>,
     /// When it fails unless it settles, if it is in no paced group.
@@ -60,6 +62,8 @@ pub struct Tracked {
     /// It has neither a revision nor `managedFields`, like one written by hand for `crossplane
     /// render`. So its spec says nothing of what was applied.
     pub is_sketch: bool,
+    /// It is a CronJob, and a Job from before its update is still running.
+    pub runs_old_job: bool,
     /// It has settled, and its label does not say so yet.
     pub has_just_settled: bool,
 }
@@ -178,6 +182,9 @@ pub fn judge(
     tracked.is_unowned = tracked.standing == Standing::Outdated
         && (resource.live.zip(resource.wanted_body()))
             .is_some_and(|(live, wanted)| hold::must_precede_update(live, wanted, &call.xr));
+    let updated = resource.live.zip(tracked.progress.filter(|it| !it.is_of_creation()));
+    tracked.runs_old_job =
+        updated.is_some_and(|(live, it)| cron::runs_job_from_before(live, it.landed));
     let since = match tracked.standing {
         _ if !tests.pacings.is_empty() || tracked.is_at_own_gate => None,
         Standing::Current => {
@@ -233,6 +240,7 @@ pub fn judge_since(
         tracked.is_reconcile_paused = !effect::governs_pause(live, wanted, &call.xr);
     }
     tracked.failures.clone_from(&reports.failures);
+    tracked.stale_failure.clone_from(&reports.stale_failure);
     let judged = add_own_failures(call, live, tests, &mut tracked.failures)?;
     let up = readiness.and(reports.wrapped).and(reports.own_rollout).and(judged);
     let up = if is_paused { Err("is paused") } else { up };
@@ -333,7 +341,7 @@ impl Tracked {
             ));
         }
         let is_shown = progress.is_of_creation()
-            || !mirrored.is_empty()
+            || mirrored.iter().any(|field| !field.ahead)
             || reports.proves(live, progress.generation);
         if is_shown || call.input.settle_time == 0 || call.evaluator.is_preview() {
             return Ok(None);

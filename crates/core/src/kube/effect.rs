@@ -18,7 +18,7 @@ type Known<T> = Result<T, UnknownForm>;
 pub fn alters_only_marks(live: &Document, wanted: &Document, xr: &Document) -> bool {
     // After a restore, only the note shows that a field is dropped.
     let keeps_paths =
-        || Paths::noted_on(live).is_none_or(|last| Paths::of(wanted).is_ok_and(|it| it == last));
+        || Paths::noted_on(live).is_none_or(|last| Paths::of(wanted).is_ok_and(|it| last.is_subset(&it)));
     keeps_values(live, wanted, xr, false).unwrap_or(false) && keeps_paths()
 }
 

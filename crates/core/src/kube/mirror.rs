@@ -3,11 +3,15 @@
 //! Upjet's providers report Ready and Synced while an update still runs. But most fields of
 //! `spec.forProvider` have a twin in `status.atProvider`, and that keeps its old value meanwhile.
 
+mod release;
+
 use std::collections::BTreeSet;
 
 use rollout_base::limits;
 use rollout_wire::{Document, FieldPath, Segment, Text, Value, digest, hex};
 use serde::{Deserialize, Serialize};
+
+use super::{normal, recognize::is_wrapper};
 
 /// How many changed fields are noted. One that lags shows an unfinished update, so a few will do.
 const MOST_FIELDS: usize = 8;
@@ -23,20 +27,30 @@ pub struct Mirrored {
     pub path: String,
     /// A fingerprint, since the value may be secret.
     pub old: String,
+    /// A fingerprint of the spec that the old value comes from, if that is not the same value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// The cloud had yet to reach the old value, so not showing it proves nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ahead: bool,
 }
 
 impl Mirrored {
     pub fn lags(&self, live: &Document) -> bool {
-        let old_values = |root: &[&str], in_any_block| self.old_values(live.at(root), in_any_block);
+        let in_status = |in_any_block| self.count(&self.old, live.at(&STATUS), in_any_block);
+        let in_spec = |in_any_block| self.count(self.source(), live.at(&SPEC), in_any_block);
         // A later step or a webhook may have put the old value back, and then nothing will change.
-        old_values(&STATUS, false) > old_values(&SPEC, false)
+        in_status(false) > in_spec(false)
             // A provider may report blocks in its own order, and others may keep that value.
-            && old_values(&STATUS, true) > old_values(&SPEC, true)
+            && in_status(true) > in_spec(true)
     }
 
-    fn old_values(&self, root: Option<Value>, in_any_block: bool) -> usize {
-        let values = self.values(root, in_any_block);
-        values.iter().filter(|value| fingerprint(value) == self.old).count()
+    fn source(&self) -> &str {
+        self.from.as_ref().unwrap_or(&self.old)
+    }
+
+    fn count(&self, sought: &str, root: Option<Value>, in_any_block: bool) -> usize {
+        self.values(root, in_any_block).iter().filter(|value| fingerprint(value) == sought).count()
     }
 
     /// What is at its path, or with `in_any_block` at that path with any indices.
@@ -54,10 +68,19 @@ impl Mirrored {
     }
 }
 
-/// The fields that `wanted` changes, and that the provider mirrors exactly. Those of `earlier`, the
+/// The fields that `wanted` changes, and that the provider reports in some form. Those of `earlier`, the
 /// last update, stay while the cloud has yet to follow it.
 pub fn changed_fields(live: &Document, wanted: &Document, earlier: &[Mirrored]) -> Vec<Mirrored> {
-    let mut search = Search { path: Vec::new(), found: still_pending(live, earlier) };
+    if release::is_one(live) {
+        let awaited =
+            release::awaited(live, wanted, earlier).filter(|_| is_updated_by_provider(wanted));
+        return awaited.into_iter().collect();
+    }
+    let mut search = Search {
+        path: Vec::new(),
+        found: still_pending(live, earlier),
+        is_wrapper: is_wrapper(live),
+    };
     if let (Some(wanted), Some(spec), Some(status), true) =
         (wanted.at(&SPEC), live.at(&SPEC), live.at(&STATUS), is_updated_by_provider(wanted))
     {
@@ -65,7 +88,9 @@ pub fn changed_fields(live: &Document, wanted: &Document, earlier: &[Mirrored]) 
     }
     search.found.retain(|field| {
         !field.values(wanted.at(&SPEC), true).is_empty()
-            && field.old_values(wanted.at(&SPEC), false) == 0
+            && [&field.old, field.source()]
+                .iter()
+                .all(|it| field.count(it, wanted.at(&SPEC), false) == 0)
     });
     search.found.truncate(MOST_FIELDS);
     search.found
@@ -78,9 +103,15 @@ fn still_pending(live: &Document, earlier: &[Mirrored]) -> Vec<Mirrored> {
     let mut pending = Vec::new();
     for field in earlier.iter().filter(|field| lagging.contains(&*field.path)) {
         let superseded = field.values(live.at(&SPEC), false).first().map(fingerprint);
-        for old in [field.old.clone()].into_iter().chain(superseded) {
-            let field = Mirrored { path: field.path.clone(), old };
-            pending.extend((!pending.contains(&field)).then_some(field));
+        let superseded = superseded.map(|old| Mirrored {
+            path: field.path.clone(),
+            old,
+            from: None,
+            ahead: true,
+        });
+        for field in [field.clone()].into_iter().chain(superseded) {
+            let is_same = |it: &Mirrored| (&it.path, &it.old) == (&field.path, &field.old);
+            pending.extend((!pending.iter().any(is_same)).then_some(field));
         }
     }
     pending
@@ -95,6 +126,8 @@ fn is_updated_by_provider(body: &Document) -> bool {
 struct Search {
     path: Vec<Segment>,
     found: Vec<Mirrored>,
+    /// The API server respells the quantities of a manifest.
+    is_wrapper: bool,
 }
 
 impl Search {
@@ -125,14 +158,53 @@ impl Search {
             (Value::Map(_), _) => false,
             _ => true,
         };
-        if is_awaited && self.found.len() == before && fingerprint(status) == old {
+        let reported = fingerprint(status);
+        let will_change = if reported == old {
+            !self.is_same_quantity(wanted, status)
+        } else {
+            is_other_report(wanted, status)
+        };
+        if is_awaited && self.found.len() == before && will_change {
             let path = FieldPath::from(self.path.clone()).to_string();
             let is_new = self.found.iter().all(|field| field.path != path);
-            self.found.extend(
-                (is_new && path.len() <= MOST_PATH_BYTES).then_some(Mirrored { path, old }),
-            );
+            let from = Some(old).filter(|old| *old != reported);
+            self.found.extend((is_new && path.len() <= MOST_PATH_BYTES).then_some(Mirrored {
+                path,
+                old: reported,
+                from,
+                ahead: false,
+            }));
         }
     }
+
+    fn is_same_quantity(&self, wanted: &Value, reported: &Value) -> bool {
+        let mut fields = self.path.iter().rev().filter_map(|segment| match segment {
+            Segment::Field(name) => Some(name),
+            Segment::Index(_) | Segment::Wildcard => None,
+        });
+        let place = fields.next().zip(fields.next()).filter(|_| self.is_wrapper);
+        let stored = place.and_then(|(field, parent)| normal::quantity(parent, field, wanted));
+        stored.is_some() && stored.as_deref() == reported.as_str()
+    }
+}
+
+/// Whether a report in the provider's own form is of something other than the wanted value. It may
+/// be `1.30.5-gke.1` for `1.30`, or a URL for a name. A value that is never reported is empty.
+fn is_other_report(wanted: &Value, reported: &Value) -> bool {
+    let words = |value: &Value| -> Option<Vec<String>> {
+        let text = value.scalar_text()?.to_lowercase();
+        Some(
+            text.split(|c: char| !c.is_alphanumeric())
+                .filter(|it| !it.is_empty())
+                .map(str::to_owned)
+                .collect(),
+        )
+    };
+    let (Some(wanted), Some(reported)) = (words(wanted), words(reported)) else { return false };
+    let is_empty = |words: &[String]| words.iter().all(|word| word == "0" || word == "false");
+    !wanted.is_empty()
+        && !is_empty(&reported)
+        && !reported.windows(wanted.len()).any(|it| it == wanted)
 }
 
 /// The same value, in which each child is quick to find.

@@ -1,12 +1,14 @@
 //! What an object's controller says of its last update.
 
-use rollout_wire::{Document, Text, Value};
+use rollout_wire::{Document, ObjectCondition, Text, Value};
 
 use super::{
     health::{self, Rule, Verdict},
     ledger::RolloutState,
     mirror::fingerprint,
-    names, recognize, request,
+    names, recognize,
+    record::Record,
+    request,
 };
 
 /// Steps to read one condition.
@@ -24,6 +26,8 @@ pub struct Reports {
     pub ready_generation: f64,
     /// A fingerprint of each report of a failure. It changes when that is reported anew.
     pub failures: Vec<String>,
+    /// The fingerprint of a failed operation from before the last update, which that has overcome.
+    pub stale_failure: Option<String>,
     /// Why it is still at work, in words that complete "which …".
     pub activity: Verdict,
     /// Whether the object that it wraps is ready, if it is provider-kubernetes's.
@@ -52,14 +56,17 @@ fn stamp(of: &Document) -> f64 {
 impl Reports {
     pub fn read(live: &Document) -> Self {
         let (status, kind) = (live.map(&["status"]).unwrap_or_default(), live.group_and_kind());
+        let is_operation = |it: Document| it.str(&["type"]).ends_with("AsyncOperation");
+let is_asynchronous = kind.0.ends_with(".upbound.io") || status.list(&["conditions"]).maps().any(is_operation);
         let mut reports = Self {
             own_rollout: Ok(()),
             is_at_gate: false,
-            is_asynchronous: kind.0.ends_with(".upbound.io"),
+            is_asynchronous,
             generation: live.number(&["metadata", "generation"]).unwrap_or(0.0),
             synced_generation: stamp(&status),
             ready_generation: f64::INFINITY,
             failures: Vec::new(),
+            stale_failure: None,
             activity: Ok(()),
             wrapped: Ok(()),
             is_reconcile_paused: false,
@@ -73,12 +80,9 @@ impl Reports {
                 "Synced" => {
                     reports.synced_generation = reports.synced_generation.min(stamp(&condition));
                 }
-                "AsyncOperation" | "LastAsyncOperation" => {
-                    reports.is_asynchronous = true;
-                    if state == "False" {
-                        reports.activity = Err("has an operation that has not succeeded");
-                    }
-                }
+                "AsyncOperation" | "LastAsyncOperation" if state == "False" => {
+reports.activity = Err("has an operation that has not succeeded");
+}
                 _ if name.ends_with("Sequenced") && state != "True" => {
                     use RolloutState::{AwaitingApproval, Soaking, Suspended};
                     reports.own_rollout = Err("has not finished a rollout of its own");
@@ -99,7 +103,15 @@ impl Reports {
                 }
                 _ => false,
             };
-            reports.failures.extend(has_failed.then(|| fingerprint(&Value::Map(condition))));
+            if has_failed {
+// Upjet answers an update with its last error, under the new generation.
+let is_repeatable = name == "Synced" && is_asynchronous;
+let message = condition.get("message").filter(|_| is_repeatable);
+reports.failures.push(fingerprint(&message.unwrap_or(Value::Map(condition))));
+}
+        }
+        if reports.is_asynchronous && !reports.failures.is_empty() {
+            reports.discount_old_operation(live);
         }
         if let Some(rule) = health::rule_of(live).filter(|it| !it.failures.is_empty()) {
             reports.add_failures_of_kind(rule, live, &status);
@@ -125,6 +137,28 @@ impl Reports {
         }
         self.synced_generation.min(self.ready_generation).is_finite()
             && self.generation >= generation.into()
+    }
+
+    /// Upjet keeps `LastAsyncOperation=False` until another operation ends, and repeats that error in
+    /// `Synced`. So while the condition is the one from before the update, nothing has failed anew.
+    fn discount_old_operation(&mut self, live: &Document) -> Option<()> {
+        let operation = live.condition("LastAsyncOperation").filter(ObjectCondition::is_false)?;
+        let record = Record::read(live, &live.annotation(names::REVISION)?).ok()??;
+        let old = Some(fingerprint(&operation.0.clone().into()))
+            .filter(|it| record.failures.contains(it))?;
+        // On Terraform's CLI it stays for good if there is nothing to apply. The other connectors,
+        // whose reasons start with Async, show the same while they are at work.
+        let is_shown =
+            !record.mirrored.is_empty() && !record.mirrored.iter().any(|it| it.lags(live));
+        let is_over = live.condition_is_true("Synced")
+            && live.condition("AsyncOperation").is_none_or(|it| it.is_true())
+            && (is_shown || !operation.field("reason").starts_with("Async"));
+        if is_over {
+            (self.failures, self.activity, self.stale_failure) = (Vec::new(), Ok(()), Some(old));
+        } else {
+            self.failures = vec![old];
+        }
+        Some(())
     }
 
     fn add_failures_of_kind(&mut self, rule: &Rule, live: &Document, status: &Document) {

@@ -169,7 +169,7 @@ fn admitted(
             .filter(|_| tracked.progress.is_some_and(|it| it.settled.is_none()));
         record.mirrored =
             mirror::changed_fields(live, wanted, pending.map_or(&[], |it| &it.mirrored));
-        record.failures.extend(tracked.failures.iter().cloned());
+        record.failures.extend(tracked.failures.iter().chain(&tracked.stale_failure).cloned());
         record.failures.sort();
         record.failures.dedup();
     }

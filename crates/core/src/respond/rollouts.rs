@@ -91,7 +91,7 @@ pub fn details(
         match seat.entry.failure {
             _ if seat.is_accepted => Some("accepted".to_owned()),
             Some(FailureCause::Deadline) if seat.has_landed() => {
-                Some("past its deadline".to_owned())
+                Some(overdue(id, outcome))
             }
             Some(FailureCause::Deadline) => {
                 Some("not landed by its deadline; the XR's events may say why".to_owned())
@@ -136,6 +136,10 @@ pub fn way_past(call: &Call, stop: &Stop) -> String {
         ),
         None => format!("noting that a token accepts {members}"),
     }
+}
+
+pub fn overdue(id: ResourceId, outcome: &Outcome) -> String {
+    format!("past its deadline{}", remark(id, outcome).map(|why| format!(", and {why}")).unwrap_or_default())
 }
 
 /// What a resource's own conditions don't tell of why it has not settled.

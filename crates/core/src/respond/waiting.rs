@@ -106,7 +106,7 @@ fn unpaced_updates(call: &Call, outcome: &Outcome) -> impl Iterator<Item = Strin
     }
     let remark = move |id| {
         if is_late(id) {
-            Some("past its deadline".to_owned())
+            Some(rollouts::overdue(id, outcome))
         } else {
             rollouts::remark(id, outcome)
         }
@@ -202,6 +202,9 @@ fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
         (Some((Standing::Current, Health::Failed)), ..) => "has failed",
         (_, Err(why), _) => why,
         _ if facts.reports_failure => "reports a failure",
+        _ if facts.tracked.as_ref().is_some_and(|it| it.runs_old_job) => {
+            "still runs a Job from before its update"
+        }
         _ if facts.is_gated_earlier => "has yet to pass a gate of an earlier step",
         (Some((Standing::Current, Health::Settled)), ..) => "has only just settled",
         (Some((Standing::Current, _)), ..) => why.unwrap_or("is unhealthy"),

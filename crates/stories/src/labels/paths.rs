@@ -22,7 +22,9 @@ fn becomes(settings: &str, mut body: Json, entry: &str, own: &str, expected: &st
     *keys().fold(&mut body, |json, key| &mut json[key]) = yaml(own);
     let section = format!("{{paths: [{{match: [a], path: {entry}}}], {settings}}}");
     let result = case(&section, body).run().body("a");
-    assert_eq!(*keys().fold(&result, |json, key| &json[key]), yaml(expected));
+    let mut labels = keys().fold(&result, |json, key| &json[key]).clone();
+labels.as_object_mut().unwrap().remove(rollout_core::kube::names::GUARD);
+assert_eq!(labels, yaml(expected));
 }
 
 cases! { becomes:

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Two members with this template, of which `web-1` has just got the image `v2`.
-fn updating(template: &str, status: &str) -> World {
+pub fn updating(template: &str, status: &str) -> World {
     let input =
         format!("groups: [{{name: web, replicas: 2, template: {template}, {ONE_AT_A_TIME}}}]");
     let mut world = World::new(&input, "image: v1");
@@ -24,7 +24,7 @@ fn updating(template: &str, status: &str) -> World {
     world
 }
 
-fn report(world: &mut World, status: &str) -> String {
+pub fn report(world: &mut World, status: &str) -> String {
     world.edit("web-1", &["status"], &yaml(status));
     world.started()
 }
@@ -73,12 +73,7 @@ fn that_outlasts_a_further_change() {
 }
 
 #[test]
-fn a_field_that_is_removed_or_not_mirrored_exactly_is_not_waited_for() {
-    let mut world = web(ONE_AT_A_TIME);
-    world.edit("web-1", &["status", "atProvider", "image"], &json!("https://images/v1"));
-    world.release("v2");
-    assert_eq!(world.after(Act::Start, "web-1"), "web-2");
-
+fn a_field_that_is_removed_is_not_waited_for() {
     let mut world = web(ONE_AT_A_TIME);
     world.input["groups"][0]["template"]["spec"]["forProvider"] = json!({"other": 1});
     world.started();
