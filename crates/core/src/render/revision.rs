@@ -20,7 +20,9 @@ pub fn track(resource: &mut Composed, call: &Call) -> Result<(), Fault> {
         return Ok(());
     }
     let mut tracker = Tracker::ThisStep;
+    // A step that has only kept the resource sends the live revision, and has given it none.
     let stamped = call.request.desired.get(&resource.key);
+    let stamped = stamped.filter(|_| !call.handover.has_only_kept(&resource.key));
     let stamped = stamped.and_then(|earlier| earlier.body().annotation(names::REVISION));
     let (key, live) = (resource.key.clone(), resource.live);
     if let Some((stamped, body)) = stamped.zip(resource.whole_body()) {

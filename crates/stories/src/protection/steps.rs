@@ -75,6 +75,19 @@ fn while_one_step_keeps_data_the_other_creates_no_twin_and_removes_nothing() {
 }
 
 #[test]
+fn while_one_step_keeps_data_a_later_ones_members_keep_their_revisions() {
+    let group = "groups: [{name: web, replicas: 2, pacing: {}, template: {apiVersion: v1, kind: ConfigMap}}]";
+    let mut world = World::new(&composing("db", ""), "{}").then(group);
+    world.converge();
+    let before = world.get("web-1");
+    world.input["resources"] = Json::Null;
+    for _ in 0..3 {
+        world.reconcile();
+        assert_eq!(world.get("web-1"), before);
+    }
+}
+
+#[test]
 fn allow_removal_in_either_step_counts() {
     for step in [0, 1] {
         let mut world = World::new(&composing("db", ""), "{}").then("{}");
