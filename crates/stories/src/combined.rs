@@ -6,7 +6,9 @@
 //! `STORIES=2000` runs more of them, and `STORIES=70..71` only one.
 
 mod checks;
+mod commands;
 mod composition;
+mod consent;
 mod events;
 mod history;
 mod inputs;
@@ -21,6 +23,7 @@ mod story;
 
 use std::{collections::BTreeMap, ops::Range};
 
+pub use self::oracle::without_our_marks;
 use self::story::Story;
 
 fn seeds() -> Range<u64> {

@@ -2,6 +2,7 @@
 
 mod aborts;
 mod composite;
+mod data;
 mod fatal;
 mod fields;
 mod hold;
@@ -18,6 +19,7 @@ use rollout_wire::Document;
 use serde_json::Value as Json;
 
 use super::{
+    consent::Consents,
     history::{Group, History},
     oracle::{Objects, Oracle},
 };
@@ -35,6 +37,8 @@ pub struct Round<'a> {
     pub oracle: &'a Oracle<'a>,
     /// Up to what this reconcile saw.
     pub history: &'a History,
+    /// Up to the reconcile before.
+    pub consents: &'a Consents,
     /// What had left the XR before, but not the cluster.
     pub leftovers: &'a Objects,
     /// The live resources that it gave another edition.
@@ -94,6 +98,10 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
         Ok(done) => done,
         Err(message) => return verdict("live state is never Fatal", fatal::check(round, message)),
     };
+    verdict("no data is lost without consent", data::kept(round, done))?;
+    verdict("only `allow-deletion` lifts `preventRemoval`", data::prevented(round, done))?;
+    verdict("nothing leaves while data is held", data::bystanders(round, done))?;
+    verdict("held data gets no empty copy", data::copies(round, done))?;
     verdict("nothing wanted is deleted", kept::by_crossplane(round, done))?;
     verdict("a RolloutKind outlasts its replacement's creation", kept::requests(round, done))?;
     verdict("no Usage of ours aborts a reconcile", aborts::check(done))?;
@@ -120,10 +128,11 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
 
 pub fn after_usage_controller(
     oracle: &Oracle,
+    consents: &Consents,
     before: &Objects,
     cluster: &Cluster,
 ) -> Result<(), Violation> {
-    verdict("no replay deletes what is wanted", kept::by_replay(oracle, before, cluster))
+    verdict("no replay deletes what must stay", kept::by_replay(oracle, consents, before, cluster))
 }
 
 /// `last` is a reconcile that changed nothing, with nothing left for any controller to do.

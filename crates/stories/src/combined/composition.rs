@@ -13,6 +13,7 @@ pub enum Theme {
     Mishaps,
     Updates,
     Removals,
+    Data,
 }
 
 /// Step 0 is another function's. Ours are 1 and, sometimes, 2.
@@ -24,6 +25,8 @@ pub struct Composition {
     /// Rules and expressions lead only from earlier ones to later ones.
     pub components: Vec<Component>,
     pub last_step: StepNumber,
+    /// Whether the later step of ours has a `conditionPrefix` at the start.
+    pub has_prefix: bool,
     /// Each is a sequence of components, in the step that composes its last.
     pub rules: Vec<Vec<usize>>,
     /// The single resource that every rule's condition reads. The condition is true, or fails.
@@ -61,7 +64,12 @@ pub struct Component {
     /// Its condition, or which members it has, reads that too.
     pub count_reads: bool,
     pub template: Option<(Template, StepNumber)>,
+    /// `preventRemoval` matches it at the start.
     pub is_protected: bool,
+    /// `allowRemoval` does.
+    pub is_allowed: bool,
+    /// Its body has an external name, which is another at one version.
+    pub is_imported: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,16 +97,21 @@ impl Kind {
         self.has_labels() || matches!(self, Self::Release | Self::Object)
     }
 
+    pub fn holds_data(self) -> bool {
+        matches!(self, Self::Bucket | Self::Account)
+    }
+
     pub fn has_labels(self) -> bool {
         matches!(self, Self::Bucket | Self::Subnet | Self::Account)
     }
 }
 
 impl Component {
-    /// The members `a-11`, `a-12` and so on replace `a-1` and `a-2`.
+    /// The keys `a-11`, `a-12` and so on replace `a-1` and `a-2`, or a single `a`.
     pub fn keys(&self, count: usize, is_replaced: bool) -> Vec<String> {
         let first = if is_replaced { 11 } else { 1 };
-        let key = |n| if self.is_group { format!("{}-{n}", self.name) } else { self.name.clone() };
+        let is_numbered = self.is_group || is_replaced;
+        let key = |n| if is_numbered { format!("{}-{n}", self.name) } else { self.name.clone() };
         (first..).take(count.min(self.max_count())).map(key).collect()
     }
 
@@ -130,10 +143,14 @@ impl Component {
     ) -> Self {
         use Kind::{Account, Bucket, ConfigMap, Deployment, Object, Release, Subnet};
         use Template::{Composed, Followed, Inline, Pinned};
-        let kind =
-            rng.choice([Bucket, Subnet, Account, Release, Object, Deployment, ConfigMap]).unwrap();
-        let (groups_in_five, templates_in_five, most) =
-            if theme == Theme::Mishaps { (2, 2, 3) } else { (3, 1, MAX_COUNT) };
+        let kinds = [Bucket, Account, Subnet, Release, Object, Deployment, ConfigMap];
+        let is_data = theme == Theme::Data && (earlier.is_empty() || rng.bool());
+        let kind = kinds[rng.usize(..if is_data { 2 } else { kinds.len() })];
+        let (groups_in_five, templates_in_five, most) = match theme {
+            Theme::Mishaps => (2, 2, 3),
+            Theme::Updates | Theme::Removals => (3, 1, MAX_COUNT),
+            Theme::Data => (2, 1, 3),
+        };
         let is_group =
             rng.u8(..5) < groups_in_five || theme == Theme::Updates && earlier.is_empty();
         let pacing = Pacing::generate(rng, kind, theme);
@@ -153,7 +170,15 @@ impl Component {
             count_reads: rng.u8(..3) == 0,
             template: (kind.is_managed() && rng.u8(..5) < templates_in_five)
                 .then(|| (template, rng.usize(step.max(1)..=last))),
-            is_protected: theme == Theme::Mishaps && rng.u8(..8) == 0,
+            is_protected: match theme {
+                Theme::Mishaps => rng.u8(..8) == 0,
+                Theme::Updates | Theme::Removals => false,
+                Theme::Data => rng.u8(..4) == 0,
+            },
+            // Held data would keep most of the other themes' removals from starting.
+            is_allowed: kind.holds_data() && theme != Theme::Data && rng.bool(),
+            is_imported: kind.holds_data()
+                && rng.u8(..if theme == Theme::Data { 2 } else { 6 }) == 0,
         }
     }
 }
@@ -179,22 +204,19 @@ impl Composition {
             .filter(|rule| rule.len() > 1)
             .collect();
         let conditions_read = (!components[0].is_group && rng.u8(..3) == 0).then_some(0);
-        let mut composition = Self {
+        Self {
             conditions_read,
             components,
             last_step,
+            has_prefix: rng.bool(),
             rules,
             has_usages: rng.u8(..if is_mixed { 2 } else { 6 }) == 0,
             replays_deletion: rng.bool(),
             labels_step: rng.bool().then(|| rng.usize(1..=last_step)),
             orders_updates: rng.bool() || theme == Theme::Updates && rng.bool(),
-            orders_removals: theme == Theme::Removals || rng.u8(..3) == 0,
+            orders_removals: theme == Theme::Removals || rng.bool(),
             has_rollout_kind: is_mixed && rng.u8(..3) == 0,
-        };
-        if composition.orders_updates || composition.orders_removals {
-            composition.finish_bodies_early();
         }
-        composition
     }
 
     /// Gives it loops, look-ups, variables and reads of groups.
@@ -211,16 +233,6 @@ impl Composition {
             if component.reads.is_none() {
                 component.reads = earlier.iter().position(is_listed).filter(|_| rng.u8(..3) == 0);
                 component.looks_up = component.reads.is_none() && rng.u8(..3) == 0;
-            }
-        }
-    }
-
-    /// It is Fatal if a body changes between two steps that pace or order it.
-    fn finish_bodies_early(&mut self) {
-        for component in self.components.iter_mut().filter(|it| it.our_step() == 1) {
-            component.template = component.template.map(|(template, _)| (template, 1));
-            if component.kind.has_labels() {
-                self.labels_step = self.labels_step.map(|_| 1);
             }
         }
     }
@@ -243,6 +255,7 @@ impl Composition {
         };
         offer(&Self::drop_last_component);
         offer(&|it| it.conditions_read = None);
+        offer(&|it| it.has_prefix = false);
         offer(&|it| it.has_usages = false);
         offer(&|it| it.replays_deletion = false);
         offer(&|it| it.labels_step = None);
@@ -269,6 +282,8 @@ impl Composition {
             offer(&|it| it.components[at].count_reads = false);
             offer(&|it| it.components[at].template = None);
             offer(&|it| it.components[at].is_protected = false);
+            offer(&|it| it.components[at].is_allowed = false);
+            offer(&|it| it.components[at].is_imported = false);
         }
         all
     }

@@ -1,13 +1,13 @@
 //! What can befall an XR.
 
-use rollout_simulate::{Act, Cluster};
-use rollout_wire::Text;
+use rollout_simulate::{Act, Cluster, Interruption};
+use rollout_wire::{Text, Value};
 use serde_json::{Value as Json, json};
 
 use super::{
-    composition::Kind,
+    commands::{allow_deletion, asked_deletions, asked_tokens},
+    composition::{Kind, StepNumber},
     oracle::{BAD_VERSION, Oracle, settings_path},
-    status::asked_tokens,
 };
 
 /// What a provider late-initializes.
@@ -20,8 +20,15 @@ pub enum Event {
     SetVersion(String, u8),
     /// Zero switches a component off.
     SetCount(String, usize),
-    /// Gives a group's members other keys, or their first ones again.
+    /// Gives a component other keys, or its first ones again. `preventRemoval` is renamed too.
     SetReplaced(String, bool),
+    /// Takes every component back to its first keys, count and version.
+    Revert,
+    /// Lists a component under `preventRemoval`, or takes it out.
+    SetProtected(String, bool),
+    /// The same for this step's `allowRemoval`.
+    SetAllowed(String, Option<StepNumber>),
+    SetPrefix(StepNumber, &'static str),
     SetTeam(u8),
     /// Replaces the RolloutKind.
     SetUnitKind(u8),
@@ -30,6 +37,14 @@ pub enum Event {
     Suspend(bool),
     /// Adds the approvals that the XR asks for to those that it has. It accepts no failure.
     Approve,
+    /// Notes those approvals.
+    CopyTokens,
+    /// Gives what was noted, whatever the XR asks for by now.
+    GiveCopiedTokens,
+    /// Runs the XR's commands for objects that `preventRemoval` has protected.
+    AllowDeletions,
+    /// The next reconcile stops halfway through its applies.
+    Interrupt(u64),
     /// Deletes the rule at this position from the Composition, or puts it back.
     SetRule(usize, bool),
     AnswerLookUps(bool),
@@ -69,6 +84,8 @@ pub enum Mishap {
     RefuseUpdates,
     AcceptUpdates,
     CacheLags,
+    /// Someone takes `Delete` out of its management policies.
+    Orphan,
 }
 
 impl Event {
@@ -88,16 +105,36 @@ impl Event {
                 }
             }
             Self::SetReplaced(name, is_replaced) => {
-                let may_go = |at: &usize| !oracle.composition.components[*at].is_protected;
-                if let Some(at) = position(name.as_str()).filter(may_go) {
+                if let Some(at) = position(name.as_str()) {
                     oracle.is_replaced[at] = *is_replaced;
                 }
             }
+            Self::Revert => {
+                let Oracle { counts, versions, is_replaced, .. } = Oracle::new(oracle.composition);
+                (oracle.counts, oracle.versions, oracle.is_replaced) =
+                    (counts, versions, is_replaced);
+            }
+            Self::SetProtected(name, is_protected) => {
+                if let Some(at) = position(name.as_str()) {
+                    oracle.is_protected[at] = *is_protected;
+                }
+            }
+            Self::SetAllowed(name, step) => {
+                if let Some(at) = position(name.as_str()) {
+                    oracle.allowed_in[at] = step.map(|it| it.min(oracle.composition.last_step));
+                }
+            }
+            Self::SetPrefix(step, prefix) => set_prefix(oracle, cluster, *step, prefix),
+            Self::Interrupt(seed) => cluster.interruption = Some(Interruption::AtRandom(*seed)),
             Self::Wait(seconds) => cluster.now += seconds,
             Self::Suspend(is_suspended) => oracle.is_suspended = *is_suspended,
-            Self::Approve => {
-                let asked = asked_tokens(&cluster.xr).into_iter();
-                oracle.approvals.extend(asked.filter(|token| !token.contains("-accept-")));
+            Self::Approve => oracle.approvals.extend(asked_approvals(cluster)),
+            Self::CopyTokens => oracle.copied = asked_approvals(cluster),
+            Self::GiveCopiedTokens => oracle.approvals.extend(oracle.copied.clone()),
+            Self::AllowDeletions => {
+                for key in asked_deletions(&cluster.xr, None) {
+                    allow_deletion(cluster, &key);
+                }
             }
             Self::SetRule(at, true) => _ = oracle.deleted_rules.remove(at),
             Self::SetRule(at, false) => _ = oracle.deleted_rules.insert(*at),
@@ -136,6 +173,24 @@ impl Event {
     }
 }
 
+fn asked_approvals(cluster: &Cluster) -> Vec<String> {
+    asked_tokens(&cluster.xr).into_iter().filter(|token| !token.contains("-accept-")).collect()
+}
+
+/// Crossplane never removes a condition, so a person removes those that no step writes any more.
+fn set_prefix(oracle: &mut Oracle, cluster: &mut Cluster, step: StepNumber, prefix: &'static str) {
+    oracle.prefixes[step - 1] = prefix;
+    let prefixes = &oracle.prefixes[..oracle.composition.last_step];
+    let is_written = |kind: &str| {
+        let prefix = kind.strip_suffix("Sequenced").or(kind.strip_suffix("Configured"));
+        prefix.is_none_or(|it| prefixes.contains(&it))
+    };
+    let conditions = cluster.xr.list(&["status", "conditions"]);
+    let kept = conditions.maps().filter(|it| is_written(&it.text(&["type"]).unwrap()));
+    let kept: Vec<Value> = kept.map(Value::from).collect();
+    cluster.xr.set(&["status", "conditions"], kept).unwrap();
+}
+
 /// The object's controller finishes its work, or fails at a bad version. Returns whether it had any.
 pub fn work(oracle: &Oracle, cluster: &mut Cluster, key: &str) -> bool {
     let live = cluster.get(key).filter(|live| !live.is_being_deleted());
@@ -162,7 +217,11 @@ impl Mishap {
                 let pod = json!({"spec": {"containers": [{"name": "sidecar", "image": "mesh"}]}});
                 cluster.apply_as("mesh", key, json!({"spec": {"template": pod}}));
             }
-            Self::GainField => {}
+            Self::Orphan if kind.holds_data() => {
+                let policies = json!(["Observe", "Create", "Update", "LateInitialize"]);
+                cluster.update_as("kubectl", key, &["spec", "managementPolicies"], &policies);
+            }
+            Self::GainField | Self::Orphan => {}
             Self::GainFinalizer => {
                 cluster.apply_as("backup", key, json!({"metadata": {"finalizers": ["backup"]}}));
             }

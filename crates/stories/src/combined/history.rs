@@ -81,9 +81,7 @@ impl History {
         let members =
             round.after.keys().filter_map(|key| Some((key.clone(), Member::after(key, round)?)));
         history.members = members.collect();
-        if round.oracle.composition.orders_removals {
-            history.note_order(round);
-        }
+        history.note_order(round);
         history
     }
 
@@ -125,7 +123,9 @@ impl History {
         self.placed.retain(|key| !stays(key));
         self.placed
             .extend((0..oracle.counts.len()).filter(|at| is_placed(oracle, *at)).flat_map(marked));
-        for step in 1..=oracle.composition.last_step {
+        for step in
+            (1..=oracle.composition.last_step).filter(|_| oracle.composition.orders_removals)
+        {
             for (first, then) in links(oracle, step, true) {
                 for first in marked(first) {
                     self.precedences.extend(marked(then).map(|then| (step, first.clone(), then)));

@@ -4,7 +4,7 @@ use rollout_core::kube::names;
 use serde_json::{Value as Json, json};
 
 use super::{
-    composition::{Component, Composition, Kind, StepNumber, Template},
+    composition::{Component, Kind, StepNumber, Template},
     oracle::{Oracle, TEMPLATE_KEY, body, template, template_object},
     pacing::{LOCATION, Pacing, Size},
     rollout_kind,
@@ -18,14 +18,14 @@ pub fn of(oracle: &Oracle) -> Vec<Json> {
 fn input(oracle: &Oracle, step: StepNumber) -> Json {
     let composition = oracle.composition;
     let mut input = json!({"apiVersion": names::API_VERSION, "statusField": format!("step{step}")});
-    if step > 1 {
-        input["conditionPrefix"] = "Later".into();
+    if !oracle.prefix(step).is_empty() {
+        input["conditionPrefix"] = oracle.prefix(step).into();
     }
-    if composition.orders_updates {
-        input["orderUpdates"] = true.into();
+    if !composition.orders_updates {
+        input["orderUpdates"] = false.into();
     }
-    if composition.orders_removals {
-        input["orderRemovals"] = true.into();
+    if !composition.orders_removals {
+        input["orderRemovals"] = false.into();
     }
     if oracle.has_usages {
         input["enableDeletionSequencing"] = true.into();
@@ -42,15 +42,18 @@ fn input(oracle: &Oracle, step: StepNumber) -> Json {
         let resource = template_object(TEMPLATE_KEY, "composed");
         push(&mut input["resources"], json!({"name": TEMPLATE_KEY, "resource": resource}));
     }
-    for component in &composition.components {
+    for (at, component) in composition.components.iter().enumerate() {
         if component.our_step() == step {
-            compose(&mut input, composition, component);
+            compose(&mut input, oracle, at);
         }
         if let Some((source, _)) = component.template.filter(|(_, at)| *at == step) {
-            give_template(&mut input, component, source);
+            give_template(&mut input, &pattern(oracle, at), source);
         }
-        if component.is_protected && step == composition.last_step {
-            push(&mut input["preventRemoval"], pattern(component).into());
+        if oracle.is_protected[at] && step == composition.last_step {
+            push(&mut input["preventRemoval"], present_pattern(oracle, at).into());
+        }
+        if oracle.allowed_in[at] == Some(step) {
+            push(&mut input["allowRemoval"], format!(r"{}(-\d+)?", component.name).into());
         }
     }
     for rule in oracle.rules().filter(|rule| composition.step_of(rule) == step) {
@@ -59,12 +62,12 @@ fn input(oracle: &Oracle, step: StepNumber) -> Json {
             if component.is_group && component.our_step() == step {
                 json!(format!("group/{}", component.name))
             } else {
-                json!({"match": [pattern(component)], "optional": true})
+                json!({"match": [pattern(oracle, at)], "optional": true})
             }
         });
         let mut rule = json!({"sequence": steps.collect::<Json>()});
         if let Some(read) = composition.conditions_read {
-            rule["condition"] = format!("{} != ''", reading(&composition.components[read])).into();
+            rule["condition"] = format!("{} != ''", reading(oracle, read)).into();
         }
         push(&mut input["rules"], rule);
     }
@@ -78,21 +81,32 @@ fn push(list: &mut Json, item: Json) {
     }
 }
 
-fn pattern(component: &Component) -> String {
-    format!("{}{}", component.name, if component.is_group { r"-\d+" } else { "" })
+fn pattern(oracle: &Oracle, at: usize) -> String {
+    let component = &oracle.composition.components[at];
+    if component.is_group { format!(r"{}-\d+", component.name) } else { oracle.key_of(at) }
 }
 
-fn compose(input: &mut Json, composition: &Composition, component: &Component) {
+/// It is renamed along with a group's keys, and so doesn't match the former ones.
+fn present_pattern(oracle: &Oracle, at: usize) -> String {
+    let tens = if oracle.is_replaced[at] { "1" } else { "" };
+    pattern(oracle, at).replace(r"\d+", &format!(r"{tens}\d"))
+}
+
+fn compose(input: &mut Json, oracle: &Oracle, at: usize) {
+    let (component, key) = (&oracle.composition.components[at], oracle.key_of(at));
     let name = &component.name;
     let mut settings = json!({
         "version": format!("${{xr.spec.{name}.version}}"),
         "feature": format!("${{xr.spec.{name}.?feature}}"),
         "class": format!("${{xr.spec.{name}.?class}}"),
     });
+    if component.is_imported {
+        settings["store"] = format!("${{xr.spec.{name}.store}}").into();
+    }
     let mut count = format!("xr.spec.{name}.count");
     let mut items = format!("xr.spec.{name}.items");
     if component.reads_live_state() {
-        let reading = read_peer(input, composition, component);
+        let reading = read_peer(input, oracle, component);
         settings["peer"] = format!("${{{reading}}}").into();
         input["composite"]["status"]["peers"][name] = settings["peer"].clone();
         if component.count_reads {
@@ -101,17 +115,17 @@ fn compose(input: &mut Json, composition: &Composition, component: &Component) {
         }
     }
     let resource =
-        body(component.kind, if component.is_group { "${key}" } else { name }, &settings);
+        body(component.kind, if component.is_group { "${key}" } else { &key }, &settings);
     if !component.is_group {
         if component.step > 0 {
             let condition = format!("{count} > 0");
-            let entry = json!({"name": name, "condition": condition, "resource": resource});
+            let entry = json!({"name": key, "condition": condition, "resource": resource});
             push(&mut input["resources"], entry);
         }
         return;
     }
     let mut group = if component.step == 0 {
-        json!({"name": name, "members": [pattern(component)]})
+        json!({"name": name, "members": [pattern(oracle, at)]})
     } else if component.has_items {
         json!({"name": name, "forEach": format!("${{{items}}}"), "key": format!("{name}-${{item.id}}"), "template": resource})
     } else {
@@ -130,10 +144,10 @@ fn compose(input: &mut Json, composition: &Composition, component: &Component) {
 }
 
 /// The expression for what the component reads. It declares what that needs.
-fn read_peer(input: &mut Json, composition: &Composition, component: &Component) -> String {
+fn read_peer(input: &mut Json, oracle: &Oracle, component: &Component) -> String {
     let name = &component.name;
     let reading = if let Some(read) = component.reads {
-        reading(&composition.components[read])
+        reading(oracle, read)
     } else {
         let api_version = "apiextensions.crossplane.io/v1beta1";
         let lookup = json!({"name": name, "apiVersion": api_version, "kind": "EnvironmentConfig", "matchName": "site"});
@@ -174,8 +188,10 @@ fn pace(pacing: &Pacing) -> Json {
 }
 
 /// Of a managed resource it reads the feature that the same edit turns on, once there is one.
-fn reading(read: &Component) -> String {
-    let (name, live) = (&read.name, format!("observed.resources.{}.resource", read.name));
+fn reading(oracle: &Oracle, at: usize) -> String {
+    let read = &oracle.composition.components[at];
+    let (name, live) =
+        (&read.name, format!("observed.resources['{}'].resource", oracle.key_of(at)));
     match read.kind {
         _ if read.is_group => {
             format!("('of ' + groups.{name}.map(it, it.metadata.name).join(' '))")
@@ -188,7 +204,7 @@ fn reading(read: &Component) -> String {
     }
 }
 
-fn give_template(input: &mut Json, component: &Component, source: Template) {
+fn give_template(input: &mut Json, pattern: &str, source: Template) {
     let (name, strategy) = match source {
         Template::Inline => ("inline", "always"),
         Template::Pinned => ("fetched", "onCreate"),
@@ -196,12 +212,12 @@ fn give_template(input: &mut Json, component: &Component, source: Template) {
         Template::Composed => (TEMPLATE_KEY, "always"),
     };
     if source == Template::Composed {
-        let rule = json!({"sequence": [TEMPLATE_KEY, pattern(component)], "createOnly": true});
+        let rule = json!({"sequence": [TEMPLATE_KEY, pattern], "createOnly": true});
         push(&mut input["rules"], rule);
     }
     let templates = &mut input["templates"];
     templates["inline"] = json!({"inline": template("inline")});
     templates["lists"] = json!([{"path": "spec.forProvider.args", "strategy": "append"}]);
-    let entry = json!({"match": [pattern(component)], "names": [name], "updateStrategy": strategy});
+    let entry = json!({"match": [pattern], "names": [name], "updateStrategy": strategy});
     push(&mut templates["apply"], entry);
 }

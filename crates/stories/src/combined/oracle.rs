@@ -6,7 +6,7 @@ use rollout_core::kube::names;
 use serde_json::{Value as Json, json};
 
 use super::{
-    composition::{Component, Composition, Kind, Template},
+    composition::{Component, Composition, Kind, StepNumber, Template},
     status::{is_ready, is_terminating},
 };
 use crate::harness::SECRET;
@@ -18,6 +18,9 @@ pub const BYSTANDER: &str = "bystander";
 
 /// Every provider fails at this version.
 pub const BAD_VERSION: u8 = 4;
+
+/// An imported resource has another external name at this version.
+pub const MOVED_VERSION: u8 = 3;
 
 /// Admission gives it to a new object that has no `class`.
 pub const DEFAULT_CLASS: &str = "default";
@@ -34,6 +37,12 @@ pub struct Oracle<'a> {
     pub counts: Vec<usize>,
     pub versions: Vec<u8>,
     pub is_replaced: Vec<bool>,
+    /// Whether `preventRemoval` has the component's present keys.
+    pub is_protected: Vec<bool>,
+    /// The step whose `allowRemoval` has all of its keys.
+    pub allowed_in: Vec<Option<StepNumber>>,
+    /// The `conditionPrefix` of each step of ours.
+    pub prefixes: [&'static str; 2],
     pub team: u8,
     pub unit_kind: u8,
     /// By their positions in the Composition.
@@ -41,6 +50,8 @@ pub struct Oracle<'a> {
     pub is_suspended: bool,
     /// The tokens in the XR's annotation.
     pub approvals: BTreeSet<String>,
+    /// The tokens that someone has copied from the XR, to give them later.
+    pub copied: Vec<String>,
     pub has_usages: bool,
     /// Nobody wants this, but it is part of the story so far.
     pub is_usage_controller_down: bool,
@@ -56,13 +67,18 @@ pub struct Oracle<'a> {
 
 impl<'a> Oracle<'a> {
     pub fn new(composition: &'a Composition) -> Self {
-        let counts: Vec<usize> = composition.components.iter().map(|it| it.count).collect();
+        let components = || composition.components.iter();
+        let counts: Vec<usize> = components().map(|it| it.count).collect();
         Self {
             composition,
             has_usages: composition.has_usages,
             is_usage_controller_down: false,
             versions: vec![1; counts.len()],
             is_replaced: vec![false; counts.len()],
+            is_protected: components().map(|it| it.is_protected).collect(),
+            allowed_in: components().map(|it| it.is_allowed.then(|| it.our_step())).collect(),
+            prefixes: ["", if composition.has_prefix { "Later" } else { "" }],
+            copied: Vec::new(),
             deleted_rules: BTreeSet::new(),
             is_suspended: false,
             approvals: BTreeSet::new(),
@@ -109,7 +125,35 @@ impl<'a> Oracle<'a> {
         } else if self.versions[at] > 2 {
             settings["class"] = "chosen".into();
         }
+        if self.composition.components[at].is_imported {
+            let has_moved = self.versions[at] == MOVED_VERSION;
+            settings["store"] = if has_moved { "second" } else { "first" }.into();
+        }
         settings
+    }
+
+    pub fn prefix(&self, step: StepNumber) -> &'static str {
+        self.prefixes[step - 1]
+    }
+
+    /// The key of a single resource, whether or not it is wanted.
+    pub fn key_of(&self, at: usize) -> String {
+        self.composition.components[at].keys(1, self.is_replaced[at]).remove(0)
+    }
+
+    /// Whether a selector of `preventRemoval` matches the key now.
+    pub fn prevents_removal(&self, key: &str) -> bool {
+        self.component(key).is_some_and(|(at, component)| {
+            let keys = component.keys(usize::MAX, self.is_replaced[at]);
+            self.is_protected[at] && keys.iter().any(|it| it == key)
+        })
+    }
+
+    /// Whether the function can tell which of the component's keys are wanted.
+    pub fn is_decided(&self, component: &Component, seen: &Objects) -> bool {
+        !component.count_reads
+            || !component.reads_live_state()
+            || !self.peer(component, seen).is_null()
     }
 
     pub fn keys_of(&self, at: usize) -> Vec<String> {
@@ -181,14 +225,12 @@ impl<'a> Oracle<'a> {
         if read.is_group {
             let keys = self.keys_of(at);
             let is_listed = |key| seen.get(key).is_some_and(|it| !is_terminating(it));
-            let is_decided =
-                !read.count_reads || !read.reads_live_state() || !self.peer(read, seen).is_null();
             return json!(
-                (is_decided && keys.iter().all(is_listed))
+                (self.is_decided(read, seen) && keys.iter().all(is_listed))
                     .then(|| format!("of {}", keys.join(" ")))
             );
         }
-        let live = seen.get(&read.name).unwrap_or(&Json::Null);
+        let live = seen.get(&self.key_of(at)).unwrap_or(&Json::Null);
         let field = if self.settings(at).get("feature").is_some() { "feature" } else { "id" };
         match read.kind {
             Kind::ConfigMap => live["data"]["version"].clone(),
@@ -240,6 +282,9 @@ pub fn body(kind: Kind, name: &str, settings: &Json) -> Json {
     body["apiVersion"] = api_version.into();
     body["kind"] = format!("{kind:?}").into();
     body["metadata"] = json!({"name": name});
+    if let Some(store) = settings.get("store") {
+        body["metadata"]["annotations"][names::EXTERNAL_NAME] = store.clone();
+    }
     let place = settings_path(kind).iter().fold(&mut body, |json, field| &mut json[field]);
     place["password"] = SECRET.into();
     for (field, value) in settings.as_object().unwrap() {

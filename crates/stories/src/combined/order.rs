@@ -58,9 +58,10 @@ pub fn is_in_turn(oracle: &Oracle, at: usize, step: StepNumber) -> bool {
         || oracle.composition.orders_updates && is_linked()
 }
 
-/// Whether `orderRemovals` gives the component a place, by a rule or as a paced group.
+/// Whether the component has a place among removals, by a rule or as a paced group.
 pub fn is_placed(oracle: &Oracle, at: usize) -> bool {
-    oracle.composition.components[at].pacing.is_some() || oracle.rules().any(|it| it.contains(&at))
+    oracle.composition.components[at].pacing.is_some()
+        || oracle.composition.orders_removals && oracle.rules().any(|it| it.contains(&at))
 }
 
 fn pairs(rule: &[usize]) -> impl Iterator<Item = (usize, usize)> {

@@ -1,5 +1,7 @@
 //! Strings events together, so that rollouts and removals get far enough to be disturbed.
 
+mod data;
+
 use fastrand::Rng;
 use rollout_simulate::Act;
 
@@ -44,6 +46,7 @@ pub fn generate(rng: &mut Rng, theme: Theme, composition: &Composition) -> Vec<E
         Theme::Mishaps => plot.mishaps(),
         Theme::Updates => plot.updates(),
         Theme::Removals => plot.removals(),
+        Theme::Data => plot.data(),
     }
     plot.events
 }
@@ -203,7 +206,7 @@ impl<'a> Plot<'a> {
     fn disturb(&mut self) {
         let (component, mishap) = (self.component(), self.pick(MISHAPS));
         let name = component.name.clone();
-        let event = match self.rng.u8(..32) {
+        let event = match self.rng.u8(..35) {
             0..5 => Event::SetVersion(name, self.rng.u8(1..=3)),
             5..9 => Event::SetCount(name, self.rng.usize(0..=component.max_count())),
             9 => Event::SetTeam(self.rng.u8(1..=2)),
@@ -219,9 +222,15 @@ impl<'a> Plot<'a> {
             28 => Event::Suspend(self.rng.bool()),
             29 => Event::SetReplaced(name, self.rng.bool()),
             30 => Event::SetRule(self.rng.usize(..2), self.rng.bool()),
+            31 => self.new_prefix(),
+            32 | 33 => Event::Interrupt(self.rng.u64(..100)),
             _ => Event::AnswerLookUps(self.rng.bool()),
         };
         self.events.push(event);
+    }
+
+    fn new_prefix(&mut self) -> Event {
+        Event::SetPrefix(self.rng.usize(1..=2), self.pick(["", "Later", "Other"]))
     }
 
     fn edit_most(&mut self, edit: impl Fn(&Component) -> Event) {

@@ -13,11 +13,13 @@ use serde_json::{Value as Json, json};
 
 use super::{
     checks::{self, Round, Violation},
+    commands::{allow_deletion, asked_deletions, asked_tokens},
+    consent::Consents,
     events::{self, DISK_SIZE, Event},
     history::History,
     inputs,
     oracle::{self, BAD_VERSION, BYSTANDER, Objects, Oracle},
-    status::{asked_tokens, is_sequenced},
+    status::is_sequenced,
     story::Story,
 };
 use crate::harness::{FUNCTION, SECRET, checked_call, join};
@@ -41,6 +43,7 @@ struct Run<'a> {
     oracle: Oracle<'a>,
     cluster: Cluster,
     history: History,
+    consents: Consents,
     reconciles: u64,
     log: Vec<String>,
 }
@@ -59,6 +62,7 @@ pub fn play(story: &Story) -> Played {
         oracle: Oracle::new(&story.composition),
         cluster,
         history: History::default(),
+        consents: Consents::default(),
         reconciles: 0,
         log: Vec::new(),
     };
@@ -77,7 +81,7 @@ impl Run<'_> {
         }
         for event in &story.events {
             if matches!(event, Event::Reconcile) {
-                self.reconcile()?;
+                _ = self.reconcile()?;
             } else {
                 self.log.push(format!("{event:?}"));
                 event.happen(&mut self.oracle, &mut self.cluster);
@@ -87,11 +91,12 @@ impl Run<'_> {
         self.converge()
     }
 
-    /// Makes the edits that cure a deliberate Fatal result, or an expression that can never work,
-    /// and rolls back a bad version.
+    /// Makes the edits that cure a missing template, or an expression that can never work, and
+    /// rolls back a bad version.
     fn calm(&mut self) {
         self.cluster.catch_up();
         self.cluster.refusing.clear();
+        self.cluster.interruption = None;
         self.oracle.fetched.get_or_insert(1);
         self.oracle.site.get_or_insert(1);
         self.oracle.is_usage_controller_down = false;
@@ -102,11 +107,6 @@ impl Run<'_> {
             self.oracle.counts[read] = 1;
         }
         for (at, component) in self.oracle.composition.components.iter().enumerate().rev() {
-            let keys = component.keys(usize::MAX, false);
-            let live = keys.iter().rposition(|key| self.cluster.get(key).is_some());
-            if let Some(last) = live.filter(|_| component.is_protected) {
-                self.oracle.counts[at] = self.oracle.counts[at].max(last + 1);
-            }
             let is_reading = self.oracle.counts[at] > 0 || component.count_reads;
             if let Some(read) = component.reads.filter(|_| is_reading) {
                 self.oracle.counts[read] = self.oracle.counts[read].max(1);
@@ -116,7 +116,7 @@ impl Run<'_> {
 
     fn converge(&mut self) -> Result<(), Violation> {
         self.calm();
-        let mut idle = 0;
+        let (told, mut idle) = (self.log.len(), 0);
         for _ in 0..PATIENCE {
             let (outcome, usages_changed) = self.reconcile()?;
             let keys: Vec<Text> = self.cluster.keys().cloned().collect();
@@ -125,7 +125,10 @@ impl Run<'_> {
                 .filter(|key| events::work(&self.oracle, &mut self.cluster, key))
                 .count();
             let is_quiet = !self.cluster.finish_deletions() && busy == 0 && !usages_changed;
-            let Some(last) = outcome.filter(|it| is_quiet && it.changed_nothing()) else {
+            if let Err(fatal) = &outcome {
+                self.run_commands(Some(fatal));
+            }
+            let Some(last) = outcome.ok().filter(|it| is_quiet && it.changed_nothing()) else {
                 idle = 0;
                 continue;
             };
@@ -134,17 +137,28 @@ impl Run<'_> {
             {
                 checks::at_rest(&self.oracle, &self.cluster, &last)?;
                 self.cluster.now += DAY;
-                return checks::much_later(self.reconcile()?.0.as_ref());
+                return checks::much_later(self.reconcile()?.0.as_ref().ok());
             }
-            // Only a token clears the failure of a member that has been dropped since.
-            self.oracle.approvals.extend(asked_tokens(&self.cluster.xr));
+            self.run_commands(None);
         }
-        self.log.truncate(self.log.len() - PATIENCE + 20);
+        self.log.truncate(told + 20);
         Err(Violation { check: "it settles", detail: format!("not in {PATIENCE} reconciles") })
     }
 
-    /// Returns what it did unless it was Fatal, and whether the Usage controller then had work.
-    fn reconcile(&mut self) -> Result<(Option<Reconciled>, bool), Violation> {
+    /// Does as the XR says. Each command for a token overwrites the one before it.
+    fn run_commands(&mut self, fatal: Option<&str>) {
+        if let Some(token) = asked_tokens(&self.cluster.xr).pop() {
+            self.log.push(format!("Someone gives {token}"));
+            self.oracle.approvals = [token].into();
+        }
+        for key in asked_deletions(&self.cluster.xr, fatal) {
+            self.log.push(format!("Someone allows the deletion of {key}"));
+            allow_deletion(&mut self.cluster, &key);
+        }
+    }
+
+    /// Returns what it did or why it was Fatal, and whether the Usage controller then had work.
+    fn reconcile(&mut self) -> Result<(Result<Reconciled, String>, bool), Violation> {
         self.reconciles += 1;
         self.cluster.now += TICK;
         self.cluster.xr.set(&["spec"], &self.oracle.xr_spec()).unwrap();
@@ -168,6 +182,7 @@ impl Run<'_> {
         let round = Round {
             oracle: &self.oracle,
             history: &self.history,
+            consents: &self.consents,
             leftovers: &leftovers,
             updated: &updated,
             xr: &xr,
@@ -178,7 +193,7 @@ impl Run<'_> {
             outcome: &outcome,
         };
         checks::each_round(&round)?;
-        self.history = History::after(&round);
+        (self.history, self.consents) = (History::after(&round), Consents::after(&round));
 
         if let Ok(done) = &outcome {
             self.undo_copies(done);
@@ -190,8 +205,8 @@ impl Run<'_> {
             // The second run makes the deletes that the first one planned.
             self.cluster.run_usage_controller();
         }
-        checks::after_usage_controller(&self.oracle, &after, &self.cluster)?;
-        Ok((outcome.ok(), usages_changed))
+        checks::after_usage_controller(&self.oracle, &self.consents, &after, &self.cluster)?;
+        Ok((outcome, usages_changed))
     }
 
     /// The docs admit that holding a leaving resource copies a map that nobody owns. If the resource
@@ -287,6 +302,7 @@ fn describe(outcome: &Result<Reconciled, String>, updated: &[String], cluster: &
     let mut parts: Vec<String> =
         lists.map(|(verb, keys)| format!("{verb} {}", join(*keys))).collect();
     parts.extend(done.conflicted.then(|| "met a conflict".to_owned()));
+    parts.extend(done.interrupted.then(|| "was interrupted".to_owned()));
     let waits = cluster.xr.conditions().filter(|it| it.field("type").ends_with("Sequenced"));
     parts.extend(
         waits.filter(|it| !it.is_true()).map(|it| format!("says \"{}\"", it.field("message"))),

@@ -1,11 +1,8 @@
 //! What an object's status says, by the docs and without the function.
 
-use rollout_core::kube::names;
 use rollout_simulate::LEDGER_KEY;
 use rollout_wire::Document;
 use serde_json::Value as Json;
-
-use super::composition::StepNumber;
 
 fn conditions(live: &Json) -> impl Iterator<Item = &Json> {
     live["status"]["conditions"].as_array().into_iter().flatten()
@@ -67,24 +64,15 @@ pub fn is_sequenced(xr: &Document) -> bool {
     xr.conditions().all(|it| it.is_true() || !it.field("type").ends_with("Sequenced"))
 }
 
-/// Whether this step of ours says that it soaks, or awaits an approval.
-pub fn is_at_gate(xr: &Document, step: StepNumber) -> bool {
-    let condition = xr.condition(if step > 1 { "LaterSequenced" } else { "Sequenced" });
-    condition.is_some_and(|it| matches!(it.field("reason"), "Soaking" | "AwaitingApproval"))
+/// Whether the steps with this prefix say that a stage soaks, or awaits an approval.
+pub fn is_at_gate(xr: &Document, prefix: &str) -> bool {
+    xr.condition(&format!("{prefix}Sequenced")).is_some_and(|it| match it.field("reason") {
+        // Data that is held has this reason too.
+        "AwaitingApproval" => it.field("message").contains("awaits approval"),
+        reason => reason == "Soaking",
+    })
 }
 
 pub fn is_ledger(key: &str) -> bool {
     key.starts_with(LEDGER_KEY)
-}
-
-/// The tokens in the commands that the XR's conditions give, but for an emergency's.
-pub fn asked_tokens(xr: &Document) -> Vec<String> {
-    let assignment = format!("{}=", names::APPROVE);
-    let mut tokens = Vec::new();
-    for message in xr.conditions().map(|it| it.field("message").to_owned()) {
-        let lists = message.split(' ').filter_map(|word| word.strip_prefix(&assignment));
-        tokens.extend(lists.flat_map(|list| list.split(',')).map(str::to_owned));
-    }
-    tokens.retain(|token| !token.contains("-all-"));
-    tokens
 }

@@ -21,8 +21,8 @@ pub struct Story {
 impl Story {
     pub fn generate(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
-        let theme =
-            [Theme::Mishaps, Theme::Updates, Theme::Removals][usize::try_from(seed % 3).unwrap()];
+        let themes = [Theme::Mishaps, Theme::Updates, Theme::Removals, Theme::Data];
+        let theme = themes[usize::try_from(seed).unwrap() % themes.len()];
         let mut composition = Composition::generate(rng, theme);
         let events = plot::generate(rng, theme, &composition);
         let starts_settled = rng.u8(..if theme == Theme::Mishaps { 4 } else { 10 }) > 0;

@@ -1,7 +1,7 @@
 //! Nothing wedges: only `preventRemoval` and an enforced template of a released resource are Fatal.
 
 use super::{Finding, Round};
-use crate::combined::{composition::Template, oracle::TEMPLATE_KEY};
+use crate::combined::{composition::Template, consent::would_lose, oracle::TEMPLATE_KEY};
 
 pub fn check(round: &Round, message: &str) -> Finding {
     let is_deliberate = message.contains("preventRemoval") && removes_protected(round)
@@ -10,8 +10,7 @@ pub fn check(round: &Round, message: &str) -> Finding {
 }
 
 fn removes_protected(Round { oracle, seen, .. }: &Round) -> bool {
-    let is_protected = |key| oracle.component(key).is_some_and(|(_, it)| it.is_protected);
-    seen.keys().any(|key| is_protected(key) && !oracle.wants(key))
+    seen.iter().any(|(key, live)| oracle.prevents_removal(key) && would_lose(oracle, key, live))
 }
 
 fn lacks_template(Round { oracle, seen, before, .. }: &Round) -> bool {

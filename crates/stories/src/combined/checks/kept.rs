@@ -1,9 +1,10 @@
-//! No wanted or protected object is deleted, nor a Usage between two that stay.
+//! No wanted object is deleted, nor a Usage between two that stay.
 
 use rollout_simulate::{Cluster, Reconciled};
 
 use super::{Finding, Round, ends};
 use crate::combined::{
+    consent::Consents,
     oracle::{Objects, Oracle},
     rollout_kind::{has_wanted_identity, is_in_gcp, is_request},
     status::is_terminating,
@@ -14,7 +15,6 @@ pub fn by_crossplane(round: &Round, done: &Reconciled) -> Finding {
     let stays = |key: &str| oracle.wants(key) && round.seen.contains_key(key);
     let is_needed = |key: &str| {
         oracle.wants(key)
-            || oracle.component(key).is_some_and(|(_, component)| component.is_protected)
             || oracle.has_usages
                 && oracle.deleted_rules.is_empty()
                 && ends(&round.before[key]).is_some_and(|ends| ends.into_iter().all(stays))
@@ -33,9 +33,16 @@ pub fn requests(round: &Round, done: &Reconciled) -> Finding {
     Some(format!("{key} was deleted"))
 }
 
-pub fn by_replay(oracle: &Oracle, before: &Objects, cluster: &Cluster) -> Finding {
+pub fn by_replay(
+    oracle: &Oracle,
+    consents: &Consents,
+    before: &Objects,
+    cluster: &Cluster,
+) -> Finding {
     let mut intact = before.iter().filter(|(_, it)| it["metadata"]["deletionTimestamp"].is_null());
     let is_deleted = |key| cluster.get(key).is_none_or(rollout_wire::Document::is_being_deleted);
-    let lost = intact.find(|(key, _)| is_deleted(key) && oracle.wants(key));
+    let lost = intact.find(|(key, it)| {
+        is_deleted(key) && (oracle.wants(key) || consents.must_stay(oracle, key, it))
+    });
     lost.map(|(key, _)| format!("the Usage controller deleted {key}"))
 }

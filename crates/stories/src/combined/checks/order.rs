@@ -59,11 +59,15 @@ pub fn gates(round: &Round, done: &Reconciled) -> Finding {
     })
 }
 
-/// A condition's reason names no group, so this knows only of a step's sole group with gates.
+/// A condition's reason names no group, so this knows only of a condition's sole group with gates.
 fn says_it_is_at_gate(round: &Round, group: &Group) -> bool {
     let step = group.component.our_step();
     let components = round.oracle.composition.components.iter();
-    let gated =
-        components.filter(|it| it.our_step() <= step && it.pacing.is_some_and(|it| it.has_gates()));
-    gated.eq([group.component]) && !group.members.is_empty() && is_at_gate(&round.cluster.xr, step)
+    let prefix = round.oracle.prefix(step);
+    let is_reported = |other| other <= step || round.oracle.prefix(other) == prefix;
+    let gated = components
+        .filter(|it| is_reported(it.our_step()) && it.pacing.is_some_and(|it| it.has_gates()));
+    gated.eq([group.component])
+        && !group.members.is_empty()
+        && is_at_gate(&round.cluster.xr, prefix)
 }

@@ -1,4 +1,4 @@
-//! With `orderRemovals`, what leaves goes in the reverse of its order, and within its cap.
+//! What leaves goes in the reverse of its order, and within its cap.
 
 use rollout_simulate::Reconciled;
 
@@ -31,7 +31,7 @@ pub fn usages(round: &Round, done: &Reconciled) -> Finding {
 
 /// Members leave within the cap, the last in natural order first.
 pub fn pace(round: &Round, done: &Reconciled) -> Finding {
-    round.groups().filter(|_| round.oracle.composition.orders_removals).find_map(|group| {
+    round.groups().find_map(|group| {
         let going: Vec<&str> =
             deleted(round, done).filter(|key| group.component.owns(key)).collect();
         let first = going.iter().map(|key| number(key)).min()?;
@@ -60,7 +60,7 @@ pub fn pace(round: &Round, done: &Reconciled) -> Finding {
 
 /// A ready member stays for each wanted one that is missing, or has yet to come up.
 pub fn replacements(round: &Round, done: &Reconciled) -> Finding {
-    round.groups().filter(|_| round.oracle.composition.orders_removals).find_map(|group| {
+    round.groups().find_map(|group| {
         let is_old = |key: &str| group.component.owns(key) && !round.oracle.wants(key);
         let key =
             deleted(round, done).find(|key| is_old(key) && is_healthy(&round.before[*key]))?;
