@@ -7,7 +7,10 @@ use proptest::prelude::*;
 use rollout_testkit::{json_objects, seeded, thing};
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Case, SECRET, World};
+use crate::{
+    combined::without_our_marks,
+    harness::{Case, SECRET, World},
+};
 
 const TIERS: usize = 5;
 const WIDTH: usize = 2;
@@ -110,7 +113,7 @@ fn reconcile_and_check(world: &mut World, rules: &[Vec<StepShape>], is_native: b
     for (key, resource) in
         round.desired.resources.iter().filter(|(key, _)| !key.ends_with("-usage"))
     {
-        assert_eq!(resource.body().to_json().unwrap(), world.earlier[&**key]);
+        assert_eq!(without_our_marks(&resource.body().to_json().unwrap()), world.earlier[&**key]);
     }
 }
 
@@ -122,8 +125,13 @@ proptest! {
         rules in acyclic_rules(),
         events in events(),
         is_native: bool,
+        orders_only_creations: bool,
     ) {
         let mut world = world(&rules, is_native);
+        if is_native && orders_only_creations {
+            world.input["orderUpdates"] = false.into();
+            world.input["orderRemovals"] = false.into();
+        }
         for event in events {
             let is_live = |resource| world.cluster.get(&key(resource)).is_some();
             match event {
