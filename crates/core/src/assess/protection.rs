@@ -38,6 +38,8 @@ pub struct Loss {
     pub id: ResourceId,
     pub harm: Harm,
     pub need: Need,
+    /// `allowRemoval` matches it now, in this step or an earlier one.
+    pub is_allowed: bool,
     /// Its label while it is held.
     pub guard: Guard,
     /// Tells this hold of this object from any other.
@@ -193,7 +195,7 @@ impl Subject<'_> {
         }
         let occasion =
             format!("{} {:?} {}", live.meta("uid"), guard.held_since, harm::target(self.resource));
-        Some(Loss { id, harm, need, guard, occasion })
+        Some(Loss { id, harm, need, is_allowed: self.is_allowed, guard, occasion })
     }
 }
 

@@ -37,7 +37,8 @@ pub fn resources(
     let gated = holding.flat_map(|rollout| &rollout.seats).map(|seat| &seat.member.key);
     let mut handover = Handover {
         guarded: losses(|it| it.need != Need::Nothing).chain(passed_on.cloned()).collect(),
-        allowed: losses(|it| it.need == Need::Nothing)
+        // A later step that wants the resource writes this into its label, so it must not come from there.
+        allowed: losses(|it| it.need == Need::Nothing && it.is_allowed)
             .chain(call.handover.allowed.iter().cloned())
             .collect(),
         steps: call.handover.steps.clone(),

@@ -100,6 +100,18 @@ fn allow_removal_in_either_step_counts() {
 }
 
 #[test]
+fn allow_removal_ends_once_an_earlier_step_has_withdrawn_it() {
+    let mut world = World::new("{}", "{}").then(&composing("db", ""));
+    world.converge();
+    for allowed in [json!(["db"]), json!([])] {
+        world.input["allowRemoval"] = allowed;
+        world.reconcile();
+    }
+    world.later_inputs[0]["resources"] = Json::Null;
+    assert_eq!(world.lost(), "");
+}
+
+#[test]
 fn the_formats_are_frozen() {
     let frozen = yaml(include_str!("../../../../tests/fixtures/step-marks-v1.yaml"));
     let mut world =
