@@ -42,12 +42,12 @@ impl Plot<'_> {
                 self.stumble_on();
                 self.events.push(Event::SetAllowed(name(), None));
             }
-            2 => {
+            2 | 3 => {
                 self.events.push(Event::SetProtected(name(), true));
                 self.stumble_on();
                 self.events.push(Event::SetProtected(name(), false));
             }
-            3 => self.events.push(Event::SetProtected(name(), false)),
+            4 => self.events.push(Event::SetProtected(name(), false)),
             _ => return,
         }
         if !self.one_in(3) {
@@ -66,7 +66,7 @@ impl Plot<'_> {
 
     fn answer(&mut self, component: &Component, loss: Event) {
         let name = component.name.clone();
-        match self.rng.u8(..10) {
+        match self.rng.u8(..11) {
             0 | 1 => self.events.extend([Event::Approve, Event::AllowDeletions]),
             // The token is for an earlier time, whether or not it was given then.
             2..5 => {
@@ -78,15 +78,21 @@ impl Plot<'_> {
                 self.events.extend([loss, Event::GiveCopiedTokens]);
             }
             // More is at stake by the time that the token comes.
-            5..7 => {
-                self.edit_most(|it| Event::SetCount(it.name.clone(), 0));
+            5..8 => {
+                let is_spared = self.rng.bool();
+                let components = self.composition.components.iter();
+                let dropped = components.filter(|it| !(is_spared && it.name == name));
+                self.events.extend(dropped.map(|it| Event::SetCount(it.name.clone(), 0)));
+                if self.rng.bool() {
+                    self.stumble_on();
+                }
                 self.events.push(Event::GiveCopiedTokens);
             }
-            7 => {
+            8 => {
                 self.stumble_on();
                 self.events.push(Event::GiveCopiedTokens);
             }
-            8 => self.events.push(Event::SetAllowed(name, Some(self.rng.usize(1..=2)))),
+            9 => self.events.push(Event::SetAllowed(name, Some(self.rng.usize(1..=2)))),
             _ => self.befall_component(Mishap::Orphan),
         }
     }
