@@ -57,7 +57,8 @@ impl Reports {
     pub fn read(live: &Document) -> Self {
         let (status, kind) = (live.map(&["status"]).unwrap_or_default(), live.group_and_kind());
         let is_operation = |it: Document| it.str(&["type"]).ends_with("AsyncOperation");
-let is_asynchronous = kind.0.ends_with(".upbound.io") || status.list(&["conditions"]).maps().any(is_operation);
+        let is_asynchronous = kind.0.ends_with(".upbound.io")
+            || status.list(&["conditions"]).maps().any(is_operation);
         let mut reports = Self {
             own_rollout: Ok(()),
             is_at_gate: false,
@@ -81,8 +82,8 @@ let is_asynchronous = kind.0.ends_with(".upbound.io") || status.list(&["conditio
                     reports.synced_generation = reports.synced_generation.min(stamp(&condition));
                 }
                 "AsyncOperation" | "LastAsyncOperation" if state == "False" => {
-reports.activity = Err("has an operation that has not succeeded");
-}
+                    reports.activity = Err("has an operation that has not succeeded");
+                }
                 _ if name.ends_with("Sequenced") && state != "True" => {
                     use RolloutState::{AwaitingApproval, Soaking, Suspended};
                     reports.own_rollout = Err("has not finished a rollout of its own");
@@ -104,11 +105,11 @@ reports.activity = Err("has an operation that has not succeeded");
                 _ => false,
             };
             if has_failed {
-// Upjet answers an update with its last error, under the new generation.
-let is_repeatable = name == "Synced" && is_asynchronous;
-let message = condition.get("message").filter(|_| is_repeatable);
-reports.failures.push(fingerprint(&message.unwrap_or(Value::Map(condition))));
-}
+                // Upjet answers an update with its last error, under the new generation.
+                let is_repeatable = name == "Synced" && is_asynchronous;
+                let message = condition.get("message").filter(|_| is_repeatable);
+                reports.failures.push(fingerprint(&message.unwrap_or(Value::Map(condition))));
+            }
         }
         if reports.is_asynchronous && !reports.failures.is_empty() {
             reports.discount_old_operation(live);

@@ -90,9 +90,7 @@ pub fn details(
             .map(|at| &rollout.seats[at])?;
         match seat.entry.failure {
             _ if seat.is_accepted => Some("accepted".to_owned()),
-            Some(FailureCause::Deadline) if seat.has_landed() => {
-                Some(overdue(id, outcome))
-            }
+            Some(FailureCause::Deadline) if seat.has_landed() => Some(overdue(id, outcome)),
             Some(FailureCause::Deadline) => {
                 Some("not landed by its deadline; the XR's events may say why".to_owned())
             }
@@ -139,7 +137,10 @@ pub fn way_past(call: &Call, stop: &Stop) -> String {
 }
 
 pub fn overdue(id: ResourceId, outcome: &Outcome) -> String {
-    format!("past its deadline{}", remark(id, outcome).map(|why| format!(", and {why}")).unwrap_or_default())
+    format!(
+        "past its deadline{}",
+        remark(id, outcome).map(|why| format!(", and {why}")).unwrap_or_default()
+    )
 }
 
 /// What a resource's own conditions don't tell of why it has not settled.

@@ -77,6 +77,19 @@ fn while_one_step_keeps_data_the_other_creates_no_twin_and_removes_nothing() {
 }
 
 #[test]
+fn while_one_step_keeps_data_a_later_ones_members_keep_their_revisions() {
+    let group = "groups: [{name: web, replicas: 2, pacing: {}, template: {apiVersion: v1, kind: ConfigMap}}]";
+    let mut world = World::new(&composing("db", ""), "{}").then(group);
+    world.converge();
+    let before = world.get("web-1");
+    world.input["resources"] = Json::Null;
+    for _ in 0..3 {
+        world.reconcile();
+        assert_eq!(world.get("web-1"), before);
+    }
+}
+
+#[test]
 fn allow_removal_in_either_step_counts() {
     for step in [0, 1] {
         let mut world = World::new(&composing("db", ""), "{}").then("{}");
@@ -178,6 +191,18 @@ fn a_rule_for_only_a_later_steps_data_asks_for_no_approval() {
     world.cluster.update_as("kubectl", "db", &["metadata", "labels", names::GUARD], &Json::Null);
     world.input["rules"] = yaml("[{sequence: [db]}]");
     assert!(world.reconcile().results.iter().all(|result| !result.message.contains("lost")));
+}
+
+#[test]
+fn allow_removal_ends_once_an_earlier_step_has_withdrawn_it() {
+    let mut world = World::new("{}", "{}").then(&composing("db", ""));
+    world.converge();
+    for allowed in [json!(["db"]), json!([])] {
+        world.input["allowRemoval"] = allowed;
+        world.reconcile();
+    }
+    world.later_inputs[0]["resources"] = Json::Null;
+    assert_eq!(world.lost(), "");
 }
 
 #[test]
