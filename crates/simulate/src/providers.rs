@@ -1,6 +1,6 @@
 //! Providers as they are: slow, fallible, and not always honest about it.
 
-use rollout_wire::Value;
+use rollout_wire::{ObjectCondition, Value};
 use serde_json::{Value as Json, json};
 
 use super::{Cluster, object::Object};
@@ -59,6 +59,10 @@ impl Cluster {
     }
 }
 
+fn condition(kind: &str, is_true: bool, reason: &str) -> Json {
+    json!({"type": kind, "status": if is_true { "True" } else { "False" }, "reason": reason})
+}
+
 impl Object {
     fn controller(&self) -> Controller {
         match self.identity.kind.group.split('.').next().unwrap_or_default() {
@@ -74,8 +78,6 @@ impl Object {
         if !self.live.is_being_deleted() {
             self.add_finalizer(PROVIDER, FINALIZER);
         }
-        let condition = |kind: &str, is_true, reason: &str| json!({"type": kind, "status": if is_true { "True" } else { "False" }, "reason": reason});
-        // Only Synced says which generation it speaks of.
         let generation = self.generation();
         let synced = |is_true| {
             let reason = if is_true { "ReconcileSuccess" } else { "ReconcileError" };
@@ -90,25 +92,28 @@ impl Object {
             Act::LoseStamp => vec![condition("Synced", false, "ReconcileError")],
             Act::Degrade => vec![condition("Ready", false, "Unavailable")],
         };
+        let stamped = |mut condition: Json| {
+            condition["observedGeneration"] = json!(generation);
+            condition
+        };
         reports.extend(match (act, controller) {
+            (Act::Start, _) if self.live.is_being_deleted() => {
+                Some(stamped(condition("Ready", false, "Deleting")))
+            }
             (Act::Finish, _) | (Act::Start, Controller::Object) => {
                 Some(condition("Ready", true, "Available"))
             }
-            (Act::Start | Act::Fail, _) if !exists => Some(condition("Ready", false, "Creating")),
+            (Act::Start | Act::Fail, _) if !exists => {
+                Some(stamped(condition("Ready", false, "Creating")))
+            }
             (Act::Start | Act::Fail, Controller::Helm) if !self.is_mirrored() => {
                 Some(condition("Ready", false, "Unavailable"))
             }
             _ => None,
         });
-        reports.extend(match (act, controller) {
-            (Act::Finish, Controller::Upjet) => {
-                Some(condition("LastAsyncOperation", true, "Success"))
-            }
-            (Act::Fail, Controller::Upjet) => {
-                Some(condition("LastAsyncOperation", false, "AsyncUpdateFailure"))
-            }
-            _ => None,
-        });
+        if controller == Controller::Upjet {
+            self.report_as_upjet(act, &mut reports);
+        }
         for report in reports {
             self.report(report, now).unwrap();
         }
@@ -116,6 +121,36 @@ impl Object {
             self.live.set(&["status", "atProvider"], &self.outcome()).unwrap();
             self.report_manifest(now).unwrap();
             self.report_read().unwrap();
+        }
+    }
+
+    /// Follows tests/fixtures/upjet-statuses.yaml. `reports` starts with `Synced`, if it has that.
+    fn report_as_upjet(&self, act: Act, reports: &mut Vec<Json>) {
+        let has_failed = self.live.condition("LastAsyncOperation").is_some_and(|it| it.is_false());
+        let succeeded = condition("LastAsyncOperation", true, "Success");
+        match act {
+            // An operation's callback knows no generation. The cloud's error names what it refuses.
+            Act::Fail => {
+                let mut failed = [
+                    condition("Synced", false, "ReconcileError"),
+                    condition("LastAsyncOperation", false, "AsyncUpdateFailure"),
+                ];
+                failed
+                    .iter_mut()
+                    .for_each(|it| it["message"] = format!("refused {}", self.outcome()).into());
+                reports.splice(..1, failed);
+            }
+            Act::Start if has_failed && self.is_mirrored() => {
+                reports.splice(..1, [condition("Synced", true, "ReconcileSuccess"), succeeded]);
+            }
+            Act::Finish => reports.push(succeeded),
+            Act::Start | Act::LoseStamp | Act::Degrade => {}
+        }
+        // A condition without a generation gets none while it says the same.
+        let is_unstamped =
+            |it: ObjectCondition| it.is_true() && it.0.get("observedGeneration").is_none();
+        if self.live.condition("Synced").is_some_and(is_unstamped) {
+            reports.retain(|it| it["type"] != "Synced" || it["status"] != "True");
         }
     }
 

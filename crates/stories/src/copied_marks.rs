@@ -99,7 +99,10 @@ fn inherited_labels_are_copies_too() {
 #[test]
 fn an_earlier_step_of_a_nested_xr_may_have_the_same_wave() {
     let body = ours("{metadata: {annotations: {P/wave: '1'}}}");
-    assert_eq!(case("").wants("db", body).run().body("db")["metadata"]["annotations"][names::WAVE], "1");
+    assert_eq!(
+        case("").wants("db", body).run().body("db")["metadata"]["annotations"][names::WAVE],
+        "1"
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod crossplane;
 mod providers;
+mod upjet;
 
 use rollout_testkit::{thing, yaml};
 use serde_json::{Value as Json, json};
