@@ -27,7 +27,7 @@ pub use self::oracle::without_our_marks;
 use self::story::Story;
 
 fn seeds() -> Range<u64> {
-    let Ok(chosen) = std::env::var("STORIES") else { return 0..60 };
+    let Ok(chosen) = std::env::var("STORIES") else { return 0..64 };
     let (first, end) = chosen.split_once("..").unwrap_or(("0", &chosen));
     first.parse().unwrap()..end.parse().unwrap()
 }

@@ -7,7 +7,8 @@ use rollout_wire::Document;
 /// An offer to lose data.
 pub struct Offer {
     pub token: String,
-    pub keys: Vec<String>,
+    /// Of the part that says what would be lost. The keys are among them.
+    pub words: Vec<String>,
     /// The message counts further keys, and doesn't name them.
     pub has_more: bool,
 }
@@ -33,7 +34,7 @@ pub fn offers(xr: &Document) -> Vec<Offer> {
         let (harms, command) = text.split_once(';').unwrap();
         Offer {
             token: tokens_in(command).next().unwrap(),
-            keys: harms.split([' ', ',']).map(str::to_owned).collect(),
+            words: harms.split([' ', ',']).map(str::to_owned).collect(),
             has_more: harms.contains(" more "),
         }
     };

@@ -7,9 +7,13 @@ use serde_json::Value as Json;
 
 use super::{checks::Round, commands::offers, oracle::Oracle, status::is_terminating};
 
-/// By the keys of live objects. A restore keeps an object's entry.
-#[derive(Clone, Default)]
-pub struct Consents(BTreeMap<String, Consent>);
+#[derive(Default)]
+pub struct Consents {
+    /// By key. A restore keeps an object's entry.
+    objects: BTreeMap<String, Consent>,
+    /// The tokens so far. Each is for what its first message named, since it may be copied from that.
+    offered: BTreeSet<String>,
+}
 
 #[derive(Clone, Default)]
 struct Consent {
@@ -32,13 +36,13 @@ impl Consent {
 impl Consents {
     /// Whether `preventRemoval` protects the object, now or by an earlier match.
     pub fn is_prevented(&self, oracle: &Oracle, key: &str, live: &Json) -> bool {
-        let was_prevented = self.0.get(key).is_some_and(|it| it.was_prevented);
+        let was_prevented = self.objects.get(key).is_some_and(|it| it.was_prevented);
         (was_prevented || oracle.prevents_removal(key)) && !is_given_up(live)
     }
 
     /// Whether it holds data that nobody has let go.
     pub fn is_withheld(&self, oracle: &Oracle, key: &str, live: &Json) -> bool {
-        let consent = self.0.get(key).cloned().unwrap_or_default();
+        let consent = self.objects.get(key).cloned().unwrap_or_default();
         // The only policy that a story sets lacks `Delete`.
         let has_policy = !live["spec"]["managementPolicies"].is_null();
         oracle.component(key).is_some_and(|(at, component)| {
@@ -55,11 +59,12 @@ impl Consents {
     pub fn after(round: &Round) -> Self {
         // A reconcile that stops early leaves the XR's conditions as they were.
         let has_reported = round.outcome.as_ref().is_ok_and(|done| !done.is_aborted());
-        let offers = if has_reported { offers(&round.cluster.xr) } else { Vec::new() };
+        let (mut offers, mut offered) = (offers(&round.cluster.xr), round.consents.offered.clone());
+        offers.retain(|offer| has_reported && offered.insert(offer.token.clone()));
         let oracle = round.oracle;
         let consent = |(key, live): (&String, &Json)| {
             let (at, component) = oracle.component(key)?;
-            let old = round.consents.0.get(key).filter(|_| round.before.contains_key(key));
+            let old = round.consents.objects.get(key).filter(|_| round.before.contains_key(key));
             let mut consent = old.cloned().unwrap_or_default();
             let is_written_as_wanted = round.is_applied(key)
                 && !would_lose(oracle, key, live)
@@ -73,12 +78,12 @@ impl Consents {
             consent.was_prevented = is_written_as_wanted && oracle.prevents_removal(key)
                 || consent.was_prevented && !round.is_stale(key);
             let naming = offers.iter().filter(|offer| {
-                offer.keys.contains(key) || offer.has_more && would_lose(oracle, key, live)
+                offer.words.contains(key) || offer.has_more && would_lose(oracle, key, live)
             });
             consent.tokens.extend(naming.map(|offer| offer.token.clone()));
             Some((key.clone(), consent))
         };
-        Self(round.after.iter().filter_map(consent).collect())
+        Self { objects: round.after.iter().filter_map(consent).collect(), offered }
     }
 }
 
