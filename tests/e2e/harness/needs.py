@@ -10,12 +10,14 @@ ROOT = Path(__file__).resolve().parents[3]
 
 OLDER_RELEASE = "function-rollout-older"
 PRE_LEDGER_RELEASE = "function-rollout-pre-ledger"
+UPJET_PROVIDER = "provider-upjet-e2e"
 PROGRAM_VARIABLES = {
     "function-rollout": "FUNCTION_ROLLOUT",
     OLDER_RELEASE: "FUNCTION_ROLLOUT_OLDER",
     PRE_LEDGER_RELEASE: "FUNCTION_ROLLOUT_PRE_LEDGER",
     "crossplane-core": "CROSSPLANE_CORE",
     "kubectl": "KUBECTL",
+    UPJET_PROVIDER: "UPJET_PROVIDER",
 }
 FOLDERS = {
     "CROSSPLANE_SOURCE": "a checkout of Crossplane",
