@@ -1,4 +1,4 @@
-# An application whose schema is migrated before it starts. Readiness comes from each kind, and
+# An application whose schema is migrated before each release. Readiness comes from each kind, and
 # the seed job is optional.
 apiVersion: apiextensions.crossplane.io/v1
 kind: Composition
@@ -65,5 +65,7 @@ spec:
         - migrate
         - {match: [seed], optional: true}
         - app
+      replace:
+      - match: [migrate, seed]
       preventRemoval: [config]
       statusField: rollout

@@ -4,10 +4,14 @@ mod controls;
 mod facts;
 mod groups;
 mod lookups;
+pub mod moves;
+mod namesakes;
 pub mod order;
+mod orphans;
 pub mod protection;
 mod readiness;
 pub mod removal;
+mod replacement;
 pub mod seed;
 mod tracking;
 mod unmatched;
@@ -16,11 +20,14 @@ mod usages;
 pub use controls::{Controls, TOKEN_DIGITS, is_suspension};
 pub use facts::{Facts, Obstacle, Want};
 pub use groups::{Member, PacedGroup, Tenancy};
+pub use orphans::Orphaning;
+pub use replacement::Replacement;
 use rollout_base::fault::Fault;
 use rollout_wire::{Resource, Text};
 pub use tracking::{Health, LastUpdate, Standing, Tests, Tracked, judge_since};
 
 use self::{
+    moves::Moves,
     order::Order,
     protection::Protection,
     removal::{Removal, Role},
@@ -41,7 +48,9 @@ pub struct Assessment<'a> {
     /// Only in the native dialect.
     pub removal: Option<Removal>,
     pub protection: Protection,
-    /// The Usages that the live resources need, sorted by key.
+    /// While one is under way nothing else happens, and most other facts are left out.
+    pub moves: Moves,
+    /// The Usages that the live resources and the XR need.
     pub usages: Vec<(Text, Resource)>,
 }
 
@@ -51,7 +60,15 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let verdicts = readiness::judge_all(call, roster)?;
     retire_replaced(roster, &verdicts);
     let mut resources = facts::gather(call, roster, verdicts);
+    let moves = moves::assess(call, roster)?;
+    if !moves.under_way.is_empty() {
+        let order = Order::resolve(call, &rendered.roster, &rendered.reads, &rendered.lookups)?;
+        return Ok(Assessment { moves, ..Assessment::new(resources, order) });
+    }
     let mut groups = groups::assess(call, rendered, &mut resources)?;
+    namesakes::find(call, &rendered.roster, &mut resources);
+    replacement::assess(call, &rendered.roster, &groups, &mut resources)?;
+    orphans::assess(call, &rendered.roster, &mut resources)?;
     let controls = if call.is_native() {
         Controls::read(call, &rendered.roster, &resources)
     } else {
@@ -73,11 +90,12 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
             .filter(|it| node.groups.contains(&it.id))
             .for_each(|it| it.leaving.push(id));
     }
-    let protection =
-        removal.as_ref().map(|it| protection::assess(call, &rendered.roster, &resources, it));
+    let protection = removal
+        .as_ref()
+        .map(|it| protection::assess(call, &rendered.roster, &resources, it, &moves));
     let protection = protection.transpose()?.unwrap_or_default();
     let mut assessment =
-        Assessment { resources, groups, controls, order, removal, protection, usages };
+        Assessment { resources, groups, controls, order, removal, protection, moves, usages };
     seed::fill(call, &mut assessment)?;
     Ok(assessment)
 }
@@ -97,18 +115,27 @@ pub fn of_one_group<'a>(
     let groups = vec![groups::gather(call, roster, GroupId(0), Some(allowance), &resources)?];
     let (controls, order) =
         (Controls::read(call, roster, &resources), Order::resolve(call, roster, &[], &[])?);
-    Ok(Assessment {
-        resources,
-        groups,
-        controls,
-        order,
-        removal: None,
-        protection: Protection::default(),
-        usages: Vec::new(),
-    })
+    Ok(Assessment { groups, controls, ..Assessment::new(resources, order) })
 }
 
-impl Assessment<'_> {
+impl<'a> Assessment<'a> {
+    fn new(resources: Vec<Facts>, order: Order<'a>) -> Self {
+        Self {
+            resources,
+            groups: Vec::new(),
+            controls: Controls::default(),
+            order,
+            removal: None,
+            protection: Protection::default(),
+            moves: Moves::default(),
+            usages: Vec::new(),
+        }
+    }
+
+    pub fn is_moving(&self) -> bool {
+        !self.moves.under_way.is_empty()
+    }
+
     /// The resources whose updates are ordered, but that are in no paced group.
     pub fn unpaced(&self) -> impl Iterator<Item = (ResourceId, &Tracked)> {
         let mut is_paced = vec![false; self.resources.len()];

@@ -3,10 +3,12 @@
 //! It reads facts and the ledger, and never a document.
 
 mod decision;
+mod moves;
 mod order;
 mod pacing;
 mod protection;
 mod removal;
+mod replacement;
 mod stops;
 
 pub use decision::{Action, Blocker, Decision, Reason};
@@ -16,7 +18,7 @@ use rollout_base::{fault::Fault, limits::Budget};
 pub use stops::Stop;
 
 use crate::{
-    assess::{Assessment, Facts, Standing, Want, removal::Role},
+    assess::{Assessment, Controls, Facts, Orphaning, Standing, Want, removal::Role},
     common::id::ResourceId,
     kube::{ledger::Ledger, query::Query},
 };
@@ -41,8 +43,13 @@ pub fn run(
     now: i64,
     budget: &Budget,
 ) -> Result<Decisions, Fault> {
+    if assessment.is_moving() {
+        return Ok(moves::only(assessment));
+    }
     let controls = &assessment.controls;
-    let mut resources: Vec<Decision> = assessment.resources.iter().map(propose).collect();
+    let mut resources: Vec<Decision> =
+        assessment.resources.iter().map(|facts| propose(facts, controls)).collect();
+    moves::gate(&assessment.moves, &mut resources);
     let consent = protection::gate(assessment, &mut resources)?;
     let survey = |group| pacing::survey(group, ledger, controls, now);
     let mut rollouts: Vec<Rollout> = assessment.groups.iter().map(survey).collect();
@@ -53,9 +60,11 @@ pub fn run(
     let mut queries = Vec::new();
     if let Some(removal) = &assessment.removal {
         removal::gate(removal, &mut resources, budget)?;
+        replacement::gate(removal, &mut resources);
         queries = removal::gate_creations(removal, &mut resources);
     }
     pacing::admit(assessment, &mut rollouts, &skips_gates, &mut resources, now, budget)?;
+    replacement::release_usages(&assessment.resources, &mut resources);
 
     let next = Ledger {
         groups: assessment
@@ -81,7 +90,18 @@ pub fn run(
 }
 
 /// What would happen to the resource if there were no other.
-fn propose(facts: &Facts) -> Decision {
+fn propose(facts: &Facts, controls: &Controls) -> Decision {
+    if let Some(replacement) = &facts.replacement {
+        return replacement::propose(facts, replacement, controls);
+    }
+    match (facts.orphaning, facts.namesake) {
+        (Some(Orphaning::Due), _) => return Decision::Go(Action::Orphan),
+        (Some(Orphaning::Impossible), _) => {
+            return Decision::Wait(Action::Remove, Reason::Unorphanable);
+        }
+        (_, Some(holder)) => return Decision::Wait(Action::Create, Reason::NameTaken(holder)),
+        (Some(Orphaning::Done) | None, None) => {}
+    }
     let action = Action::toward_wanted(facts);
     match facts.want {
         Want::Nothing => Decision::Go(Action::Remove),
@@ -121,8 +141,10 @@ fn hold_without_permission(
     let reason = if is_suspended { Reason::Suspended } else { Reason::Unrecorded };
     let groups = assessment.groups.iter().zip(rollouts);
     for (group, rollout) in groups.filter(|(_, it)| is_suspended || !it.has_permission) {
-        let is_held =
-            |it: &&Seat| it.member.live.is_some() || is_suspended && it.entry.target.is_some();
+        let is_held = |it: &&Seat| {
+            it.member.live.is_some()
+                || is_suspended && it.entry.target.is_some() && !it.is_half_replaced()
+        };
         let members = rollout.seats.iter().filter(is_held).map(|seat| &seat.member.id);
         members.chain(&group.leaving).for_each(|id| decisions[*id].hold(reason));
     }

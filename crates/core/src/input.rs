@@ -12,11 +12,13 @@ mod groups;
 mod labels;
 mod lookups;
 mod members;
+mod moved;
 mod name_pattern;
 mod native;
 mod pacing;
 mod published;
 mod readiness;
+mod replace;
 mod resources;
 mod rollout_kinds;
 mod rules;
@@ -27,17 +29,21 @@ mod shape;
 mod templates;
 
 pub use cache::InputCache;
-pub use composite::{Composite, CompositeCondition, ConnectionDetail, StatusField};
+pub use composite::{
+    Composite, CompositeCondition, ConnectionDetail, RESERVED_FIELDS, StatusField,
+};
 pub use definitions::Preparation;
 pub use fleet::Fleet;
 pub use groups::{Form, Group, Replicated};
 pub use labels::{Cloud, LabelPath, LabelRules, Labels, OnInvalid, ProviderGroup};
 pub use lookups::Lookup;
 pub use members::{Counted, ForEach, Members};
+pub use moved::{Moved, Route};
 pub use name_pattern::NamePattern;
 pub use pacing::{Pacing, StageSize};
 use prost_types::Duration;
 pub use readiness::Readiness;
+pub use replace::Replace;
 pub use resources::ResourceEntry;
 use rollout_base::fault::Fault;
 use rollout_expr::{Definition, Numbers};
@@ -103,6 +109,10 @@ pub struct Input {
     pub reset_composite_readiness: bool,
     pub prevent_removal: Vec<Selector>,
     pub allow_removal: Vec<Selector>,
+    pub moved: Moved,
+    pub orphan: Vec<Selector>,
+    pub replace: Vec<Replace>,
+    pub protect_composite: Setting<bool>,
     pub condition_prefix: String,
     /// Its conditions go to the claim too.
     pub tells_claim: bool,

@@ -1,15 +1,23 @@
-//! The ledger as a call finds it.
+//! The ledger as a call finds it, and what live objects note of their moves.
 //!
-//! It is taken out of the request first, so that no selector, rule or expression can meet it.
+//! The ledger is taken out of the request first, so that no selector, rule or expression can meet it.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
-use rollout_base::limits::{Budget, Exhausted};
-use rollout_wire::{Document, Request, Resource, State};
+use rollout_base::{
+    fault::Fault,
+    limits::{Budget, Exhausted},
+};
+use rollout_wire::{Document, Request, Resource, State, Text};
 
-use crate::kube::{
-    ledger::{Defect, Ledger},
-    names,
+use crate::{
+    call::Call,
+    kube::{
+        ledger::{Defect, Ledger},
+        moved::MoveNote,
+        names,
+        order_marks::{OrderMarks, Place},
+    },
 };
 
 #[derive(Default)]
@@ -20,10 +28,52 @@ pub struct Memory {
     pub live: Option<Document>,
     /// What earlier steps of ours have written.
     pub earlier: Option<Resource>,
+    /// By the object's present key.
+    pub notes: BTreeMap<Text, MoveNote>,
+    /// The live ledger has some member under a former key.
+    pub has_former_keys: bool,
+}
+
+pub fn read(call: &mut Call) -> Result<(), Fault> {
+    call.memory.read_ledger(call.budget)?;
+    for (key, live) in &call.request.observed.resources {
+        let note = MoveNote::read(live.body()).map_err(|message| Fault::resource(key, message))?;
+        if let Some(note) = note {
+            call.budget.spend(100 + 10 * call.input.groups.len())?;
+            follow_move(call, key, live.body(), &note);
+            call.memory.notes.insert(key.clone(), note);
+        }
+    }
+    Ok(())
+}
+
+/// Gives a moved object what the ledger has under its former key. The note lands with the move, so
+/// this needs no write to the ledger that could be lost.
+fn follow_move(call: &mut Call, key: &Text, live: &Document, note: &MoveNote) {
+    let observed = &call.request.observed;
+    let vacated = || note.from.iter().rev().filter(|former| observed.get(former).is_none());
+    let marks = OrderMarks::read(live, &call.step_id).ok().flatten().unwrap_or_default();
+    let is_member = |name: &str| marks.places.contains(&Place::of_group(name));
+    for group in call.input.groups.iter().filter(|group| is_member(&group.name)) {
+        let name = call.ledger_name(group);
+        let page = call.memory.ledger.groups.get_mut(&name);
+        if let Some(page) = page.filter(|page| !page.members.contains_key(key))
+            && let Some(entry) = vacated().find_map(|former| page.members.remove(former))
+        {
+            page.members.insert(key.clone(), entry);
+            call.memory.has_former_keys = true;
+        }
+    }
+    let (accepted, revision) = (&mut call.memory.ledger.accepted, live.annotation(names::REVISION));
+    let former = vacated().find(|it| revision.is_some() && accepted.get(*it) == revision.as_ref());
+    if let Some(revision) = former.and_then(|former| accepted.remove(former)) {
+        accepted.insert(key.clone(), revision);
+        call.memory.has_former_keys = true;
+    }
 }
 
 impl Memory {
-    /// Returns the request without the ledger, which is still to be [read](Self::read).
+    /// Returns the request without the ledger, which is still to be [`read`].
     pub fn take_from(request: &Request) -> (Cow<'_, Request>, Self) {
         let [live, sent] = [&request.observed, &request.desired].map(|it| it.get(names::LEDGER));
         if live.is_none() && sent.is_none() {
@@ -41,7 +91,7 @@ impl Memory {
         )
     }
 
-    pub fn read(&mut self, budget: &Budget) -> Result<(), Exhausted> {
+    pub fn read_ledger(&mut self, budget: &Budget) -> Result<(), Exhausted> {
         let Some(live) = &self.live else {
             self.defect = Some(Defect::Missing);
             return Ok(());

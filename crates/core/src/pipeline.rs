@@ -9,7 +9,7 @@ use crate::{
     call::Call,
     decide, fleet,
     input::{DEFAULT_TTL, Input},
-    memory::Memory,
+    memory::{self, Memory},
     render, respond,
     respond::{Insight, Outcome},
 };
@@ -26,7 +26,7 @@ pub fn run(input: &Input, request: &Request, now: i64, budget: &Budget) -> Respo
 
 fn work_out<'a>(call: &mut Call<'a>) -> Result<Outcome<'a>, Fault> {
     if call.is_native() {
-        call.memory.read(call.budget)?;
+        memory::read(call)?;
     }
     let mut rendered = render::run(call)?;
     let assessment = assess::run(call, &mut rendered)?;

@@ -9,6 +9,7 @@ mod lookups;
 mod object_names;
 mod ordered;
 mod prepare;
+mod replaceable;
 mod resource;
 pub mod revision;
 mod roster;
@@ -19,7 +20,9 @@ pub use allowance::{Allowance, Stage};
 pub use compose::Summary;
 pub use composite::XrValues;
 pub use copies::XrMarks;
+pub use object_names::known_address;
 pub use ordered::Read;
+pub use replaceable::Replaceable;
 pub use resource::{Body, Composed, Origin, Tracker};
 use rollout_base::fault::Fault;
 use rollout_expr::Objects;
@@ -53,7 +56,12 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
     }
     compose::encode_payloads(call, &mut roster)?;
     waves::read(call, &mut roster)?;
+    replaceable::find(call, &mut roster)?;
 
+    for resource in roster.resources.iter_mut().filter(|it| it.is_replaceable()) {
+        resource.waits_its_turn = true;
+        revision::track(resource, call)?;
+    }
     let mut allowances = Vec::new();
     for (group, entry) in GroupId::each(&call.input.groups) {
         let Some(pacing) = &entry.pacing else { continue };

@@ -6,8 +6,10 @@ mod conditions;
 mod insight;
 mod ledger;
 mod marks;
+mod moves;
 mod protection;
 mod removals;
+mod replacements;
 mod report;
 mod rollouts;
 mod send;
@@ -18,6 +20,7 @@ mod waiting;
 mod words;
 
 pub use insight::{Guessed, HeldData, Insight, Pause};
+pub use moves::entry as moved_entry;
 use rollout_base::{fault::Fault, limits, limits::MIB};
 use rollout_wire::{
     Resource, Response,
@@ -53,12 +56,19 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     {
         response.desired.composite.get_or_insert_default().set_ready(Ready::False);
     }
-    let report = if call.is_native() {
+    let is_moving = outcome.assessment.is_moving();
+    let report = if is_moving {
+        let report = Report::new(call, &outcome);
+        composite::keep(call, &mut outcome.summary.xr, &mut response)?;
+        status::write_state(call, &report, &mut response)?;
+        Some(report)
+    } else if call.is_native() {
         composite::write(call, &outcome.summary.xr, &mut response)?;
         if call.memory.is_unreadable() && !outcome.assessment.groups.is_empty() {
             call.warnings.extend(describe_ledger(call, &outcome));
         }
         call.warnings.extend(protection::abandoned(&outcome));
+        call.warnings.extend(replacements::suggestions(call, &outcome));
         let report = Report::new(call, &outcome);
         status::write(call, &outcome, &report, &mut response)?;
         status::announce_scaling(call, &outcome, &mut response);
@@ -73,8 +83,12 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     marks::write(call, &mut outcome)?;
     marks::write_order(call, &mut outcome)?;
     marks::write_guards(call, &mut outcome)?;
+    if call.is_native() {
+        moves::write_notes(call, &mut outcome)?;
+        replacements::write_notes(call, &mut outcome)?;
+    }
     let own_conditions = std::mem::take(&mut outcome.summary.xr.conditions);
-    let next = std::mem::take(&mut outcome.decisions.ledger);
+    let next = (!is_moving).then(|| std::mem::take(&mut outcome.decisions.ledger));
     let mut handover = send::resources(call, outcome, &mut response)?;
     let state = report
         .as_ref()

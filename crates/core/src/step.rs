@@ -3,8 +3,9 @@
 use rollout_wire::{Document, Request, Text, short_hash};
 
 use crate::{
+    call::Call,
     input::Input,
-    kube::{handover::PastStep, order_marks},
+    kube::{guard, handover::PastStep, order_marks, recognize::machinery},
 };
 
 /// The name in the step's labels. It is a stored format (docs/formats.md).
@@ -25,6 +26,14 @@ pub fn id(input: &Input, xr: &Document, request: &Request, earlier: &[PastStep])
     }
     let label = order_marks::position_label(earlier.len());
     live().filter_map(|object| object.label(&label)).find(is_free).unwrap_or(own)
+}
+
+/// A hash that changes with the Composition, as far as a step can tell.
+pub fn pipeline(call: &Call) -> String {
+    let revision =
+        machinery(&call.xr).text(&["compositionRevisionRef", "name"]).unwrap_or_default();
+    let first_input = call.handover.steps.first().map_or(&call.input.digest, |step| &step.digest);
+    short_hash(&[&revision, first_input], guard::DIGITS)
 }
 
 /// What the ledger calls a group of the step.

@@ -8,6 +8,7 @@ mod composite;
 mod defaults;
 mod interruption;
 mod metadata;
+mod namesakes;
 mod naming;
 mod object;
 #[cfg(feature = "mishaps")]

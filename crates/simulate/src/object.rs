@@ -82,6 +82,17 @@ impl Object {
         Ok(is_custom && Managed::read(&self.live)?.has_hole(body))
     }
 
+    /// Of Kubernetes' immutable fields, it knows a Job's template and a workload's selector.
+    pub fn changes_immutable(&self, old: &Self) -> bool {
+        let field = match (&*self.identity.kind.group, &*self.identity.kind.kind) {
+            ("batch", "Job") => "template",
+            ("apps", _) => "selector",
+            _ => return false,
+        };
+        let value = |object: &Self| object.live.at(&["spec", field]).map(|it| it.to_json().ok());
+        value(self) != value(old)
+    }
+
     /// Returns whether a value changed.
     pub fn update(
         &mut self,

@@ -23,6 +23,8 @@ pub struct Reconciled {
     pub created: Vec<Text>,
     pub updated: Vec<Text>,
     pub deleted: Vec<Text>,
+    /// The objects that have got another key: the former one, and the new one.
+    pub moved: Vec<(Text, Text)>,
     /// The keys that now stand for an object of another kind. The old one is left behind.
     pub abandoned: Vec<Text>,
     /// The keys whose apply was invalid. The others went on.
@@ -110,10 +112,14 @@ impl Cluster {
             let interruption = self.interruption.take();
             outcome.interrupted = interruption.is_some();
             let lands = |key: &Text| interruption.as_ref().is_none_or(|it| it.lets_land(key));
-            for (key, resource) in desired.resources.iter().filter(|(key, _)| lands(key)) {
+            let before: Vec<(Text, Text)> = self.uids().collect();
+            for (key, resource) in
+                self.in_some_order(&desired).into_iter().filter(|(key, _)| lands(key))
+            {
                 self.apply(&manager, key, resource.body(), &mut outcome)
                     .map_err(|error| format!("cannot apply {key}: {error}"))?;
             }
+            self.note_moves(before, &mut outcome);
         }
         Ok(Reconciled { desired, ..outcome })
     }
@@ -219,6 +225,7 @@ impl Cluster {
             self.stale.remove(key);
             outcome.abandoned.push(key.clone());
         }
+        self.take_namesake(key, &identity);
         // The same name again reaches the old object, even if it is terminating.
         if !self.objects.contains_key(key)
             && let Some(at) = self.unreferenced.iter().position(|old| old.identity == identity)
@@ -243,6 +250,7 @@ impl Cluster {
         let has_new_spec = old.is_none_or(|old| old.generation() < object.generation());
         if has_new_spec
             && (self.refusing.contains(key)
+                || self.has_admission && old.is_some_and(|old| object.changes_immutable(old))
                 || self.has_admission && object.is_invalid(&body.to_json()?)?)
         {
             outcome.refused.push(key.clone());

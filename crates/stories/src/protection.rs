@@ -10,10 +10,10 @@ use serde_json::{Value as Json, json};
 
 use crate::harness::{World, join};
 
-const DATABASE: &str = "{apiVersion: sql.gcp.upbound.io/v1beta1, kind: DatabaseInstance, spec: {forProvider: {tier: s}}}";
+pub const DATABASE: &str = "{apiVersion: sql.gcp.upbound.io/v1beta1, kind: DatabaseInstance, spec: {forProvider: {tier: s}}}";
 
 /// At rest, with `database`, `policy` and `app`, which another function composes.
-fn shop(input: &str) -> World {
+pub fn shop(input: &str) -> World {
     let mut world = World::new(input, "{}");
     world.input["statusField"] = "rollout".into();
     world.earlier.insert("database".into(), yaml(DATABASE));
@@ -23,24 +23,24 @@ fn shop(input: &str) -> World {
 }
 
 impl World {
-    fn rename(&mut self, from: &str, to: &str) {
+    pub fn rename(&mut self, from: &str, to: &str) {
         let body = self.earlier.remove(from).unwrap();
         self.earlier.insert(to.into(), body);
     }
 
-    fn wanted(&mut self, key: &str) -> &mut Json {
+    pub fn wanted(&mut self, key: &str) -> &mut Json {
         self.earlier.get_mut(key).unwrap()
     }
 
     /// Converges, and returns what was deleted or abandoned on the way.
-    fn lost(&mut self) -> String {
+    pub fn lost(&mut self) -> String {
         let rounds = self.converge().into_iter();
         let mut keys: Vec<_> = rounds.flat_map(|it| [it.deleted, it.abandoned].concat()).collect();
         keys.sort();
         join(&keys)
     }
 
-    fn consent(&mut self) {
+    pub fn consent(&mut self) {
         self.annotate(names::APPROVE, &self.token());
     }
 
@@ -62,7 +62,7 @@ fn a_renamed_database_stays_and_gets_no_empty_twin_until_a_token() {
         &[
             "AwaitingApproval: ",
             "database would be deleted",
-            "not creating db",
+            "not creating db meanwhile (if it is a rename, add to moved: {from: database, to: db})",
             "nothing else leaves",
         ],
     );

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use rollout_base::limits;
 
-use super::Text;
+use super::{Document, Text, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Segment {
@@ -87,12 +87,50 @@ impl FieldPath {
 
     /// Whether this names the place that the `concrete` keys and indexes lead to.
     pub fn names(&self, concrete: &[Segment]) -> bool {
-        let mut wanted = self.0.iter().peekable();
-        let followed = concrete.iter().all(|step| match (wanted.peek(), step) {
-            (Some(Segment::Field(_)), Segment::Index(_)) => true,
-            _ => wanted.next().is_some_and(|next| *next == Segment::Wildcard || next == step),
-        });
-        followed && wanted.next().is_none()
+        self.follow(concrete) == Some((0, 0))
+    }
+
+    /// Whether this names that place, one around it, or one inside it.
+    pub fn overlaps(&self, concrete: &[Segment]) -> bool {
+        self.follow(concrete).is_some()
+    }
+
+    /// How many segments of each are left when one of them ends. `None` if they part before that.
+    fn follow(&self, mut concrete: &[Segment]) -> Option<(usize, usize)> {
+        let mut own = &self.0[..];
+        while let ([next, own_rest @ ..], [step, rest @ ..]) = (own, concrete) {
+            match (next, step) {
+                (Segment::Field(_), Segment::Index(_)) => {}
+                _ if *next == Segment::Wildcard || next == step => own = own_rest,
+                _ => return None,
+            }
+            concrete = rest;
+        }
+        Some((own.len(), concrete.len()))
+    }
+
+    /// All that it names in the document, but for nulls.
+    pub fn values_in(&self, document: &Document) -> Vec<Value> {
+        let children = |value: &Value, segment: &Segment| -> Vec<Value> {
+            match (value, segment) {
+                (Value::Map(map), Segment::Field(key)) => map.get(key).into_iter().collect(),
+                (Value::Map(map), Segment::Wildcard) => {
+                    map.entries().unwrap_or_default().iter().map(|it| it.1.clone()).collect()
+                }
+                (Value::List(list), Segment::Field(key)) => {
+                    list.clone().maps().filter_map(|item| item.get(key)).collect()
+                }
+                (Value::List(list), Segment::Index(at)) => {
+                    list.items().unwrap_or_default().get(*at).cloned().into_iter().collect()
+                }
+                (Value::List(list), Segment::Wildcard) => list.items().unwrap_or_default().to_vec(),
+                _ => Vec::new(),
+            }
+        };
+        self.0.iter().fold(vec![document.clone().into()], |values: Vec<Value>, segment| {
+            let found = values.iter().flat_map(|value| children(value, segment));
+            found.filter(|value| !value.is_null()).collect()
+        })
     }
 }
 

@@ -3,9 +3,10 @@
 use rollout_base::fault::Fault;
 use rollout_wire::{Text, proto::Ready};
 
-use super::Tracked;
+use super::{Orphaning, Replacement, Tracked};
 use crate::{
     call::Call,
+    common::id::ResourceId,
     kube::{health::Verdict, reports::Reports},
     render::{Body, Composed, Roster},
 };
@@ -29,6 +30,12 @@ pub struct Facts {
     pub is_gated_earlier: bool,
     /// Only where it has a revision.
     pub tracked: Option<Box<Tracked>>,
+    pub replacement: Option<Box<Replacement>>,
+    /// It is a Job that runs again when its template changes.
+    pub is_rerun: bool,
+    pub orphaning: Option<Orphaning>,
+    /// The live resource that has the name which this new one asks for.
+    pub namesake: Option<ResourceId>,
 }
 
 /// What the pipeline wants of a resource.
@@ -66,6 +73,11 @@ impl Facts {
     /// What is tracked of it, if its updates are paced or ordered.
     pub fn in_turn(&self) -> Option<&Tracked> {
         self.tracked.as_deref().filter(|tracked| tracked.waits_its_turn)
+    }
+
+    /// Empty if it has none.
+    pub fn live_revision(&self) -> Text {
+        self.tracked.as_ref().and_then(|it| it.live_revision.clone()).unwrap_or_default()
     }
 
     pub fn is_ready(&self) -> bool {
@@ -109,6 +121,10 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
         is_guessed: resource.is_guessed(),
         is_gated_earlier: call.handover.gated.binary_search(&resource.key).is_ok(),
         tracked: None,
+        replacement: None,
+        is_rerun: false,
+        orphaning: None,
+        namesake: None,
         want,
     }
 }

@@ -6,22 +6,20 @@
 mod harm;
 mod subject;
 
+use std::collections::BTreeSet;
+
 use rollout_base::fault::Fault;
-use rollout_wire::{Document, GroupKind, Text, short_hash};
+use rollout_wire::{Document, GroupKind, Text};
 
 pub use self::harm::Harm;
 use self::subject::Subject;
-use super::{Facts, removal::Removal};
+use super::{Facts, Orphaning, moves::Moves, removal::Removal};
 use crate::{
     call::Call,
     common::id::ResourceId,
-    kube::{
-        data_kinds,
-        guard::{self, Guard},
-        names,
-        recognize::{machinery, wrapped_manifest},
-    },
+    kube::{data_kinds, guard::Guard, names, recognize::wrapped_manifest},
     render::Roster,
+    step,
 };
 
 #[derive(Default)]
@@ -55,6 +53,9 @@ pub enum Need {
     /// Whatever the earlier step that holds it asks for.
     EarlierStep,
     Token,
+    /// The end of its own `protectComposite`. Until then Crossplane could not delete it, and would
+    /// apply nothing.
+    Unprotecting,
     /// `allow-deletion` on the object, because `preventRemoval` has matched it.
     Annotation,
     /// The same, and `preventRemoval` matches it now, so the mistake is certain.
@@ -66,31 +67,40 @@ pub fn assess(
     roster: &Roster,
     facts: &[Facts],
     removal: &Removal,
+    moves: &Moves,
 ) -> Result<Protection, Fault> {
     let prevented = roster.select(&call.input.prevent_removal, call.budget)?;
     let allowed = roster.select(&call.input.allow_removal, call.budget)?;
-    let (mut protection, pipeline) = (Protection::default(), pipeline(call));
+    let (mut protection, pipeline) = (Protection::default(), step::pipeline(call));
+    let unmoved: BTreeSet<ResourceId> = moves.kept().collect();
     for (id, resource) in roster.iter() {
         let selected = |ids: &[ResourceId]| ids.binary_search(&id).is_ok();
         let subject =
             Subject::new(call, resource, &pipeline, selected(&prevented), selected(&allowed));
         protection.guards.extend(subject.guard().map(|guard| (id, guard)));
-        protection.losses.extend(subject.loss(id, removal.nodes[id].is_marked()));
+        if !unmoved.contains(&id) {
+            protection.losses.extend(subject.loss(id, &facts[id], removal.nodes[id].is_marked()));
+        }
     }
 
     let staying = protection.losses.iter().filter(|loss| loss.need != Need::Nothing);
-    let mut kinds: Vec<GroupKind> = staying.filter_map(|it| roster[it.id].live).map(kind).collect();
+    let staying = staying.map(|loss| loss.id).chain(unmoved);
+    let mut kinds: Vec<GroupKind> = staying.filter_map(|id| roster[id].live).map(kind).collect();
     kinds.sort();
     kinds.dedup();
     for (id, resource) in roster.iter().filter(|_| !kinds.is_empty()) {
         match (resource.live, resource.wanted_body()) {
             (live, Some(wanted))
-                if kinds.contains(&kind(wanted)) && live.map(kind) != Some(kind(wanted)) =>
+                if kinds.contains(&kind(wanted))
+                    && (live.map(kind) != Some(kind(wanted))
+                        || facts[id].replacement.is_some()) =>
             {
                 protection.copies.push(id)
             }
             (Some(live), None)
                 if !facts[id].is_wanted()
+                    && facts[id].orphaning != Some(Orphaning::Due)
+                    && resource.key != names::PROTECTION
                     && !live.is_being_deleted()
                     && !says(live, names::REMOVE_NOW) =>
             {
@@ -100,14 +110,6 @@ pub fn assess(
         }
     }
     Ok(protection)
-}
-
-/// A hash that changes with the Composition, as far as a step can tell.
-fn pipeline(call: &Call) -> String {
-    let revision =
-        machinery(&call.xr).text(&["compositionRevisionRef", "name"]).unwrap_or_default();
-    let first_input = call.handover.steps.first().map_or(&call.input.digest, |step| &step.digest);
-    short_hash(&[&revision, first_input], guard::DIGITS)
 }
 
 fn says(object: &Document, annotation: &str) -> bool {

@@ -65,7 +65,7 @@ pub struct RemovalNode {
     pub is_arriving: bool,
     /// It is leaving, and looks ready.
     pub still_serves: bool,
-    /// It is leaving, and has no owner reference to the XR.
+    /// It is to be deleted, and has no owner reference to the XR.
     pub is_unadopted: bool,
     /// Empty if it is missing.
     kind: TypeMeta,
@@ -180,11 +180,11 @@ pub fn assess(
     Ok(Removal { nodes, leftovers, order, is_answered, creations, successors, usages })
 }
 
-/// The step's marks on a live object. Without `orderRemovals`, only its paced groups count.
+/// The step's marks on a live object. Without `orderRemovals`, those of its order don't count.
 fn live_marks(call: &Call, object: &Document) -> Result<Option<OrderMarks>, String> {
     let mut marks = OrderMarks::read(object, &call.step_id)?;
     if let Some(own) = marks.as_mut().filter(|_| !call.input.order_removals) {
-        own.places.retain(Place::is_of_group);
+        own.places.retain(|place| place.is_of_group() || *place == Place::of_replacement());
         marks = marks.filter(|it| !it.places.is_empty());
     }
     Ok(marks)
@@ -214,7 +214,7 @@ fn node(
         }
         Some(_) => Role::Leaving,
     };
-    let is_unnoted = live_marks.is_none() && role == Role::Leaving;
+    let is_unnoted = live_marks.is_none() && (role == Role::Leaving || resource.is_replaceable());
     let live_marks = live_marks.unwrap_or_default();
     call.budget.spend(100 + 20 * (live_marks.places.len() + live_marks.kinds.len()))?;
     let may_lose_marks = !live_marks.kinds.is_empty() || !live_marks.places.is_subset(&places);
@@ -223,6 +223,7 @@ fn node(
     let is_arriving =
         |it: &Tracked| it.has_just_settled || it.standing == Standing::Current && !it.has_arrived();
     let leaving = resource.live.filter(|_| matches!(role, Role::Leaving | Role::Forced));
+    let replaced = resource.live.filter(|_| facts.replacement.is_some());
     let is_ready =
         |live| health::judge(live).unwrap_or_else(|| health::by_ready_condition(live)).is_ok();
     Ok(RemovalNode {
@@ -230,7 +231,7 @@ fn node(
         is_arriving: role.stays()
             && (!facts.is_live || facts.tracked.as_deref().is_some_and(is_arriving)),
         still_serves: leaving.is_some_and(is_ready),
-        is_unadopted: leaving.is_some_and(|live| !is_owned_by(live, &call.xr)),
+        is_unadopted: leaving.or(replaced).is_some_and(|live| !is_owned_by(live, &call.xr)),
         kind: resource.live.map(Document::type_meta).unwrap_or_default(),
         is_unowned: may_lose_marks && resource.live.is_some_and(is_unowned),
         live_marks,

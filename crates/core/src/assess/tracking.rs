@@ -119,6 +119,14 @@ impl Tracked {
         self.standing == Standing::Current && self.health.has_arrived()
     }
 
+    /// Whether it is wanted back at the revision that it had before an update that has not settled.
+    pub fn is_reverted(&self) -> bool {
+        let base = self.record.as_ref().and_then(|record| record.base.as_deref());
+        self.standing == Standing::Outdated
+            && !self.health.has_arrived()
+            && base == self.wanted_revision.as_deref()
+    }
+
     pub fn is_late(&self, now: i64) -> bool {
         self.deadline.is_some_and(|deadline| deadline <= now)
     }

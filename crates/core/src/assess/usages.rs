@@ -1,5 +1,6 @@
 //! Composes the Usages that make Crossplane delete resources in the reverse of their order.
 
+mod composite;
 mod leaving;
 mod naming;
 mod support;
@@ -30,7 +31,7 @@ use crate::{
 /// The resource that uses, and the one that is used.
 type Pair = (ResourceId, ResourceId);
 
-/// The Usages to send, sorted by key. It also notes what can't leave yet because of one.
+/// The Usages to send. It also notes what can't leave yet because of one.
 pub fn run(
     call: &mut Call,
     roster: &Roster,
@@ -40,10 +41,13 @@ pub fn run(
     let mut usages = Vec::new();
     if let Some(settings) = call.input.usages {
         let deletion = order.of_deletion(call, roster)?;
-        usages = compose(call, roster, &order.chains, &deletion, settings)?;
+        usages = compose(call, roster, facts, &order.chains, &deletion, settings)?;
         if !usages.is_empty() {
             support::check(call, roster, settings)?;
         }
+    }
+    if let Some(usage) = composite::protection(call, roster)? {
+        usages.push((names::PROTECTION.into(), usage));
     }
     for id in usages.iter().filter_map(|(key, _)| roster.find(key)) {
         facts[id].want = Want::Body;
@@ -55,6 +59,7 @@ pub fn run(
 fn compose(
     call: &mut Call,
     roster: &Roster,
+    facts: &[Facts],
     chains: &Chains,
     precedence: &Precedence,
     settings: Usages,
@@ -98,7 +103,11 @@ fn compose(
             settings.replay_deletion && !leaving::could_replay_now(roster, key, usage.pair.1);
         (key.clone(), usage.body(&name, labels.as_ref(), replays))
     };
-    let assigned = naming::assign(roster, &usages);
+    let mut assigned = naming::assign(roster, &usages, !call.memory.notes.is_empty());
+    // One that has been dropped for a replacement must not come back before the new object.
+    assigned.retain(|(key, _, Usage { pair: (by, of), .. })| {
+        [by, of].iter().all(|end| facts[**end].replacement.is_none()) || roster.find(key).is_some()
+    });
     let mut composed: Vec<_> =
         assigned.into_iter().map(|(key, name, usage)| body(&key, name, usage)).collect();
     composed.sort_by(|a, b| a.0.cmp(&b.0));
@@ -182,14 +191,19 @@ fn still_ordered(
     composed: &[(Text, Document)],
     settings: Usages,
 ) -> Result<Vec<(Text, Text, Usage)>, Fault> {
-    let mut kept = Vec::new();
+    let (mut kept, mut ends) = (Vec::new(), None);
     for resource in
         roster.resources.iter().filter(|resource| resource.is_own_usage && !resource.is_wanted())
     {
         let is_composed = composed.binary_search_by(|(key, _)| key.cmp(&resource.key)).is_ok();
         let Some(live) = resource.live.filter(|_| !is_composed) else { continue };
         call.budget.spend(resource.key.len().saturating_pow(2) / 16)?;
+        // After a move, its key names its ends by their former keys.
+        let ends = ends.get_or_insert_with(|| Ends::of_roster(roster));
+        let observed =
+            ends.find(live, "by").map(ResourceId).zip(ends.find(live, "of").map(ResourceId));
         let Some(usage) = naming::pairs_of_key(roster, &resource.key)
+            .chain(observed.filter(|_| resource.key != names::PROTECTION))
             .find_map(|pair| Usage::of_live(pair, live, roster, settings))
         else {
             continue;

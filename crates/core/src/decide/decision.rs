@@ -10,12 +10,22 @@ pub enum Action {
     Create,
     Update,
     Remove,
+    /// The live object under another key gets this one.
+    Move,
+    /// It is left out, so that its object is deleted. Once that is gone, it is created.
+    Replace,
+    /// It is leaving, and gets a policy that keeps its external resource.
+    Orphan,
 }
 
 impl Action {
     /// The action that brings a wanted resource to its body.
     pub fn toward_wanted(facts: &Facts) -> Self {
-        if facts.is_live { Self::Update } else { Self::Create }
+        match (facts.is_live, &facts.replacement) {
+            (false, _) => Self::Create,
+            (true, None) => Self::Update,
+            (true, Some(_)) => Self::Replace,
+        }
     }
 }
 
@@ -45,7 +55,20 @@ impl Decision {
 
     /// Whether the response has the resource.
     pub fn is_sent(self) -> bool {
-        !self.is_withheld() && self != Self::Go(Action::Remove)
+        !self.is_withheld() && !matches!(self, Self::Go(Action::Remove | Action::Replace))
+    }
+
+    /// Whether a live resource is about to get its revision.
+    pub fn is_change(self) -> bool {
+        matches!(self, Self::Go(Action::Update | Action::Replace))
+    }
+
+    /// What it would do, if nothing made it wait. One without a revision would be updated.
+    pub fn action(self) -> Action {
+        match self {
+            Self::Go(action) | Self::Wait(action, _) => action,
+            Self::InSync => Action::Update,
+        }
     }
 }
 
@@ -91,6 +114,16 @@ pub enum Reason {
     ReconcilePaused,
     /// Crossplane has yet to own the fields that its update drops.
     Unowned,
+    /// Some object is on its way to another key.
+    Moving,
+    /// It has a part in a move that can't be made.
+    Unmoved,
+    /// This live resource has the name that it asks for.
+    NameTaken(ResourceId),
+    /// It is a Job whose last run has not finished.
+    Running,
+    /// `orphan` matches it, and it can't leave without being deleted.
+    Unorphanable,
 }
 
 /// What is at the root of a wait for one's turn.

@@ -45,9 +45,22 @@ pub fn gate(
         holds_creations[id] =
             facts.is_gated_earlier || (holds_creations[id] || !facts.is_available) && !is_accepted;
     }
-    hold_creations(assessment, &holds_creations, decisions)?;
-    if decisions.contains(&Decision::Go(Action::Update)) {
-        hold_updates(assessment, &holds_updates, decisions);
+
+    let skips_jobs = skips_jobs(assessment, rollouts, decisions, budget)?;
+    let mut without_jobs = if skips_jobs.is_empty() { Vec::new() } else { decisions.to_vec() };
+    if let Some(fault) = hold_creations(assessment, &holds_creations, decisions) {
+        return Err(fault);
+    }
+    hold_updates(assessment, &holds_updates, decisions);
+    if !skips_jobs.is_empty() {
+        for (id, _) in ResourceId::each(resources).filter(|(_, facts)| facts.is_rerun) {
+            (holds_creations[id], holds_updates[id]) = (false, false);
+        }
+        hold_creations(assessment, &holds_creations, &mut without_jobs);
+        hold_updates(assessment, &holds_updates, &mut without_jobs);
+        for ((decision, freer), skips) in decisions.iter_mut().zip(without_jobs).zip(skips_jobs) {
+            *decision = if skips { freer } else { *decision };
+        }
     }
     let mut holding = rollouts.iter().filter(|rollout| rollout.holds_successors());
     holding.try_for_each(|rollout| {
@@ -64,27 +77,57 @@ pub fn rollbacks_and_predecessors(
     budget: &Budget,
 ) -> Result<Vec<bool>, Fault> {
     let seats = rollouts.iter().flat_map(|rollout| &rollout.seats);
-    let seats = seats.filter(|it| {
-        it.awaits_rollback() && decisions[it.member.id] == Decision::Go(Action::Update)
+    let seats = seats.filter(|it| it.awaits_rollback() && decisions[it.member.id].is_change());
+    with_predecessors(assessment, seats.map(|seat| seat.member.id), budget)
+}
+
+/// The same for the Jobs that run again, which no rollback waits for. Here a rollback lasts until it
+/// has landed, and a resource that is only ordered has one too.
+fn skips_jobs(
+    assessment: &Assessment,
+    rollouts: &[Rollout],
+    decisions: &[Decision],
+    budget: &Budget,
+) -> Result<Vec<bool>, Fault> {
+    if !assessment.resources.iter().any(|facts| facts.is_rerun) {
+        return Ok(Vec::new());
+    }
+    let seats = rollouts.iter().flat_map(|rollout| &rollout.seats);
+    let paced = seats.filter(|seat| seat.is_going_back()).map(|seat| seat.member.id);
+    let unpaced = assessment.unpaced().filter(|(_, it)| it.is_reverted()).map(|(id, _)| id);
+    let rollbacks = paced.chain(unpaced).filter(|id| {
+        matches!(decisions[*id], Decision::Go(_)) && !assessment.resources[*id].is_rerun
     });
-    let rollbacks: Vec<usize> = seats.map(|seat| seat.member.id.0).collect();
+    with_predecessors(assessment, rollbacks, budget)
+}
+
+fn with_predecessors(
+    assessment: &Assessment,
+    rollbacks: impl Iterator<Item = ResourceId>,
+    budget: &Budget,
+) -> Result<Vec<bool>, Fault> {
+    let rollbacks: Vec<usize> = rollbacks.map(|id| id.0).collect();
     if rollbacks.is_empty() {
         return Ok(Vec::new());
     }
     let graph = &assessment.order.of_updates().graph;
     budget.spend(graph.len())?;
     let mut found = graph.reversed().reach(rollbacks.iter().copied());
+    for (is_awaited, facts) in found.iter_mut().zip(&assessment.resources) {
+        *is_awaited &= !facts.is_rerun;
+    }
     for at in rollbacks {
         found[at] = true;
     }
     Ok(found)
 }
 
+/// Returns the first mistake in a body whose turn has come.
 fn hold_creations(
     assessment: &Assessment,
     is_incomplete: &[bool],
     decisions: &mut [Decision],
-) -> Result<(), Fault> {
+) -> Option<Fault> {
     let Assessment { resources, order, .. } = assessment;
     let of_steps =
         SetId::each(&order.chains.sets).filter_map(|(id, set)| match set.awaited_lookup {
@@ -107,11 +150,14 @@ fn hold_creations(
 
     // A body may read any predecessor, also one behind a live resource. So even what looks like a
     // mistake is not Fatal until they are all complete.
-    let mut far_roots = None;
+    let (mut far_roots, mut mistake) = (None, None);
     for ((id, facts), decision) in ResourceId::each(resources).zip(decisions) {
         // In a cycle, no blocker is a root.
-        if let Some(blocker) = roots[id].or(reached_by[id]).filter(|_| is_new(facts)) {
-            *decision = Decision::Wait(Action::Create, Reason::After(blocker));
+        let blocker = roots[id].or(reached_by[id]);
+        // No object is deleted while its successor could not be created.
+        let is_replaced = *decision == Decision::Go(Action::Replace);
+        if let Some(blocker) = blocker.filter(|_| is_new(facts) || is_replaced) {
+            *decision = Decision::Wait(Action::toward_wanted(facts), Reason::After(blocker));
         } else if let Want::Failed(fault) = &facts.want {
             let roots = far_roots
                 .get_or_insert_with(|| spread(resources, &order.creation, &blockers, |_| true));
@@ -121,14 +167,17 @@ fn hold_creations(
                         Decision::Wait(Action::toward_wanted(facts), Reason::After(blocker));
                 }
                 None if fault.is_from_live_state => {}
-                None => return Err((**fault).clone()),
+                None => mistake = mistake.or_else(|| Some((**fault).clone())),
             }
         }
     }
-    Ok(())
+    mistake
 }
 
 fn hold_updates(assessment: &Assessment, is_unsettled: &[bool], decisions: &mut [Decision]) {
+    if !decisions.iter().any(|decision| decision.is_change()) {
+        return;
+    }
     let (resources, order) = (&assessment.resources, assessment.order.of_updates());
     let unsettled = ResourceId::each(is_unsettled)
         .filter(|(id, it)| **it && !resources[*id].is_guessed && order.leads_on(*id));
@@ -137,10 +186,8 @@ fn hold_updates(assessment: &Assessment, is_unsettled: &[bool], decisions: &mut 
     sort_by_blame(&mut blockers, resources, &reached_by);
     let roots = spread(resources, order, &blockers, |_| true);
     for ((decision, facts), root) in decisions.iter_mut().zip(resources).zip(roots) {
-        if let (Decision::Go(Action::Update), Some(_), Some(root)) =
-            (*decision, facts.in_turn(), root)
-        {
-            *decision = Decision::Wait(Action::Update, Reason::After(root));
+        if let Some(root) = root.filter(|_| decision.is_change() && facts.in_turn().is_some()) {
+            decision.hold(Reason::After(root));
         }
     }
 }

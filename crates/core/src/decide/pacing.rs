@@ -91,9 +91,22 @@ impl Seat {
         self.entry.failure.is_some()
     }
 
+    /// Whether a replacement has deleted its object, and has yet to create the new one.
+    pub fn is_half_replaced(&self) -> bool {
+        self.entry.replacing && self.member.live.is_none()
+    }
+
     /// Whether it has yet to be returned to its base.
     pub fn awaits_rollback(&self) -> bool {
         self.entry.part.is_due() && !self.entry.is_forward()
+    }
+
+    /// Whether it is being returned to its base, and has not landed there.
+    pub fn is_going_back(&self) -> bool {
+        let is_restored = self.is_half_replaced() && self.entry.target.is_none();
+        (self.entry.target.is_some() || is_restored)
+            && !self.entry.is_forward()
+            && !self.has_landed()
     }
 
     /// The revision at which a person would accept it: the one that it was last sent.

@@ -2,7 +2,7 @@
 
 use rollout_base::fault::{Fault, quote, some_of};
 
-use super::{Action, Decision, Reason, stops::token};
+use super::{Decision, Reason, stops::token};
 use crate::{
     assess::{
         Assessment,
@@ -23,7 +23,8 @@ pub fn gate(assessment: &Assessment, decisions: &mut [Decision]) -> Result<Optio
     let needing = |need| protection.losses.iter().filter(move |loss| loss.need == need);
     if needing(Need::Undoing).next().is_some() {
         let message = format!(
-            "{} would be deleted or replaced; undo the change, or annotate each live object with {}: \"true\"",
+            "{} would be deleted or replaced; undo the change, or for a rename add an entry to moved, or \
+             annotate each live object with {}: \"true\"",
             some_of(needing(Need::Undoing).map(|loss| quote(&resources[loss.id].key)), 10),
             names::ALLOW_DELETION
         );
@@ -32,12 +33,12 @@ pub fn gate(assessment: &Assessment, decisions: &mut [Decision]) -> Result<Optio
 
     let is_own = |loss: &&Loss| !matches!(loss.need, Need::Nothing | Need::EarlierStep);
     for Loss { id, .. } in protection.losses.iter().filter(is_own) {
-        decisions[*id] = Decision::Wait(action(decisions[*id]), Reason::Protected);
+        decisions[*id] = Decision::Wait(decisions[*id].action(), Reason::Protected);
     }
     for id in protection.copies.iter().chain(&protection.bystanders) {
         let decision = &mut decisions[*id];
         *decision =
-            Decision::Wait(action(*decision), decision.reason().unwrap_or(Reason::BesideProtected));
+            Decision::Wait(decision.action(), decision.reason().unwrap_or(Reason::BesideProtected));
     }
 
     let occasion = |loss: &Loss| {
@@ -48,12 +49,4 @@ pub fn gate(assessment: &Assessment, decisions: &mut [Decision]) -> Result<Optio
         [&*controls.salt].into_iter().chain(occasions.iter().map(String::as_str)).collect();
     let token = needing(Need::Token).next().map(|_| token("data", "remove", &parts));
     Ok(token.map(|token| Consent { is_given: controls.has(&token), token }))
-}
-
-/// A resource without a revision is in sync as far as anything else knows.
-fn action(decision: Decision) -> Action {
-    match decision {
-        Decision::Go(action) | Decision::Wait(action, _) => action,
-        Decision::InSync => Action::Update,
-    }
 }

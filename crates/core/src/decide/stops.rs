@@ -107,5 +107,16 @@ pub fn of_order(
             occasion = tracked.progress.map_or(occasion, |it| it.landed.max(occasion));
         }
     }
+    // Only the old run is accepted, so what follows still waits for the new one.
+    for (facts, decision) in assessment.resources.iter().zip(decisions) {
+        let until = facts.replacement.as_ref().and_then(|it| it.runs_until);
+        if let Some(until) =
+            until.filter(|it| *it <= now && decision.reason() == Some(Reason::Running))
+        {
+            members.retain(|(key, _)| *key != facts.key);
+            members.push((facts.key.clone(), facts.live_revision()));
+            occasion = until.max(occasion);
+        }
+    }
     Stop::new("order", &occasion.to_string(), members, true, &assessment.controls)
 }

@@ -106,7 +106,7 @@ pub fn run<'a>(call: &mut Call<'a>, fleet: &Fleet) -> Result<Option<Found<'a>>, 
     }
     let Some(claims) = claims(call, &api_version, &xrs)? else { return Ok(None) };
     call.memory.live = ledgers.first().cloned();
-    call.memory.read(call.budget)?;
+    call.memory.read_ledger(call.budget)?;
     Ok(Some(Found { revisions, target, xrs, claims }))
 }
 

@@ -13,7 +13,7 @@ use super::{Input, compiler::Compiler, setting::Object};
 use crate::kube::names;
 
 /// The fields of an XR's status that Crossplane writes itself.
-const RESERVED_FIELDS: [&str; 4] =
+pub const RESERVED_FIELDS: [&str; 4] =
     ["claimConditionTypes", "conditions", "connectionDetails", "crossplane"];
 
 #[derive(Default, Deserialize, JsonSchema)]

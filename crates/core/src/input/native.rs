@@ -9,9 +9,20 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Dialect, Input, Usages, compiler::Compiler, composite::CompositeSpec, groups::GroupSpec,
-    labels::LabelsSpec, lookups::LookupSpec, readiness::ReadinessSpec, resources::ResourceSpec,
-    rollout_kinds::RolloutKindSpec, rules::RuleSpec, setting::Object, templates::TemplatesSpec,
+    Dialect, Input, Usages,
+    compiler::Compiler,
+    composite::CompositeSpec,
+    groups::GroupSpec,
+    labels::LabelsSpec,
+    lookups::LookupSpec,
+    moved::MoveSpec,
+    readiness::ReadinessSpec,
+    replace::ReplaceSpec,
+    resources::ResourceSpec,
+    rollout_kinds::RolloutKindSpec,
+    rules::RuleSpec,
+    setting::{self, Dynamic, Object},
+    templates::TemplatesSpec,
 };
 
 const DEFAULT_WAITING_TTL: Duration = Duration { seconds: 15, nanos: 0 };
@@ -75,6 +86,14 @@ pub struct NativeSpec {
     /// Selectors for resources that may be removed without an approval, although their kind holds
     /// data.
     allow_removal: Vec<String>,
+    /// Gives live objects other keys, and keeps them as they are. The list may be one `${CEL}`.
+    moved: Dynamic<Vec<MoveSpec>>,
+    /// Selectors for managed resources whose external resource stays when they leave.
+    orphan: Vec<String>,
+    /// Resources that are deleted and created again when certain fields change.
+    replace: Vec<ReplaceSpec>,
+    /// Make Crossplane refuse to delete the XR. It may hold `${CEL}`. Default false.
+    protect_composite: Dynamic<bool>,
     /// How long the response holds, which also schedules the next reconcile. A Go duration.
     /// Default `1m`.
     #[serde(rename = "cacheTTL")]
@@ -147,6 +166,14 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
         reset_composite_readiness: spec.reset_composite_readiness.unwrap_or(true),
         prevent_removal: compiler.selectors(&spec.prevent_removal, Place::top("preventRemoval")),
         allow_removal: compiler.selectors(&spec.allow_removal, Place::top("allowRemoval")),
+        moved: compiler.moved(&spec.moved.0),
+        orphan: compiler.selectors(&spec.orphan, Place::top("orphan")),
+        replace: compiler.each(&spec.replace, Place::top("replace"), |compiler, spec, place| {
+            Some(compiler.replace(spec, place))
+        }),
+        protect_composite: compiler
+            .setting(&spec.protect_composite.0, Place::top("protectComposite"), setting::flag)
+            .unwrap_or_default(),
         condition_prefix: condition_prefix(spec.condition_prefix, compiler),
         status_field: status_field(&spec.status_field, compiler),
         readiness: compiler.readiness(spec.readiness),

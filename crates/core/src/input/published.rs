@@ -45,6 +45,7 @@ fn trace(input: &Input, tracer: &mut Tracer) -> Result<(), Exhausted> {
             counted @ Members::Counted(_) => values.extend(counted.values()),
         }
     }
+    values.extend(input.moved.0.computed());
     if input.status_field.is_some() {
         let applied = input.templates.iter().flat_map(|templates| &templates.apply);
         values.extend(applied.flat_map(|apply| &apply.names).filter_map(Setting::computed));

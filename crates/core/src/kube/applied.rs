@@ -136,10 +136,19 @@ fn prefix(revision: &str) -> String {
 
 /// Whether only this function writes the label or annotation, so that it needs no noting.
 pub fn is_own_mark(key: &str) -> bool {
-    use names::{EARLIER_REVISIONS, FIELDS, FORMER_PINS, GROUP, INDEX, PINS, RECORD, REVISION};
-    names::is_mark(key)
-        || [EARLIER_REVISIONS, FIELDS, FORMER_PINS, GROUP, INDEX, PINS, RECORD, REVISION]
-            .contains(&key)
+    const MARKS: [&str; 10] = [
+        names::EARLIER_REVISIONS,
+        names::FIELDS,
+        names::FORMER_PINS,
+        names::GROUP,
+        names::INDEX,
+        names::MOVED,
+        names::PINS,
+        names::RECORD,
+        names::REPLACE,
+        names::REVISION,
+    ];
+    names::is_mark(key) || MARKS.contains(&key)
 }
 
 #[cfg(test)]

@@ -4,15 +4,16 @@ use std::{borrow::Cow, iter::successors};
 
 use rollout_wire::{Document, GroupKind, Text};
 
-use super::recognize::{is_composite, machinery, wrapped_manifest};
+use super::{
+    policy::{self, NAMESPACED},
+    recognize::{machinery, wrapped_manifest},
+};
 use crate::common::sorted_lines::skip_while_less;
 
 /// `tools/propose_data_kinds.py` proposes new rows.
 const TABLE: &str = include_str!("data-kinds.tsv");
 /// The table's name for the empty group, which would sort before the comments.
 const CORE: &str = "core";
-/// What a provider puts into the API group of its namespaced kinds.
-const NAMESPACED: &str = ".m.";
 
 /// The kind that holds the data: the object's own, or that of an Object's manifest. A namespaced
 /// managed resource gives its cluster-scoped twin, since both stand for the same external kind.
@@ -40,34 +41,12 @@ pub fn holds_data(object: &Document) -> bool {
 /// Whether deleting this managed resource keeps its external resource. For an Object, the policy of
 /// a managed resource in its manifest counts too.
 pub fn outlives_deletion(object: &Document) -> bool {
-    with_manifests(object).any(|it| is_managed(&it) && policy_keeps(&it))
+    with_manifests(object).any(|it| policy::is_managed(&it) && policy::keeps_external(&it))
 }
 
 /// The object, and then the manifest of each provider-kubernetes Object, from the outside in.
 fn with_manifests(object: &Document) -> impl Iterator<Item = Document> {
     successors(Some(object.clone()), wrapped_manifest)
-}
-
-/// Other kinds may have fields with the policies' names, which no provider reads.
-fn is_managed(object: &Document) -> bool {
-    let (group, _) = object.group_and_kind();
-    let is_built_in = !group.contains('.') || group.ends_with(".k8s.io");
-    let has = |field| object.map(&["spec", field]).is_some();
-    !is_built_in && (has("forProvider") || has("providerConfigRef")) && !is_composite(object)
-}
-
-/// Follows `ShouldDelete` in crossplane-runtime's `pkg/reconciler/managed/policies.go`: a list of
-/// actions beats `deletionPolicy`, which decides only under the default, `*`.
-fn policy_keeps(managed: &Document) -> bool {
-    let Ok(policies) = managed.list(&["spec", "managementPolicies"]).items() else {
-        return false;
-    };
-    let has = |action| policies.iter().any(|policy| policy.as_str() == Some(action));
-    // An empty list only puts the deletion off, and a provider without the feature ignores it.
-    let is_default = policies.is_empty() || has("*");
-    let has_deletion_policy = !managed.group_and_kind().0.contains(NAMESPACED);
-    let orphans = has_deletion_policy && managed.str(&["spec", "deletionPolicy"]) == "Orphan";
-    !has("Delete") && (orphans || !is_default)
 }
 
 #[cfg(test)]

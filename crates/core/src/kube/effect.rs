@@ -2,12 +2,13 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use rollout_base::limits;
-use rollout_wire::{Document, List, Malformed, Text, Value};
+use rollout_wire::{Document, FieldPath, List, Malformed, Segment, Text, Value};
 
 use super::{
     applied::Paths,
     hold::NEVER_SENT,
     managed_fields::{ItemIndex, Owners, UnknownForm, is_structural},
+    mirror::fingerprint,
     names, normal,
     recognize::is_paused,
 };
@@ -21,26 +22,58 @@ pub fn alters_only_marks(live: &Document, wanted: &Document, xr: &Document) -> b
         Paths::noted_on(live)
             .is_none_or(|last| Paths::of(wanted).is_ok_and(|it| last.is_subset(&it)))
     };
-    keeps_values(live, wanted, xr, false).unwrap_or(false) && keeps_paths()
+    keeps_values(live, wanted, xr, Extra::Counts, None).unwrap_or(false) && keeps_paths()
 }
 
 /// Whether the live object has all that the body asks for, and perhaps more.
 pub fn is_fulfilled(live: &Document, wanted: &Document, xr: &Document) -> bool {
-    keeps_values(live, wanted, xr, true).unwrap_or(false)
+    keeps_values(live, wanted, xr, Extra::Ignored, None).unwrap_or(false)
+}
+
+/// Whether the apply would change something at the path. In doubt, it would not. Unless the body
+/// `is_edited` there, a part of an atomic value that only the live object has may be a default.
+pub fn alters(
+    live: &Document,
+    wanted: &Document,
+    xr: &Document,
+    path: &FieldPath,
+    is_edited: bool,
+) -> bool {
+    let extra = if is_edited { Extra::Counts } else { Extra::CountsIfOwned };
+    let value = |object| {
+        let content = comparable(object, xr).ok()?;
+        Some(fingerprint(&path.values_in(content.as_map()?).into()))
+    };
+    value(live) != value(wanted)
+        && keeps_values(live, wanted, xr, extra, Some(path)).is_ok_and(|keeps| !keeps)
+}
+
+/// What a field that only the live object has means.
+#[derive(Clone, Copy, PartialEq)]
+enum Extra {
+    Ignored,
+    /// It is a difference if `managedFields` shows that the apply removes it.
+    CountsIfOwned,
+    /// It is one also inside a value that is applied whole.
+    Counts,
 }
 
 fn keeps_values(
     live: &Document,
     wanted: &Document,
     xr: &Document,
-    ignores_extra: bool,
+    extra: Extra,
+    scope: Option<&FieldPath>,
 ) -> Known<bool> {
     let owners = Owners::of(live, xr)?;
+    if owners.is_of_another_version {
+        return Err(UnknownForm);
+    }
     let owned = Owned { ours: owners.applied, others: owners.others };
     let is_built_in = normal::is_built_in(live.group_and_kind().0);
     let (wanted, live) = (comparable(wanted, xr)?, comparable(live, xr)?);
-    let mut comparison = Comparison { is_built_in, ignores_extra, path: Vec::new() };
-    Ok(!owners.is_of_another_version && comparison.keeps(&wanted, &live, &owned)?)
+    Comparison { is_built_in, extra, scope, path: Vec::new(), place: Vec::new() }
+        .keeps(&wanted, &live, &owned)
 }
 
 /// The content, without what Crossplane adds, and with a Secret's text where the API server puts it.
@@ -124,15 +157,18 @@ impl Owned {
 }
 
 /// A walk down the wanted body and the live object.
-struct Comparison {
+struct Comparison<'a> {
     is_built_in: bool,
-    /// A field that only the live object has is no difference.
-    ignores_extra: bool,
+    extra: Extra,
+    /// No difference counts outside it.
+    scope: Option<&'a FieldPath>,
     /// The steps from the top, as `managedFields` spells them.
     path: Vec<Text>,
+    /// The same as keys and indexes.
+    place: Vec<Segment>,
 }
 
-impl Comparison {
+impl Comparison<'_> {
     /// Whether applying `wanted` leaves `live` as it is.
     fn keeps(&mut self, wanted: &Value, live: &Value, owned: &Owned) -> Known<bool> {
         Ok(match (wanted, live) {
@@ -149,26 +185,28 @@ impl Comparison {
     }
 
     fn keeps_map(&mut self, wanted: &Document, live: &Document, owned: &Owned) -> Known<bool> {
-        let ignores_extra = self.ignores_extra;
+        let ignores_extra = self.extra == Extra::Ignored;
         let is_granular = owned.is_granular() || is_structural(&self.path);
         let (wanted, live, owned) = (wanted.entries()?, live.entries()?, owned.opened()?);
         let (sent, stored) = (Document::Open(wanted.clone()), Document::Open(live.clone()));
         for (key, wanted) in wanted.iter() {
-            let is_kept =
-                self.under(format!("f:{key}").into(), &owned, |this, owned| {
-                    match stored.get(key) {
-                        Some(live) => this.keeps(wanted, &live, owned),
-                        None => Ok(this.is_never_stored(wanted, owned)),
-                    }
-                })?;
+            let is_kept = self.under(field(key), &owned, |this, owned| match stored.get(key) {
+                Some(live) => this.keeps(wanted, &live, owned),
+                None => Ok(this.is_never_stored(wanted, owned)),
+            })?;
             if !is_kept {
                 return Ok(false);
             }
         }
         for (key, live) in live.iter().filter(|(key, _)| !ignores_extra && sent.get(key).is_none())
         {
-            let stays = self.under(format!("f:{key}").into(), &owned, |this, owned| {
-                Ok(is_granular && this.outlasts_omission(live, owned)? || this.is_default(live))
+            let stays = self.under(field(key), &owned, |this, owned| {
+                let stays = if is_granular {
+                    this.outlasts_omission(live, owned)?
+                } else {
+                    this.extra == Extra::CountsIfOwned
+                };
+                Ok(stays || this.is_default(live))
             })?;
             if !stays {
                 return Ok(false);
@@ -192,7 +230,8 @@ impl Comparison {
         if replaced.len() != wanted.len() {
             return Ok(false);
         }
-        for (wanted, (step, live)) in wanted.items()?.iter().zip(replaced) {
+        for (at, (wanted, (step, live))) in wanted.items()?.iter().zip(replaced).enumerate() {
+            let step = (step, Segment::Index(at));
             if !self.under(step, &owned, |this, owned| this.keeps(wanted, &live, owned))? {
                 return Ok(false);
             }
@@ -202,7 +241,7 @@ impl Comparison {
 
     fn under(
         &mut self,
-        step: Text,
+        (step, segment): (Text, Segment),
         owned: &Owned,
         walk: impl FnOnce(&mut Self, &Owned) -> Known<bool>,
     ) -> Known<bool> {
@@ -211,7 +250,10 @@ impl Comparison {
         }
         let owned = owned.under(&step);
         self.path.push(step);
-        let outcome = walk(self, &owned);
+        self.place.push(segment);
+        let is_in_scope = self.scope.is_none_or(|scope| scope.overlaps(&self.place));
+        let outcome = if is_in_scope { walk(self, &owned) } else { Ok(true) };
+        self.place.pop();
         self.path.pop();
         outcome
     }
@@ -239,20 +281,26 @@ impl Comparison {
 
     fn is_default(&self, value: &Value) -> bool {
         value.is_null()
-            || self.place().is_some_and(|(parent, field)| normal::is_default(parent, field, value))
+            || self
+                .built_in_field()
+                .is_some_and(|(parent, field)| normal::is_default(parent, field, value))
     }
 
     fn quantity(&self, value: &Value) -> Option<String> {
-        let (parent, field) = self.place()?;
+        let (parent, field) = self.built_in_field()?;
         normal::quantity(parent, field, value)
     }
 
     /// The present field of a built-in kind, after the map or list that holds it.
-    fn place(&self) -> Option<(&str, &str)> {
+    fn built_in_field(&self) -> Option<(&str, &str)> {
         let mut fields = self.path.iter().rev().filter_map(|step| step.strip_prefix("f:"));
         let (field, parent) = (fields.next()?, fields.next()?);
         self.is_built_in.then_some((parent, field))
     }
+}
+
+fn field(key: &Text) -> (Text, Segment) {
+    (format!("f:{key}").into(), Segment::Field(key.clone()))
 }
 
 /// Whether the pipeline has a say in the pause of the object's controller: it wants the pause, or

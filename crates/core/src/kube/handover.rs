@@ -42,6 +42,10 @@ pub struct Handover {
     pub unclaimed: Vec<Text>,
     /// Wanted with a body that makes the provider delete the cloud resource first.
     pub replaced: Vec<Text>,
+    /// Left out so that their objects are deleted, each with the body that is wanted next.
+    pub replacing: Vec<(Text, Value)>,
+    /// The keys that are on their way to a live object, each with the key that it has.
+    pub moves: Vec<(Text, Value)>,
     /// In a group that is soaking, or awaits approval.
     pub gated: Vec<Text>,
     /// Not wanted, and in the desired state for now. Each has the [`fingerprint`] of that body.
@@ -84,6 +88,8 @@ impl Handover {
             steps: serde_json::from_str(own.str(&["steps"])).unwrap_or_default(),
             replaced: keys("replaced"),
             leaving: map("leaving"),
+            moves: map("moves"),
+            replacing: map("replacing"),
             waves: map("waves"),
         }
     }
@@ -112,7 +118,9 @@ impl Handover {
             ("held", keys(self.held)),
             ("leaving", map(self.leaving)),
             ("marks", keys(self.marks)),
+            ("moves", map(self.moves)),
             ("replaced", keys(self.replaced)),
+            ("replacing", map(self.replacing)),
             ("revisions", self.has_revisions.then(|| true.into())),
             ("steps", steps.map(Value::from)),
             ("unclaimed", keys(self.unclaimed)),

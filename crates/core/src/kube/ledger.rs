@@ -123,6 +123,9 @@ pub struct Entry {
     pub stopped: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<FailureCause>,
+    /// Its object may be deleted for a replacement, and it keeps its slot until there is a new one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replacing: bool,
 }
 
 /// A member's part in the change.

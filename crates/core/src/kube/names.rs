@@ -17,11 +17,15 @@ pub const HANDOVER: &str = "rollout.fn.crossplane.io/handover";
 pub const INDEX: &str = "rollout.fn.crossplane.io/index";
 /// The key of the ledger, and its label.
 pub const LEDGER: &str = "rollout.fn.crossplane.io/ledger";
+pub const MOVED: &str = "rollout.fn.crossplane.io/moved";
 pub const ORDER_PREFIX: &str = "rollout.fn.crossplane.io/order.";
 pub const PINS: &str = "rollout.fn.crossplane.io/template.pins";
 pub const PROGRESS: &str = "rollout.fn.crossplane.io/progress";
+/// The key of the Usage that protects the XR.
+pub const PROTECTION: &str = "rollout.fn.crossplane.io/protection";
 pub const RECORD: &str = "rollout.fn.crossplane.io/record";
 pub const REMOVE_NOW: &str = "rollout.fn.crossplane.io/remove-now";
+pub const REPLACE: &str = "rollout.fn.crossplane.io/replace";
 pub const REVISION: &str = "rollout.fn.crossplane.io/revision";
 pub const STATE: &str = "rollout.fn.crossplane.io/state";
 pub const STEP: &str = "rollout.fn.crossplane.io/step";

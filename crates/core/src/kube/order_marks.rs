@@ -34,6 +34,11 @@ impl Place {
     pub fn is_of_group(&self) -> bool {
         self.chain.starts_with('g')
     }
+
+    /// The place of what `replace` matches. It orders nothing, but its labels show an old object.
+    pub fn of_replacement() -> Self {
+        Self { chain: Text::from_static("r"), lane: None, position: 0 }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

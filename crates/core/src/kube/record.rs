@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use rollout_wire::Document;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{mirror::Mirrored, names};
 
@@ -24,6 +24,9 @@ pub struct Record {
     pub failures: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mirrored: Vec<Mirrored>,
+    /// The revision at which it had last settled. Only a step that has `replace` notes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
     /// How each of its paced groups admitted it, by name. It is read only to seed a ledger.
     #[serde(default, skip_serializing)]
     pub groups: BTreeMap<String, Admission>,
@@ -72,20 +75,8 @@ impl Record {
 
     /// `None` if the object has none for this revision, as when an earlier release applied it.
     pub fn read(object: &Document, revision: &str) -> Result<Option<Self>, String> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            v: u32,
-        }
-        let Some(text) = object.annotation(names::RECORD) else { return Ok(None) };
-        match serde_json::from_str::<Self>(&text) {
-            Ok(record) if record.version == VERSION => {
-                Ok(Some(record).filter(|it| it.revision == revision))
-            }
-            _ => {
-                let version = serde_json::from_str::<Versioned>(&text).ok().map(|it| it.v);
-                Err(unreadable("annotation", names::RECORD, version))
-            }
-        }
+        let record = read_versioned::<Self>(object, names::RECORD)?;
+        Ok(record.filter(|it| it.revision == revision))
     }
 
     pub fn to_annotation(&self) -> String {
@@ -139,6 +130,21 @@ impl Progress {
         let (settled, passed) = (self.settled.unwrap_or(0), u8::from(self.passed));
         format!("v{VERSION}.{of}.{}.{}.{settled}.{passed}", self.generation, self.landed)
     }
+}
+
+/// An annotation that holds JSON with `"v": 1`, if the object has it.
+pub(super) fn read_versioned<T: DeserializeOwned>(
+    object: &Document,
+    annotation: &str,
+) -> Result<Option<T>, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        v: u32,
+    }
+    let Some(text) = object.annotation(annotation) else { return Ok(None) };
+    let version = serde_json::from_str::<Versioned>(&text).ok().map(|it| it.v);
+    let content = serde_json::from_str(&text).ok().filter(|_| version == Some(VERSION));
+    content.map(Some).ok_or_else(|| unreadable("annotation", annotation, version))
 }
 
 /// The message for a mark of ours that is not of version 1.

@@ -111,7 +111,7 @@ impl<'a> Composer<'_, 'a> {
         limits::check_composed(self.composed)
             .map_err(|message| Fault::new(origin.place, message))?;
         // Only this function writes these. An XR's spec could supply them, and be trusted.
-        for annotation in [names::PINS, names::FORMER_PINS, names::REVISION] {
+        for annotation in [names::PINS, names::FORMER_PINS, names::REVISION, names::MOVED] {
             body.remove(&["metadata", "annotations", annotation])
                 .map_err(|error| Fault::resource(&key, error))?;
         }

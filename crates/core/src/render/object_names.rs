@@ -1,10 +1,10 @@
-//! Keeps each `metadata.name` to one key. Two keys with one name would be one object, and removing
-//! either would delete it.
+//! Refuses a `metadata.name` that two bodies have, or that no object can. Two keys with one name
+//! would be one object, and removing either would delete it.
 
 use std::collections::BTreeMap;
 
 use rollout_base::fault::{Fault, quote};
-use rollout_wire::{Document, Text};
+use rollout_wire::Document;
 
 use super::{Body, Composed, Roster};
 use crate::{
@@ -18,19 +18,13 @@ use crate::{
 
 pub fn check(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
     let mut owners: BTreeMap<Address, ResourceId> = BTreeMap::new();
-    let mut holders = None;
     for id in (0..roster.resources.len()).map(ResourceId) {
         let resource = &roster[id];
         let Some(address) = wanted_address(call, resource) else { continue };
-        let unfit = resource.live.is_none().then(|| {
-            why_unfit(
-                resource,
-                &address,
-                holders.get_or_insert_with(|| self::holders(call, roster)),
-            )
-        });
-        if let Some(why) = unfit.flatten() {
-            let fault = resource.fault(why).live_if(true);
+        if resource.live.is_none() && resource.reads_live_state() && !is_valid(&address) {
+            let message = "its metadata.name must have only lower-case letters, digits, - and ., with a \
+                           letter or digit at each end";
+            let fault = resource.fault(message).live_if(true);
             roster.resources[id].fail(fault, false, call.budget)?;
         } else if let Some(other) = owners.insert(address, id) {
             refuse_pair(call, roster, [other, id])?;
@@ -47,53 +41,17 @@ fn wanted_address(call: &Call, resource: &Composed) -> Option<Address> {
 }
 
 /// `None` if the name is yet to be generated or reported.
-fn known_address(call: &Call, object: &Document) -> Option<Address> {
+pub fn known_address(call: &Call, object: &Document) -> Option<Address> {
     let name = object.str(&["metadata", "name"]);
     (!name.is_empty() && !call.evaluator.is_placeholder(name)).then(|| address(object, &call.xr))
 }
 
-/// The key of each live object, and whether it is wanted. One that asks for the
-/// name that it has is left to [`refuse_pair`].
-fn holders(call: &Call, roster: &Roster) -> BTreeMap<Address, (Text, bool)> {
-    let holder = |resource: &Composed| {
-        let held = known_address(call, resource.live?)?;
-        (wanted_address(call, resource).as_ref() != Some(&held))
-            .then(|| (held, (resource.key.clone(), resource.is_wanted())))
-    };
-    roster.resources.iter().filter_map(holder).collect()
-}
-
-/// Why a new resource can't be sent with its name.
-fn why_unfit(
-    resource: &Composed,
-    address: &Address,
-    holders: &BTreeMap<Address, (Text, bool)>,
-) -> Option<String> {
-    if let Some((holder, is_wanted)) = holders.get(address) {
-        let holder = quote(holder);
-        return Some(if *is_wanted {
-            format!(
-                "{holder} has its metadata.name, and Crossplane renames nothing; give the new one \
-                 another name"
-            )
-        } else {
-            format!(
-                "{holder} is leaving, and still has its metadata.name; to keep the object, keep its \
-                 key, and to replace it, give the new one another name"
-            )
-        });
+/// Crossplane would fail the whole reconcile for any other name, and no edit might cure that.
+fn is_valid((name, _, kind): &Address) -> bool {
+    match &*kind.group {
+        "rbac.authorization.k8s.io" => is_subdomain(&name.replace(':', "")),
+        _ => is_subdomain(name),
     }
-    // Crossplane would fail the whole reconcile, and no edit might cure that.
-    let (name, _, kind) = address;
-    let name = if kind.group == "rbac.authorization.k8s.io" {
-        name.replace(':', "").into()
-    } else {
-        name.clone()
-    };
-    (resource.reads_live_state() && !is_subdomain(&name)).then(|| {
-        "its metadata.name must have only lower-case letters, digits, - and ., with a letter or digit at each end"
-            .to_owned()
-    })
 }
 
 fn refuse_pair(call: &Call, roster: &mut Roster, pair: [ResourceId; 2]) -> Result<(), Fault> {

@@ -3,6 +3,7 @@
 use rollout_base::{fault::Fault, limits::Budget};
 use rollout_wire::{Document, Resource, Text};
 
+use super::Replaceable;
 use crate::common::id::GroupId;
 
 #[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
@@ -22,6 +23,7 @@ pub struct Composed<'a> {
     pub wave: Option<i64>,
     /// Applying the wanted body makes the provider delete the cloud resource first.
     pub destroys_live: bool,
+    pub replaceable: Option<Box<Replaceable>>,
     pub origin: Option<Box<Origin<'a>>>,
     /// A Usage that this function, or function-sequencer, makes or once made.
     pub is_own_usage: bool,
@@ -92,6 +94,7 @@ impl<'a> Composed<'a> {
             is_as_applied: false,
             wave: None,
             destroys_live: false,
+            replaceable: None,
             origin: None,
             is_own_usage: false,
         }
@@ -120,6 +123,11 @@ impl<'a> Composed<'a> {
         let Some((live, wanted)) = self.live.zip(self.wanted_body()) else { return false };
         let wanted = wanted.group_and_kind();
         matches!(self.body, Body::Whole) && !wanted.1.is_empty() && wanted != live.group_and_kind()
+    }
+
+    /// Whether this step's `replace` matches it.
+    pub fn is_replaceable(&self) -> bool {
+        self.replaceable.as_ref().is_some_and(|it| it.is_matched)
     }
 
     pub fn rollout_kind(&self) -> Option<&RolloutKindOrigin<'a>> {

@@ -1,7 +1,7 @@
 //! A member's revision: a hash of its final desired body. It is a stored format
 //! (docs/formats.md), since any change to it would roll every fleet.
 
-mod secret;
+pub mod secret;
 
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Malformed, Text, Unreadable, Value, WriteError, digest, hex};
@@ -83,6 +83,8 @@ fn wanted(
     body: &Document,
     live: Option<&Document>,
 ) -> Result<Text, Unreadable> {
+    let first = call.memory.notes.get(key).and_then(|note| note.with_first_labels(body).ok());
+    let body = first.as_ref().unwrap_or(body);
     match secret::path_in(body) {
         Some(path) => secret::revision(call, key, body, path, live),
         None => of(body),
@@ -129,6 +131,8 @@ pub fn of(body: &Document) -> Result<Text, Unreadable> {
         for annotation in [
             names::REVISION,
             names::EARLIER_REVISIONS,
+            names::MOVED,
+            names::REPLACE,
             names::PINS,
             names::FORMER_PINS,
             names::APPROVE,

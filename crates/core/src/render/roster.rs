@@ -9,12 +9,15 @@ use rollout_base::{
 };
 use rollout_wire::{Request, Resource, Text};
 
-use super::{Body, Composed, Origin};
+use super::{Body, Composed, Origin, Replaceable};
 use crate::{
     call::Call,
     common::{id::ResourceId, key_shape::KeyShape},
     input::{Form, Selector, Step},
-    kube::recognize::{is_generated_usage, native_rollout_kind},
+    kube::{
+        names,
+        recognize::{is_generated_usage, native_rollout_kind},
+    },
 };
 
 pub struct Roster<'a> {
@@ -41,9 +44,10 @@ impl<'a> Roster<'a> {
         let Call { input, request, budget, .. } = *call;
         let groups = &input.groups;
         let mut resources = join_observed(claims(call, composed)?, request);
-        for resource in resources.iter_mut().filter(|resource| resource.key.ends_with("-usage")) {
-            resource.is_own_usage =
-                resource.wanted_body().or(resource.live).is_some_and(is_generated_usage);
+        for resource in &mut resources {
+            resource.is_own_usage = resource.key == names::PROTECTION
+                || resource.key.ends_with("-usage")
+                    && resource.wanted_body().or(resource.live).is_some_and(is_generated_usage);
         }
         let mut roster = Self {
             resources,
@@ -184,6 +188,12 @@ fn of_earlier_steps<'a>(call: &Call) -> Vec<Composed<'a>> {
             wave: told.wave(key),
             origin: deferring(),
             ..Composed::new(key.clone(), Some(Resource::default()))
+        });
+    }
+    for (key, body) in told.replacing.iter().filter(|(key, _)| request.desired.get(key).is_none()) {
+        resources.push(Composed {
+            replaceable: Some(Box::new(Replaceable { is_due: true, ..Replaceable::default() })),
+            ..Composed::new(key.clone(), body.as_map().cloned().map(Resource::new))
         });
     }
     if resources.len() > request.desired.resources.len() {

@@ -6,7 +6,7 @@ use rollout_base::fault::{clip, some_of};
 use rollout_wire::Document;
 use serde_json::Value as Json;
 
-use super::Outcome;
+use super::{Outcome, words::literal_selector};
 use crate::{
     common::id::ResourceId,
     decide::{Blocker, Reason},
@@ -92,13 +92,4 @@ fn suggest(conditions: &BTreeSet<[&str; 2]>, field: Option<(&str, &str)>) -> (St
 fn is_word(text: &str) -> bool {
     (1..=WORD_BYTES).contains(&text.len())
         && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_./".contains(&it))
-}
-
-/// A pattern that matches this key alone.
-fn literal_selector(key: &str) -> String {
-    if key.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it)) {
-        return key.into();
-    }
-    // The anchor also keeps `group/…` from naming a group.
-    format!("^{}$", regex::escape(key).replace(r"\-", "-"))
 }

@@ -1,9 +1,9 @@
 //! Puts the values of `composite` into the desired XR, over what earlier steps put there.
 
 use rollout_base::fault::Fault;
-use rollout_wire::{Document, Response, Value, WriteError};
+use rollout_wire::{Document, Response, Value, WriteError, proto::Ready};
 
-use crate::{call::Call, render::XrValues};
+use crate::{call::Call, input::RESERVED_FIELDS, render::XrValues};
 
 pub fn write(call: &Call, values: &XrValues, response: &mut Response) -> Result<(), Fault> {
     for (field, value) in &values.status {
@@ -18,6 +18,22 @@ pub fn write(call: &Call, values: &XrValues, response: &mut Response) -> Result<
             .map_err(|error| Fault::new("composite.connectionDetails", error))?;
     }
     Ok(())
+}
+
+/// Keeps the XR's status, readiness, conditions and connection details as they are observed.
+pub fn keep(call: &Call, values: &mut XrValues, response: &mut Response) -> Result<(), Fault> {
+    // Crossplane leaves a condition standing that is not sent.
+    values.conditions.clear();
+    let xr = response.desired.composite.get_or_insert_default();
+    xr.set_ready(if call.xr.condition_is_true("Ready") { Ready::True } else { Ready::False });
+    let mut copy = || -> Result<(), WriteError> {
+        let fields = call.xr.map(&["status"]).unwrap_or_default().entries()?;
+        let own = fields.iter().filter(|(field, _)| !RESERVED_FIELDS.contains(&&**field));
+        xr.body_mut().set(&["status"], own.cloned().collect::<Document>())?;
+        let published = call.request.observed.composite.as_ref().map(|it| it.connection_details());
+        Ok(xr.set_connection_details(&published.transpose()?.unwrap_or_default())?)
+    };
+    copy().map_err(|error| Fault::new("moved", format!("in the desired XR, {error}")))
 }
 
 /// Maps merge, and anything else replaces.

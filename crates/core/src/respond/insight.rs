@@ -132,12 +132,16 @@ impl Insight {
                         resource.wanted_body().map(|body| (resource.key.clone(), body.type_meta())),
                     );
                 }
-                Decision::Wait(Action::Update, _) => insight.outdated.push(resource.key.clone()),
-                Decision::Wait(Action::Remove, _) => insight.leaving.push(resource.key.clone()),
+                Decision::Wait(Action::Update | Action::Replace | Action::Move, _) => {
+                    insight.outdated.push(resource.key.clone());
+                }
+                Decision::Wait(Action::Remove | Action::Orphan, _) => {
+                    insight.leaving.push(resource.key.clone());
+                }
                 Decision::InSync | Decision::Go(_) => {}
             }
         }
-        let is_updated = |id: &ResourceId| decisions.resources[*id] == Decision::Go(Action::Update);
+        let is_updated = |id: &ResourceId| decisions.resources[*id].is_change();
         let unpaced: Vec<ResourceId> =
             assessment.unpaced().map(|(id, _)| id).filter(is_updated).collect();
         insight.updates.push(Update { keys: keys(&unpaced), ..Update::default() });

@@ -12,26 +12,24 @@ use crate::{
     },
 };
 
+/// Without a next ledger of its `own`, the step keeps the live one.
 pub fn write(
     call: &Call,
-    own: Ledger,
+    own: Option<Ledger>,
     state: RolloutState,
     response: &mut Response,
 ) -> Result<(), Fault> {
     let memory = &call.memory;
-    let sent = match &memory.live {
-        _ if own.is_empty() => {
-            memory.earlier.as_ref().map(|it| labelled(it.body().clone(), state)).transpose()?
-        }
-        Some(live) if memory.is_unreadable() => {
-            let held = hold::body(live, &Document::default(), &call.xr).map_err(fault)?;
-            Some(labelled(held, state)?)
-        }
-        _ => {
-            let earlier = memory.earlier.as_ref().map(Resource::body);
-            Some(labelled(body(call, &merged(own, earlier))?, state)?)
-        }
+    let earlier = memory.earlier.as_ref().map(Resource::body);
+    let held = |live| hold::body(live, &Document::default(), &call.xr).map_err(fault);
+    let sent = match (own, &memory.live) {
+        (Some(own), _) if own.is_empty() => earlier.cloned(),
+        (_, Some(live)) if memory.is_unreadable() => Some(held(live)?),
+        (Some(own), _) => Some(body(call, &merged(own, earlier))?),
+        (None, Some(_)) => Some(body(call, &memory.ledger)?),
+        (None, None) => None,
     };
+    let sent = sent.map(|body| labelled(body, state)).transpose()?;
     let resources = &mut response.desired.resources;
     match (sent, resources.binary_search_by(|(key, _)| (**key).cmp(names::LEDGER))) {
         (Some(sent), Err(at)) => resources.insert(at, (names::LEDGER.into(), sent)),
@@ -56,7 +54,8 @@ fn merged(mut own: Ledger, earlier: Option<&Document>) -> Ledger {
 
 fn body(call: &Call, ledger: &Ledger) -> Result<Document, Fault> {
     let live = call.memory.live.as_ref();
-    let data = match live.filter(|_| *ledger == call.memory.ledger).and_then(|it| it.get("data")) {
+    let is_unchanged = *ledger == call.memory.ledger && !call.memory.has_former_keys;
+    let data = match live.filter(|_| is_unchanged).and_then(|it| it.get("data")) {
         Some(unchanged) => unchanged,
         None => ledger.to_data().map_err(fault)?,
     };

@@ -12,7 +12,7 @@ use crate::{
     assess::{Tracked, protection::Need},
     call::Call,
     common::id::ResourceId,
-    decide::Decision,
+    decide::{Action, Decision},
     kube::{
         applied::Paths,
         guard::Guard,
@@ -38,7 +38,7 @@ pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
             continue;
         };
         let marks = match decisions.resources[id] {
-            Decision::Wait(..) => continue,
+            Decision::Wait(..) | Decision::Go(Action::Replace) => continue,
             Decision::InSync => at_revision(call, resource, tracked),
             Decision::Go(_) => admitted(call, resource, tracked, &revision),
         };
@@ -169,6 +169,11 @@ fn admitted(
             .filter(|_| tracked.progress.is_some_and(|it| it.settled.is_none()));
         record.mirrored =
             mirror::changed_fields(live, wanted, pending.map_or(&[], |it| &it.mirrored));
+        if !call.input.replace.is_empty() {
+            let settled = tracked.live_revision.as_ref().filter(|_| tracked.health.has_arrived());
+            let earlier = || tracked.record.as_ref()?.base.clone();
+            record.base = settled.map(Text::to_string).or_else(earlier);
+        }
         record.failures.extend(tracked.failures.iter().chain(&tracked.stale_failure).cloned());
         record.failures.sort();
         record.failures.dedup();

@@ -3,7 +3,7 @@
 use rollout_base::fault::{quote, some_of};
 
 use super::{
-    Outcome,
+    Outcome, moves,
     rollouts::command,
     words::{annotate, keys},
 };
@@ -12,7 +12,7 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     decide::Reason,
-    kube::names,
+    kube::{effect, names},
 };
 
 /// The parts of the `Sequenced` condition.
@@ -41,6 +41,14 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
             annotate(first, names::ALLOW_DELETION, "true")
         ));
     }
+    let undeletable = needing(Need::Unprotecting);
+    if !undeletable.is_empty() {
+        causes.push(format!(
+            "{}, which protectComposite in its own Composition refuses; undo the change, or turn \
+             that off for the live XR",
+            describe(outcome, &undeletable)
+        ));
+    }
     let doubtful: Vec<ResourceId> = needing(Need::Confirmation).iter().map(|it| it.id).collect();
     if !doubtful.is_empty() {
         causes.push(format!(
@@ -54,16 +62,56 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
     let (kept, withheld): (Vec<_>, Vec<_>) =
         beside.map(|(id, _)| id).partition(|id| !roster[*id].is_wanted());
     if !withheld.is_empty() {
-        causes.push(format!(
-            "not creating {} meanwhile (a new key makes a new, empty object, so a rename must keep the old key)",
-            keys(roster, &withheld)
-        ));
+        let entries = renames(call, outcome, &withheld);
+        let hint = match &entries[..] {
+            _ if !assessment.moves.stuck.is_empty() => String::new(),
+            [] => " (a new key makes a new, empty object, so list a rename under moved)".to_owned(),
+            _ => format!(" (if it is a rename, add to moved: {})", entries.join(", ")),
+        };
+        causes.push(format!("not creating {} meanwhile{hint}", keys(roster, &withheld)));
     }
     if !kept.is_empty() {
         // Some of them may be a later step's, so none is named.
-        causes.push("nothing else leaves while data is kept".to_owned());
+        causes.push("nothing else leaves meanwhile".to_owned());
     }
     causes
+}
+
+/// The entries of `moved` for each kept resource that only one of the withheld ones can stand for.
+/// A wrong guess, once pasted, would give a database another's spec.
+fn renames(
+    call: &Call,
+    Outcome { roster, assessment, .. }: &Outcome,
+    withheld: &[ResourceId],
+) -> Vec<String> {
+    const MOST: usize = 5;
+    let losses = assessment.protection.losses.iter();
+    let kept: Vec<ResourceId> = losses
+        .filter(|it| it.harm == Harm::Deletion && it.need != Need::Nothing)
+        .map(|it| it.id)
+        .collect();
+    if kept.len().max(withheld.len()) > MOST {
+        return Vec::new();
+    }
+    let bodies = |from: ResourceId, to: ResourceId| {
+        roster[from].live.zip(roster[to].wanted_body()).filter(|(live, wanted)| {
+            roster[to].live.is_none() && live.group_kind() == wanted.group_kind()
+        })
+    };
+    let is_same_kind = |from, to| bodies(from, to).is_some();
+    let is_alike = |from, to| {
+        bodies(from, to).is_some_and(|(live, wanted)| effect::is_fulfilled(live, wanted, &call.xr))
+    };
+    let only = |from: ResourceId, fits: &dyn Fn(ResourceId, ResourceId) -> bool| {
+        let mut fitting = withheld.iter().copied().filter(|to| fits(from, *to));
+        let to = fitting.next().filter(|_| fitting.next().is_none())?;
+        kept.iter().all(|other| *other == from || !fits(*other, to)).then_some(to)
+    };
+    let entry = |from: &ResourceId| {
+        let to = only(*from, &is_same_kind).or_else(|| only(*from, &is_alike))?;
+        moves::entry(&roster[*from].key, &roster[to].key)
+    };
+    kept.iter().filter_map(entry).collect()
 }
 
 fn describe(outcome: &Outcome, losses: &[&Loss]) -> String {

@@ -23,8 +23,11 @@ pub fn causes(call: &Call, outcome: &Outcome) -> Vec<String> {
     let mut going = Vec::new();
     for (id, decision) in ResourceId::each(&outcome.decisions.resources) {
         match *decision {
-            Decision::Wait(Action::Remove, reason)
-            | Decision::Wait(_, reason @ (Reason::OldObject(_) | Reason::Unanswered)) => {
+            Decision::Wait(Action::Remove | Action::Orphan, reason)
+            | Decision::Wait(
+                _,
+                reason @ (Reason::OldObject(_) | Reason::Unanswered | Reason::Unnoted),
+            ) => {
                 // A resource says more than its Usages do.
                 by_reason.entry((roster[id].is_own_usage, reason)).or_default().push(id);
             }

@@ -13,7 +13,7 @@ use rollout_wire::Text;
 
 use super::{Outcome, rollouts, state, waiting, words::keys_with};
 use crate::{
-    assess::protection::Need,
+    assess::{moves::Cause, protection::Need},
     call::Call,
     common::id::ResourceId,
     decide::Reason,
@@ -40,7 +40,10 @@ impl Report {
         let Outcome { roster, assessment, decisions, .. } = outcome;
         let (mut steps, mut corrected) = (call.handover.steps.clone(), BTreeSet::new());
         for step in steps.iter_mut().filter(|step| !step.leaving.is_empty()) {
-            let is_wanted = |key: &Text| roster.find(key).is_some_and(|id| roster[id].is_wanted());
+            let is_moving = |id| assessment.moves.under_way.iter().any(|pair| pair.from == id);
+            let is_wanted = |key: &Text| {
+                roster.find(key).is_some_and(|id| roster[id].is_wanted() || is_moving(id))
+            };
             step.leaving.retain(|key| !is_wanted(key));
             if step.leaving.is_empty() && step.state != step.otherwise {
                 step.state = step.otherwise;
@@ -54,7 +57,11 @@ impl Report {
 
         let is_leaving = |id: ResourceId| {
             state::is_ordered_out(outcome, id)
-                || decisions.resources[id].reason() == Some(Reason::Protected)
+                || assessment.resources[id].orphaning.is_some()
+                || matches!(
+                    decisions.resources[id].reason(),
+                    Some(Reason::Protected | Reason::Unmoved)
+                )
         };
         let leaving = roster.iter().filter(|(id, it)| !it.is_wanted() && is_leaving(*id));
         let state = state::of_step(outcome);
@@ -85,7 +92,8 @@ impl Report {
                 .protection
                 .losses
                 .iter()
-                .any(|it| it.need == Need::Confirmation),
+                .any(|it| it.need == Need::Confirmation)
+                || assessment.moves.stuck.iter().any(|it| matches!(it.cause, Cause::Unconfirmed)),
             changes_at: rollouts::next_moment(call, outcome),
             failing: keys_with(roster, &failing.map(|(id, _)| id).collect::<Vec<_>>(), |_| None),
         }

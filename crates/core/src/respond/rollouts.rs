@@ -238,7 +238,15 @@ pub fn next_moment(call: &Call, outcome: &Outcome) -> Option<i64> {
     let settling =
         outcome.assessment.resources.iter().map(|facts| facts.tracked.as_ref()?.settles_at);
     let deadlines = outcome.assessment.unpaced().filter_map(|(_, tracked)| tracked.deadline);
-    of_groups.chain(settling).flatten().chain(deadlines).filter(|moment| *moment > call.now).min()
+    let runs =
+        outcome.assessment.resources.iter().map(|facts| facts.replacement.as_ref()?.runs_until);
+    of_groups
+        .chain(settling)
+        .chain(runs)
+        .flatten()
+        .chain(deadlines)
+        .filter(|moment| *moment > call.now)
+        .min()
 }
 
 fn time(seconds: i64) -> String {

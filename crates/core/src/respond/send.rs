@@ -6,17 +6,19 @@
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Resource, Response, proto::Ready};
 
-use super::Outcome;
+use super::{Outcome, moves};
 use crate::{
     assess::{
         Facts, Obstacle,
+        moves::Cause,
         protection::{Loss, Need},
     },
     call::Call,
+    common::id::ResourceId,
     decide::{Action, Decision, Reason},
     kube::{
         handover::{Handover, fingerprint},
-        hold, names, order_marks, request,
+        hold, names, order_marks, policy, request,
     },
     render::{Body, Composed, XrMarks},
 };
@@ -41,21 +43,39 @@ pub fn resources(
             .chain(call.handover.allowed.iter().cloned())
             .collect(),
         steps: call.handover.steps.clone(),
+        moves: (assessment.moves.under_way.iter())
+            .map(|it| (roster[it.to].key.clone(), roster[it.from].key.clone().into()))
+            .chain(call.handover.moves.iter().filter(|_| !call.is_native()).cloned())
+            .collect(),
         gated: gated.chain(&call.handover.gated).cloned().collect(),
         has_revisions: call.handover.has_revisions
             || roster.resources.iter().any(|resource| resource.revision.is_some()),
         ..Handover::default()
     };
+    let mut moving = moves::bodies(call, &roster, &assessment.moves.under_way)?;
+    let unconfirmed =
+        assessment.moves.stuck.iter().filter(|it| matches!(it.cause, Cause::Unconfirmed));
+    let unconfirmed: Vec<ResourceId> = unconfirmed.flat_map(|it| it.kept.clone()).collect();
     let mut sent = assessment.usages;
+    // A Usage makes way for a replacement at either of its ends.
+    let makes_way = |id: ResourceId| decisions.resources[id].action() == Action::Remove;
+    sent.retain(|(key, _)| !roster.find(key).is_some_and(makes_way));
     let has_usages = !sent.is_empty();
     sent.reserve(roster.resources.len());
-    let decided = roster.resources.into_iter().zip(assessment.resources).zip(decisions.resources);
-    for ((mut resource, facts), decision) in decided {
-        let mut sending = to_send(call, &mut resource, &facts, decision)?;
+    let decided = ResourceId::each(&decisions.resources).zip(assessment.resources);
+    for (mut resource, ((id, &decision), facts)) in roster.resources.into_iter().zip(decided) {
+        let mut sending = match moving.remove(&id) {
+            Some(either_key) => Some(either_key),
+            None => to_send(call, &mut resource, &facts, decision)?,
+        };
+        if let Some(held) = sending.as_mut().filter(|_| unconfirmed.contains(&id)) {
+            moves::claim(call, &resource.key, held.body_mut()).map_err(|it| resource.fault(it))?;
+        }
         sending.iter_mut().for_each(Resource::seal);
         // function-sequencer hands on the context as it came, whatever it withholds.
         if call.is_native()
             || sending.is_some()
+            || decision == Decision::Go(Action::Replace)
             || matches!(resource.body, Body::WaitsInEarlierStep)
         {
             tell(&mut handover, &resource, decision, sending.as_ref());
@@ -78,18 +98,24 @@ fn to_send(
     facts: &Facts,
     decision: Decision,
 ) -> Result<Option<Resource>, Fault> {
-    if let Body::KeptByEarlierStep(kept) = &resource.body {
-        return Ok(Some((**kept).clone()));
-    }
-    // The match is on the live object, so that no decision but a removal can leave one out.
-    let mut sending = match (decision, resource.live) {
-        (Decision::Go(Action::Remove), _) | (Decision::Wait(..), None) => None,
+    // The match is on the live object, so that no decision but a deletion can leave one out.
+    let mut sending = match (decision, resource.live, &resource.body) {
+        (.., Body::KeptByEarlierStep(kept)) => Some((**kept).clone()),
+        (Decision::Go(Action::Remove | Action::Replace), ..)
+        | (Decision::Wait(..) | Decision::Go(Action::Move | Action::Orphan), None, _) => None,
         // Only a Usage, which is sent apart, has no body here.
-        (Decision::InSync | Decision::Go(Action::Create | Action::Update), _) => {
+        (Decision::InSync | Decision::Go(Action::Create | Action::Update), ..) => {
             resource.wanted.take()
         }
-        (Decision::Wait(_, reason), Some(live)) => Some(held(call, resource, live, reason)?),
+        (Decision::Wait(..) | Decision::Go(Action::Move | Action::Orphan), Some(live), _) => {
+            Some(held(call, resource, live, decision.reason())?)
+        }
     };
+    if let (Decision::Go(Action::Orphan), Some(live), Some(held)) =
+        (decision, resource.live, &mut sending)
+    {
+        policy::orphan(live, held.body_mut()).map_err(|error| resource.fault(error))?;
+    }
     // What is leaving has no say in the XR's readiness.
     if let Some(sending) = sending.as_mut().filter(|_| facts.is_ready() || !facts.is_wanted()) {
         sending.set_ready(Ready::True);
@@ -112,7 +138,7 @@ fn held(
     call: &Call,
     resource: &mut Composed,
     live: &Document,
-    reason: Reason,
+    reason: Option<Reason>,
 ) -> Result<Resource, Fault> {
     let mut held = resource.wanted.take().unwrap_or_default();
     let mut body =
@@ -127,7 +153,7 @@ fn held(
                 .map_err(|error| resource.fault(error))?;
         }
     }
-    if reason == Reason::Obstructed(Obstacle::Replay) {
+    if reason == Some(Reason::Obstructed(Obstacle::Replay)) {
         body.set(&["spec", "replayDeletion"], false).map_err(|error| resource.fault(error))?;
     }
     held.body = Some(body);
@@ -140,10 +166,16 @@ fn tell(handover: &mut Handover, resource: &Composed, decision: Decision, sent: 
         handover.replaced.push(key());
     }
     match (decision, sent) {
-        (Decision::InSync | Decision::Go(_), _) => {}
-        (Decision::Wait(Action::Remove, _), sent) => {
+        (Decision::Go(Action::Replace), _) => {
+            handover.replacing.extend(resource.wanted_body().map(|it| (key(), it.clone().into())));
+        }
+        (
+            Decision::Wait(Action::Remove | Action::Orphan, _) | Decision::Go(Action::Orphan),
+            sent,
+        ) => {
             handover.leaving.extend(sent.map(|sent| (key(), fingerprint(sent.body()).into())));
         }
+        (Decision::InSync | Decision::Go(_), _) => {}
         (Decision::Wait(..), Some(_)) => {
             handover.held.push(key());
             handover.unclaimed.extend(resource.defers().then(key));

@@ -2,7 +2,11 @@
 
 use super::Outcome;
 use crate::{
-    assess::{Obstacle, Tracked, protection::Need},
+    assess::{
+        Obstacle, Tracked,
+        moves::{Cause, Stuck},
+        protection::Need,
+    },
     common::id::ResourceId,
     decide::{Action, Decision, Gate, Reason, Rollout, Seat, Stop},
     kube::ledger::RolloutState,
@@ -14,13 +18,16 @@ pub fn of_step(outcome: &Outcome) -> RolloutState {
         ResourceId::each(&decisions.resources).map(|(id, decision)| match decision {
             Decision::Wait(_, reason) => of_wait(*reason),
             Decision::Go(Action::Remove) if is_ordered_out(outcome, id) => RolloutState::Waiting,
+            Decision::Go(Action::Move | Action::Replace | Action::Orphan) => RolloutState::Waiting,
             Decision::Go(_) | Decision::InSync => RolloutState::Released,
         });
     let is_asking = assessment.protection.losses.iter().any(|loss| match loss.need {
         Need::Token => decisions.consent.as_ref().is_some_and(|it| !it.is_given),
-        Need::Annotation => true,
+        Need::Annotation | Need::Unprotecting => true,
         Need::Nothing | Need::Confirmation | Need::EarlierStep | Need::Undoing => false,
     });
+    let is_stuck = |it: &Stuck| matches!(it.cause, Cause::Taken { .. } | Cause::Unwanted { .. });
+    let is_asking = is_asking || assessment.moves.stuck.iter().any(is_stuck);
     let of_losses = if is_asking { RolloutState::AwaitingApproval } else { RolloutState::Released };
     of_resources.fold(of_losses.max(of_progress(outcome)), Ord::max)
 }
@@ -28,7 +35,10 @@ pub fn of_step(outcome: &Outcome) -> RolloutState {
 /// The state, if later steps want all that this one takes for leaving.
 pub fn apart_from_removals(outcome: &Outcome) -> RolloutState {
     let of_resources = outcome.decisions.resources.iter().map(|decision| match decision {
-        Decision::Wait(Action::Create | Action::Update, reason) => of_wait(*reason),
+        Decision::Wait(Action::Create | Action::Update | Action::Replace, reason) => {
+            of_wait(*reason)
+        }
+        Decision::Go(Action::Move | Action::Replace) => RolloutState::Waiting,
         _ => RolloutState::Released,
     });
     of_resources.fold(of_progress(outcome), Ord::max)
@@ -99,6 +109,11 @@ fn of_wait(reason: Reason) -> RolloutState {
         | Reason::Location(_)
         | Reason::Unrecorded
         | Reason::Unowned
+        | Reason::Moving
+        | Reason::Unmoved
+        | Reason::NameTaken(_)
+        | Reason::Running
+        | Reason::Unorphanable
         | Reason::ReconcilePaused => RolloutState::Waiting,
     }
 }

@@ -27,7 +27,7 @@ pub fn write(
     let is_waiting = |id| {
         matches!(
             outcome.decisions.resources[id],
-            Decision::Wait(Action::Create | Action::Update, _)
+            Decision::Wait(Action::Create | Action::Update | Action::Replace, _)
         )
     };
     let waiting = outcome.roster.iter().filter(|(id, _): &(ResourceId, _)| is_waiting(*id));
@@ -62,6 +62,17 @@ pub fn write(
             .map_err(|error| Fault::new("statusField", format!("in the desired XR, {error}")))?;
     }
     Ok(())
+}
+
+/// Writes only the state, where the rest of the status stays as it was.
+pub fn write_state(call: &Call, report: &Report, response: &mut Response) -> Result<(), Fault> {
+    let Some(field) = call.input.status_field.as_ref().and_then(FieldPath::keys) else {
+        return Ok(());
+    };
+    let state: &str = report.state(&call.input.condition_prefix).into();
+    let xr = response.desired.composite.get_or_insert_default().body_mut();
+    xr.set(&[&["status"][..], &field, &["state"]].concat(), state)
+        .map_err(|error| Fault::new("statusField", format!("in the desired XR, {error}")))
 }
 
 fn groups(call: &Call, outcome: &Outcome) -> Document {

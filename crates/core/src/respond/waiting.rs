@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rollout_base::fault::{clip, join_some, quote};
 
 use super::{
-    Outcome, advice, protection, removals, rollouts,
+    Outcome, advice, moves, protection, removals, rollouts,
     words::{keys, keys_with, reasons},
 };
 use crate::{
@@ -30,12 +30,13 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
         }
     }
     // A command must not be among the causes that are only counted.
-    let stop = decisions
-        .stop
-        .iter()
-        .map(|stop| format!("others wait for what has failed; {}", rollouts::way_past(call, stop)));
-    let mut causes: Vec<String> = protection::causes(call, outcome)
+    let is_running = decisions.resources.iter().any(|it| it.reason() == Some(Reason::Running));
+    let failed = if is_running { "has failed or is past its deadline" } else { "has failed" };
+    let stop = (decisions.stop.iter())
+        .map(|stop| format!("others wait for what {failed}; {}", rollouts::way_past(call, stop)));
+    let mut causes: Vec<String> = moves::causes(outcome)
         .into_iter()
+        .chain(protection::causes(call, outcome))
         .chain(stop)
         .chain(rollouts::describe_ledger(call, outcome).filter(|_| state != RolloutState::Released))
         .collect();
@@ -49,6 +50,7 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
         });
     }
     causes.extend(uncomputed(outcome));
+    causes.extend(taken_names(outcome));
     causes.extend(removals::causes(call, outcome));
     let suspended = format!("suspended by the XR's annotation {}", names::SUSPEND);
     for (reason, state) in [
@@ -57,6 +59,12 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
         (Reason::Unowned, "held until managedFields shows that Crossplane owns what they drop"),
         (Reason::Unfetched, "waiting for Crossplane to fetch templates or schemas"),
         (Reason::Replacement, "kept until a replacement is ready"),
+        (Reason::Running, "not replaced until their last run has finished"),
+        (
+            Reason::Unorphanable,
+            "kept, since only a managed resource can be let go, and Crossplane deletes any other \
+             object that leaves (to delete them, take them out of orphan)",
+        ),
         (Reason::LostGroup, "leaving one at a time, since their paced group has gone"),
         (Reason::Obstructed(Obstacle::Usages), "kept until their Usages are gone"),
         (Reason::Obstructed(Obstacle::Unadopted), "kept until the XR owns them again"),
@@ -68,6 +76,12 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
             .extend((!waiting.is_empty()).then(|| format!("{state}: {}", keys(roster, &waiting))));
     }
 
+    for (action, doing) in [(Action::Replace, "replacing"), (Action::Orphan, "letting go of")] {
+        let going =
+            ResourceId::each(&decisions.resources).filter(|it| *it.1 == Decision::Go(action));
+        let going: Vec<ResourceId> = going.map(|(id, _)| id).collect();
+        causes.extend((!going.is_empty()).then(|| format!("{doing} {}", keys(roster, &going))));
+    }
     causes.extend(unpaced_updates(call, outcome));
 
     let progress = join_some(rollouts::describe_unfinished(call, outcome), CAUSES_SHOWN, "; ");
@@ -117,6 +131,32 @@ fn unpaced_updates(call: &Call, outcome: &Outcome) -> impl Iterator<Item = Strin
     lists.map(move |(state, ids)| format!("{state}: {}", keys_with(&outcome.roster, &ids, remark)))
 }
 
+fn taken_names(outcome: &Outcome) -> impl Iterator<Item = String> {
+    let describe = |(id, decision): (ResourceId, &Decision)| {
+        let Some(Reason::NameTaken(holder)) = decision.reason() else { return None };
+        Some(format!(
+            "not creating {}, since {}",
+            clip(&outcome.roster[id].key, 80),
+            taken_name(id, holder, outcome)
+        ))
+    };
+    ResourceId::each(&outcome.decisions.resources).filter_map(describe).take(CAUSES_SHOWN)
+}
+
+fn taken_name(id: ResourceId, holder: ResourceId, outcome: &Outcome) -> String {
+    let (holder, key) = (&outcome.roster[holder], &outcome.roster[id].key);
+    let name = quote(&holder.key);
+    match moves::entry(&holder.key, key).filter(|_| !holder.is_wanted()) {
+        Some(entry) => format!(
+            "{name} is leaving, and still has its metadata.name; to keep the object, add to moved: \
+             {entry}, and to get another, give the new one another name"
+        ),
+        None => format!(
+            "{name} has its metadata.name, and Crossplane renames nothing; give the new one another name"
+        ),
+    }
+}
+
 /// What can't be computed, and why. A new resource that waits for its turn is expected not to be.
 fn uncomputed(outcome: &Outcome) -> Vec<String> {
     let mut by_fault: BTreeMap<String, Vec<ResourceId>> = BTreeMap::new();
@@ -141,6 +181,7 @@ pub fn explain(id: ResourceId, reason: Reason, call: &Call, outcome: &Outcome) -
         (Reason::Capacity(group) | Reason::Paused(group), _) => {
             format!("the rollout of {} never gets to it", call.input.groups[group].name)
         }
+        (Reason::NameTaken(holder), _) => taken_name(id, holder, outcome),
         (_, Want::Failed(fault)) => format!("it can't be computed: {fault}"),
         _ => format!("it {}", state(id, outcome)),
     }
@@ -199,6 +240,7 @@ fn state<'o>(id: ResourceId, outcome: &'o Outcome) -> &'o str {
     };
     match (tracked, facts.readiness, &facts.want) {
         _ if live.is_being_deleted() => "is being deleted",
+        _ if facts.replacement.is_some() => "has yet to be replaced",
         (Some((Standing::Current, Health::Failed)), ..) => "has failed",
         (_, Err(why), _) => why,
         _ if facts.reports_failure => "reports a failure",

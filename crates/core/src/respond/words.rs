@@ -73,3 +73,12 @@ pub fn annotate(object: &Document, name: &str, value: &str) -> String {
         if namespace.is_empty() { "" } else { " -n " },
     )
 }
+
+/// A pattern that matches this key alone.
+pub fn literal_selector(key: &str) -> String {
+    if key.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it)) {
+        return key.into();
+    }
+    // The anchor also keeps `group/…` from naming a group.
+    format!("^{}$", regex::escape(key).replace(r"\-", "-"))
+}

@@ -232,7 +232,13 @@ pub fn checked_call(request: &Request, input: &Json, now: i64, seed: u64) -> Res
             assert_eq!(password.as_deref(), Some(SECRET.as_bytes()), "the details of {key}");
         }
     }
-    if request.desired.composite.is_some() {
+    let told = |field: &str, key: &str| {
+        response.context.as_ref().is_some_and(|it| {
+            it.map(&[HANDOVER, field]).is_some_and(|it| key.is_empty() || it.get(key).is_some())
+        })
+    };
+    // During a move, the XR's connection details are repeated as they are observed.
+    if request.desired.composite.is_some() || told("moves", "") {
         let xr = twin.desired.as_mut().unwrap().composite.as_mut().unwrap();
         assert_eq!(std::mem::take(&mut xr.connection_details)["password"], SECRET.as_bytes());
     }
@@ -248,7 +254,10 @@ pub fn checked_call(request: &Request, input: &Json, now: i64, seed: u64) -> Res
     for (key, _) in
         request.desired.resources.iter().filter(|(key, _)| request.observed.get(key).is_some())
     {
-        assert!(response.desired.get(key).is_some(), "the live {key} was dropped");
+        let makes_way = input["replace"].is_array()
+            && is_generated_usage(request.observed.get(key).unwrap().body());
+        let is_kept = response.desired.get(key).is_some();
+        assert!(is_kept || makes_way || told("replacing", key), "the live {key} was dropped");
     }
     let reported =
         format!("{:?}{:?}{:?}", twin.results, twin.conditions, twin.desired.unwrap().composite);

@@ -12,7 +12,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Harm {
     Deletion,
-    /// Its provider would delete the external resource, and create another.
+    /// It, or its external resource, would be deleted and created again.
     Replacement,
     /// Its key, its external name or its manifest would stand for something else.
     Abandonment,

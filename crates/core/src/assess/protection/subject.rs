@@ -4,12 +4,13 @@ use rollout_wire::{Text, short_hash};
 
 use super::{Harm, Loss, Need, harm, says};
 use crate::{
+    assess::Facts,
     call::Call,
     common::id::ResourceId,
     kube::{
         data_kinds::{holds_data, outlives_deletion},
         guard::{DIGITS, Guard, Level},
-        names,
+        names, xr_protection,
     },
     render::{Body, Composed},
 };
@@ -56,7 +57,8 @@ impl<'s> Subject<'s> {
         {
             Level::Prevented
         } else if !holds_data(wanted) && !resource.live.is_some_and(holds_data) {
-            return None;
+            // The label tells that a protected XR is leaving, and not a later step's.
+            resource.live.is_some_and(xr_protection::is_protected).then_some(Level::Allowed)?
         } else if self.is_allowed || has(&self.earlier, Level::Allowed) {
             Level::Allowed
         } else {
@@ -73,31 +75,46 @@ impl<'s> Subject<'s> {
     }
 
     /// With `is_ordered`, this step's order marks show that it has seen the resource wanted.
-    pub fn loss(&self, id: ResourceId, is_ordered: bool) -> Option<Loss> {
+    pub fn loss(&self, id: ResourceId, facts: &Facts, is_ordered: bool) -> Option<Loss> {
         let (resource, live) = (self.resource, self.resource.live?);
         let level = self.live.as_ref().map(|it| it.level);
         let level = level
             .or(self.is_prevented.then_some(Level::Prevented))
-            .or_else(|| holds_data(live).then_some(Level::Data))?;
+            .or_else(|| holds_data(live).then_some(Level::Data))
+            .or_else(|| self.is_undeletable(facts).then_some(Level::Allowed))?;
         let is_held_earlier = self.is_kept && self.is_in(&self.call.handover.guarded);
-        let harm = harm::of(resource, self.last_identity())
+        let harm = (facts.replacement.as_ref().map(|_| Harm::Replacement))
+            .or_else(|| harm::of(resource, self.last_identity()))
             .or(is_held_earlier.then_some(Harm::Abandonment))?;
         let successor =
             resource.wanted_body().map(|it| format!("{} {}", it.group_kind(), harm::identity(it)));
-        let name = short_hash(&[&live.meta("uid"), &format!("{harm:?} {successor:?}")], DIGITS);
+        let mut name = format!("{harm:?} {successor:?}");
+        name.extend(resource.revision.as_deref().filter(|_| facts.replacement.is_some()));
+        let name = short_hash(&[&live.meta("uid"), &name], DIGITS);
 
+        let is_undeletable = self.is_undeletable(facts);
         let need = match level {
-            _ if says(live, names::ALLOW_DELETION) => return None,
-            _ if self.is_prevented => Need::Undoing,
+            _ if says(live, names::ALLOW_DELETION) && !is_undeletable => return None,
+            _ if self.is_prevented && !says(live, names::ALLOW_DELETION) => Need::Undoing,
             _ if is_held_earlier => Need::EarlierStep,
             _ if !self.is_known(is_ordered) || live.is_being_deleted() => return None,
-            Level::Allowed => Need::Nothing,
-            Level::Data if self.may_go(&name) => Need::Nothing,
+            Level::Allowed if !is_undeletable => Need::Nothing,
+            Level::Data if !is_undeletable && (facts.orphaning.is_some() || self.may_go(&name)) => {
+                Need::Nothing
+            }
             _ if self.later_pipeline().is_some() => Need::Confirmation,
+            _ if is_undeletable => Need::Unprotecting,
+            Level::Allowed => Need::Nothing,
             Level::Data => Need::Token,
             Level::Prevented => Need::Annotation,
         };
         Some(Loss { id, harm, need, guard: self.held_guard(level, need), name })
+    }
+
+    /// Whether it would be deleted, and its own `protectComposite` would refuse that.
+    fn is_undeletable(&self, facts: &Facts) -> bool {
+        (!self.resource.stays() || facts.replacement.is_some())
+            && self.resource.live.is_some_and(xr_protection::is_protected)
     }
 
     /// Whether a step has seen it wanted, and no later step is known to compose it.

@@ -44,6 +44,9 @@ pub fn current(
     for (group, _) in &rendered.allowances {
         give(&roster.groups[*group], &of_group(call, *group), None, 0)?;
     }
+    for (id, _) in roster.iter().filter(|(_, it)| it.is_replaceable()) {
+        give(&[id], &Place::of_replacement().chain, None, 0)?;
+    }
     if !call.input.order_removals {
         return Ok(places);
     }

@@ -28,16 +28,18 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
     let (usages, mut leaving): (Vec<_>, Vec<_>) = unwanted
         .filter_map(|(id, resource)| Some((id, resource.live?)))
         .partition(|(id, _)| roster[*id].is_own_usage);
+    let replaced = roster.iter().filter(|(id, _)| facts[*id].replacement.is_some());
+    leaving.extend(replaced.filter_map(|(id, resource)| Some((id, resource.live?))));
     leaving.retain(|(_, live)| !live.is_being_deleted());
     // Usages that have been switched off may still be terminating. Asking for a kind that doesn't
     // exist would fail the reconcile, so they are looked up only where Crossplane is surely 2.x.
     let is_second = call.request.advertises(Capability::RequiredResources);
     let former = is_second.then_some(Usages { legacy: false, replay_deletion: false });
     let settings = call.input.usages.or(former).filter(|_| call.is_native());
-    if usages.is_empty() && (leaving.is_empty() || settings.is_none()) {
+    if usages.is_empty() && leaving.is_empty() {
         return;
     }
-    let ends = Ends::new(roster.resources.iter().map(|it| it.live.filter(|_| !it.is_own_usage)));
+    let ends = Ends::of_roster(roster);
     let protected_by = |usage: &Document| ends.find(usage, "of").map(ResourceId);
     let (step, has_usages) = (call.step_id.clone(), call.input.usages.is_some());
     // A resource that a later step composes looks unwanted here, and so do that step's Usages.
@@ -46,11 +48,10 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
     let ordered: BTreeSet<_> =
         sets.into_iter().flat_map(|set| &chains.sets[*set].leaving).collect();
 
-    let mut in_use = BTreeSet::new();
+    let mut in_use = of_replacements(roster, &ends, facts);
     for (id, usage) in usages {
         let Some(of) = protected_by(usage) else { continue };
-        let replays = matches!(usage.at(&["spec", "replayDeletion"]), Some(Value::Bool(true)));
-        if replays && was_refused_deletion(roster, of) {
+        if would_replay(roster, usage, of) {
             facts[id].want = Want::NothingYet(Obstacle::Replay);
         } else if usage.label(names::STEP) == Some(step.clone()) && !is_owned_by(usage, &call.xr) {
             facts[id].want = Want::NothingYet(Obstacle::Unadopted);
@@ -73,7 +74,7 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
             || is_labelled && ordered.contains(&id);
         let mut is_used = in_use.contains(&id);
         if let Some(settings) = settings.filter(|_| may_have_usages) {
-            let usage_type = End::of_object(live).usage_type(settings);
+            let usage_type = End::of_object(live).usage_type(settings.legacy);
             let used = answers.entry(usage_type).or_insert_with(|| {
                 let usages = call.require(Query::labelled(
                     Purpose::Leaving,
@@ -85,10 +86,38 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
             });
             is_used |= used.as_ref().is_none_or(|used| used.contains(&id));
         }
-        if is_used {
-            facts[id].want = Want::NothingYet(Obstacle::Usages);
+        match &mut facts[id].replacement {
+            Some(replacement) => replacement.is_used = is_used,
+            None if is_used => facts[id].want = Want::NothingYet(Obstacle::Usages),
+            None => {}
         }
     }
+}
+
+/// Notes the Usages of each resource that is to be replaced. Returns those that one protects.
+fn of_replacements(roster: &Roster, ends: &Ends, facts: &mut [Facts]) -> BTreeSet<ResourceId> {
+    let mut in_use = BTreeSet::new();
+    if facts.iter().all(|it| it.replacement.is_none()) {
+        return in_use;
+    }
+    for (id, resource) in roster.iter().filter(|(_, it)| it.is_own_usage) {
+        let Some(usage) = resource.live.or(resource.wanted_body()) else { continue };
+        let [of, by] = ["of", "by"].map(|field| ends.find(usage, field).map(ResourceId));
+        let replays =
+            resource.live.zip(of).is_some_and(|(live, of)| would_replay(roster, live, of));
+        for end in of.into_iter().chain(by) {
+            let Some(replacement) = &mut facts[end].replacement else { continue };
+            replacement.usages.push((id, replays));
+            // One that it is the user of would wait for the new object to be deleted, too.
+            in_use.extend(resource.live.map(|_| end));
+        }
+    }
+    in_use
+}
+
+fn would_replay(roster: &Roster, usage: &Document, of: ResourceId) -> bool {
+    matches!(usage.at(&["spec", "replayDeletion"]), Some(Value::Bool(true)))
+        && was_refused_deletion(roster, of)
 }
 
 /// Whether applying the Usage with `replayDeletion` on could delete what it protects. It may land

@@ -1,33 +1,41 @@
 //! The keys and names of Usages. They equal function-sequencer's wherever its own work, or a
 //! migration would replace live Usages. They are a stored format (docs/formats.md).
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rollout_wire::{Text, short_hash};
 
-use super::{Pair, usage::Usage};
-use crate::render::Roster;
+use super::{
+    Pair,
+    usage::{Ends, Usage},
+};
+use crate::{common::id::ResourceId, render::Roster};
 
 const MAX_NAME_BYTES: usize = 63;
 const HASH_DIGITS: usize = 6;
 /// Keys that a pair tries: the plain one, and then those with a hash.
 const KEY_ATTEMPTS: usize = 4;
 
-/// The key and the name of each Usage.
-pub fn assign<'u>(roster: &Roster, usages: &'u [Usage]) -> Vec<(Text, Text, &'u Usage)> {
+/// The key and the name of each Usage. With `has_moves`, a live one may be under any key.
+pub fn assign<'u>(
+    roster: &Roster,
+    usages: &'u [Usage],
+    has_moves: bool,
+) -> Vec<(Text, Text, &'u Usage)> {
+    let by_ends = if has_moves { keys_by_ends(roster) } else { BTreeMap::new() };
     // Whatever is live keeps its key and its name, so those are settled first.
     let mut keys = HashSet::with_capacity(usages.len());
     let mut names = Names(HashMap::with_capacity(usages.len()));
     let (mut assigned, mut new) = (Vec::with_capacity(usages.len()), Vec::new());
     for usage in usages {
-        let existing =
-            (0..KEY_ATTEMPTS).map(|attempt| key(roster, usage.pair, attempt)).find_map(|key| {
-                let resource = &roster[roster.find(&key)?];
-                let object = resource.live.or(resource.wanted_body())?;
-                let is_ours = resource.is_own_usage || !resource.is_wanted();
-                let name = usage.name_if_same(object).filter(|_| is_ours)?;
-                keys.insert(key.clone()).then_some((key, name))
-            });
+        let own_keys = (0..KEY_ATTEMPTS).map(|attempt| key(roster, usage.pair, attempt));
+        let existing = own_keys.chain(by_ends.get(&usage.pair).cloned()).find_map(|key| {
+            let resource = &roster[roster.find(&key)?];
+            let object = resource.live.or(resource.wanted_body())?;
+            let is_ours = resource.is_own_usage || !resource.is_wanted();
+            let name = usage.name_if_same(object).filter(|_| is_ours)?;
+            keys.insert(key.clone()).then_some((key, name))
+        });
         match existing {
             Some((key, name)) => assigned.push((key, names.keep(usage, name), usage)),
             None => new.push(usage),
@@ -51,6 +59,15 @@ pub fn assign<'u>(roster: &Roster, usages: &'u [Usage]) -> Vec<(Text, Text, &'u 
         assigned.push((key, names.fresh(usage), usage));
     }
     assigned
+}
+
+fn keys_by_ends(roster: &Roster) -> BTreeMap<Pair, Text> {
+    let ends = Ends::of_roster(roster);
+    let end = |usage, field| ends.find(usage, field).map(ResourceId);
+    let usages = roster.resources.iter().filter(|it| it.is_own_usage);
+    usages
+        .filter_map(|it| Some(((end(it.live?, "by")?, end(it.live?, "of")?), it.key.clone())))
+        .collect()
 }
 
 fn key(roster: &Roster, (by, of): Pair, attempt: usize) -> Text {

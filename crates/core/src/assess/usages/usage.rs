@@ -49,9 +49,9 @@ impl End {
     }
 
     /// The `apiVersion` and `kind` of a Usage of this object.
-    pub fn usage_type(&self, settings: Usages) -> (&'static str, &'static str) {
+    pub fn usage_type(&self, is_legacy: bool) -> (&'static str, &'static str) {
         const V2: &str = "protection.crossplane.io/v1beta1";
-        match (settings.legacy, self.namespace.is_empty()) {
+        match (is_legacy, self.namespace.is_empty()) {
             (true, _) => ("apiextensions.crossplane.io/v1beta1", "Usage"),
             (false, true) => (V2, "ClusterUsage"),
             (false, false) => (V2, "Usage"),
@@ -92,6 +92,10 @@ impl Ends {
         Self(ends.map(|(end, at)| ((end.name, end.namespace, end.kind), at)).collect())
     }
 
+    pub fn of_roster(roster: &Roster) -> Self {
+        Self::new(roster.resources.iter().map(|it| it.live.filter(|_| !it.is_own_usage)))
+    }
+
     /// The position of the object that is the Usage's `of` or `by`.
     pub fn find(&self, usage: &Document, field: &str) -> Option<usize> {
         let End { name, namespace, kind, .. } = End::of_reference(usage, field)?;
@@ -126,7 +130,7 @@ impl Usage {
                 "Crossplane can't protect a cluster-scoped resource for a namespaced one; mark the rule createOnly",
             );
         }
-        let (api_version, kind) = of.usage_type(settings);
+        let (api_version, kind) = of.usage_type(settings.legacy);
         // `by` can't be in another namespace than the Usage, but `of` can.
         let namespace = if by.namespace.is_empty() { &of.namespace } else { &by.namespace }.clone();
         Ok(Self { pair, by: by.clone(), of: of.clone(), namespace, api_version, kind })

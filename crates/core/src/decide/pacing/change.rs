@@ -32,14 +32,14 @@ impl Seat {
     /// Makes its wanted revision its target, and forgets how it did with the last one.
     fn retarget(&mut self) {
         let (member, base) = (&self.member, self.entry.base.clone());
-        let is_away = self.is_away_from_base();
+        let (is_away, replacing) = (self.is_away_from_base(), self.is_half_replaced());
         self.entry = if member.wanted == base && !is_away {
-            Entry { base, ..Entry::default() }
+            Entry { base, replacing, ..Entry::default() }
         } else {
             let is_touched =
                 self.entry.part.is_touched() || is_away && member.tenancy != Tenancy::Troubled;
             let part = if is_touched { Part::Touched } else { Part::Due };
-            Entry { base, target: member.wanted.clone(), part, ..Entry::default() }
+            Entry { base, target: member.wanted.clone(), part, replacing, ..Entry::default() }
         };
     }
 

@@ -49,6 +49,10 @@ impl Rollout {
 
 impl Seat {
     fn follow_health(&mut self, now: i64) {
+        // It keeps its slot even if its target has changed since.
+        if self.is_half_replaced() {
+            self.admit(true, now);
+        }
         if !self.has_landed() {
             return;
         }

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     assess::{Assessment, Tenancy},
     common::{id::ResourceId, natural::natural_order},
-    decide::{Decision, stops::Stop},
+    decide::{Action, Decision, Reason, stops::Stop},
     kube::ledger::Part,
 };
 
@@ -94,8 +94,8 @@ pub fn admit(
         let cap = group.allowance.as_ref().map_or(0, |it| it.cap(rollout.seats.len()));
         slots.push(Slots::new(rollout, cap, decisions, assessment.controls.has_refusals));
         for (position, seat) in rollout.seats.iter().enumerate() {
-            let has_slot =
-                seat.has_slot() && (seat.member.live.is_some() || !rollout.tolerates(seat));
+            let is_there = seat.member.live.is_some() || seat.is_half_replaced();
+            let has_slot = seat.has_slot() && (is_there || !rollout.tolerates(seat));
             if matches!(decisions[seat.member.id], Decision::Go(_)) && !has_slot {
                 candidates.entry(seat.member.id).or_default().push((at, position));
             }
@@ -136,14 +136,28 @@ pub fn admit(
     if let Some(removal) = &assessment.removal {
         super::departures::pace(assessment, removal, rollouts, decisions);
     }
-    for ((group, rollout), slots) in assessment.groups.iter().zip(rollouts).zip(slots) {
+    for ((group, rollout), slots) in assessment.groups.iter().zip(&mut *rollouts).zip(slots) {
         let is_unsent = |seat: &&mut Seat| {
-            seat.is_flying() && !seat.has_landed() && decisions[seat.member.id].reason().is_some()
+            let is_held = decisions[seat.member.id].reason().is_some();
+            is_held && seat.is_flying() && !seat.has_landed() && !seat.is_half_replaced()
         };
         rollout.seats.iter_mut().filter(is_unsent).for_each(Seat::withdraw);
         rollout.stop = rollout.find_stop(&group.name, &slots, assessment);
     }
+    note_replacements(rollouts, decisions);
     Ok(())
+}
+
+/// Crossplane deletes before it applies, and may stop in between. So an object goes only once the
+/// ledger shows that its slot is taken.
+fn note_replacements(rollouts: &mut [Rollout], decisions: &mut [Decision]) {
+    let mut unrecorded = Vec::new();
+    for seat in rollouts.iter_mut().flat_map(|rollout| &mut rollout.seats) {
+        let goes = decisions[seat.member.id] == Decision::Go(Action::Replace);
+        unrecorded.extend((goes && !seat.entry.replacing).then_some(seat.member.id));
+        seat.entry.replacing = goes || seat.is_half_replaced();
+    }
+    unrecorded.into_iter().for_each(|id| decisions[id].hold(Reason::Unrecorded));
 }
 
 impl Rollout {

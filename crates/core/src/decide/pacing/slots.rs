@@ -57,7 +57,9 @@ impl Seat {
     /// Whether it keeps its place in the cap. A missing member asks for that in each call, since
     /// another may have taken it while it was being deleted.
     pub(super) fn has_slot(&self) -> bool {
-        self.has_failed() || self.is_flying() && self.member.live.is_some()
+        self.has_failed()
+            || self.is_flying() && self.member.live.is_some()
+            || self.is_half_replaced()
     }
 
     /// Whether its health tells if the target works.

@@ -1,0 +1,80 @@
+//! From `replicas` to `forEach`, at rest and in mid-rollout.
+
+use rollout_simulate::Act;
+
+use super::*;
+use crate::paced::web;
+
+const GATED: &str = "pacing: {maxConcurrent: 1, stages: [{count: 1, approval: true}]}";
+const LETTERS: &str = "web-a web-b web-c web-d";
+
+fn rekey(world: &mut World) {
+    let group = world.input["groups"][0].as_object_mut().unwrap();
+    group.remove("replicas");
+    group.insert("forEach".into(), yaml("[a, b, c, d]"));
+    world.input["moved"] = "${[1, 2, 3, 4].map(n, {'from': 'web-' + string(n), 'to': 'web-' + ['a', 'b', 'c', 'd'][n - 1]})}".into();
+}
+
+fn reconcile_until_moved(world: &mut World) {
+    let before = world.objects();
+    while world.keys() != LETTERS {
+        world.reconcile();
+    }
+    (0..3).for_each(|_| drop(world.reconcile()));
+    assert_eq!(world.objects(), before);
+}
+
+#[test]
+fn losing_and_regaining_the_index_label_is_no_change() {
+    let mut world = web(GATED);
+    let (input, revision) = (
+        world.input.clone(),
+        world.get("web-2")["metadata"]["annotations"][names::REVISION].clone(),
+    );
+    world.converge();
+    rekey(&mut world);
+    world.assert_moves_to(LETTERS);
+    let metadata = &world.get("web-b")["metadata"];
+    assert_eq!(
+        (&metadata["labels"][names::INDEX], &metadata["annotations"][names::REVISION]),
+        (&Json::Null, &revision)
+    );
+    assert!(!world.get(names::LEDGER)["data"].to_string().contains("web-2"));
+
+    world.input = input;
+    world.assert_moves_to("web-1 web-2 web-3 web-4");
+}
+
+#[test]
+fn a_gate_that_was_shut_stays_shut_and_one_that_was_passed_stays_passed() {
+    let mut world = web(GATED);
+    assert_eq!(
+        (world.release("v2"), world.after(Act::Finish, "web-1")),
+        ("web-1".into(), String::new())
+    );
+    let at_the_gate = world.cluster.clone();
+    let input = world.input.clone();
+    rekey(&mut world);
+    reconcile_until_moved(&mut world);
+    assert_has(&world.sequenced(), &["AwaitingApproval: web: 1 of 4 updated"]);
+
+    (world.cluster, world.input) = (at_the_gate, input);
+    assert_eq!(world.approve(), "web-2");
+    rekey(&mut world);
+    reconcile_until_moved(&mut world);
+    assert_has(&world.sequenced(), &["Waiting: web: 1 of 4 updated, 1 in flight"]);
+    assert_eq!(world.roll(), ["web-c", "web-d"]);
+}
+
+#[test]
+fn a_failure_stands_and_a_revert_is_still_a_rollback() {
+    let mut world = web(GATED);
+    world.release("bad");
+    world.after(Act::Fail, "web-1");
+    rekey(&mut world);
+    reconcile_until_moved(&mut world);
+    assert_has(&world.sequenced(), &["Paused: ", "failed: web-a"]);
+    assert_eq!(world.release("v1"), "web-a");
+    world.roll();
+    assert_eq!(world.sequenced(), "Released: nothing waits");
+}

@@ -1,0 +1,230 @@
+//! `replace` deletes an object, and creates it again once it is gone.
+
+mod jobs;
+mod paced;
+
+use rollout_core::kube::names;
+use rollout_simulate::Act;
+use rollout_testkit::{assert_has, yaml};
+use serde_json::{Value as Json, json};
+
+use crate::{
+    harness::{Case, World},
+    protection::shop,
+};
+
+const ZONAL: &str = "{apiVersion: compute.gcp.m.upbound.io/v1beta1, kind: Instance,
+    spec: {forProvider: {zone: '${xr.spec.zone}', size: '${xr.spec.size}'}}}";
+const ENTRY: &str = "[{match: ['vm.*'], when: [spec.forProvider.zone]}]";
+
+/// At rest with `net`, `vm` and `dns`, each of which has the zone and the size.
+fn world(input: &str) -> World {
+    let resources = ["net", "vm", "dns"].map(|key| format!("{{name: {key}, resource: {ZONAL}}}"));
+    let mut world = World::new(
+        &format!("{{resources: [{}], {input}}}", resources.join(", ")),
+        "{zone: a, size: s}",
+    );
+    world.roll();
+    world
+}
+
+fn replacing(input: &str) -> World {
+    world(&format!("replace: {ENTRY}, {input}"))
+}
+
+impl World {
+    /// Reconciles a few times while no controller acts. Returns what was deleted, and then created.
+    fn turnover(&mut self) -> [String; 2] {
+        let rounds: Vec<_> = (0..5).map(|_| self.reconcile()).collect();
+        assert!(!rounds.iter().any(rollout_simulate::Reconciled::is_aborted));
+        let join = |keys: Vec<_>| crate::harness::join(&keys);
+        [
+            join(rounds.iter().flat_map(|it| it.deleted.clone()).collect()),
+            join(rounds.iter().flat_map(|it| it.created.clone()).collect()),
+        ]
+    }
+
+    fn zone(&self, key: &str) -> Json {
+        self.get(key)["spec"]["forProvider"]["zone"].clone()
+    }
+}
+
+#[test]
+fn the_new_object_waits_until_the_old_one_is_gone() {
+    for input in ["", "orderRemovals: false, orderUpdates: false"] {
+        let mut world = replacing(input);
+        let uid = world.uid("vm");
+        world.set_spec("zone", "b");
+        assert_eq!(world.turnover(), ["vm", ""]);
+        assert_has(&world.sequenced(), &["not creating vm yet, because of the old vm"]);
+        world.cluster.finish_deletions();
+        assert_eq!(world.turnover(), ["", "vm"]);
+        assert!(world.uid("vm") != uid && world.zone("vm") == "b");
+        assert_eq!(
+            (world.lost(), world.sequenced()),
+            (String::new(), "Released: nothing waits".into())
+        );
+    }
+}
+
+#[test]
+fn another_field_is_updated_in_place_even_if_the_live_value_differs() {
+    let mut world = replacing("");
+    world.cluster.update_as("webhook", "vm", &["spec", "forProvider", "zone"], &"A".into());
+    world.set_spec("size", "l");
+    assert_eq!(world.turnover(), ["", ""]);
+    assert_eq!(world.get("vm")["spec"]["forProvider"]["size"], "l");
+}
+
+#[test]
+fn writing_out_the_value_that_it_has_replaces_nothing() {
+    let mut world = world("replace: [{match: [vm], when: [spec.forProvider.disk]}]");
+    world.cluster.late_initialize("vm", &["spec", "forProvider", "disk"], &"ssd".into());
+    world.input["resources"][1]["resource"]["spec"]["forProvider"]["disk"] = "ssd".into();
+    world.set_spec("size", "l");
+    assert_eq!(world.turnover(), ["", ""]);
+}
+
+#[test]
+fn adding_the_entry_replaces_only_what_changes_with_it() {
+    for (zone, deleted) in [("a", ""), ("b", "vm")] {
+        let mut world = world("");
+        world.input["replace"] = yaml(ENTRY);
+        world.set_spec("zone", zone);
+        world.set_spec("size", "l");
+        assert_eq!(world.turnover()[0], deleted);
+    }
+}
+
+#[test]
+fn a_restore_replaces_nothing() {
+    let mut world = replacing("");
+    world.cluster.late_initialize("vm", &["spec", "forProvider", "disk"], &"ssd".into());
+    world.cluster.restore("vm");
+    world.set_spec("size", "l");
+    assert_eq!(world.turnover(), ["", ""]);
+}
+
+#[test]
+fn the_note_is_version_1() {
+    let note = replacing("").cluster.get("vm").unwrap().annotation(names::REPLACE).unwrap();
+    assert_eq!(&*note, r#"{"v":1,"values":{"spec.forProvider.zone":"aeb302c3"}}"#);
+}
+
+#[test]
+fn it_has_its_place_in_the_order() {
+    let mut world = replacing("rules: [{sequence: [net, vm, dns]}]");
+    world.set_spec("zone", "b");
+    assert_eq!((world.turnover(), world.zone("net")), ([""; 2].map(String::from), "b".into()));
+    world.cluster.act("net", Act::Finish);
+    assert_eq!(world.turnover(), ["vm", ""]);
+    world.cluster.finish_deletions();
+    assert_eq!((world.turnover()[1].as_str(), world.zone("dns")), ("vm", "a".into()));
+    assert_eq!(world.after(Act::Finish, "vm"), "dns");
+}
+
+#[test]
+fn nothing_is_deleted_while_its_successor_could_not_be_created() {
+    let mut world = replacing("rules: [{sequence: [net, vm]}]");
+    world.input["resources"][0]["resource"]["spec"]["forProvider"]["zone"] = "a".into();
+    world.cluster.act("net", Act::Degrade);
+    world.set_spec("zone", "b");
+    assert_eq!(world.turnover(), ["", ""]);
+}
+
+#[test]
+fn a_suspension_holds_the_deletion_but_not_the_creation() {
+    let mut world = replacing("");
+    world.annotate(names::SUSPEND, "true");
+    world.set_spec("zone", "b");
+    assert_eq!(world.turnover(), ["", ""]);
+    world.annotate(names::SUSPEND, "false");
+    assert_eq!(world.turnover(), ["vm", ""]);
+    world.annotate(names::SUSPEND, "true");
+    world.cluster.finish_deletions();
+    assert_eq!(world.turnover(), ["", "vm"]);
+}
+
+#[test]
+fn its_usages_go_first_and_come_back() {
+    let mut world =
+        replacing("enableDeletionSequencing: true, rules: [{sequence: [net, vm, dns]}]");
+    world.converge();
+    let keys = world.keys();
+    world.set_spec("zone", "b");
+    let rounds = world.converge();
+    assert!(rounds.iter().all(|round| round.blocked_by.is_none()));
+    let deleted = rounds.iter().map(|round| crate::harness::join(&round.deleted));
+    assert_eq!(
+        deleted.filter(|it| !it.is_empty()).collect::<Vec<_>>(),
+        ["dns-vm-usage vm-net-usage", "vm"]
+    );
+    assert_eq!((world.keys(), world.zone("vm")), (keys, "b".into()));
+}
+
+#[test]
+fn data_is_replaced_only_with_a_token_for_that_change() {
+    let mut world = shop("{replace: [{match: [database], when: [spec.forProvider.tier]}]}");
+    world.wanted("database")["spec"]["forProvider"]["tier"] = "m".into();
+    assert_eq!(world.lost(), "");
+    assert_has(&world.sequenced(), &["AwaitingApproval: ", "database would be replaced"]);
+    let token = world.token();
+    world.wanted("database")["spec"]["forProvider"]["tier"] = "l".into();
+    world.annotate(names::APPROVE, &token);
+    assert_eq!(world.lost(), "");
+    world.consent();
+    assert_eq!((world.lost(), world.keys()), ("database".into(), "app database policy".into()));
+}
+
+#[test]
+fn prevent_removal_makes_it_fatal() {
+    let mut world = replacing("preventRemoval: [vm]");
+    world.set_spec("zone", "b");
+    assert_has(
+        &world.try_reconcile().map(drop).unwrap_err(),
+        &["\"vm\" would be deleted or replaced"],
+    );
+}
+
+#[test]
+fn a_later_step_lets_it_go_only_in_its_own_order() {
+    let mut world = replacing("").then("{rules: [{sequence: [net, vm]}]}");
+    world.converge();
+    world.set_spec("zone", "b");
+    assert_eq!(world.turnover(), ["", ""]);
+    assert_eq!((world.lost(), world.zone("vm")), ("vm".into(), "b".into()));
+}
+
+#[test]
+fn a_providers_refusal_suggests_the_entry_and_only_the_entry_replaces() {
+    let mut world = world("rules: [{sequence: [vm, dns]}]");
+    world.set_spec("zone", "b");
+    world.reconcile();
+    let refusal =
+        "{type: Synced, status: 'False', message: 'the following update requires replacing it'}";
+    world.set_conditions("vm", &format!("[{{type: Ready, status: 'True'}}, {refusal}]"));
+    assert_eq!(world.turnover(), ["", ""]);
+    let entry = r#"{match: ["vm"], when: ["spec.forProvider.zone"]}"#;
+    assert_has(&world.condition("Configured"), &[&format!("add to replace: {entry}")]);
+
+    let refused = world.cluster.clone();
+    world.input["replace"] = json!([yaml(entry)]);
+    assert_eq!(world.turnover()[0], "vm");
+
+    world.cluster = refused;
+    world.set_spec("zone", "a");
+    assert_eq!(world.turnover(), ["", ""], "the cloud still has that zone");
+}
+
+#[test]
+fn a_kind_without_known_fields_needs_when() {
+    let world = world("replace: [{match: [vm]}]");
+    assert_has(&world.condition("Configured"), &["replace[0]: the kind of \"vm\" has no fields"]);
+}
+
+fatal! {
+    an_entry_needs_a_selector: Case::native("{replace: [{when: [spec.a]}]}") => "replace[0].match: is required",
+    a_path_must_parse: Case::native("{replace: [{match: [a], when: ['spec..a']}]}") => "replace[0].when[0]: \"spec..a\" is not a path",
+    the_status_replaces_nothing: Case::native("{replace: [{match: [a], when: [status.a]}]}") => "replace[0].when[0]: \"status.a\" can't cause",
+    nor_does_the_name: Case::native("{replace: [{match: [a], when: [metadata.name]}]}") => "can't cause a replacement",
+}
