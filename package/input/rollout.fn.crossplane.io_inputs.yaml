@@ -326,6 +326,11 @@ spec:
             type: array
           metadata:
             type: object
+          moved:
+            description: >-
+              Gives live objects other keys, and keeps them as they are. The list may be one
+              `${CEL}`.
+            x-kubernetes-preserve-unknown-fields: true
           orderRemovals:
             description: >-
               Resources are removed in the reverse of their order. One that is no longer
@@ -336,11 +341,19 @@ spec:
               Rules, waves and reads of other resources order updates. If false, only those
               of paced members. Default true.
             type: boolean
+          orphan:
+            description: Selectors for managed resources whose external resource stays when they leave.
+            items:
+              type: string
+            type: array
           preventRemoval:
             description: "Selectors. A live resource that matches, or has matched, is not removed or replaced until it is annotated `rollout.fn.crossplane.io/allow-deletion: \"true\"`."
             items:
               type: string
             type: array
+          protectComposite:
+            description: Make Crossplane refuse to delete the XR. It may hold `${CEL}`. Default false.
+            x-kubernetes-preserve-unknown-fields: true
           readiness:
             description: How observed resources that no earlier step marked are judged ready.
             properties:
@@ -370,6 +383,24 @@ spec:
                 description: Where `Ready=True` decides, also require `Synced=True`. Default false.
                 type: boolean
             type: object
+          replace:
+            description: Resources that are deleted and created again when certain fields change.
+            items:
+              properties:
+                match:
+                  description: Selectors for the resources.
+                  items:
+                    type: string
+                  type: array
+                when:
+                  description: "Paths, such as `spec.forProvider.zone`. Default: the fields of the resource's kind that Kubernetes can't change."
+                  items:
+                    type: string
+                  type: array
+              required:
+              - match
+              type: object
+            type: array
           replayDeletion:
             description: The Usages' `spec.replayDeletion`. Default false.
             type: boolean

@@ -139,9 +139,7 @@ fn an_immutable_field_is_called_out() {
     let ran = change(&old, &new, &[("crd.yaml", crd)], &["--crds=crd.yaml"]);
     assert_has(
         &ran.stdout,
-        &[
-            "Take care\n  ! db: spec.zone is immutable, so the API server will refuse this update\n\n",
-        ],
+        &["Take care\n  ! db: spec.zone is immutable, so the update is refused; see replace\n\n"],
     );
 }
 

@@ -12,6 +12,7 @@ mod fleets;
 mod functions;
 mod live_xr;
 mod masking;
+mod moving;
 mod other_function;
 mod plan;
 mod protection;

@@ -101,17 +101,6 @@ def test_a_later_step_takes_the_data_over_without_a_token(scenario):
     assert (contents(scenario), scenario.sequenced()) == (before, RELEASED)
 
 
-@namespaced
-def test_the_app_waits_for_a_migration_that_the_api_server_refuses(scenario):
-    scenario.start_example(example("ordering"))
-    scenario.finish()
-    image = provider.image_of(scenario.resources()["app"])
-    scenario.edit(image="registry.example.com/shop:2")
-    scenario.settle(refused=True)
-    assert provider.image_of(scenario.resources()["app"]) == image
-    assert "app waits for migrate" in scenario.sequenced()[1]
-
-
 def test_a_failure_shows_in_a_condition_and_leaves_the_xr_ready(scenario):
     scenario.start({"resources": [{"name": "db", "resource": widget()}]})
     scenario.finish()

@@ -10,19 +10,21 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json};
 use similar::{Algorithm, capture_diff_slices};
 
-pub use self::immutable::Immutable;
+pub use self::immutable::{Immutable, mark_built_in};
 use crate::{Failure, files::schemas, secrets, secrets::MASK};
 
 /// What Crossplane, a controller or this function keeps track of in labels and annotations.
-const BOOKKEEPING: [&str; 12] = [
+const BOOKKEEPING: [&str; 14] = [
     names::EARLIER_REVISIONS,
     names::FIELDS,
     names::FORMER_PINS,
     names::COMPOSITE,
     names::CLAIM[0],
     names::CLAIM[1],
+    names::MOVED,
     names::PINS,
     names::RECORD,
+    names::REPLACE,
     names::RESOURCE_KEY,
     names::REVISION,
     names::STEP,
@@ -82,10 +84,12 @@ pub fn content(object: &Document) -> Result<Json, Unreadable> {
         }
     }
     let mut metadata = Map::new();
+    let is_moved = object.annotation(names::MOVED).is_some();
     for name in ["annotations", "labels"] {
         let mut kept = Map::new();
         for (key, value) in object.map(&["metadata", name]).unwrap_or_default().entries()?.iter() {
-            if !is_bookkeeping(key) {
+            if !(is_bookkeeping(key) || is_moved && [names::GROUP, names::INDEX].contains(&&**key))
+            {
                 kept.insert(key.to_string(), value.to_json()?);
             }
         }

@@ -78,14 +78,26 @@ pub struct Summary {
     pub change: usize,
     pub remove: usize,
     pub abandon: usize,
+    pub r#move: usize,
+    pub orphan: usize,
+    pub replace: usize,
+    /// The replacements but for Jobs, which only run again.
+    #[serde(skip)]
+    pub destructive_replace: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Action {
+    /// A live object gets this key.
+    Move,
     Remove,
+    /// `orphan` lets it leave, and its external resource stays.
+    Orphan,
     /// Its key now stands for another kind, and nothing deletes it.
     Abandon,
+    /// It is deleted, and created again once it is gone.
+    Replace,
     Create,
     Change,
 }
@@ -109,11 +121,16 @@ pub struct ResourceChange {
     pub fields: Vec<Field>,
     /// The key of a creation that looks like this removal under a new key.
     pub renamed_to: Option<String>,
+    /// The key that a moved object had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<String>,
+    #[serde(skip)]
+    pub is_job: bool,
     /// Its provider leaves the external resource in place.
     pub orphans: bool,
-    /// It is removed or abandoned, holds data, and has no policy that keeps that.
+    /// It is removed, replaced or abandoned, holds data, and has no policy that keeps that.
     pub loses_data: bool,
-    /// The object's [`content`](super::diff::content), where it is created or removed.
+    /// The object's [`content`](super::diff::content), where it is created or deleted.
     #[serde(skip)]
     pub content: Json,
 }

@@ -9,7 +9,7 @@ mod survey;
 mod timeline;
 mod usages;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rollout_base::{
     fault::{quote, some_of, suggest},
@@ -130,7 +130,7 @@ impl<'a> Player<'a> {
         pipeline: &Pipeline,
         failing: &BTreeSet<Text>,
     ) -> Result<State, Failure> {
-        let mut timeline = Timeline { crds: self.crds, creations: BTreeMap::new() };
+        let mut timeline = Timeline::new(self.crds);
         let (mut last, mut idle_rounds, mut progressed) = (State::default(), 0, BTreeSet::new());
         // Whether the next reconcile comes before the providers have acted.
         let mut is_hasty = false;
@@ -158,9 +158,12 @@ impl<'a> Player<'a> {
             let touched = timeline.record(plan, &round)?;
             let refusals = self.selections.refusals(&before, &reconciled.deleted, &cluster.others);
             plan.unknowns.extend(refusals);
-            let failed =
-                touched.iter().chain(&reconciled.deleted).filter(|key| failing.contains(*key));
+            // What fails of a replacement is the new object.
+            let (replaced, removed): (Vec<_>, Vec<_>) =
+                reconciled.deleted.iter().partition(|key| round.replaces(key));
+            let failed = touched.iter().chain(removed).filter(|key| failing.contains(*key));
             plan.assumed_failed.extend(failed.map(Text::to_string));
+            cluster.undeletable.retain(|key| !replaced.contains(&key));
 
             is_hasty = !is_hasty
                 && plan.is_change
@@ -279,7 +282,8 @@ fn act_as_providers(cluster: &mut Cluster, plan: &Plan) -> Result<bool, Failure>
 
 fn progress<'r>(reconciled: &'r Reconciled, told: &'r Told) -> impl Iterator<Item = &'r Text> {
     let updates = told.insights.values().flat_map(|insight| &insight.updates);
-    reconciled.created.iter().chain(&reconciled.deleted).chain(updates.flat_map(|it| &it.keys))
+    let written = reconciled.created.iter().chain(reconciled.moved.iter().map(|(_, to)| to));
+    written.chain(&reconciled.deleted).chain(updates.flat_map(|it| &it.keys))
 }
 
 fn check_names(reconciled: Reconciled, cluster: &Cluster) -> Result<Reconciled, String> {
@@ -308,7 +312,8 @@ fn never_settles(last: &Reconciled) -> String {
 }
 
 fn check_failing(plan: &mut Plan, failing: &BTreeSet<Text>) -> Result<(), Failure> {
-    let removed = plan.changes.iter().filter(|change| change.action == Action::Remove);
+    let removed =
+        plan.changes.iter().filter(|it| matches!(it.action, Action::Remove | Action::Orphan));
     let known: BTreeSet<&str> =
         plan.resources.keys().chain(removed.map(|it| &it.key)).map(String::as_str).collect();
     for key in failing.iter().filter(|key| !plan.assumed_failed.contains(&***key)) {

@@ -19,7 +19,16 @@ use crate::{
 
 const ENTRY: &str = "[{from: database, to: db}]";
 
+/// A stored format, as its fixture has it.
+pub fn frozen(name: &str) -> Json {
+    yaml(include_str!("../../../tests/fixtures/lifecycle-v1.yaml"))[name].clone()
+}
+
 impl World {
+    pub fn note(&self, key: &str, annotation: &str) -> Json {
+        self.get(key)["metadata"]["annotations"][annotation].clone()
+    }
+
     pub fn uid(&self, key: &str) -> String {
         self.cluster.get(key).unwrap().meta("uid").to_string()
     }
@@ -67,15 +76,6 @@ fn a_renamed_database_keeps_its_object_and_a_revert_moves_it_back() {
     world.revert_rename();
     world.assert_moves_to("app database policy");
     assert_eq!(world.uid("database"), uid);
-}
-
-#[test]
-fn the_note_is_version_1() {
-    let mut world = shop("{}");
-    world.rename_database();
-    world.converge();
-    let note = world.cluster.get("db").unwrap().annotation(names::MOVED).unwrap();
-    assert_eq!(&*note, r#"{"v":1,"from":["database"]}"#);
 }
 
 #[test]

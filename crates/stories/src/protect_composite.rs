@@ -5,7 +5,10 @@ use rollout_simulate::Release;
 use rollout_testkit::{assert_has, thing, yaml};
 use serde_json::json;
 
-use crate::harness::{Case, World};
+use crate::{
+    harness::{Case, World},
+    moved::frozen,
+};
 
 fn protected() -> World {
     let input =
@@ -29,7 +32,7 @@ fn the_usage_names_the_xr_and_comes_and_goes_with_the_setting() {
 
 #[test]
 fn its_name_is_frozen() {
-    assert_eq!(protected().get(PROTECTION)["metadata"]["name"], "shop-9286f5d3-protection");
+    assert_eq!(protected().get(PROTECTION)["metadata"]["name"], frozen("protection"));
 }
 
 #[test]

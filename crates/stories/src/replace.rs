@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     harness::{Case, World},
+    moved::frozen,
     protection::shop,
 };
 
@@ -107,8 +108,7 @@ fn a_restore_replaces_nothing() {
 
 #[test]
 fn the_note_is_version_1() {
-    let note = replacing("").cluster.get("vm").unwrap().annotation(names::REPLACE).unwrap();
-    assert_eq!(&*note, r#"{"v":1,"values":{"spec.forProvider.zone":"aeb302c3"}}"#);
+    assert_eq!(replacing("").note("vm", names::REPLACE), frozen("replace"));
 }
 
 #[test]

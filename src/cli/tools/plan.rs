@@ -94,9 +94,9 @@ enum Output {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Concern {
-    /// A resource is removed, or left behind.
+    /// A resource is removed, replaced or left behind. A Job that runs again is not.
     Remove,
-    /// A live resource changes.
+    /// A live resource changes, or is replaced.
     Change,
     /// A step was not run, something is unknown, or something is never created, changed or removed.
     Incomplete,
@@ -155,8 +155,10 @@ impl Concern {
         let some =
             |verb, count| (count > 0).then(|| format!("{verb} {}", counted(count, "resource")));
         match self {
-            Self::Remove => some("removes", summary.remove + summary.abandon),
-            Self::Change => some("changes", summary.change),
+            Self::Remove => {
+                some("removes", summary.remove + summary.abandon + summary.destructive_replace)
+            }
+            Self::Change => some("changes", summary.change + summary.replace),
             Self::Incomplete => plan.is_incomplete().then(|| "is incomplete".to_owned()),
         }
     }

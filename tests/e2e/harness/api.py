@@ -157,8 +157,9 @@ class Api:
     def set_status(self, of: Object, status: Object) -> Object:
         return self.patch(of, {"status": status}, "/status")
 
-    def delete(self, of: Object) -> None:
-        self._call("DELETE", self._path(of))
+    def delete(self, of: Object, propagation: str = "") -> None:
+        query = f"?propagationPolicy={propagation}" if propagation else ""
+        self._call("DELETE", self._path(of) + query)
 
     def define(self, *definitions: Object) -> None:
         """Installs CRDs or XRDs."""

@@ -7,7 +7,7 @@ use rollout_wire::Text;
 
 use super::{Outcome, waiting};
 use crate::{
-    assess::{PacedGroup, protection::Need},
+    assess::{Orphaning, PacedGroup, protection::Need},
     call::Call,
     common::id::ResourceId,
     decide::{Action, Decision, Gate, Reason, Rollout, Seat},
@@ -26,6 +26,9 @@ pub struct Insight {
     pub outdated: Vec<Text>,
     /// Those whose removal waits.
     pub leaving: Vec<Text>,
+    /// The live resources that are left out to be created again, and those that `orphan` lets go.
+    pub replaced: Vec<Text>,
+    pub orphaned: Vec<Text>,
     pub updates: Vec<Update>,
     pub pauses: Vec<Pause>,
     pub held_data: Option<HeldData>,
@@ -138,15 +141,21 @@ impl Insight {
                 Decision::Wait(Action::Remove | Action::Orphan, _) => {
                     insight.leaving.push(resource.key.clone());
                 }
+                Decision::Go(Action::Replace) => insight.replaced.push(resource.key.clone()),
                 Decision::InSync | Decision::Go(_) => {}
             }
+            let is_let_go = matches!(
+                assessment.resources[id].orphaning,
+                Some(Orphaning::Due | Orphaning::Done)
+            );
+            insight.orphaned.extend(is_let_go.then(|| resource.key.clone()));
         }
         let is_updated = |id: &ResourceId| decisions.resources[*id].is_change();
         let unpaced: Vec<ResourceId> =
             assessment.unpaced().map(|(id, _)| id).filter(is_updated).collect();
         insight.updates.push(Update { keys: keys(&unpaced), ..Update::default() });
         for (group, rollout) in assessment.groups.iter().zip(&decisions.rollouts) {
-            insight.add_rollout(group, rollout);
+            insight.add_rollout(group, rollout, &decisions.resources);
         }
         insight.updates.retain(|update| !update.keys.is_empty());
         for resource in roster.resources.iter().filter(|resource| resource.is_wanted()) {
@@ -157,12 +166,15 @@ impl Insight {
         insight
     }
 
-    fn add_rollout(&mut self, group: &PacedGroup, rollout: &Rollout) {
+    fn add_rollout(&mut self, group: &PacedGroup, rollout: &Rollout, decisions: &[Decision]) {
         let stages = group.allowance.as_ref().map_or(&[][..], |allowance| &allowance.stages);
         let mut by_stage: BTreeMap<Option<usize>, Vec<Text>> = BTreeMap::new();
         let started: BTreeSet<&ResourceId> = rollout.started.iter().collect();
-        let is_sent =
-            |seat: &&Seat| started.contains(&seat.member.id) && seat.member.live.is_some();
+        // A replacement goes some reconciles after its admission.
+        let is_sent = |seat: &&Seat| match decisions[seat.member.id] {
+            Decision::Go(Action::Update) => started.contains(&seat.member.id),
+            decision => decision == Decision::Go(Action::Replace),
+        };
         for seat in rollout.seats.iter().filter(is_sent) {
             let stage =
                 (seat.entry.is_forward() && !stages.is_empty()).then_some(rollout.stage + 1);

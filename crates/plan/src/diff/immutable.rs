@@ -1,12 +1,14 @@
-//! Which fields a CRD says can't change.
+//! Which fields a CRD, or Kubernetes, says can't change.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+use rollout_core::kube;
+use rollout_wire::Document;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::Segment;
+use super::{Field, Segment};
 use crate::files::schemas;
 
 /// How a CRD says that a field can't change.
@@ -40,6 +42,18 @@ pub fn immutable(mut schema: &Json, path: &[Segment], kept: usize) -> Option<Imm
         }
     }
     found
+}
+
+/// Marks the changes to fields that Kubernetes can't change in this object.
+pub fn mark_built_in(object: &Document, changes: &mut [Field]) {
+    for fixed in kube::immutable::fields(object) {
+        let keys = fixed.keys().unwrap_or_default();
+        let is_under = |change: &&mut Field| {
+            let is_same = |(step, key): (&Segment, &&str)| matches!(step, Segment::Field(name) if name == key);
+            change.path.len() >= keys.len() && change.path.iter().zip(&keys).all(is_same)
+        };
+        changes.iter_mut().filter(is_under).for_each(|it| it.immutable = Some(Immutable::Rule));
+    }
 }
 
 /// Whether a rule demands that `self` and `oldSelf` agree, at this suffix of both.

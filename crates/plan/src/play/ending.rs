@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use rollout_base::fault::{FaultKind, quote, some_of};
+use rollout_core::kube::names::MOVED;
 use rollout_simulate::{ApplyError, Cluster};
 use rollout_wire::{Resource, State, proto::Ready};
 
@@ -86,6 +87,12 @@ pub fn sum_up(plan: &mut Plan, cluster: &Cluster, desired: &State) -> Result<(),
         change: count(Action::Change),
         remove: count(Action::Remove),
         abandon: count(Action::Abandon),
+        r#move: count(Action::Move),
+        orphan: count(Action::Orphan),
+        replace: count(Action::Replace),
+        destructive_replace: (plan.changes.iter())
+            .filter(|change| change.action == Action::Replace && !change.is_job)
+            .count(),
     };
     let details = desired.composite.iter().flat_map(Resource::connection_details);
     plan.connection_details = details.flatten().collect();
@@ -112,7 +119,7 @@ fn warn_of_ignored_names(plan: &mut Plan, cluster: &Cluster, desired: &State) {
         let (Some(live), wanted) = (cluster.get(key), resource.body().meta("name")) else {
             continue;
         };
-        if !wanted.is_empty() && wanted != live.meta("name") {
+        if !wanted.is_empty() && wanted != live.meta("name") && live.annotation(MOVED).is_none() {
             plan.warnings.insert(format!(
                 "{key} keeps the name {}, since Crossplane renames nothing; for an object named {}, give it a new key",
                 quote(&live.meta("name")),

@@ -35,7 +35,7 @@ pub fn find(changes: &mut [ResourceChange]) {
         match change.action {
             Action::Remove => removed.push(at),
             Action::Create => created.push(at),
-            Action::Change | Action::Abandon => {}
+            Action::Change | Action::Abandon | Action::Move | Action::Orphan | Action::Replace => {}
         }
     }
     let both = by_kind.into_values().filter(|sides| sides.iter().all(|side| !side.is_empty()));

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollout_base::fault::some_of;
 use rollout_core::{
     common::natural::natural_order,
-    kube::{data_kinds, names::REVISION, recognize::is_generated_usage},
+    kube::{data_kinds, job, names::REVISION, recognize::is_generated_usage},
+    respond::Insight,
 };
 use rollout_simulate::{Cluster, Reconciled};
 use rollout_wire::{Document, Resource, State, Text};
@@ -33,82 +34,170 @@ pub struct Round<'a> {
 }
 
 pub struct Timeline<'a> {
-    pub crds: &'a Crds,
+    crds: &'a Crds,
     /// By key, the creation of each object that the plan has made. What later reconciles fill in
     /// belongs to that, and is no change to anything that was live.
-    pub creations: BTreeMap<Text, usize>,
+    creations: BTreeMap<Text, usize>,
+    /// The same for each replacement, which has the old object's content.
+    replacements: BTreeMap<Text, usize>,
 }
 
-impl Timeline<'_> {
+impl<'a> Round<'a> {
+    fn was(&self, key: &Text) -> Option<&'a Document> {
+        self.before.get(key).map(Resource::body).filter(|it| !is_generated_usage(it))
+    }
+
+    fn is(&self, key: &Text) -> Option<&'a Document> {
+        self.after.get(key).filter(|it| !is_generated_usage(it))
+    }
+
+    fn is_told(&self, key: &Text, keys: fn(&Insight) -> &Vec<Text>) -> bool {
+        self.told.insights.values().any(|insight| keys(insight).binary_search(key).is_ok())
+    }
+
+    pub fn replaces(&self, key: &Text) -> bool {
+        self.is_told(key, |insight| &insight.replaced)
+    }
+}
+
+impl<'a> Timeline<'a> {
+    pub fn new(crds: &'a Crds) -> Self {
+        Self { crds, creations: BTreeMap::new(), replacements: BTreeMap::new() }
+    }
+
     /// Returns the keys whose objects were created, or got other values.
     pub fn record(&mut self, plan: &mut Plan, round: &Round) -> Result<Vec<Text>, Failure> {
-        record_keys(plan, round);
-        let Round { before, after, reconciled, told } = round;
-        let order = plan.last_order() + 1;
-        let was =
-            |key: &Text| before.get(key).map(Resource::body).filter(|it| !is_generated_usage(it));
-        let is = |key: &Text| after.get(key).filter(|it| !is_generated_usage(it));
-        let mut changes = Vec::new();
-        for (action, keys) in
-            [(Action::Remove, &reconciled.deleted), (Action::Abandon, &reconciled.abandoned)]
-        {
-            for (key, object) in keys.iter().filter_map(|key| Some((key, was(key)?))) {
-                self.creations.remove(key);
-                changes.push(change(order, action, key, object, content(key, object)?));
+        self.record_keys(plan, round);
+        let (order, reconciled) = (plan.last_order() + 1, round.reconciled);
+        let (mut changes, mut touched) = (self.departures(order, round)?, Vec::new());
+        for (from, to) in &reconciled.moved {
+            let Some(object) = round.is(to) else { continue };
+            let moved = change(order, Action::Move, to, object, Json::Null);
+            changes.push(ResourceChange { moved_from: Some(from.to_string()), ..moved });
+            let planned = plan.resources.remove(&**from).unwrap_or_default();
+            plan.resources.insert(to.to_string(), planned);
+        }
+        let moved: BTreeSet<&Text> = reconciled.moved.iter().map(|(_, to)| to).collect();
+        for key in reconciled.created.iter().chain(&reconciled.updated) {
+            let Some(new) = round.is(key) else { continue };
+            let old = round.was(key).filter(|_| !reconciled.abandoned.contains(key));
+            if let Some(&at) = self.replacements.get(key) {
+                let replaced = &mut plan.changes[at];
+                let schema = self.crds.schema(&replaced.api_version, &replaced.kind)?;
+                replaced.fields =
+                    diff::between(replaced.content.clone(), content(key, new)?, &schema);
+                replaced.fields.iter_mut().for_each(|field| field.immutable = None);
+                touched.extend(old.is_none().then(|| key.clone()));
+            } else if let Some(old) = old {
+                changes.extend(self.update(plan, round, key, [old, new])?);
+            } else if !moved.contains(key) {
+                let mut created = change(order, Action::Create, key, new, content(key, new)?);
+                created.fields = diff::all_new(&created.content);
+                changes.push(created);
             }
         }
-        for (key, object) in reconciled.created.iter().filter_map(|key| Some((key, is(key)?))) {
-            let mut created = change(order, Action::Create, key, object, content(key, object)?);
-            created.fields = diff::all_new(&created.content);
-            changes.push(created);
-        }
-        let sent = told.insights.values().flat_map(|insight| &insight.updates);
+
+        let sent = round.told.insights.values().flat_map(|insight| &insight.updates);
         let batches: BTreeMap<&Text, _> =
             sent.flat_map(|update| update.keys.iter().map(move |key| (key, update))).collect();
-        for key in &reconciled.updated {
-            let Some((old, new)) = was(key).zip(is(key)) else { continue };
-            if diff::has_only_new_marks(old, new) {
-                let [was_tracked, is_tracked] =
-                    [old, new].map(|object| object.annotation(REVISION).is_some());
-                if is_tracked && !was_tracked && !self.creations.contains_key(key) {
-                    plan.newly_tracked.insert(key.to_string());
-                }
-                continue;
-            }
-            if let Some(&at) = self.creations.get(key) {
-                let created = &mut plan.changes[at];
-                created.content = content(key, new)?;
-                created.fields = diff::all_new(&created.content);
-                continue;
-            }
-            let mut updated = change(order, Action::Change, key, new, Json::Null);
-            let schema = self.crds.schema(&updated.api_version, &updated.kind)?;
-            let (before, mut after) = (content(key, old)?, content(key, new)?);
-            let lingering = some_of(secrets::keep_dropped_keys([old, new], &before, &mut after), 6);
-            plan.warnings.extend((!lingering.is_empty()).then(|| {
-                format!(
-                    "{key} keeps {lingering} in its data, since leaving stringData removes nothing; \
-                     remove that by hand"
-                )
-            }));
-            updated.fields = diff::between(before, after, &schema);
-            if let Some(batch) = batches.get(key) {
-                updated.group = batch.group.as_ref().map(Text::to_string);
-                (updated.stage, updated.is_after_stages) = (batch.stage, batch.is_after_stages);
-            }
-            changes.extend((!updated.fields.is_empty()).then_some(updated));
-        }
         changes.sort_by(|a, b| a.action.cmp(&b.action).then_with(|| natural_order(&a.key, &b.key)));
-        let mut touched = Vec::new();
-        for change in changes {
+        for mut change in changes {
             let key = Text::from(change.key.as_str());
-            if change.action == Action::Create {
-                self.creations.insert(key.clone(), plan.changes.len());
+            if let Some(batch) = batches
+                .get(&key)
+                .filter(|_| matches!(change.action, Action::Change | Action::Replace))
+            {
+                change.group = batch.group.as_ref().map(Text::to_string);
+                (change.stage, change.is_after_stages) = (batch.stage, batch.is_after_stages);
+            }
+            match change.action {
+                Action::Create => drop(self.creations.insert(key.clone(), plan.changes.len())),
+                Action::Replace => drop(self.replacements.insert(key.clone(), plan.changes.len())),
+                _ => {}
             }
             touched.extend(matches!(change.action, Action::Create | Action::Change).then_some(key));
             plan.changes.push(change);
         }
         Ok(touched)
+    }
+
+    fn departures(&mut self, order: usize, round: &Round) -> Result<Vec<ResourceChange>, Failure> {
+        let deleted = round.reconciled.deleted.iter().map(|key| match key {
+            _ if round.replaces(key) => (Action::Replace, key),
+            _ if round.is_told(key, |insight| &insight.orphaned) => (Action::Orphan, key),
+            _ => (Action::Remove, key),
+        });
+        let abandoned = round.reconciled.abandoned.iter().map(|key| (Action::Abandon, key));
+        let mut changes = Vec::new();
+        for (action, key) in deleted.chain(abandoned) {
+            let Some(object) = round.was(key) else { continue };
+            self.creations.remove(key);
+            self.replacements.remove(key);
+            changes.push(change(order, action, key, object, content(key, object)?));
+        }
+        Ok(changes)
+    }
+
+    /// `None` unless it changes something that was live, in a way that a reader cares for.
+    fn update(
+        &self,
+        plan: &mut Plan,
+        round: &Round,
+        key: &Text,
+        [old, new]: [&Document; 2],
+    ) -> Result<Option<ResourceChange>, Failure> {
+        if diff::has_only_new_marks(old, new) {
+            let [was_tracked, is_tracked] = [old, new].map(|it| it.annotation(REVISION).is_some());
+            if is_tracked && !was_tracked && !self.creations.contains_key(key) {
+                plan.newly_tracked.insert(key.to_string());
+            }
+            return Ok(None);
+        }
+        if let Some(&at) = self.creations.get(key) {
+            let created = &mut plan.changes[at];
+            created.content = content(key, new)?;
+            created.fields = diff::all_new(&created.content);
+            return Ok(None);
+        }
+        // Its new policy is part of letting it go.
+        if round.is_told(key, |insight| &insight.orphaned) {
+            return Ok(None);
+        }
+        let mut updated = change(plan.last_order() + 1, Action::Change, key, new, Json::Null);
+        let schema = self.crds.schema(&updated.api_version, &updated.kind)?;
+        let (before, mut after) = (content(key, old)?, content(key, new)?);
+        let lingering = some_of(secrets::keep_dropped_keys([old, new], &before, &mut after), 6);
+        plan.warnings.extend((!lingering.is_empty()).then(|| {
+            format!(
+                "{key} keeps {lingering} in its data, since leaving stringData removes nothing; remove \
+                 that by hand"
+            )
+        }));
+        updated.fields = diff::between(before, after, &schema);
+        diff::mark_built_in(old, &mut updated.fields);
+        Ok((!updated.fields.is_empty()).then_some(updated))
+    }
+
+    /// The waves and the batches, which hold keys alone.
+    fn record_keys(&self, plan: &mut Plan, round: &Round) {
+        let Round { after, reconciled, .. } = round;
+        let is_usage = |key: &&Text| after.get(key).is_some_and(is_generated_usage);
+        let is_new = |key: &&Text| {
+            !is_usage(key)
+                && !reconciled.abandoned.contains(key)
+                && !self.replacements.contains_key(*key)
+        };
+        let wave = names(reconciled.created.iter().filter(is_new));
+        for key in &wave {
+            plan.resources.entry(key.clone()).or_default().wave = Some(plan.waves.len() + 1);
+        }
+        plan.waves.extend((!wave.is_empty()).then_some(wave));
+        let removed = names(reconciled.deleted.iter().filter(|key| !round.replaces(key)));
+        let wave: BTreeSet<String> = removed.difference(&plan.usages).cloned().collect();
+        plan.removal_waves.extend((!wave.is_empty()).then_some(wave));
+        plan.usages = names(after.keys().filter(is_usage));
+        plan.removed.extend(removed);
+        record_insights(plan, round);
     }
 }
 
@@ -125,7 +214,7 @@ fn change(
 ) -> ResourceChange {
     let (api_version, kind) = object.type_meta();
     let orphans = data_kinds::outlives_deletion(object);
-    let is_lost = matches!(action, Action::Remove | Action::Abandon) && !orphans;
+    let is_lost = matches!(action, Action::Remove | Action::Replace | Action::Abandon) && !orphans;
     ResourceChange {
         order,
         action,
@@ -139,27 +228,15 @@ fn change(
         is_after_stages: false,
         fields: Vec::new(),
         renamed_to: None,
-        orphans: orphans && action == Action::Remove,
+        moved_from: None,
+        is_job: job::is_one(object),
+        orphans: orphans && matches!(action, Action::Remove | Action::Orphan),
         loses_data: is_lost && data_kinds::holds_data(object),
         content,
     }
 }
 
-/// The waves and the batches, which hold keys alone.
-fn record_keys(plan: &mut Plan, Round { after, reconciled, told, .. }: &Round) {
-    let is_usage = |key: &&Text| after.get(key).is_some_and(is_generated_usage);
-    let is_new = |key: &&Text| !is_usage(key) && !reconciled.abandoned.contains(key);
-    let wave = names(reconciled.created.iter().filter(is_new));
-    for key in &wave {
-        plan.resources.entry(key.clone()).or_default().wave = Some(plan.waves.len() + 1);
-    }
-    plan.waves.extend((!wave.is_empty()).then_some(wave));
-    let mut wave = names(&reconciled.deleted);
-    wave.retain(|key| !plan.usages.contains(key));
-    plan.removal_waves.extend((!wave.is_empty()).then_some(wave));
-    plan.usages = names(after.keys().filter(is_usage));
-    plan.removed.extend(names(&reconciled.deleted));
-
+fn record_insights(plan: &mut Plan, Round { after, reconciled, told, .. }: &Round) {
     let written = reconciled.created.iter().chain(&reconciled.updated);
     let sent = written.filter_map(|key| Some((key, after.get(key)?.type_meta())));
     let withheld = told.insights.values().flat_map(|insight| &insight.types);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use rollout_base::fault::some_of;
+use rollout_core::respond::moved_entry;
 use rollout_expr::UNKNOWN;
 
 use super::waves;
@@ -143,16 +144,23 @@ fn alerts(plan: &Plan) -> Vec<Section> {
 
 fn headline(plan: &Plan) -> String {
     let summary = &plan.summary;
-    match (plan.last_order(), summary.abandon) {
-        (0, _) if plan.incomplete => "no changes are known".to_owned(),
-        (0, _) if !plan.is_change => "it composes nothing".to_owned(),
-        (0, _) => "no changes".to_owned(),
-        (waves, abandoned) => format!(
+    let rare = [
+        (summary.r#move, "to move"),
+        (summary.replace, "to replace"),
+        (summary.orphan, "to orphan"),
+        (summary.abandon, "left behind"),
+    ];
+    let rare = rare.iter().filter(|it| it.0 > 0).map(|(count, words)| format!(", {count} {words}"));
+    match plan.last_order() {
+        0 if plan.incomplete => "no changes are known".to_owned(),
+        0 if !plan.is_change => "it composes nothing".to_owned(),
+        0 => "no changes".to_owned(),
+        waves => format!(
             "{} to create, {} to change, {} to remove{}, in {}",
             summary.create,
             summary.change,
             summary.remove,
-            if abandoned > 0 { format!(", {abandoned} left behind") } else { String::new() },
+            rare.collect::<String>(),
             counted(waves, "wave")
         ),
     }
@@ -188,10 +196,16 @@ fn cautions(change: &ResourceChange) -> Vec<String> {
     let object = format!("{} {}", change.kind, change.name);
     let mut found = Vec::new();
     if let Some(new) = &change.renamed_to {
+        let entry =
+            moved_entry(&change.key, new).map(|it| format!("; to keep it, add to moved: {it}"));
         found.push(format!(
-            "{} to {new} looks like a rename: this deletes the live object, {object}",
-            change.key
+            "{} to {new} looks like a rename: this deletes the live object, {object}{}",
+            change.key,
+            entry.unwrap_or_default()
         ));
+    }
+    if change.action == Action::Replace && !change.is_job {
+        found.push(format!("{} is replaced: this deletes the live object, {object}", change.key));
     }
     if change.action == Action::Abandon {
         found.push(format!(
@@ -201,7 +215,7 @@ fn cautions(change: &ResourceChange) -> Vec<String> {
     }
     for field in &change.fields {
         let why = match field.immutable {
-            Some(Immutable::Rule) => "is immutable, so the API server will refuse this update",
+            Some(Immutable::Rule) => "is immutable, so the update is refused; see replace",
             Some(Immutable::Description) => "can't change in place, by its CRD's description",
             None => continue,
         };

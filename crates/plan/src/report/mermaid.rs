@@ -13,7 +13,11 @@ use crate::{
 pub fn render(plan: &Plan, mask: &Mask) -> String {
     let escape = |text: &str| escape(&mask.text(text));
     let with = |action| plan.changes.iter().filter(move |change| change.action == action);
-    let changed: BTreeSet<&str> = with(Action::Change).map(|change| &*change.key).collect();
+    let fates =
+        [(Action::Move, "moved"), (Action::Change, "changed"), (Action::Replace, "replaced")];
+    let fates: BTreeMap<&str, &str> = (fates.into_iter())
+        .flat_map(|(action, fate)| with(action).map(move |change| (&*change.key, fate)))
+        .collect();
     let mut keys = in_natural_order(plan.resources.keys());
     keys.sort_by_key(|key| (plan.never_created.contains_key(*key), plan.resources[*key].wave));
 
@@ -41,13 +45,9 @@ pub fn render(plan: &Plan, mask: &Mask) -> String {
             Some(group) if keys.len() > 1 => format!("{group} × {}", keys.len()),
             _ => (*first).to_owned(),
         };
-        let fate = if plan.never_created.contains_key(*first) {
-            "<br>never created"
-        } else if keys.iter().any(|key| changed.contains(key)) {
-            "<br>changed"
-        } else {
-            ""
-        };
+        let never = plan.never_created.contains_key(*first).then_some("never created");
+        let fate = never.or_else(|| keys.iter().find_map(|key| fates.get(key).copied()));
+        let fate = fate.map(|it| format!("<br>{it}")).unwrap_or_default();
         let _ =
             writeln!(out, "  n{node}[\"{}<br>{}{fate}\"]", escape(&name), escape(&planned.kind));
         let before = keys.iter().flat_map(|key| &plan.resources[*key].waits_for);
@@ -57,9 +57,10 @@ pub fn render(plan: &Plan, mask: &Mask) -> String {
                 .filter(|(from, to)| from != to),
         );
     }
-    for (node, change) in with(Action::Remove).enumerate() {
+    for (node, change) in with(Action::Remove).chain(with(Action::Orphan)).enumerate() {
         let (key, kind) = (escape(&change.key), escape(&change.kind));
-        let _ = writeln!(out, "  r{node}[\"{key}<br>{kind}<br>removed\"]");
+        let fate = if change.action == Action::Orphan { "orphaned" } else { "removed" };
+        let _ = writeln!(out, "  r{node}[\"{key}<br>{kind}<br>{fate}\"]");
     }
     for (from, to) in edges {
         let _ = writeln!(out, "  n{from} --> n{to}");

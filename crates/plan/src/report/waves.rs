@@ -54,9 +54,9 @@ pub fn all(plan: &Plan) -> Vec<Section> {
 fn mark(action: Action) -> Mark {
     match action {
         Action::Create => Mark::Added,
-        Action::Change => Mark::Changed,
-        Action::Remove => Mark::Removed,
-        Action::Abandon => Mark::Caution,
+        Action::Change | Action::Move => Mark::Changed,
+        Action::Remove | Action::Orphan => Mark::Removed,
+        Action::Abandon | Action::Replace => Mark::Caution,
     }
 }
 
@@ -68,7 +68,10 @@ fn remarks(plan: &Plan, change: &ResourceChange) -> Vec<String> {
             let before = planned.map(|it| in_natural_order(&it.waits_for)).unwrap_or_default();
             remarks.extend((!before.is_empty()).then(|| format!("after {}", some_of(before, 4))));
         }
-        Action::Change => {
+        Action::Move => {
+            remarks.extend(change.moved_from.iter().map(|it| format!("moved from {it}")))
+        }
+        Action::Change | Action::Replace => {
             let stage = match change.stage {
                 Some(_) if change.is_after_stages => ", the rest".to_owned(),
                 Some(stage) => format!(", stage {stage}"),
@@ -76,7 +79,7 @@ fn remarks(plan: &Plan, change: &ResourceChange) -> Vec<String> {
             };
             remarks.extend(change.group.iter().map(|group| format!("group {group}{stage}")));
         }
-        Action::Remove | Action::Abandon => {
+        Action::Remove | Action::Orphan | Action::Abandon => {
             let namespace =
                 change.namespace.as_ref().map(|it| format!("{it}/")).unwrap_or_default();
             remarks.push(format!("{namespace}{}", change.name));
@@ -85,6 +88,10 @@ fn remarks(plan: &Plan, change: &ResourceChange) -> Vec<String> {
     let has_failed = change.action != Action::Abandon && plan.assumed_failed.contains(&change.key);
     let flags = [
         (change.action == Action::Abandon, "is left behind"),
+        (
+            change.action == Action::Replace,
+            if change.is_job { "runs again" } else { "is replaced" },
+        ),
         (change.orphans, "its external resource stays"),
         (has_failed, "FAILS, as assumed"),
     ];

@@ -31,6 +31,7 @@ pub fn all(
     around: &Surroundings,
 ) -> Vec<(Severity, Fault)> {
     let mut warnings = selectors::all(json, input.dialect, earlier);
+    warnings.extend(selectors::moves(&input, earlier));
     warnings.extend(sections::warnings(&input));
     warnings.extend(composing::warnings(&input));
     warnings.extend(fields::warnings(json, &input, around));

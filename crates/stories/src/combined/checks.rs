@@ -7,6 +7,7 @@ mod fatal;
 mod fields;
 mod hold;
 mod kept;
+mod lifecycle;
 mod order;
 mod pace;
 mod passthrough;
@@ -22,6 +23,7 @@ use super::{
     consent::Consents,
     history::{Group, History},
     oracle::{Objects, Oracle},
+    status::is_terminating,
 };
 
 pub struct Violation {
@@ -52,6 +54,8 @@ pub struct Round<'a> {
     /// As it is afterwards.
     pub cluster: &'a Cluster,
     pub outcome: &'a Result<Reconciled, String>,
+    /// It sent some object under two keys.
+    pub is_moving: bool,
 }
 
 impl Round<'_> {
@@ -62,7 +66,22 @@ impl Round<'_> {
     /// Whether the reconcile ran to its end, and the API server took this key's body.
     pub fn is_applied(&self, key: &str) -> bool {
         let is_taken = |done: &Reconciled| !done.refused.iter().any(|it| it == key);
-        self.outcome.as_ref().is_ok_and(|done| !done.is_aborted() && is_taken(done))
+        !self.is_moving
+            && self.outcome.as_ref().is_ok_and(|done| !done.is_aborted() && is_taken(done))
+    }
+
+    /// Whether a replacement is due for it, or for either end if it is a Usage.
+    fn makes_way(&self, key: &str) -> bool {
+        let is_due = |key: &str| self.seen.get(key).is_some_and(|it| self.oracle.replaces(key, it));
+        is_due(key) || ends(&self.before[key]).is_some_and(|ends| ends.into_iter().any(is_due))
+    }
+
+    /// The live resources that it updated, or deleted for a replacement.
+    fn changed(&self) -> impl Iterator<Item = &str> {
+        let deleted = self.outcome.iter().flat_map(|done| &done.deleted).map(|key| &**key);
+        let is_replaced =
+            |key: &&str| self.oracle.wants(key) && !is_terminating(&self.before[*key]);
+        self.updated.iter().map(String::as_str).chain(deleted.filter(is_replaced))
     }
 
     /// The paced groups, but for those that a lagging cache has shown wrongly. The docs allow those
@@ -73,7 +92,7 @@ impl Round<'_> {
 
     /// The group's members that it updated.
     fn updated_in(&self, group: &Group) -> Vec<&str> {
-        self.updated.iter().map(String::as_str).filter(|key| group.component.owns(key)).collect()
+        self.changed().filter(|key| group.component.owns(key)).collect()
     }
 
     /// Those, and the members that it created.
@@ -122,6 +141,12 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
     verdict("a scale-down keeps its cap", removals::pace(round, done))?;
     verdict("an old member serves until a new one does", removals::replacements(round, done))?;
     verdict("a key waits for its old object", removals::reuse(round))?;
+    verdict("nothing else happens during a move", lifecycle::moves(round, done))?;
+    verdict("what `replace` names never changes in place", lifecycle::in_place(round))?;
+    verdict("an orphan's external resource stays", lifecycle::orphans(round, done))?;
+    if round.is_moving {
+        return Ok(());
+    }
     verdict("a status field has its value, or keeps its last", composite::check(round, done))?;
     verdict("what is not ours passes through", passthrough::check(done))
 }

@@ -4,6 +4,8 @@ use rollout_core::kube::names;
 use rollout_simulate::Cluster;
 use rollout_wire::Document;
 
+use super::spelling;
+
 /// An offer to lose data.
 pub struct Offer {
     pub token: String,
@@ -34,7 +36,7 @@ pub fn offers(xr: &Document) -> Vec<Offer> {
         let (harms, command) = text.split_once(';').unwrap();
         Offer {
             token: tokens_in(command).next().unwrap(),
-            words: harms.split([' ', ',']).map(str::to_owned).collect(),
+            words: harms.split([' ', ',']).map(spelling::plain).collect(),
             has_more: harms.contains(" more "),
         }
     };
@@ -55,5 +57,10 @@ pub fn asked_deletions(xr: &Document, fatal: Option<&str>) -> Vec<String> {
 
 pub fn allow_deletion(cluster: &mut Cluster, key: &str) {
     let path = ["metadata", "annotations", names::ALLOW_DELETION];
-    cluster.update_as("kubectl", key, &path, &"true".into());
+    cluster.update_as(
+        "kubectl",
+        &spelling::live(cluster, &spelling::plain(key)),
+        &path,
+        &"true".into(),
+    );
 }

@@ -70,6 +70,10 @@ pub struct Component {
     pub is_allowed: bool,
     /// Its body has an external name, which is another at one version.
     pub is_imported: bool,
+    /// `replace` has its version.
+    pub is_replaceable: bool,
+    /// `orphan` has all of its keys.
+    pub is_orphaned: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -165,6 +169,8 @@ impl Component {
             pacing: (is_group && rng.u8(..5) > 0).then_some(pacing),
             reads: rng.choice(singles).filter(|_| step > 0 && rng.bool()),
             has_items: false,
+            is_replaceable: false,
+            is_orphaned: false,
             looks_up: false,
             has_variables: false,
             count_reads: rng.u8(..3) == 0,
@@ -237,6 +243,13 @@ impl Composition {
         }
     }
 
+    pub fn vary_lifecycles(&mut self, rng: &mut Rng) {
+        for component in &mut self.components {
+            component.is_replaceable = !component.is_protected && rng.u8(..5) == 0;
+            component.is_orphaned = component.kind.is_managed() && rng.u8(..6) == 0;
+        }
+    }
+
     pub fn step_of(&self, rule: &[usize]) -> StepNumber {
         rule.iter().map(|&at| self.components[at].our_step()).max().unwrap_or(1)
     }
@@ -284,6 +297,8 @@ impl Composition {
             offer(&|it| it.components[at].is_protected = false);
             offer(&|it| it.components[at].is_allowed = false);
             offer(&|it| it.components[at].is_imported = false);
+            offer(&|it| it.components[at].is_replaceable = false);
+            offer(&|it| it.components[at].is_orphaned = false);
         }
         all
     }

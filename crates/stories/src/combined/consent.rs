@@ -48,6 +48,7 @@ impl Consents {
         oracle.component(key).is_some_and(|(at, component)| {
             component.kind.holds_data() && !consent.is_given(oracle, at)
         }) && !has_policy
+            && !oracle.orphans(key)
             && !is_given_up(live)
     }
 
@@ -91,7 +92,7 @@ impl Consents {
 pub fn would_lose(oracle: &Oracle, key: &str, live: &Json) -> bool {
     let is_moved = |(at, _)| oracle.settings(at)["store"] != *external_name(live);
     let imported = oracle.component(key).filter(|(_, it)| it.is_imported);
-    !oracle.wants(key) || imported.is_some_and(is_moved)
+    !oracle.wants(key) || oracle.replaces(key, live) || imported.is_some_and(is_moved)
 }
 
 pub fn external_name(live: &Json) -> &Json {

@@ -8,6 +8,7 @@ use super::{
     commands::{allow_deletion, asked_deletions, asked_tokens},
     composition::{Kind, StepNumber},
     oracle::{BAD_VERSION, Oracle, settings_path},
+    spelling::{self, Spelling},
 };
 
 /// What a provider late-initializes.
@@ -22,6 +23,8 @@ pub enum Event {
     SetCount(String, usize),
     /// Gives a component other keys, or its first ones again. `preventRemoval` is renamed too.
     SetReplaced(String, bool),
+    /// Moves its objects to other keys, or reverts that.
+    SetMoved(String, bool),
     /// Takes every component back to its first keys, count and version.
     Revert,
     /// Lists a component under `preventRemoval`, or takes it out.
@@ -109,6 +112,12 @@ impl Event {
                     oracle.is_replaced[at] = *is_replaced;
                 }
             }
+            Self::SetMoved(name, is_moved) => {
+                if let Some(at) = position(name.as_str()) {
+                    oracle.spellings[at] =
+                        if *is_moved { Spelling::Moved } else { Spelling::reverted(cluster) };
+                }
+            }
             Self::Revert => {
                 let Oracle { counts, versions, is_replaced, .. } = Oracle::new(oracle.composition);
                 (oracle.counts, oracle.versions, oracle.is_replaced) =
@@ -139,7 +148,11 @@ impl Event {
             Self::SetRule(at, true) => _ = oracle.deleted_rules.remove(at),
             Self::SetRule(at, false) => _ = oracle.deleted_rules.insert(*at),
             Self::AnswerLookUps(has_answers) => oracle.has_answers = *has_answers,
-            Self::FinishDeletion(key) => cluster.finish_deletion(key),
+            Self::FinishDeletion(key) => {
+                for prefix in ["", spelling::PREFIX] {
+                    cluster.finish_deletion(&format!("{prefix}{key}"));
+                }
+            }
             Self::SetUsages(has_usages) => oracle.has_usages = *has_usages,
             Self::UsageControllerIsDown(is_down) => oracle.is_usage_controller_down = *is_down,
             Self::SetUnitKind(unit_kind) => oracle.unit_kind = *unit_kind,
@@ -149,7 +162,7 @@ impl Event {
             Self::FinishDeletions => _ = cluster.finish_deletions(),
             Self::BefallAll(mishap) => {
                 for key in cluster.keys().cloned().collect::<Vec<Text>>() {
-                    Self::Befall(key.to_string(), *mishap).happen(oracle, cluster);
+                    Self::Befall(spelling::plain(&key), *mishap).happen(oracle, cluster);
                 }
             }
             Self::CacheCatchesUp => cluster.catch_up(),
@@ -167,7 +180,7 @@ impl Event {
                     oracle.unowned.insert(key.clone());
                 }
                 let kind = oracle.component(key).map_or(Kind::ConfigMap, |(_, it)| it.kind);
-                mishap.happen(key, kind, cluster);
+                mishap.happen(&spelling::live(cluster, key), kind, cluster);
             }
         }
     }
@@ -193,12 +206,13 @@ fn set_prefix(oracle: &mut Oracle, cluster: &mut Cluster, step: StepNumber, pref
 
 /// The object's controller finishes its work, or fails at a bad version. Returns whether it had any.
 pub fn work(oracle: &Oracle, cluster: &mut Cluster, key: &str) -> bool {
-    let live = cluster.get(key).filter(|live| !live.is_being_deleted());
+    let live_key = &spelling::live(cluster, key);
+    let live = cluster.get(live_key).filter(|live| !live.is_being_deleted());
     let version = oracle.component(key).zip(live).and_then(|((_, component), live)| {
         live.text(&[settings_path(component.kind), &["version"]].concat())
     });
     let is_bad = version.is_some_and(|it| it == format!("v{BAD_VERSION}"));
-    cluster.act(key, if is_bad { Act::Fail } else { Act::Finish })
+    cluster.act(live_key, if is_bad { Act::Fail } else { Act::Finish })
 }
 
 impl Mishap {

@@ -35,6 +35,8 @@ pub struct History {
     precedences: BTreeSet<(StepNumber, String, String)>,
     /// The objects that were ordered or paced when they were last wanted.
     placed: BTreeSet<String>,
+    /// The keys whose objects a replacement has deleted, and has yet to create again.
+    replacing: BTreeSet<String>,
 }
 
 impl History {
@@ -49,9 +51,14 @@ impl History {
             self.doubted.extend(oracle.component(key).map(|(at, _)| at));
             self.doubted.extend((0..oracle.counts.len()).filter(|_| is_ledger(key)));
         }
+        self.replacing.retain(|key| oracle.wants(key) && !live.contains_key(key));
         let is_wanted =
             |(key, it): &(String, Edition)| Edition::wanted(oracle, key, seen).as_ref() == Some(it);
         self.may_roll_back = self.former.iter().any(is_wanted);
+    }
+
+    pub fn replacing(&self) -> impl Iterator<Item = &str> {
+        self.replacing.iter().map(String::as_str)
     }
 
     pub fn may_roll_back(&self) -> bool {
@@ -81,6 +88,8 @@ impl History {
         let members =
             round.after.keys().filter_map(|key| Some((key.clone(), Member::after(key, round)?)));
         history.members = members.collect();
+        let deleted = round.outcome.iter().flat_map(|done| &done.deleted).map(ToString::to_string);
+        history.replacing.extend(deleted.filter(|key| round.oracle.wants(key)));
         history.note_order(round);
         history
     }
@@ -112,7 +121,7 @@ impl History {
             |key: &String| round.before.contains_key(key) || round.leftovers.contains_key(key);
         self.precedences.retain(|(_, first, then)| lasts(first) && lasts(then));
         self.placed.retain(lasts);
-        if round.outcome.is_err() {
+        if round.outcome.is_err() || round.is_moving {
             return;
         }
         // An edit changes the order of what stays.

@@ -5,9 +5,9 @@ use serde_json::{Value as Json, json};
 
 use super::{
     composition::{Component, Kind, StepNumber, Template},
-    oracle::{Oracle, TEMPLATE_KEY, body, template, template_object},
+    oracle::{Oracle, TEMPLATE_KEY, body, settings_path, template, template_object},
     pacing::{LOCATION, Pacing, Size},
-    rollout_kind,
+    rollout_kind, spelling,
 };
 
 /// The inputs of our steps, in order.
@@ -45,6 +45,7 @@ fn input(oracle: &Oracle, step: StepNumber) -> Json {
     for (at, component) in composition.components.iter().enumerate() {
         if component.our_step() == step {
             compose(&mut input, oracle, at);
+            add_lifecycle(&mut input, oracle, at);
         }
         if let Some((source, _)) = component.template.filter(|(_, at)| *at == step) {
             give_template(&mut input, &pattern(oracle, at), source);
@@ -53,7 +54,7 @@ fn input(oracle: &Oracle, step: StepNumber) -> Json {
             push(&mut input["preventRemoval"], present_pattern(oracle, at).into());
         }
         if oracle.allowed_in[at] == Some(step) {
-            push(&mut input["allowRemoval"], format!(r"{}(-\d+)?", component.name).into());
+            push(&mut input["allowRemoval"], all_keys(component).into());
         }
     }
     for rule in oracle.rules().filter(|rule| composition.step_of(rule) == step) {
@@ -83,7 +84,27 @@ fn push(list: &mut Json, item: Json) {
 
 fn pattern(oracle: &Oracle, at: usize) -> String {
     let component = &oracle.composition.components[at];
-    if component.is_group { format!(r"{}-\d+", component.name) } else { oracle.key_of(at) }
+    let plain =
+        if component.is_group { format!(r"{}-\d+", component.name) } else { oracle.key_of(at) };
+    spelling::wanted(oracle, at, &plain)
+}
+
+fn all_keys(component: &Component) -> String {
+    format!(r"{}?{}(-\d+)?", spelling::PREFIX, component.name)
+}
+
+fn add_lifecycle(input: &mut Json, oracle: &Oracle, at: usize) {
+    let component = &oracle.composition.components[at];
+    for entry in spelling::entries(oracle, at) {
+        push(&mut input["moved"], entry);
+    }
+    if component.is_replaceable {
+        let path = [settings_path(component.kind), &["version"]].concat().join(".");
+        push(&mut input["replace"], json!({"match": [all_keys(component)], "when": [path]}));
+    }
+    if component.is_orphaned {
+        push(&mut input["orphan"], all_keys(component).into());
+    }
 }
 
 /// It is renamed along with a group's keys, and so doesn't match the former ones.
@@ -114,8 +135,10 @@ fn compose(input: &mut Json, oracle: &Oracle, at: usize) {
             items = format!("({reading} != '' ? {items} : [])");
         }
     }
+    let plain_key = format!("${{key.replace('{}', '')}}", spelling::PREFIX);
     let resource =
-        body(component.kind, if component.is_group { "${key}" } else { &key }, &settings);
+        body(component.kind, if component.is_group { &plain_key } else { &key }, &settings);
+    let [key, stem] = [&key, name].map(|plain| spelling::wanted(oracle, at, plain));
     if !component.is_group {
         if component.step > 0 {
             let condition = format!("{count} > 0");
@@ -127,11 +150,11 @@ fn compose(input: &mut Json, oracle: &Oracle, at: usize) {
     let mut group = if component.step == 0 {
         json!({"name": name, "members": [pattern(oracle, at)]})
     } else if component.has_items {
-        json!({"name": name, "forEach": format!("${{{items}}}"), "key": format!("{name}-${{item.id}}"), "template": resource})
+        json!({"name": name, "forEach": format!("${{{items}}}"), "key": format!("{stem}-${{item.id}}"), "template": resource})
     } else {
         json!({
             "name": name, "replicas": format!("${{{count}}}"), "template": resource,
-            "namePattern": format!("{name}-${{xr.spec.{name}.tens}}{{0}}"),
+            "namePattern": format!("{stem}-${{xr.spec.{name}.tens}}{{0}}"),
         })
     };
     if let Some(pacing) = component.pacing {
@@ -190,8 +213,8 @@ fn pace(pacing: &Pacing) -> Json {
 /// Of a managed resource it reads the feature that the same edit turns on, once there is one.
 fn reading(oracle: &Oracle, at: usize) -> String {
     let read = &oracle.composition.components[at];
-    let (name, live) =
-        (&read.name, format!("observed.resources['{}'].resource", oracle.key_of(at)));
+    let key = spelling::wanted(oracle, at, &oracle.key_of(at));
+    let (name, live) = (&read.name, format!("observed.resources['{key}'].resource"));
     match read.kind {
         _ if read.is_group => {
             format!("('of ' + groups.{name}.map(it, it.metadata.name).join(' '))")

@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::{
     composition::{Component, Composition, Kind, StepNumber, Template},
+    spelling::Spelling,
     status::{is_ready, is_terminating},
 };
 use crate::harness::SECRET;
@@ -37,6 +38,7 @@ pub struct Oracle<'a> {
     pub counts: Vec<usize>,
     pub versions: Vec<u8>,
     pub is_replaced: Vec<bool>,
+    pub spellings: Vec<Spelling>,
     /// Whether `preventRemoval` has the component's present keys.
     pub is_protected: Vec<bool>,
     /// The step whose `allowRemoval` has all of its keys.
@@ -75,6 +77,7 @@ impl<'a> Oracle<'a> {
             is_usage_controller_down: false,
             versions: vec![1; counts.len()],
             is_replaced: vec![false; counts.len()],
+            spellings: vec![Spelling::Plain; counts.len()],
             is_protected: components().map(|it| it.is_protected).collect(),
             allowed_in: components().map(|it| it.is_allowed.then(|| it.our_step())).collect(),
             prefixes: ["", if composition.has_prefix { "Later" } else { "" }],
@@ -147,6 +150,21 @@ impl<'a> Oracle<'a> {
             let keys = component.keys(usize::MAX, self.is_replaced[at]);
             self.is_protected[at] && keys.iter().any(|it| it == key)
         })
+    }
+
+    /// Whether `replace` must delete the object for its wanted version.
+    pub fn replaces(&self, key: &str, live: &Json) -> bool {
+        self.component(key).filter(|(_, it)| it.is_replaceable && self.wants(key)).is_some_and(
+            |(at, it)| {
+                let settings = settings_path(it.kind).iter().fold(live, |json, field| &json[field]);
+                settings["version"] != self.settings(at)["version"]
+            },
+        )
+    }
+
+    /// Whether it is leaving, and its external resource is to stay.
+    pub fn orphans(&self, key: &str) -> bool {
+        !self.wants(key) && self.component(key).is_some_and(|(_, it)| it.is_orphaned)
     }
 
     /// Whether the function can tell which of the component's keys are wanted.

@@ -75,6 +75,20 @@ pub fn restore_near_an_edit(rng: &mut Rng, mut events: Vec<Event>) -> Vec<Event>
     events
 }
 
+/// Every other time, a component gets other keys at some point, and often its first ones again.
+pub fn move_keys(rng: &mut Rng, composition: &Composition, mut events: Vec<Event>) -> Vec<Event> {
+    let name = &rng.choice(&composition.components).unwrap().name;
+    let (at, times) = (rng.usize(..events.len()), rng.choice([0, 0, 1, 2]).unwrap());
+    if times == 2 {
+        events.insert(rng.usize(at..=events.len()), Event::SetMoved(name.clone(), false));
+    }
+    if times > 0 {
+        let reconciles = std::iter::repeat_n(Event::Reconcile, rng.usize(..4));
+        events.splice(at..at, [Event::SetMoved(name.clone(), true)].into_iter().chain(reconciles));
+    }
+    events
+}
+
 impl<'a> Plot<'a> {
     /// Some mishaps do harm only in company, so a story has one that keeps coming back.
     fn mishaps(&mut self) {

@@ -8,7 +8,7 @@ use std::{
 use rollout_core::{input::DEFAULT_TTL, kube::names};
 use rollout_simulate::{AdmissionDefault, Cluster, Reconciled, Step};
 use rollout_testkit::xr;
-use rollout_wire::{Document, Request, Resource, Response, State, Text};
+use rollout_wire::{Document, Request, Resource, Response, State};
 use serde_json::{Value as Json, json};
 
 use super::{
@@ -19,6 +19,7 @@ use super::{
     history::History,
     inputs,
     oracle::{self, BAD_VERSION, BYSTANDER, Objects, Oracle},
+    spelling,
     status::is_sequenced,
     story::Story,
 };
@@ -119,7 +120,7 @@ impl Run<'_> {
         let (told, mut idle) = (self.log.len(), 0);
         for _ in 0..PATIENCE {
             let (outcome, usages_changed) = self.reconcile()?;
-            let keys: Vec<Text> = self.cluster.keys().cloned().collect();
+            let keys: Vec<String> = self.cluster.keys().map(|key| spelling::plain(key)).collect();
             let busy = keys
                 .iter()
                 .filter(|key| events::work(&self.oracle, &mut self.cluster, key))
@@ -171,11 +172,12 @@ impl Run<'_> {
         let xr = self.cluster.xr.clone();
 
         let before = live(&self.cluster);
-        let seen = self.cluster.is_lagging().then(|| bodies(&self.cluster.observe()));
+        let seen = self.cluster.is_lagging().then(|| cached(&self.cluster));
         let seen = seen.as_ref().unwrap_or(&before);
         let leftovers = leftovers(&self.cluster);
         self.history.look(&self.oracle, seen, &before);
-        let outcome = self.run_pipeline();
+        let mut outcome = self.run_pipeline();
+        let is_moving = outcome.as_mut().is_ok_and(spelling::make_plain);
         let after = live(&self.cluster);
         let updated = self.history.updates(&self.oracle, &after);
         self.log.push(describe(&outcome, &updated, &self.cluster));
@@ -191,6 +193,7 @@ impl Run<'_> {
             after: &after,
             cluster: &self.cluster,
             outcome: &outcome,
+            is_moving,
         };
         checks::each_round(&round)?;
         (self.history, self.consents) = (History::after(&round), Consents::after(&round));
@@ -214,6 +217,7 @@ impl Run<'_> {
     fn undo_copies(&mut self, done: &Reconciled) {
         for key in self.oracle.unowned.iter().filter(|key| !self.oracle.wants(key)) {
             if done.desired.get(key).is_some_and(|held| held.body().at(&DISK_SIZE).is_some()) {
+                let key = &spelling::live(&self.cluster, key);
                 self.cluster.update_as("kubectl", key, &DISK_SIZE, &Json::Null);
             }
         }
@@ -250,7 +254,8 @@ fn other_function(oracle: &Oracle, request: &Request) -> Response {
     let mut composed = BTreeMap::from([(BYSTANDER.to_owned(), oracle::bystander())]);
     for (at, component) in oracle.composition.components.iter().enumerate() {
         for key in oracle.keys_of(at).into_iter().filter(|_| component.step == 0) {
-            composed.insert(key.clone(), oracle::body(component.kind, &key, &oracle.settings(at)));
+            let body = oracle::body(component.kind, &key, &oracle.settings(at));
+            composed.insert(spelling::wanted(oracle, at, &key), body);
         }
     }
     let mut desired = State::default();
@@ -262,25 +267,29 @@ fn other_function(oracle: &Oracle, request: &Request) -> Response {
     Response::new(request, desired, DEFAULT_TTL)
 }
 
-/// Without `managedFields`, which no check reads.
+/// Without `managedFields` and the key, which no check reads.
 pub fn values(object: &Document) -> Json {
     let mut object = object.clone();
     object.remove(&["metadata", "managedFields"]).unwrap();
+    object.remove(&["metadata", "annotations", names::RESOURCE_KEY]).unwrap();
     object.to_json().unwrap()
 }
 
 pub fn live(cluster: &Cluster) -> Objects {
-    cluster.keys().map(|key| (key.to_string(), values(cluster.get(key).unwrap()))).collect()
+    cluster.keys().map(|key| (spelling::plain(key), values(cluster.get(key).unwrap()))).collect()
 }
 
 /// What has left the XR, but not the cluster.
 fn leftovers(cluster: &Cluster) -> Objects {
-    let key = |object: &Document| object.annotation(names::RESOURCE_KEY).unwrap().to_string();
+    let key = |object: &Document| spelling::plain(&object.annotation(names::RESOURCE_KEY).unwrap());
     cluster.unreferenced().map(|object| (key(object), values(object))).collect()
 }
 
-fn bodies(state: &State) -> Objects {
-    state.resources.iter().map(|(key, it)| (key.to_string(), values(it.body()))).collect()
+/// Of an object that it shows under both keys, the older view counts.
+fn cached(cluster: &Cluster) -> Objects {
+    let mut seen = cluster.observe().resources;
+    seen.sort_by_key(|(key, _)| cluster.get(key).is_none());
+    seen.iter().map(|(key, it)| (spelling::plain(key), values(it.body()))).collect()
 }
 
 fn describe(outcome: &Result<Reconciled, String>, updated: &[String], cluster: &Cluster) -> String {

@@ -29,6 +29,8 @@ impl Story {
         composition.vary_expressions(rng);
         let events = plot::lose_looked_up_object(rng, &composition, events);
         let events = plot::restore_near_an_edit(rng, events);
+        composition.vary_lifecycles(rng);
+        let events = plot::move_keys(rng, &composition, events);
         Self { composition, starts_settled, events }
     }
 

@@ -17,6 +17,7 @@ fn reused() -> World {
 #[test]
 fn a_new_resource_takes_a_vacated_key_with_a_name_of_its_own() {
     let mut world = reused();
+    assert_eq!(world.note("database", names::MOVED), frozen("newcomer"));
     assert_ne!(world.get("db")["metadata"]["name"], world.get("database")["metadata"]["name"]);
     world.input["moved"] = Json::Null;
     world.assert_moves_to("app database db policy");

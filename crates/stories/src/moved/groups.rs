@@ -39,6 +39,7 @@ fn losing_and_regaining_the_index_label_is_no_change() {
         (&metadata["labels"][names::INDEX], &metadata["annotations"][names::REVISION]),
         (&Json::Null, &revision)
     );
+    assert_eq!(world.note("web-a", names::MOVED), frozen("moved"));
     assert!(!world.get(names::LEDGER)["data"].to_string().contains("web-2"));
 
     world.input = input;

@@ -41,6 +41,7 @@ fn an_earlier_step_that_reuses_the_key_takes_nothing_back_from_a_later_one() {
     world.later_inputs[0]["resources"] = composing("db");
     world.later_inputs[0]["moved"] = yaml(ENTRY);
     world.assert_moves_to("app db policy");
+    assert_eq!(world.note("db", names::MOVED), frozen("movedInALaterStep"));
 
     world.input["resources"] = composing("database");
     assert_eq!((world.lost(), world.keys()), (String::new(), "app database db policy".into()));

@@ -18,6 +18,12 @@ fn a_member_keeps_its_slot_from_its_deletion_until_the_new_object_has_settled() 
     let mut world = group("{maxConcurrent: 1}");
     for key in ["vm-1", "vm-2", "vm-3"] {
         assert_eq!(world.turnover(), [key, ""]);
+        let ledger = yaml(world.get(names::LEDGER)["data"]["ledger"].as_str().unwrap());
+        let entry = &ledger["groups"]["vm"]["members"][key];
+        assert_eq!(
+            json!({"part": entry["part"], "replacing": entry["replacing"]}),
+            frozen("replacing")
+        );
         world.cluster.finish_deletions();
         assert_eq!(world.turnover(), ["", key]);
         world.cluster.act(key, Act::Finish);

@@ -5,12 +5,12 @@ use rollout_base::{
     limits::Budget,
     pattern::{Anchoring, Pattern, glob_mistake},
 };
-use rollout_core::input::Dialect;
+use rollout_core::input::{Dialect, Input, Route};
 use serde_json::Value as Json;
 
 use super::{Earlier, items};
 
-const RENAMED: &str = " (if you have renamed a live resource, give it its old key back instead)";
+const RENAMED: &str = " (if you have renamed a live resource, also list it under moved)";
 
 pub fn all(input: &Json, dialect: Dialect, earlier: &Earlier) -> Vec<Fault> {
     let lint = |(place, source, may_be_empty): (String, _, _)| {
@@ -22,6 +22,18 @@ pub fn all(input: &Json, dialect: Dialect, earlier: &Earlier) -> Vec<Fault> {
     places(input).into_iter().filter_map(lint).collect()
 }
 
+/// An entry whose key nothing composes moves nothing, and holds the object.
+pub fn moves(input: &Input, earlier: &Earlier) -> Vec<Fault> {
+    let routes = input.moved.fixed_routes().into_iter().filter(|route| route.to == route.end);
+    let astray = routes.filter(|it| earlier.knows_all_keys() && !earlier.keys.contains(&it.to));
+    let fault = |route: Route| {
+        let advice = suggest(&route.to, earlier.keys.iter().map(|key| &**key));
+        let message = format!("nothing up to this step composes {}; {advice}", quote(&route.to));
+        Fault::new(format!("{}.to", route.place()), message)
+    };
+    astray.map(fault).collect()
+}
+
 /// The place and text of each selector, and whether it is fine for it to match nothing.
 fn places(input: &Json) -> Vec<(String, &str, bool)> {
     let mut lists = vec![
@@ -30,6 +42,7 @@ fn places(input: &Json) -> Vec<(String, &str, bool)> {
     ];
     for (place, entries, field) in [
         ("groups", &input["groups"], "members"),
+        ("replace", &input["replace"], "match"),
         ("readiness.checks", &input["readiness"]["checks"], "match"),
         ("templates.apply", &input["templates"]["apply"], "match"),
         ("labels.paths", &input["labels"]["paths"], "match"),

@@ -23,7 +23,7 @@ pub fn prevented(round: &Round, done: &Reconciled) -> Finding {
 
 pub fn bystanders(round: &Round, done: &Reconciled) -> Finding {
     let held = held(round).next()?;
-    let mut deleted = done.deleted.iter().filter(|key| !is_ledger(key));
+    let mut deleted = done.deleted.iter().filter(|key| !is_ledger(key) && !round.makes_way(key));
     let key = deleted.find(|key| !is_terminating(&round.before[&***key]))?;
     Some(format!("{key} was deleted while {held} was held"))
 }

@@ -9,6 +9,7 @@ use crate::combined::{
     oracle::{DEFAULT_CLASS, covers, pointers, settings_path, without_our_marks},
     rollout_kind,
     run::values,
+    spelling,
     status::is_ledger,
 };
 
@@ -21,7 +22,10 @@ pub fn now(round: &Round) -> Finding {
         let wanted = round.oracle.body(key, round.seen).filter(|_| round.oracle.wants(key));
         let is_released = wanted.is_some_and(|wanted| covers(new, &wanted))
             || rollout_kind::is_as_wanted(round.oracle, new);
-        let (old, new) = (content(old), content(new));
+        let (mut old, new) = (content(old), content(new));
+        if round.oracle.orphans(key) && new["spec"]["managementPolicies"].is_array() {
+            old["spec"]["managementPolicies"] = new["spec"]["managementPolicies"].clone();
+        }
         (!is_released && old != new).then(|| format!("{key} went from\n  {old}\nto\n  {new}"))
     })
 }
@@ -31,11 +35,12 @@ pub fn later(round: &Round) -> Finding {
     let mut applied =
         round.survivors().filter(|(key, ..)| round.is_applied(key) && !round.is_stale(key));
     applied.find_map(|(key, _, new)| {
-        let mut entries = round.cluster.get(key)?.list(&["metadata", "managedFields"]).maps();
+        let live_key = &spelling::live(round.cluster, key);
+        let mut entries = round.cluster.get(live_key)?.list(&["metadata", "managedFields"]).maps();
         entries.find(|entry| entry.text(&["manager"]).is_some_and(|it| it == RESOLVER))?;
         let mut cluster = round.cluster.clone();
-        cluster.apply_as(RESOLVER, key, json!({}));
-        let later = values(cluster.get(key)?);
+        cluster.apply_as(RESOLVER, live_key, json!({}));
+        let later = values(cluster.get(live_key)?);
         let fields = pointers(&round.oracle.body(key, round.seen)?);
         let lost =
             fields.iter().find(|it| new.pointer(it).is_some() && later.pointer(it).is_none());

@@ -7,6 +7,7 @@ use crate::combined::{
     consent::Consents,
     oracle::{Objects, Oracle},
     rollout_kind::{has_wanted_identity, is_in_gcp, is_request},
+    spelling,
     status::is_terminating,
 };
 
@@ -20,7 +21,7 @@ pub fn by_crossplane(round: &Round, done: &Reconciled) -> Finding {
                 && ends(&round.before[key]).is_some_and(|ends| ends.into_iter().all(stays))
     };
     let mut lost = done.deleted.iter().chain(&done.abandoned);
-    lost.find(|key| is_needed(key)).map(|key| format!("{key} was deleted"))
+    lost.find(|key| is_needed(key) && !round.makes_way(key)).map(|key| format!("{key} was deleted"))
 }
 
 /// A replaced RolloutKind stays until the new one is in GCP.
@@ -40,7 +41,11 @@ pub fn by_replay(
     cluster: &Cluster,
 ) -> Finding {
     let mut intact = before.iter().filter(|(_, it)| it["metadata"]["deletionTimestamp"].is_null());
-    let is_deleted = |key| cluster.get(key).is_none_or(rollout_wire::Document::is_being_deleted);
+    let is_deleted = |key| {
+        cluster
+            .get(&spelling::live(cluster, key))
+            .is_none_or(rollout_wire::Document::is_being_deleted)
+    };
     let lost = intact.find(|(key, it)| {
         is_deleted(key) && (oracle.wants(key) || consents.must_stay(oracle, key, it))
     });

@@ -21,7 +21,7 @@ pub fn check(round: &Round, done: &Reconciled) -> Finding {
 
 pub fn updates(round: &Round) -> Finding {
     let (oracle, order) = (round.oracle, Order::of_updates(round.oracle));
-    round.updated.iter().filter(|key| !round.history.members[*key].is_in_doubt).find_map(|key| {
+    round.changed().filter(|key| !round.history.members[*key].is_in_doubt).find_map(|key| {
         let (at, _) = oracle.component(key)?;
         let mut earlier = order.before(at).flat_map(|before| oracle.keys_of(before));
         earlier.find_map(|before| {
@@ -53,7 +53,8 @@ pub fn gates(round: &Round, done: &Reconciled) -> Finding {
                 .is_some_and(|(at, _)| order.before(at).any(|it| it == group.at))
         };
         let is_known = |key: &str| round.history.members.get(key).is_none_or(|it| !it.is_in_doubt);
-        let mut started = created().chain(round.updated).filter(|key| !round.is_stale(key));
+        let mut started =
+            created().map(String::as_str).chain(round.changed()).filter(|key| !round.is_stale(key));
         let key = started.find(|key| follows(key) && is_known(key))?;
         Some(format!("{key} went ahead of a soak or an approval of {}", group.component.name))
     })

@@ -9,7 +9,10 @@ use crate::combined::{order::is_in_turn, pacing::location as location_of};
 pub fn cap(round: &Round) -> Finding {
     round.groups().find_map(|group| {
         let (started, cap) = (round.started_in(&group), group.pacing.cap);
-        let busy = group.keys(|it| !started.contains(&it.key) && group.is_surely_in_flight(it));
+        let mut busy = group.keys(|it| !started.contains(&it.key) && group.is_surely_in_flight(it));
+        // One that has failed by its deadline may be tolerated.
+        let replacing = round.history.replacing().filter(|_| group.pacing.deadline.is_none());
+        busy.extend(replacing.filter(|key| group.component.owns(key) && !started.contains(key)));
         (!started.is_empty() && started.len() + busy.len() > cap)
             .then(|| format!("{started:?} started beside {busy:?}, with a cap of {cap}"))
     })
@@ -30,11 +33,11 @@ pub fn location(round: &Round) -> Finding {
 
 pub fn suspension(round: &Round) -> Finding {
     let oracle = round.oracle;
-    let waits = |key: &&String| {
+    let waits = |key: &&str| {
         let (at, _) = oracle.component(key).unwrap();
         (1..=oracle.composition.last_step).any(|step| is_in_turn(oracle, at, step))
             && !round.history.members[*key].is_in_doubt
     };
-    let updated = round.updated.iter().filter(|_| oracle.is_suspended).find(waits);
+    let updated = round.changed().filter(|_| oracle.is_suspended).find(waits);
     updated.map(|key| format!("{key} was updated"))
 }

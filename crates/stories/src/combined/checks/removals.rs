@@ -95,9 +95,10 @@ fn terminating<'a>(round: &'a Round, group: &Group) -> Vec<&'a str> {
     keys.filter(|key| group.component.owns(key)).collect()
 }
 
-/// Those that Crossplane deleted, and that were intact until then.
+/// Those that Crossplane deleted for good, and that were intact until then.
 fn deleted<'a>(round: &Round, done: &'a Reconciled) -> impl Iterator<Item = &'a str> {
-    done.deleted.iter().map(|key| &**key).filter(|key| !is_terminating(&round.before[*key]))
+    let keys = done.deleted.iter().map(|key| &**key);
+    keys.filter(|key| !is_terminating(&round.before[*key]) && !round.makes_way(key))
 }
 
 fn exists(round: &Round, key: &str) -> bool {
