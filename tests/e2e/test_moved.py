@@ -1,5 +1,7 @@
 """A live object gets another key, under Crossplane's core."""
 
+import time
+
 import pytest
 from harness import provider
 from harness.features import Feature
@@ -127,7 +129,8 @@ def test_a_move_in_mid_rollout_outlasts_the_server_and_opens_no_gate(scenario):
     scenario.compose(scenario.step(by_item(counted, 20)))
     scenario.wait("the move", lambda: by_key(each for _, each in list(changes)).keys() & set(keys))
     scenario.function.kill()
-    scenario.wait("a failed reconcile", scenario.failure)
+    # Crossplane finishes the applies of this reconcile, and then waits for the server.
+    time.sleep(3)
     assert 0 < len(scenario.widgets().keys() & set(keys)) < len(keys)
     scenario.function.start()
     wait_for_keys(scenario, keys)

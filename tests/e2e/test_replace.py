@@ -84,10 +84,8 @@ def test_without_replace_the_app_waits_and_the_xr_says_what_to_add(scenario):
     scenario.edit(image="v2")
     scenario.settle(refused=True)
     assert (app(scenario), "app waits for migrate" in scenario.sequenced()[1]) == ("v1", True)
-    assert (
-        'add to replace: {match: ["migrate"]}'
-        in condition(scenario.live(), "Configured")["message"]
-    )
+    entry = 'add to replace: {match: ["migrate"]}'
+    scenario.wait("the entry", lambda: entry in condition(scenario.live(), "Configured")["message"])
 
     scenario.recompose(scenario.step(step_input))
     next_run(scenario, "v2", job)

@@ -1,6 +1,7 @@
 """Replacing and letting go under the real Upjet runtime, judged by what happens in the cloud."""
 
 import re
+from itertools import groupby
 
 import pytest
 import yaml
@@ -33,6 +34,13 @@ def start(scenario, step_input, **spec):
     wait_until(scenario, "Released")
 
 
+def calls(cloud):
+    """Upjet may ask for one creation twice."""
+    return [
+        method for (method, _), _ in groupby((each.method, each.pool) for each in cloud.history)
+    ]
+
+
 def zones(cloud):
     return sorted(each["zone"] for each in list(cloud.pools.values()))
 
@@ -56,22 +64,23 @@ def test_a_replacement_is_paced_through_a_canary(cloud, scenario):
     overrule(scenario)
     scenario.wait("the others", lambda: zones(cloud) == ["b", "b", "b"])
     wait_until(scenario, "Released")
-    assert [each.method for each in cloud.history[3:]] == [DELETE, CREATE] * 3
+    assert calls(cloud)[-6:] == [DELETE, CREATE] * 3
 
 
 def test_a_refusal_replaces_nothing_until_its_suggestion_is_pasted(cloud, scenario):
-    step_input = web([], pool(zone=IMAGE))
+    step_input, changes = web([], pool(zone=IMAGE)), scenario.watch(pool())
     start(scenario, step_input, replicas=1, image="a")
     scenario.edit(image="b")
     wait_until(scenario, "Paused")
     message = condition(scenario.live(), "Configured")["message"]
-    assert len(cloud.history) == 1, message
+    assert calls(cloud) == [CREATE], message
 
     entry = yaml.safe_load(re.search(r"add to replace: (\{.*\})", message)[1])
     scenario.recompose(scenario.step(step_input | {"replace": [entry]}))
     scenario.wait("the new Pool", lambda: zones(cloud) == ["b"])
     wait_until(scenario, "Released")
-    assert [each.method for each in cloud.history] == [CREATE, DELETE, CREATE]
+    assert calls(cloud) == [CREATE, DELETE, CREATE]
+    assert len({each["metadata"]["uid"] for _, each in changes}) == 2
 
 
 def test_an_orphaned_resource_is_still_in_the_cloud(cloud, scenario):

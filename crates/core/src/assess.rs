@@ -78,7 +78,7 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
     let removal = call
         .is_native()
-        .then(|| removal::assess(call, rendered, &order.chains, &resources))
+        .then(|| removal::assess(call, rendered, &order.chains, &resources, &moves))
         .transpose()?;
     for (id, node) in removal
         .iter()

@@ -12,6 +12,7 @@ use rollout_wire::{Document, Request, Resource, State, Text};
 
 use crate::{
     call::Call,
+    input::Group,
     kube::{
         ledger::{Defect, Ledger},
         moved::MoveNote,
@@ -47,6 +48,29 @@ pub fn read(call: &mut Call) -> Result<(), Fault> {
     Ok(())
 }
 
+/// Gives a missing member what the ledger has under the key that an entry of `moved` leads from.
+pub fn follow_entry(call: &mut Call, from: &Text, to: &Text) {
+    for group in &call.input.groups {
+        rename_member(call, group, [from], to);
+    }
+}
+
+fn rename_member<'k>(
+    call: &mut Call,
+    group: &Group,
+    formers: impl IntoIterator<Item = &'k Text>,
+    key: &Text,
+) {
+    let name = call.ledger_name(group);
+    let page = call.memory.ledger.groups.get_mut(&name);
+    if let Some(page) = page.filter(|page| !page.members.contains_key(key))
+        && let Some(entry) = formers.into_iter().find_map(|former| page.members.remove(former))
+    {
+        page.members.insert(key.clone(), entry);
+        call.memory.has_former_keys = true;
+    }
+}
+
 /// Gives a moved object what the ledger has under its former key. The note lands with the move, so
 /// this needs no write to the ledger that could be lost.
 fn follow_move(call: &mut Call, key: &Text, live: &Document, note: &MoveNote) {
@@ -55,14 +79,7 @@ fn follow_move(call: &mut Call, key: &Text, live: &Document, note: &MoveNote) {
     let marks = OrderMarks::read(live, &call.step_id).ok().flatten().unwrap_or_default();
     let is_member = |name: &str| marks.places.contains(&Place::of_group(name));
     for group in call.input.groups.iter().filter(|group| is_member(&group.name)) {
-        let name = call.ledger_name(group);
-        let page = call.memory.ledger.groups.get_mut(&name);
-        if let Some(page) = page.filter(|page| !page.members.contains_key(key))
-            && let Some(entry) = vacated().find_map(|former| page.members.remove(former))
-        {
-            page.members.insert(key.clone(), entry);
-            call.memory.has_former_keys = true;
-        }
+        rename_member(call, group, vacated(), key);
     }
     let (accepted, revision) = (&mut call.memory.ledger.accepted, live.annotation(names::REVISION));
     let former = vacated().find(|it| revision.is_some() && accepted.get(*it) == revision.as_ref());

@@ -21,7 +21,8 @@ class ClusterScenario(Scenario):
 
     def fitted(self, step_input: Object) -> Object:
         placed = {"metadata": {"namespace": self.name}}
-        groups = [each | {"template": each["template"] | placed} for each in step_input["groups"]]
+        groups = step_input.get("groups", [])
+        groups = [each | {"template": each["template"] | placed} for each in groups]
         return step_input | {"groups": groups}
 
 

@@ -1,6 +1,6 @@
 //! Which live objects are to get another key, by an entry of `moved` or because one was reverted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_base::fault::{Fault, quote};
 use rollout_wire::{Document, Text};
@@ -10,6 +10,7 @@ use crate::{
     common::id::ResourceId,
     input::Route,
     kube::{moved::MoveNote, names, recognize::address},
+    memory,
     render::Roster,
     step,
 };
@@ -20,6 +21,8 @@ pub struct Moves {
     pub stuck: Vec<Stuck>,
     /// The resources under a vacated key, each with the key that its entry leads to.
     pub newcomers: Vec<(ResourceId, Text)>,
+    /// The former key of each missing resource whose entry finds no object to move.
+    pub missed: BTreeMap<ResourceId, Text>,
 }
 
 #[derive(Clone, Copy)]
@@ -89,11 +92,19 @@ struct Finder<'r> {
 impl Finder<'_> {
     fn follow(&mut self, call: &mut Call, route: &Route) -> Result<(), Fault> {
         let roster = self.roster;
-        let Some(from) = roster.find(&route.from) else { return Ok(()) };
+        let to = roster.find(&route.end);
+        let Some(from) = roster.find(&route.from) else {
+            // Its object may be deleted for a replacement, or may have failed.
+            if let Some(to) = to.filter(|to| roster[*to].live.is_none()) {
+                call.budget.spend(10 * call.input.groups.len())?;
+                memory::follow_entry(call, &route.from, &route.end);
+                self.moves.missed.insert(to, route.from.clone());
+            }
+            return Ok(());
+        };
         let note = call.memory.notes.get(&route.from);
         let is_spared = note.is_some_and(|note| note.spares.as_ref() == Some(&route.to));
-        let to = roster.find(&route.end);
-        let Some(live) = self.live(from) else {
+        let Some(live) = self.roster[from].live else {
             self.moves.newcomers.push((from, route.to.clone()));
             return Ok(());
         };
@@ -134,10 +145,11 @@ impl Finder<'_> {
 
     /// Moves an object back, if its key is no longer wanted and a former one is.
     fn undo(&mut self, call: &Call, from: ResourceId, note: &MoveNote) {
-        let Some(live) = self.live(from) else { return };
+        let Some(live) = self.roster[from].live else { return };
         let formers = || note.from.iter().rev().filter_map(|key| self.roster.find(key));
         // Crossplane can see one object under both keys, and would delete it for the one left out.
-        let twin = formers().find(|it| self.live(*it).is_some() && !self.is_taken(call, *it, live));
+        let twin =
+            formers().find(|it| self.roster[*it].live.is_some() && !self.is_taken(call, *it, live));
         if let Some(twin) = twin {
             let (from, to) = if self.is_wanted(from) { (twin, from) } else { (from, twin) };
             return self.start(Move { from, to });
@@ -168,18 +180,15 @@ impl Finder<'_> {
         let is_at_risk = |id: &ResourceId| {
             !self.roster[*id].is_wanted()
                 && self.is_unsettled([*id])
-                && self.live(*id).is_some_and(|live| !is_let_go(live))
+                && self.roster[*id]
+                    .live
+                    .is_some_and(|live| !is_let_go(live) && !live.is_being_deleted())
         };
         let kept: Vec<ResourceId> = ids.into_iter().filter(is_at_risk).collect();
         if !kept.is_empty() {
             self.settled.extend(&kept);
             self.moves.stuck.push(Stuck { kept, cause });
         }
-    }
-
-    /// An object that is being deleted is not worth moving.
-    fn live(&self, id: ResourceId) -> Option<&Document> {
-        self.roster[id].live.filter(|live| !live.is_being_deleted())
     }
 
     /// A live resource that is only held, in case it is a group's member, is not known to be wanted.

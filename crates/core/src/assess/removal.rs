@@ -14,7 +14,7 @@ use rollout_base::fault::Fault;
 use rollout_wire::{Document, Text};
 
 use self::{layout::Layout, leftovers::Finder};
-use super::{Facts, Standing, Tracked, order::Chains};
+use super::{Facts, Standing, Tracked, moves::Moves, order::Chains};
 use crate::{
     call::Call,
     common::{
@@ -130,6 +130,7 @@ pub fn assess(
     rendered: &Rendered,
     chains: &Chains,
     facts: &[Facts],
+    moves: &Moves,
 ) -> Result<Removal, Fault> {
     let (roster, step) = (&rendered.roster, call.step_id.clone());
     let read = |resource: &Composed| {
@@ -167,8 +168,8 @@ pub fn assess(
         || call.was_waiting();
     let mut finder = Finder::new(call, roster, &step);
     let is_answered = !must_look || finder.require_all(call, &nodes)?;
-    let creations =
-        finder.creations(call, &nodes, &rendered.reads.iter().map(places::of_read).collect())?;
+    let reads = rendered.reads.iter().map(places::of_read).collect();
+    let creations = finder.creations(call, &nodes, &reads, &moves.missed)?;
     let leftovers = finder.finish(&mut nodes);
     if must_look || !leftovers.is_empty() {
         layout = Layout::new(&nodes, must_look && is_answered, call.budget)?;

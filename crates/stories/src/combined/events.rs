@@ -114,8 +114,11 @@ impl Event {
             }
             Self::SetMoved(name, is_moved) => {
                 if let Some(at) = position(name.as_str()) {
-                    oracle.spellings[at] =
-                        if *is_moved { Spelling::Moved } else { Spelling::reverted(cluster) };
+                    oracle.spellings[at] = if *is_moved {
+                        Spelling::Moved
+                    } else {
+                        Spelling::reverted(cluster, &oracle.keys_of(at))
+                    };
                 }
             }
             Self::Revert => {

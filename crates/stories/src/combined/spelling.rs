@@ -16,17 +16,22 @@ pub enum Spelling {
     #[default]
     Plain,
     Moved,
-    /// By entries, since an object that was created after the move has no key to go back to.
+    /// By entries, since only an object that has been moved knows a key to go back to.
     MovedBack,
 }
 
 impl Spelling {
-    pub fn reverted(cluster: &Cluster) -> Self {
+    pub fn reverted(cluster: &Cluster, keys: &[String]) -> Self {
         let is_new = |key: &Text| {
             let note = cluster.get(key).and_then(|live| live.annotation(names::MOVED));
             key.starts_with(PREFIX) && !note.is_some_and(|it| it.contains("from"))
         };
-        if cluster.keys().any(is_new) { Self::MovedBack } else { Self::Plain }
+        let is_missing = |key: &String| cluster.get(&live(cluster, key)).is_none();
+        if cluster.keys().any(is_new) || keys.iter().any(is_missing) {
+            Self::MovedBack
+        } else {
+            Self::Plain
+        }
     }
 }
 

@@ -80,3 +80,15 @@ fn a_new_object_that_fails_pauses_the_change() {
     assert_eq!(world.turnover(), ["", ""]);
     assert_has(&world.sequenced(), &["Paused: "]);
 }
+
+#[test]
+fn a_member_that_has_no_object_when_its_key_moves_keeps_its_slot() {
+    let mut world = group("{maxConcurrent: 1}");
+    assert_eq!(world.turnover(), ["vm-1", ""]);
+    world.input["groups"][0]["namePattern"] = "vm{0}".into();
+    world.input["moved"] =
+        yaml("[{from: vm-1, to: vm1}, {from: vm-2, to: vm2}, {from: vm-3, to: vm3}]");
+    (0..3).for_each(|_| assert_eq!(world.turnover(), ["", ""]));
+    world.cluster.finish_deletions();
+    assert_eq!(world.turnover(), ["", "vm1"]);
+}

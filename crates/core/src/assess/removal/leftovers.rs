@@ -59,6 +59,7 @@ impl<'r> Finder<'r> {
         call: &Call,
         nodes: &[RemovalNode],
         reads: &BTreeSet<Text>,
+        former_keys: &BTreeMap<ResourceId, Text>,
     ) -> Result<Vec<Creation>, Fault> {
         let mut queries: BTreeMap<TypeMeta, Query> = BTreeMap::new();
         let mut creations = Vec::new();
@@ -102,7 +103,9 @@ impl<'r> Finder<'r> {
         for creation in &mut creations {
             let resource = &self.roster[creation.id];
             let namesake = || by_name.get(&address(resource.wanted_body()?, &self.xr));
-            creation.predecessor = by_key.get(&resource.key).or_else(namesake).copied();
+            let former = || by_key.get(former_keys.get(&creation.id)?);
+            creation.predecessor =
+                by_key.get(&resource.key).or_else(former).or_else(namesake).copied();
         }
         Ok(creations)
     }
