@@ -24,7 +24,7 @@ class Pools:
         self.scenario, self.upjet, self.cloud = scenario, upjet, upjet.cloud
 
     def start(self, step_input, replicas=2, image="v1"):
-        step_input = step_input | {"settleTime": f"{SETTLE_SECONDS}s"}
+        step_input = {"settleTime": f"{SETTLE_SECONDS}s"} | step_input
         self.scenario.start(step_input, replicas=replicas, image=image)
         self.scenario.wait("the Pools", self.scenario.is_ready)
         self.wait_for("Released")
@@ -229,7 +229,9 @@ def test_a_rollback_is_in_flight_until_the_cloud_has_finished_it(pools):
 
 
 def test_a_rollback_in_mid_update_keeps_to_the_cap(pools):
-    pools.start(web([], pool(image=IMAGE), ONE_AT_A_TIME), replicas=3)
+    # A member that is reverted in mid-update gives no sign, so only `settleTime` keeps its slot.
+    longer_than_the_update = {"settleTime": "40s"}
+    pools.start(web([], pool(image=IMAGE), ONE_AT_A_TIME) | longer_than_the_update, replicas=3)
     pools.scenario.edit(image="v2")
     pools.finish("web-1")
     pools.update_of("web-2")
