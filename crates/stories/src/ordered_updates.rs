@@ -133,6 +133,22 @@ fn only_a_read_that_cannot_be_done_without_counts_as_a_rule() {
 }
 
 #[test]
+fn with_nothing_set_production_waits_for_the_approval_of_a_canary_that_reads_another_resource() {
+    let canary = group("canary", 2, "pacing: {stages: [{count: 1, approval: true}]}");
+    let mut world = settled(&format!(
+        "resources: [{{name: db, resource: {VM}}}, {{name: prod, resource: {VM}}}],
+         groups: [{canary}], rules: [{{sequence: [group/canary, prod]}}]"
+    ));
+    world.input["groups"][0]["template"]["spec"]["peer"] =
+        "${observed.resources.db.resource.status.atProvider.image}".into();
+    assert_eq!(world.release("v2"), "db");
+    assert_eq!(world.roll(), ["canary-1"]);
+    assert_eq!(world.state(), "AwaitingApproval");
+    assert_eq!(world.approve(), "canary-2");
+    assert_eq!(world.roll(), ["prod"]);
+}
+
+#[test]
 fn a_read_against_a_rule_is_a_warning_and_wedges_nothing() {
     let mut world = db_and_app(&format!("orderUpdates: true, {RULE}"));
     world.input["resources"][0]["resource"]["spec"]["peer"] =

@@ -23,7 +23,9 @@ fn becomes(settings: &str, mut body: Json, entry: &str, own: &str, expected: &st
     let section = format!("{{paths: [{{match: [a], path: {entry}}}], {settings}}}");
     let result = case(&section, body).run().body("a");
     let mut labels = keys().fold(&result, |json, key| &json[key]).clone();
-    labels.as_object_mut().unwrap().remove(rollout_core::kube::names::GUARD);
+    if let Some(map) = labels.as_object_mut() {
+        map.remove(rollout_core::kube::names::GUARD);
+    }
     assert_eq!(labels, yaml(expected));
 }
 

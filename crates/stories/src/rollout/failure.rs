@@ -104,7 +104,8 @@ fn a_member_in_flight_past_its_deadline_has_failed_until_it_settles() {
     world.wait(1799);
     assert_has(&world.sequenced(), &["Waiting"]);
     world.wait(1);
-    assert_has(&world.sequenced(), &["Paused", "web-1 (past its deadline)"]);
+    let late = "web-1 (past its deadline, and still shows the old status.atProvider.image)";
+    assert_has(&world.sequenced(), &["Paused", late]);
     assert_eq!(world.after(Act::Finish, "web-1"), "web-2");
 }
 
