@@ -104,6 +104,7 @@ pub enum Action {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct ResourceChange {
     /// From 1. Those with one number happen together.
     pub order: usize,

@@ -65,8 +65,10 @@ pub fn assess(call: &mut Call, roster: &Roster) -> Result<Moves, Fault> {
         return Ok(finder.moves);
     }
     for (to, from) in &call.handover.moves {
-        let pair = from.as_str().and_then(|from| roster.find(from)).zip(roster.find(to));
-        pair.into_iter().for_each(|(from, to)| finder.start(Move { from, to }));
+        let from = from.as_str().and_then(|from| roster.find(from));
+        if let Some((from, to)) = from.zip(roster.find(to)) {
+            finder.start(Move { from, to });
+        }
     }
     match call.input.moved.routes(&call.evaluator) {
         Ok(routes) => routes.iter().try_for_each(|route| finder.follow(call, route))?,

@@ -56,7 +56,7 @@ const FIELDS: [(&str, &[&str], &[&str]); 12] = [
     ),
 ];
 
-/// What `immutable: true` adds for a ConfigMap or a Secret.
+/// What `immutable: true` adds for a `ConfigMap` or a `Secret`.
 const SEALED: [&str; 3] = ["binaryData", "data", "immutable"];
 
 /// Those of the object, or of the manifest that it wraps.

@@ -1,7 +1,7 @@
 //! Puts the values of `composite` into the desired XR, over what earlier steps put there.
 
 use rollout_base::fault::Fault;
-use rollout_wire::{Document, Response, Value, WriteError, proto::Ready};
+use rollout_wire::{Document, Resource, Response, Value, WriteError, proto::Ready};
 
 use crate::{call::Call, input::RESERVED_FIELDS, render::XrValues};
 
@@ -30,7 +30,7 @@ pub fn keep(call: &Call, values: &mut XrValues, response: &mut Response) -> Resu
         let fields = call.xr.map(&["status"]).unwrap_or_default().entries()?;
         let own = fields.iter().filter(|(field, _)| !RESERVED_FIELDS.contains(&&**field));
         xr.body_mut().set(&["status"], own.cloned().collect::<Document>())?;
-        let published = call.request.observed.composite.as_ref().map(|it| it.connection_details());
+        let published = call.request.observed.composite.as_ref().map(Resource::connection_details);
         Ok(xr.set_connection_details(&published.transpose()?.unwrap_or_default())?)
     };
     copy().map_err(|error| Fault::new("moved", format!("in the desired XR, {error}")))

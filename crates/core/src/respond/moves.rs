@@ -45,8 +45,8 @@ pub fn bodies(
         // An earlier step that makes the same move knows better where it is composed.
         let earlier = call.request.desired.get(&new.key).and_then(|it| read(it.body()));
         let mut moved = held.clone();
-        let noted = earlier.filter(|it| it.from == note.from).unwrap_or(note).write(&mut moved);
-        noted.and_then(|()| keep_prefix(live, &mut moved)).map_err(|error| old.fault(error))?;
+        let written = earlier.filter(|it| it.from == note.from).unwrap_or(note).write(&mut moved);
+        written.and_then(|()| keep_prefix(live, &mut moved)).map_err(|error| old.fault(error))?;
         call.budget.emit(moved.wire_len())?;
         for (id, body) in [(from, held), (to, moved)] {
             let mut resource = roster[id].wanted.clone().unwrap_or_default();

@@ -1,7 +1,7 @@
 //! Notes what a replacement goes by, and suggests `replace` where an update is refused.
 
 use rollout_base::fault::{Fault, clip};
-use rollout_wire::{Document, FieldPath, Resource};
+use rollout_wire::{Document, FieldPath, ObjectCondition, Resource};
 use serde_json::Value as Json;
 
 use super::{Outcome, words::literal_selector};
@@ -93,7 +93,7 @@ fn of_provider(resource: &Composed, facts: &Facts) -> Option<String> {
 }
 
 fn says_immutable(live: &Document) -> bool {
-    let mut failures = live.conditions().filter(|condition| condition.is_false());
+    let mut failures = live.conditions().filter(ObjectCondition::is_false);
     failures.any(|it| REFUSALS.iter().any(|words| it.field("message").contains(words)))
 }
 

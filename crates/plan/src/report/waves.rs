@@ -69,7 +69,7 @@ fn remarks(plan: &Plan, change: &ResourceChange) -> Vec<String> {
             remarks.extend((!before.is_empty()).then(|| format!("after {}", some_of(before, 4))));
         }
         Action::Move => {
-            remarks.extend(change.moved_from.iter().map(|it| format!("moved from {it}")))
+            remarks.extend(change.moved_from.iter().map(|it| format!("moved from {it}")));
         }
         Action::Change | Action::Replace => {
             let stage = match change.stage {

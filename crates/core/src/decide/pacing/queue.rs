@@ -157,7 +157,9 @@ fn note_replacements(rollouts: &mut [Rollout], decisions: &mut [Decision]) {
         unrecorded.extend((goes && !seat.entry.replacing).then_some(seat.member.id));
         seat.entry.replacing = goes || seat.is_half_replaced();
     }
-    unrecorded.into_iter().for_each(|id| decisions[id].hold(Reason::Unrecorded));
+    for id in unrecorded {
+        decisions[id].hold(Reason::Unrecorded);
+    }
 }
 
 impl Rollout {
