@@ -27,7 +27,7 @@ pub fn run<'a>(call: &mut Call<'a>, fleet: &'a Fleet) -> Result<Response, Fault>
     let mut response = Response::new(request, request.desired.clone(), Duration::default());
     if let Some(found) = fetch::run(call, fleet)? {
         // Approvals and suspensions are on the revision, as they are on the XR for a group.
-        call.set_subject(&found.target);
+        call.set_subject(found.target);
         let tenants = tenant::sort_out(call, &found)?;
         let moves = if fleet.releases {
             Some(Moves::release(&tenants, &found))

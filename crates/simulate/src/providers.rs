@@ -135,9 +135,9 @@ impl Object {
                     condition("Synced", false, "ReconcileError"),
                     condition("LastAsyncOperation", false, "AsyncUpdateFailure"),
                 ];
-                failed
-                    .iter_mut()
-                    .for_each(|it| it["message"] = format!("refused {}", self.outcome()).into());
+                for report in &mut failed {
+                    report["message"] = format!("refused {}", self.outcome()).into();
+                }
                 reports.splice(..1, failed);
             }
             Act::Start if has_failed && self.is_mirrored() => {

@@ -87,7 +87,7 @@ pub fn assess(
             (live, Some(wanted))
                 if kinds.contains(&kind(wanted)) && live.map(kind) != Some(kind(wanted)) =>
             {
-                protection.copies.push(id)
+                protection.copies.push(id);
             }
             (Some(live), None)
                 if !facts[id].is_wanted()

@@ -119,7 +119,7 @@ impl<'t> Moves<'t> {
                 Pin::Automatic(None) => self.wait(tenant, "being enrolled"),
                 Pin::Automatic(revision) => self.write(tenant, revision.clone(), "being enrolled"),
                 Pin::Dormant(revision) => {
-                    self.write(tenant, Some(revision.clone()), "being enrolled")
+                    self.write(tenant, Some(revision.clone()), "being enrolled");
                 }
                 Pin::Ours if !revisions.contains(tenant.mark.revision.as_str()) => {
                     self.remark(tenant, "pinned to a revision that no longer exists");

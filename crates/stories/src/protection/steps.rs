@@ -101,7 +101,7 @@ fn allow_removal_in_either_step_counts() {
     }
 }
 
-fn name(input: &mut Json, name: Json) {
+fn name(input: &mut Json, name: Option<&str>) {
     input["resources"][0]["resource"]["metadata"] =
         json!({"annotations": {names::EXTERNAL_NAME: name}});
 }
@@ -111,20 +111,20 @@ fn a_new_name_is_held_whatever_else_happens_to_the_steps() {
     let edits: [fn(&mut World); 3] = [
         |world| {
             world.input["cacheTTL"] = "2m".into();
-            name(&mut world.later_inputs[0], "other".into());
+            name(&mut world.later_inputs[0], Some("other"));
         },
         |world| {
             world.input = world.later_inputs.remove(0);
-            name(&mut world.input, Json::Null);
+            name(&mut world.input, None);
         },
         |world| {
-            name(&mut world.later_inputs[0], "other".into());
+            name(&mut world.later_inputs[0], Some("other"));
             world.later_inputs.insert(0, world.input.clone());
         },
     ];
     for (at, edit) in edits.into_iter().enumerate() {
         let mut world = World::new("{}", "{}").then(&composing("db", ""));
-        name(&mut world.later_inputs[0], "imported".into());
+        name(&mut world.later_inputs[0], Some("imported"));
         world.converge();
         edit(&mut world);
         world.converge();

@@ -110,7 +110,7 @@ fn an_old_config_stays_until_the_job_that_a_cron_job_started_with_it_has_ended()
     world.converge();
     let minute = world.cluster.now / 60;
     let run = |world: &mut World, minute: i64| {
-        world.edit("cron", &["status", "active"], &yaml(&format!("[{{name: cron-{minute}}}]")))
+        world.edit("cron", &["status", "active"], &yaml(&format!("[{{name: cron-{minute}}}]")));
     };
     run(&mut world, minute - 5);
 

@@ -34,7 +34,9 @@ fn recorded(step: &Json) -> Vec<Json> {
     let mut statuses = step["statuses"].as_array().unwrap().clone();
     for conditions in statuses.iter_mut().filter_map(|it| it.get_mut("conditions")?.as_array_mut())
     {
-        conditions.iter_mut().for_each(|it| drop(it.as_object_mut().unwrap().remove("changed")));
+        for condition in conditions {
+            condition.as_object_mut().unwrap().remove("changed");
+        }
     }
     statuses
 }
@@ -84,5 +86,6 @@ fn each_step_ends_in_the_recorded_status() {
     let fixture = yaml(include_str!("../../../../tests/fixtures/upjet-statuses.yaml"));
     let names =
         fixture.as_object().unwrap().keys().filter(|name| !NOT_SIMULATED.contains(&name.as_str()));
-    assert_eq!(names.map(|name| play(&fixture, name)).count(), 9);
+    let played: Vec<World> = names.map(|name| play(&fixture, name)).collect();
+    assert_eq!(played.len(), 9);
 }

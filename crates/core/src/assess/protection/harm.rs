@@ -38,7 +38,7 @@ pub fn of(resource: &Composed, last: Option<&String>) -> Option<Harm> {
 /// Without `is_edited`, a part that is left out may always have been, and filled in by others.
 fn stands_for_another(wanted: &Document, live: &Document, is_edited: bool) -> bool {
     // A provider that has named nothing yet has made nothing, unless it has a manifest.
-    if parts(live).iter().all(|part| part.is_empty()) {
+    if parts(live).iter().all(Text::is_empty) {
         return false;
     }
     // Where a name is left out, providers go by the object's own.
