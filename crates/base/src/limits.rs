@@ -35,6 +35,8 @@ pub const FLEET_NESTED_KINDS: usize = 50;
 /// A `ConfigMap` holds 1 MiB.
 pub const LEDGER_BYTES: usize = 1_000_000;
 pub const STAGES: usize = 20;
+pub const CHECKS: usize = 20;
+pub const WINDOWS: usize = 20;
 pub const PATTERN_BYTES: usize = 4 * KIB;
 pub const EXPRESSION_BYTES: usize = 16 * KIB;
 /// Levels of an expression's tree. A sum of n terms has n.

@@ -1,5 +1,6 @@
 //! The second stage: reads the live objects, and gathers the facts that decisions rest on.
 
+mod checks;
 mod controls;
 mod facts;
 mod groups;
@@ -8,16 +9,19 @@ pub mod order;
 pub mod protection;
 mod readiness;
 pub mod removal;
+mod schedule;
 pub mod seed;
 mod tracking;
 mod unmatched;
 mod usages;
 
+pub use checks::LiveCheck;
 pub use controls::{Controls, TOKEN_DIGITS, is_suspension};
 pub use facts::{Facts, Obstacle, Want};
 pub use groups::{Member, PacedGroup, Tenancy};
 use rollout_base::fault::Fault;
 use rollout_wire::{Resource, Text};
+pub use schedule::{Closure, Pending};
 pub use tracking::{Health, LastUpdate, Standing, Tests, Tracked, judge_since};
 
 use self::{
@@ -43,6 +47,8 @@ pub struct Assessment<'a> {
     pub protection: Protection,
     /// The Usages that the live resources need, sorted by key.
     pub usages: Vec<(Text, Resource)>,
+    /// In the order of the roster. Only with `windows` or `suspendWhen`.
+    pub pending: Vec<Pending>,
 }
 
 pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessment<'a>, Fault> {
@@ -76,8 +82,18 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let protection =
         removal.as_ref().map(|it| protection::assess(call, &rendered.roster, &resources, it));
     let protection = protection.transpose()?.unwrap_or_default();
-    let mut assessment =
-        Assessment { resources, groups, controls, order, removal, protection, usages };
+    let mut assessment = Assessment {
+        resources,
+        groups,
+        controls,
+        order,
+        removal,
+        protection,
+        usages,
+        pending: Vec::new(),
+    };
+    checks::fill(call, &rendered.roster, &mut assessment)?;
+    schedule::fill(call, &rendered.roster, &mut assessment)?;
     seed::fill(call, &mut assessment)?;
     Ok(assessment)
 }
@@ -97,7 +113,7 @@ pub fn of_one_group<'a>(
     let groups = vec![groups::gather(call, roster, GroupId(0), Some(allowance), &resources)?];
     let (controls, order) =
         (Controls::read(call, roster, &resources), Order::resolve(call, roster, &[], &[])?);
-    Ok(Assessment {
+    let mut assessment = Assessment {
         resources,
         groups,
         controls,
@@ -105,7 +121,10 @@ pub fn of_one_group<'a>(
         removal: None,
         protection: Protection::default(),
         usages: Vec::new(),
-    })
+        pending: Vec::new(),
+    };
+    schedule::fill(call, roster, &mut assessment)?;
+    Ok(assessment)
 }
 
 impl Assessment<'_> {

@@ -19,7 +19,7 @@ use crate::{
 pub struct Call<'a> {
     pub input: &'a Input,
     pub request: &'a Request,
-    /// In Unix seconds. It matters only to soaks, deadlines and `settleTime`.
+    /// In Unix seconds. It matters only to soaks, deadlines, windows and `settleTime`.
     pub now: i64,
     /// The observed composite; empty if there is none. For a fleet, the revision that it moves to.
     pub xr: Document,

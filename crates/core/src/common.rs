@@ -5,3 +5,4 @@ pub mod id;
 pub mod key_shape;
 pub mod natural;
 pub mod sorted_lines;
+pub mod window;

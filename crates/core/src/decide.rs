@@ -7,12 +7,15 @@ mod order;
 mod pacing;
 mod protection;
 mod removal;
+pub mod retreat;
+mod schedule;
 mod stops;
 
 pub use decision::{Action, Blocker, Decision, Reason};
 pub use pacing::{Gate, Rollout, Seat};
 pub use protection::Consent;
 use rollout_base::{fault::Fault, limits::Budget};
+pub use schedule::Waiver;
 pub use stops::Stop;
 
 use crate::{
@@ -29,6 +32,7 @@ pub struct Decisions {
     /// The failed resources that a rule makes others wait for.
     pub stop: Option<Stop>,
     pub consent: Option<Consent>,
+    pub waiver: Option<Waiver>,
     /// The next ledger, as far as this step knows it.
     pub ledger: Ledger,
     /// The look-ups that creations wait for, or have waited for.
@@ -49,6 +53,8 @@ pub fn run(
     hold_without_permission(assessment, &rollouts, &mut resources);
 
     let skips_gates = order::rollbacks_and_predecessors(assessment, &rollouts, &resources, budget)?;
+    let (waiver, waived) =
+        schedule::gate(assessment, ledger, &rollouts, &skips_gates, &mut resources);
     order::gate(assessment, &rollouts, &skips_gates, &mut resources, budget)?;
     let mut queries = Vec::new();
     if let Some(removal) = &assessment.removal {
@@ -67,13 +73,15 @@ pub fn run(
         accepted: controls.accepted.clone(),
         refused: stops::refusals(assessment, ledger, &resources, now),
         overruled: ledger.overruled,
-        rotation: None,
+        waived,
+        ..Ledger::default()
     };
     let stop = stops::of_order(assessment, &rollouts, &resources, now);
-    let mut decisions = Decisions { resources, rollouts, stop, consent, ledger: next, queries };
+    let mut decisions =
+        Decisions { resources, rollouts, stop, consent, waiver, ledger: next, queries };
     let accepted: Vec<_> =
         decisions.stops().filter(|it| it.is_overruled).flat_map(|it| it.members.clone()).collect();
-    if !accepted.is_empty() || decisions.rollouts.iter().any(Rollout::is_being_forced) {
+    if !accepted.is_empty() || decisions.rollouts.iter().any(Rollout::is_being_overruled) {
         decisions.ledger.accepted.extend(accepted);
         decisions.ledger.overruled = Some(now);
     }

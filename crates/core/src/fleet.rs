@@ -3,6 +3,7 @@
 //! The XRs are the members of one paced group, so `decide` does the pacing. This module finds the
 //! XRs, judges them, and writes their pins.
 
+mod course;
 mod fetch;
 mod inspect;
 mod judge;

@@ -4,6 +4,7 @@
 //! CRD's descriptions) beside the type that it compiles to.
 
 mod cache;
+mod checks;
 mod compiler;
 mod composite;
 mod definitions;
@@ -20,13 +21,17 @@ mod readiness;
 mod resources;
 mod rollout_kinds;
 mod rules;
+mod schedule;
 pub mod schema;
 mod sequencer;
 mod setting;
 mod shape;
 mod templates;
 
+use std::collections::BTreeMap;
+
 pub use cache::InputCache;
+pub use checks::Check;
 pub use composite::{Composite, CompositeCondition, ConnectionDetail, StatusField};
 pub use definitions::Preparation;
 pub use fleet::Fleet;
@@ -44,6 +49,7 @@ use rollout_expr::{Definition, Numbers};
 pub use rollout_kinds::{DeletionPolicy, RolloutKind, Target, UnitKind};
 use rollout_wire::{FieldPath, Text, short_hash};
 pub use rules::{Rule, Selector, Step};
+pub use schedule::{Schedule, WindowEntry};
 use serde_json::Value as Json;
 pub use setting::Setting;
 pub use templates::{
@@ -119,6 +125,9 @@ pub struct Input {
     pub resources: Vec<ResourceEntry>,
     /// Each comes after the groups that it contains. [`Selector::Group`] indexes this.
     pub groups: Vec<Group>,
+    /// By name.
+    pub checks: BTreeMap<Text, Check>,
+    pub schedule: Option<Schedule>,
     pub rollout_kinds: Vec<RolloutKind>,
     pub templates: Option<Templates>,
     pub labels: Option<Labels>,

@@ -1,6 +1,7 @@
 //! What Kubernetes and Crossplane objects mean.
 
 pub mod applied;
+pub mod check;
 pub mod cron;
 pub mod data_kinds;
 pub mod earlier_revisions;

@@ -1,11 +1,11 @@
-//! The ledger as a call finds it.
+//! The ledger and the checks, as a call finds them.
 //!
-//! It is taken out of the request first, so that no selector, rule or expression can meet it.
+//! They are taken out of the request first, so that no selector, rule or expression can meet them.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use rollout_base::limits::{Budget, Exhausted};
-use rollout_wire::{Document, Request, Resource, State};
+use rollout_wire::{Document, Request, Resource, State, Text};
 
 use crate::kube::{
     ledger::{Defect, Ledger},
@@ -20,25 +20,42 @@ pub struct Memory {
     pub live: Option<Document>,
     /// What earlier steps of ours have written.
     pub earlier: Option<Resource>,
+    /// By key, those of every step of ours.
+    pub live_checks: BTreeMap<Text, Document>,
+    pub earlier_checks: Vec<(Text, Resource)>,
 }
 
 impl Memory {
-    /// Returns the request without the ledger, which is still to be [read](Self::read).
+    /// Returns the request without them. The ledger is still to be [read](Self::read).
     pub fn take_from(request: &Request) -> (Cow<'_, Request>, Self) {
         let [live, sent] = [&request.observed, &request.desired].map(|it| it.get(names::LEDGER));
-        if live.is_none() && sent.is_none() {
+        let [live_checks, mut earlier_checks] =
+            [&request.observed, &request.desired].map(|state| {
+                let checks =
+                    state.resources.iter().filter(|(key, _)| key.starts_with(names::CHECK_PREFIX));
+                checks.cloned().collect::<Vec<_>>()
+            });
+        if live.is_none() && sent.is_none() && live_checks.is_empty() && earlier_checks.is_empty() {
             return (Cow::Borrowed(request), Self::default());
         }
         let mut rest = request.clone();
         for State { resources, .. } in [&mut rest.observed, &mut rest.desired] {
-            resources.retain(|(key, _)| key != names::LEDGER);
+            resources.retain(|(key, _)| !names::is_own_key(key));
         }
         // A function that copies all that is observed sends the live one, which has a creation time.
-        let earlier = sent.filter(|sent| sent.body().meta("creationTimestamp").is_empty()).cloned();
-        (
-            Cow::Owned(rest),
-            Self { live: live.map(|it| it.body().clone()), earlier, ..Self::default() },
-        )
+        let is_ours = |sent: &Resource| sent.body().meta("creationTimestamp").is_empty();
+        earlier_checks.retain(|(_, sent)| is_ours(sent));
+        let memory = Self {
+            live: live.map(|it| it.body().clone()),
+            earlier: sent.filter(|sent| is_ours(sent)).cloned(),
+            live_checks: live_checks
+                .into_iter()
+                .map(|(key, it)| (key, it.body().clone()))
+                .collect(),
+            earlier_checks,
+            ..Self::default()
+        };
+        (Cow::Owned(rest), memory)
     }
 
     pub fn read(&mut self, budget: &Budget) -> Result<(), Exhausted> {

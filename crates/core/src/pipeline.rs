@@ -31,6 +31,8 @@ fn work_out<'a>(call: &mut Call<'a>) -> Result<Outcome<'a>, Fault> {
     let mut rendered = render::run(call)?;
     let assessment = assess::run(call, &mut rendered)?;
     let decisions = decide::run(&assessment, &call.memory.ledger, call.now, call.budget)?;
+    let open_checks = decisions.rollouts.iter().flat_map(decide::Rollout::open_checks);
+    rendered.summary.checks = render::checks::run(call, &rendered.roster, open_checks)?;
     Ok(Outcome { roster: rendered.roster, summary: rendered.summary, assessment, decisions })
 }
 

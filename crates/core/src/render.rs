@@ -1,6 +1,7 @@
 //! The first stage: makes each wanted body. No later stage changes one, but for our own marks.
 
 mod allowance;
+pub mod checks;
 mod compose;
 mod composite;
 mod copies;
@@ -16,6 +17,7 @@ mod templates;
 mod waves;
 
 pub use allowance::{Allowance, Stage};
+pub use checks::{CheckBodies, OpenCheck};
 pub use compose::Summary;
 pub use composite::XrValues;
 pub use copies::XrMarks;
@@ -72,6 +74,12 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
     if call.input.is_ordered_by_reads() {
         reads = ordered::reads(call, &roster)?;
         ordered::track(call, &mut roster, &reads)?;
+    }
+    // A window holds any update, and only a revision tells that there is one.
+    for resource in roster.resources.iter_mut().filter(|_| call.input.schedule.is_some()) {
+        if !resource.is_own_usage {
+            revision::track(resource, call)?;
+        }
     }
     summary.xr = composite::run(call)?;
     Ok(Rendered { roster, allowances, reads, lookups, summary })

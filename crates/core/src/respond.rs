@@ -1,6 +1,7 @@
 //! The last stage: builds the response from the decisions, and says in it what they are.
 
 mod advice;
+mod checks;
 mod composite;
 mod conditions;
 mod insight;
@@ -10,6 +11,7 @@ mod protection;
 mod removals;
 mod report;
 mod rollouts;
+pub mod schedule;
 mod send;
 mod sequencer;
 pub mod state;
@@ -17,13 +19,14 @@ mod status;
 mod waiting;
 mod words;
 
-pub use insight::{Guessed, HeldData, Insight, Pause};
+pub use crate::assess::Closure;
+pub use insight::{Guessed, HeldData, Insight, Pause, Postponement, RunningCheck};
 use rollout_base::{fault::Fault, limits, limits::MIB};
 use rollout_wire::{
     Resource, Response,
     proto::{Ready, Requirements},
 };
-pub use rollouts::{Tally, describe_ledger, details as rollout_details};
+pub use rollouts::{Tally, command, describe_ledger, details as rollout_details};
 
 use self::report::Report;
 use crate::{
@@ -75,7 +78,9 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     marks::write_guards(call, &mut outcome)?;
     let own_conditions = std::mem::take(&mut outcome.summary.xr.conditions);
     let next = std::mem::take(&mut outcome.decisions.ledger);
+    let own_checks = std::mem::take(&mut outcome.summary.checks);
     let mut handover = send::resources(call, outcome, &mut response)?;
+    checks::write(call, own_checks, &mut response)?;
     let state = report
         .as_ref()
         .map_or(&handover.steps, |report| &report.steps)

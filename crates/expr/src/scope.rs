@@ -18,6 +18,7 @@ pub enum Variable {
     Index,
     Key,
     Item,
+    Members,
 }
 
 /// The variables of the native dialect, and some more.
@@ -31,6 +32,7 @@ impl Variable {
     pub const SEQUENCER: &[Self] = &[Self::Observed, Self::Desired, Self::Context];
     pub const NATIVE: &[Self] = native_and!();
     pub const OBJECT: &[Self] = native_and!(Object);
+    pub const CHECK: &[Self] = native_and!(Members);
     pub const MEMBER: &[Self] = native_and!(Index, Key);
     pub const ITEM_KEY: &[Self] = native_and!(Index, Item);
     pub const ITEM_MEMBER: &[Self] = native_and!(Index, Key, Item);
@@ -53,6 +55,7 @@ impl Variable {
             Self::Index => "index",
             Self::Key => "key",
             Self::Item => "item",
+            Self::Members => "members",
         }
     }
 }

@@ -30,7 +30,7 @@ pub struct Evaluator<'a> {
 pub struct Bindings {
     index: Option<usize>,
     key: Option<Text>,
-    /// `object`, or a member's `item`.
+    /// `object`, a member's `item`, or a check's `members`.
     subject: Option<Evaluated>,
 }
 
@@ -46,6 +46,12 @@ impl Bindings {
             Origin { in_object: true, ..Origin::root(Numbers::WholeAreInts, Zone::Object) };
         let object = Val::lazy_map(Source::Document(object.clone()), origin);
         Self { subject: Some(Ok(object)), ..Self::default() }
+    }
+
+    pub fn members(evaluator: &Evaluator, members: Vec<Document>) -> Self {
+        let origin = Origin::root(evaluator.numbers, evaluator.composed_zone());
+        let members = members.into_iter().map(|it| Val::lazy_map(Source::Document(it), origin));
+        Self { subject: Some(Val::list(members.collect())), ..Self::default() }
     }
 }
 
@@ -82,7 +88,7 @@ impl<'a> Evaluator<'a> {
             Variable::Desired => {
                 cached(&self.desired, || self.state(&request.desired, Zone::Plain))
             }
-            Variable::Object | Variable::Item => {
+            Variable::Object | Variable::Item | Variable::Members => {
                 bindings.subject.clone().unwrap_or(Err(EvalError::Absent))
             }
             Variable::Index => bindings

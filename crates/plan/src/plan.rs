@@ -142,8 +142,8 @@ pub struct Batch {
     pub members: BTreeSet<String>,
 }
 
-/// A soak, or else an approval: of a stage, or of the loss of data.
-#[derive(Serialize)]
+/// A soak, a check, a wait for a window, or an approval of a stage or of the loss of data.
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PlannedPause {
     pub group: Option<String>,
@@ -155,9 +155,25 @@ pub struct PlannedPause {
     pub after_batch: usize,
     pub soak_seconds: Option<i64>,
     pub approval: bool,
+    /// The name of the check that runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
+    /// The windows, one of which must be open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub windows: Option<String>,
+    /// Why `suspendWhen`, or a window that can't be computed, suspends the step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspended: Option<String>,
     /// The `order` of the last change before it.
     #[serde(skip)]
     pub after_order: usize,
+}
+
+impl PlannedPause {
+    /// An empty one, after all that the plan has so far.
+    pub fn after(plan: &Plan) -> Self {
+        Self { after_batch: plan.updates.len(), after_order: plan.last_order(), ..Self::default() }
+    }
 }
 
 #[derive(PartialEq, Serialize)]
@@ -187,6 +203,11 @@ impl Plan {
     pub fn last_order(&self) -> usize {
         self.changes.last().map_or(0, |change| change.order)
     }
+}
+
+/// What `--assume-failed` calls a check.
+pub fn check_selector(name: &str) -> String {
+    format!("check/{name}")
 }
 
 /// The keys in the order that people expect.

@@ -1,5 +1,6 @@
 //! Plays the reconcile loop to rest, with providers that succeed unless they are told not to.
 
+mod checks;
 mod ending;
 mod pauses;
 mod pipeline;
@@ -19,7 +20,7 @@ use rollout_core::{
     input::Dialect,
     kube::{
         guard::{Guard, Level},
-        names::LEDGER,
+        names::is_own_key,
     },
 };
 use rollout_expr::{Placeholders, UNKNOWN};
@@ -32,7 +33,7 @@ use crate::{
     functions::Functions,
     load,
     load::{PlannedStep, Runner, Scenario},
-    plan::{Action, Plan, SkippedStep},
+    plan::{Action, Plan, SkippedStep, check_selector},
     play::{
         pipeline::{Pipeline, Told},
         stand_ins::StandIns,
@@ -118,7 +119,7 @@ impl<'a> Player<'a> {
         }
         self.selections.plan_teardown(&mut plan, cluster);
         ending::sum_up(&mut plan, cluster, &last).map_err(Failure::failed)?;
-        check_failing(&mut plan, failing)?;
+        check_failing(&mut plan, failing, steps)?;
         Ok(plan)
     }
 
@@ -147,10 +148,11 @@ impl<'a> Player<'a> {
                 }
             };
             let has_written = !reconciled.changed_nothing();
-            // The ledger is the function's own affair, and no part of what a plan shows.
+            checks::record(plan, &reconciled.created, &told, failing);
+            // The ledger and the checks are the function's own affair, and no changes.
             for keys in [&mut reconciled.created, &mut reconciled.updated, &mut reconciled.deleted]
             {
-                keys.retain(|key| key != LEDGER);
+                keys.retain(|key| !is_own_key(key));
             }
             self.gather_composed(cluster, reconciled.created.iter().chain(&reconciled.updated));
             let round =
@@ -270,7 +272,7 @@ fn removes_while_unready(
 fn act_as_providers(cluster: &mut Cluster, plan: &Plan) -> Result<bool, Failure> {
     let mut has_acted = cluster.finish_deletions();
     for key in cluster.keys().cloned().collect::<Vec<_>>() {
-        let has_failed = plan.assumed_failed.contains(&*key);
+        let has_failed = checks::fails(plan, &key);
         let acted = if has_failed { cluster.fail(&key) } else { cluster.settle(&key) };
         has_acted |= acted.map_err(|error| Failure::Failed(format!("{key}: {error}")))?;
     }
@@ -307,17 +309,29 @@ fn never_settles(last: &Reconciled) -> String {
     )
 }
 
-fn check_failing(plan: &mut Plan, failing: &BTreeSet<Text>) -> Result<(), Failure> {
+fn check_failing(
+    plan: &mut Plan,
+    failing: &BTreeSet<Text>,
+    steps: &[PlannedStep],
+) -> Result<(), Failure> {
+    let checks = steps.iter().filter_map(PlannedStep::ours).flat_map(|input| input.checks.keys());
+    let checks: Vec<String> = checks.map(|name| check_selector(name)).collect();
     let removed = plan.changes.iter().filter(|change| change.action == Action::Remove);
-    let known: BTreeSet<&str> =
-        plan.resources.keys().chain(removed.map(|it| &it.key)).map(String::as_str).collect();
+    let known: BTreeSet<&str> = plan
+        .resources
+        .keys()
+        .chain(removed.map(|it| &it.key))
+        .chain(&checks)
+        .map(String::as_str)
+        .collect();
     for key in failing.iter().filter(|key| !plan.assumed_failed.contains(&***key)) {
         if known.contains(&**key) {
             plan.warnings.insert(format!(
                 "--assume-failed {key} has no effect, since the plan does not touch it"
             ));
         } else if plan.fatal.is_none() {
-            let advice = suggest(key, known);
+            let of_check = check_selector(key);
+            let advice = suggest(if known.contains(&*of_check) { &of_check } else { key }, known);
             return Err(Failure::Usage(format!(
                 "--assume-failed {}: no such key; {advice}",
                 quote(key)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_wire::Text;
 
-use super::{Facts, Health};
+use super::{Facts, Health, LiveCheck};
 use crate::{call::Call, kube::names, render::Roster};
 
 /// The digits of the hash that ends a token.
@@ -22,6 +22,8 @@ pub struct Controls {
     pub is_ledger_sound: bool,
     /// The last reconcile could not apply everything.
     pub has_refusals: bool,
+    /// By key.
+    pub checks: BTreeMap<Text, LiveCheck>,
 }
 
 impl Controls {
@@ -55,6 +57,7 @@ impl Controls {
             salt: call.step_id.clone(),
             is_ledger_sound: call.memory.defect.is_none(),
             has_refusals: call.xr.condition("Synced").is_some_and(|it| it.is_false()),
+            checks: BTreeMap::new(),
         }
     }
 
@@ -98,11 +101,12 @@ pub fn is_suspension(value: Option<&str>) -> bool {
     !matches!(value, None | Some("" | "false"))
 }
 
-/// `<group>-<stage>-<hash>`, where `accept`, `all` or `remove` may stand for the stage.
+/// `<group>-<stage>-<hash>`, where a purpose such as `accept` may stand for the stage.
 fn is_token(text: &str) -> bool {
     let [hash, stage, group] = text.rsplitn(3, '-').collect::<Vec<_>>()[..] else { return false };
     hash.len() == TOKEN_DIGITS
         && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
-        && (stage.parse::<usize>().is_ok() || matches!(stage, "accept" | "all" | "remove"))
+        && (stage.parse::<usize>().is_ok()
+            || matches!(stage, "accept" | "all" | "remove" | "retry" | "skip"))
         && !group.contains(char::is_whitespace)
 }

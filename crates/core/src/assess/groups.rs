@@ -36,6 +36,8 @@ pub struct PacedGroup {
 pub struct Member {
     pub id: ResourceId,
     pub key: Text,
+    /// Known only where the input has checks.
+    pub uid: Text,
     /// Its live revision: `None` if it is missing, and empty if it has no marks.
     pub live: Option<Text>,
     /// `None` while its body is not known.
@@ -51,6 +53,8 @@ pub struct Member {
     pub is_reconcile_paused: bool,
     pub is_terminating: bool,
     pub is_remarked: bool,
+    /// It is an outdated XR of a Fleet, and its own windows or `suspendWhen` keep it waiting.
+    pub is_shut_out: bool,
 }
 
 /// What an XR's own affairs mean for a Fleet. The members of a group have none.
@@ -151,6 +155,8 @@ impl Member {
         Self {
             id,
             key,
+            uid: Text::default(),
+            is_shut_out: false,
             live,
             wanted: tracked.wanted_revision.clone(),
             health: tracked.health,

@@ -73,7 +73,7 @@ pub fn judge(
     Ok(health::judge(live).unwrap_or_else(|| by_conditions(live, settings.require_synced)))
 }
 
-fn by_conditions(live: &Document, require_synced: bool) -> Verdict {
+pub fn by_conditions(live: &Document, require_synced: bool) -> Verdict {
     request::judge(live).transpose()?;
     health::by_ready_condition(live)?;
     wrapped(live)?;

@@ -87,6 +87,8 @@ pub enum Reason {
     /// The ledger is missing or unfit, or has yet to account for its group.
     Unrecorded,
     Suspended,
+    /// It is outside all windows, or `suspendWhen` holds it.
+    Postponed,
     /// Its own controller is paused.
     ReconcilePaused,
     /// Crossplane has yet to own the fields that its update drops.

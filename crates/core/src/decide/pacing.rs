@@ -4,6 +4,7 @@
 //! the order, [`admit`] lets as many members start as the groups have room for.
 
 mod change;
+mod checks;
 mod departures;
 mod flight;
 mod gate;
@@ -12,7 +13,7 @@ mod slots;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_wire::Text;
 
@@ -43,6 +44,7 @@ pub struct Seat {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Rollout {
     pub group: GroupId,
     /// In the order of the group's members.
@@ -67,6 +69,10 @@ pub struct Rollout {
     pub stop: Option<Stop>,
     /// When the next deadline ends.
     pub next_deadline: Option<i64>,
+    /// The runs of checks that have yet to pass, by the ledger that was read.
+    open_runs: BTreeSet<String>,
+    /// This call has taken the token for a failed check.
+    accepts_check: bool,
 }
 
 impl Seat {
@@ -128,6 +134,7 @@ pub fn survey(group: &PacedGroup, ledger: &Ledger, controls: &Controls, now: i64
         change,
         starts,
         has_permission,
+        open_runs: checks::open_runs(read),
         ..Rollout::default()
     };
     // Without its limits nothing can be judged, so the group stays as it was.
@@ -161,16 +168,18 @@ impl Rollout {
             && (self.is_paused || !matches!(self.gate, Gate::Open { .. } | Gate::Passed))
     }
 
-    /// Whether this call has taken the emergency token.
-    pub fn is_being_forced(&self) -> bool {
-        self.gate == Gate::Recording && self.change.as_ref().is_some_and(|change| change.forced)
+    /// Whether this call has taken the emergency token, or that for a failed check.
+    pub fn is_being_overruled(&self) -> bool {
+        self.accepts_check
+            || self.gate == Gate::Recording
+                && self.change.as_ref().is_some_and(|change| change.forced)
     }
 
     /// The token that it waits for.
     pub fn token(&self) -> Option<&str> {
         match (&self.stop, &self.gate) {
             (Some(stop), _) => stop.pending_token(),
-            (None, Gate::AwaitingApproval(token)) => Some(token),
+            (None, Gate::AwaitingApproval(token) | Gate::CheckFailed(token)) => Some(token),
             (None, _) => None,
         }
     }

@@ -6,6 +6,7 @@ use rollout_base::{fault::Fault, limits::FLEET_BATCH};
 use rollout_wire::{Resource, Text};
 
 use super::{
+    course::Course,
     fetch::Found,
     inspect::Inspection,
     tenant::{Pin, Tenant},
@@ -31,22 +32,24 @@ pub fn assess<'a, 't>(
     call: &mut Call<'a>,
     fleet: &Fleet,
     members: &[(&'t Tenant, Entry)],
-    found: &Found,
+    (found, course): (&Found, &Course),
     inspection: &Inspection,
 ) -> Result<(Roster<'t>, Assessment<'a>), Fault> {
     let pacing = call.input.groups.first().and_then(|group| group.pacing.as_ref());
     let pacing = pacing.ok_or_else(|| Fault::new("pacing", "is missing"))?;
-    let target = fleet.short_name(&found.target.meta("name"));
     let page = call.memory.ledger.groups.get(&fleet.composition);
     let started = page.map(|it| it.change.as_ref().map_or(0, |it| it.started));
     let entries = page.iter().flat_map(|it| it.members.values()).filter(|it| it.is_forward());
     let tried: BTreeSet<Text> = entries.filter_map(|it| it.target.clone()).collect();
     let (mut resources, mut judged, mut tenancies) = (Vec::new(), Vec::new(), Vec::new());
     for (tenant, entry) in members {
-        let is_movable = matches!(tenant.pin, Pin::Ours) && !found.is_target_invalid();
+        let goal = course.goal(fleet, tenant, entry);
+        let is_usable = course.name_of(&goal).is_some()
+            && !(goal == course.target && found.is_target_invalid());
+        let is_movable = matches!(tenant.pin, Pin::Ours) && is_usable;
         let resource = Composed {
             live: Some(tenant.xr.object),
-            revision: Some(target.clone()),
+            revision: Some(goal),
             waits_its_turn: true,
             body: if is_movable { Body::Whole } else { Body::Unfetched },
             ..Composed::new(tenant.key.clone(), Some(Resource::default()))

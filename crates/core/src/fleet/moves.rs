@@ -7,6 +7,7 @@ use rollout_expr::Bindings;
 use rollout_wire::Text;
 
 use super::{
+    course::{self, Course},
     fetch::Found,
     inspect, judge,
     tenant::{Pin, Tenant},
@@ -15,9 +16,9 @@ use crate::{
     assess::{Member, Tenancy},
     call::Call,
     common::id::ResourceId,
-    decide::{self, Action, Decision},
+    decide::{self, Action, Decision, Seat, retreat},
     input::Fleet,
-    kube::ledger::{Entry, Ledger, Part, RolloutState},
+    kube::ledger::{Entry, Ledger, Part, Retreat, RolloutState},
     render::Summary,
     respond::{self, Outcome, Tally},
 };
@@ -75,24 +76,33 @@ impl<'t> Moves<'t> {
         found: &Found,
     ) -> Result<Option<Self>, Fault> {
         let mut moves = Self::default();
-        let members = moves.sort_out(call, fleet, tenants, found)?;
+        let course = Course::new(call, fleet, found);
+        let members = moves.sort_out(call, fleet, tenants, (found, &course))?;
         let target = found.target.meta("name");
         let is_watched = |(tenant, entry): &&(&Tenant, Entry)| {
-            entry.is_watched() && tenant.revision().as_ref() == Some(&target)
+            course.retreat.is_none()
+                && entry.is_watched()
+                && tenant.revision().as_ref() == Some(&target)
         };
         let watched: Vec<_> = members.iter().filter(is_watched).cloned().collect();
         let Some(inspection) = inspect::run(call, &watched)? else { return Ok(None) };
 
-        let (roster, assessment) = judge::assess(call, fleet, &members, found, &inspection)?;
+        let (roster, assessment) =
+            judge::assess(call, fleet, &members, (found, &course), &inspection)?;
         let decisions = decide::run(&assessment, &call.memory.ledger, call.now, call.budget)?;
         let mut outcome = Outcome { roster, summary: Summary::default(), assessment, decisions };
         for (id, decision) in ResourceId::each(&outcome.decisions.resources) {
             let tenant = members[id].0;
-            if *decision == Decision::Go(Action::Update) {
-                moves.writes.insert(&tenant.key, (tenant, Some(target.clone())));
+            let goal = outcome.roster[id].revision.as_ref().and_then(|it| course.name_of(it));
+            if let (Decision::Go(Action::Update), Some(goal)) = (decision, goal) {
+                moves.writes.insert(&tenant.key, (tenant, Some(goal.clone())));
             }
         }
-        moves.describe(call, &outcome, &members, found);
+        moves.describe(call, &outcome, &members, (found, &course));
+        let retreat = course.record(call, fleet, tenants, &mut outcome);
+        if course.retreat.is_some() || retreat.is_some() {
+            moves.describe_retreat(call, fleet, &members, &course, retreat.as_ref());
+        }
         outcome.decisions.ledger.rotation = inspection.rotation;
         moves.ledger = Some(outcome.decisions.ledger);
         Ok(Some(moves))
@@ -104,10 +114,9 @@ impl<'t> Moves<'t> {
         call: &mut Call,
         fleet: &Fleet,
         tenants: &'t [Tenant],
-        found: &Found,
+        (found, course): (&Found, &Course),
     ) -> Result<Vec<(&'t Tenant<'t>, Entry)>, Fault> {
         let revisions: BTreeSet<Text> = found.revisions.iter().map(|it| it.meta("name")).collect();
-        let target = fleet.short_name(&found.target.meta("name"));
         let mut members = Vec::with_capacity(tenants.len());
         for tenant in tenants {
             let group = call.memory.ledger.groups.get(&fleet.composition);
@@ -135,7 +144,8 @@ impl<'t> Moves<'t> {
             let is_unproved =
                 entry.since.is_some() || !matches!(entry.part, Part::Passed | Part::Aside);
             let is_withdrawn = entry.is_forward()
-                && entry.target.as_ref() == Some(&target)
+                && course.retreat.is_none()
+                && entry.target.as_ref() == Some(&course.target)
                 && entry.part.is_touched()
                 && is_unproved
                 && !call.memory.ledger.accepted.contains_key(&tenant.key)
@@ -159,26 +169,72 @@ impl<'t> Moves<'t> {
         call: &Call,
         outcome: &Outcome,
         members: &[(&'t Tenant<'t>, Entry)],
-        found: &Found,
+        (found, course): (&Found, &Course),
     ) {
-        self.state = self.state.max(respond::state::of_step(outcome));
+        self.state = self.state.max(state(outcome));
+        let is_forward = course.retreat.is_none();
         for (group, rollout) in outcome.assessment.groups.iter().zip(&outcome.decisions.rollouts) {
             let tally = Tally::of(rollout);
             (self.in_flight, self.failed) =
                 (tally.in_flight(), tally.failed.len() + rollout.dropped_failures.len());
-            self.updated += tally.updated;
-            (self.stage, self.token) = (rollout.stage_number(), rollout.token().map(str::to_owned));
-            if found.is_target_invalid() && group.members.iter().any(Member::is_outdated) {
+            self.updated += if is_forward { tally.updated } else { 0 };
+            (self.stage, self.token) =
+                (rollout.stage_number(), respond::state::token(outcome).map(str::to_owned));
+            if is_forward
+                && found.is_target_invalid()
+                && group.members.iter().any(Member::is_outdated)
+            {
                 self.state = RolloutState::Paused;
                 self.details.push("Crossplane finds the revision's pipeline invalid".to_owned());
             }
             self.details.extend(respond::rollout_details(call, outcome, group, rollout));
-            for seat in rollout.seats.iter().filter(|it| it.member.tenancy == Tenancy::Troubled) {
+            for seat in rollout
+                .seats
+                .iter()
+                .filter(|it| is_forward && it.member.tenancy == Tenancy::Troubled)
+            {
                 let remark = if seat.has_landed() { UNCOUNTED } else { LAST };
                 self.remark(members[seat.member.id].0, remark);
             }
         }
+        self.details.extend(respond::schedule::describe(call, outcome));
         self.details.extend(respond::describe_ledger(call, outcome));
+    }
+
+    /// `retreat` is the one that the next ledger has, and `course` has that of the last.
+    fn describe_retreat(
+        &mut self,
+        call: &Call,
+        fleet: &Fleet,
+        members: &[(&'t Tenant<'t>, Entry)],
+        course: &Course,
+        retreat: Option<&Retreat>,
+    ) {
+        let Some(retreat) = retreat else {
+            self.state = self.state.max(RolloutState::Waiting);
+            self.details.push("noting that a token lets this revision be tried again".to_owned());
+            return;
+        };
+        let token = retreat::retry_token(&fleet.composition, retreat);
+        let description = course::describe(call, retreat, &token);
+        if course.retreat.is_none() {
+            // A token that accepts the failure would come too late.
+            (self.state, self.token) = (RolloutState::RolledBack, Some(token));
+            self.details = vec![description];
+            return;
+        }
+        self.state = self.state.max(RolloutState::RolledBack);
+        self.token.get_or_insert(token);
+        self.details.push(description);
+        for (tenant, entry) in members {
+            let goal = course.goal(fleet, tenant, entry);
+            if tenant.revision().as_ref() == course.name_of(&course.target) {
+                self.updated += 1;
+                if goal == course.target || course.name_of(&goal).is_none() {
+                    self.remark(tenant, "staying on it, since they have no other base");
+                }
+            }
+        }
     }
 
     fn write(&mut self, tenant: &'t Tenant, revision: Option<Text>, remark: &'static str) {
@@ -199,6 +255,18 @@ impl<'t> Moves<'t> {
     fn wait(&mut self, tenant: &'t Tenant, remark: &'static str) {
         self.remark(tenant, remark);
         self.state = self.state.max(RolloutState::Waiting);
+    }
+}
+
+/// Some XRs may always be outside their windows, which must not hide what the others do.
+fn state(outcome: &Outcome) -> RolloutState {
+    let Some(rollout) = outcome.decisions.rollouts.first() else { return RolloutState::Released };
+    let of_group = respond::state::of_group(rollout);
+    let is_busy = of_group > RolloutState::Waiting || rollout.seats.iter().any(Seat::is_flying);
+    if is_busy && outcome.decisions.waiver.is_some() {
+        of_group
+    } else {
+        respond::state::of_step(outcome)
     }
 }
 

@@ -28,8 +28,11 @@ pub fn write(
     let (state, message) = (<&str>::from(moves.state), message(call, moves, found));
     let summary = format!("{state}: {message}");
     if annotate(found.target, &summary, response)? {
-        let severity =
-            if moves.state == RolloutState::Paused { Severity::Warning } else { Severity::Normal };
+        let severity = if moves.state >= RolloutState::RolledBack {
+            Severity::Warning
+        } else {
+            Severity::Normal
+        };
         response.add_result(severity, Some(state), message.clone());
     }
     let target = found.target.meta("name");

@@ -25,6 +25,7 @@ pub struct Compiler {
     pub groups: BTreeMap<String, usize>,
     /// The same for [`super::Input::lookups`].
     pub lookups: BTreeMap<String, usize>,
+    pub check_names: BTreeSet<String>,
     pub scope: Scope,
     /// The groups that an expression so far reads.
     pub read_groups: BTreeSet<Text>,
@@ -38,6 +39,7 @@ impl Compiler {
             budget: Budget::default(),
             groups: BTreeMap::new(),
             lookups: BTreeMap::new(),
+            check_names: BTreeSet::new(),
             scope: Scope::default(),
             read_groups: BTreeSet::new(),
         }

@@ -10,6 +10,7 @@ use super::{
     Dialect, Form, Group, Input,
     compiler::Compiler,
     pacing::{ErrorBudgetSpec, PacingSpec},
+    schedule::WindowSpec,
     setting::{Dynamic, Object},
 };
 use crate::kube::query::is_label_value;
@@ -42,12 +43,26 @@ pub struct FleetSpec {
     error_budget: Dynamic<ErrorBudgetSpec>,
     /// CEL over `object` that says an XR has failed, besides the built-in tests.
     failed_when: String,
+    /// `Pause` (default), or `Rollback` to move the XRs of a paused change back to their bases.
+    on_failure: Option<OnFailure>,
+    /// An XR is moved only in one of these, but for a rollback. Their values may hold `${CEL}` over
+    /// `object`, the XR. Default: any time.
+    windows: Vec<WindowSpec>,
+    /// CEL over `object`. While it is true, or can't be computed, that XR is as outside all
+    /// `windows`.
+    suspend_when: String,
     /// How long an XR must stay healthy after its move, unless `pacing.updatedWhen` is set. A Go
     /// duration. Default `1m`.
     settle_time: String,
     /// Move nothing, and return each XR that is on the newest revision to automatic updates. Default
     /// false.
     release: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+enum OnFailure {
+    Pause,
+    Rollback,
 }
 
 /// Its pacing is that of the input's only group.
@@ -57,6 +72,7 @@ pub struct Fleet {
     pub revision: Option<Text>,
     pub filter: Option<Expression>,
     pub releases: bool,
+    pub rolls_back: bool,
 }
 
 pub fn compile(spec: FleetSpec, compiler: &mut Compiler) -> Input {
@@ -78,6 +94,7 @@ pub fn compile(spec: FleetSpec, compiler: &mut Compiler) -> Input {
     Input {
         dialect: Dialect::Fleet,
         settle_time: compiler.settle_time(&spec.settle_time),
+        schedule: compiler.schedule(&spec.windows, &spec.suspend_when),
         groups: vec![Group {
             place: String::new(),
             name: composition.clone(),
@@ -89,6 +106,7 @@ pub fn compile(spec: FleetSpec, compiler: &mut Compiler) -> Input {
             revision: (!spec.revision.is_empty()).then(|| spec.revision.into()),
             filter: compiler.cel(&spec.filter, Variable::OBJECT, Place::top("filter")),
             releases: spec.release,
+            rolls_back: spec.on_failure == Some(OnFailure::Rollback),
         }),
         ..Input::default()
     }

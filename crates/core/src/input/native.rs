@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Dialect, Input, Usages, compiler::Compiler, composite::CompositeSpec, groups::GroupSpec,
-    labels::LabelsSpec, lookups::LookupSpec, readiness::ReadinessSpec, resources::ResourceSpec,
-    rollout_kinds::RolloutKindSpec, rules::RuleSpec, setting::Object, templates::TemplatesSpec,
+    Dialect, Input, Usages, checks::CheckSpec, compiler::Compiler, composite::CompositeSpec,
+    groups::GroupSpec, labels::LabelsSpec, lookups::LookupSpec, readiness::ReadinessSpec,
+    resources::ResourceSpec, rollout_kinds::RolloutKindSpec, rules::RuleSpec, schedule::WindowSpec,
+    setting::Object, templates::TemplatesSpec,
 };
 
 const DEFAULT_WAITING_TTL: Duration = Duration { seconds: 15, nanos: 0 };
@@ -41,6 +42,12 @@ pub struct NativeSpec {
     /// Named sets of resources, listed or stamped out from a template. The selector `group/NAME`
     /// stands for a group's members.
     groups: Vec<GroupSpec>,
+    /// Resources that test the members on trial, at the gate of each stage that names them.
+    checks: Vec<CheckSpec>,
+    /// Outside all of these, no update or removal starts, but for a rollback. Default: any time.
+    windows: Vec<WindowSpec>,
+    /// CEL. While it is true, or can't be computed, it is as outside all `windows`.
+    suspend_when: String,
     /// GCP RolloutKinds to compose.
     rollout_kinds: Vec<RolloutKindSpec>,
     /// Partial resources to merge under composed resources.
@@ -113,6 +120,7 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
     compiler.scope.lookups =
         spec.lookups.iter().map(|lookup| lookup.name.as_str().into()).collect();
     compiler.scope.groups = spec.groups.iter().map(|group| group.name.as_str().into()).collect();
+    compiler.check_names = spec.checks.iter().map(|check| check.name.clone()).collect();
     let variables = compiler.variables(&spec.variables);
     let lookups = compiler.lookups(&spec.lookups);
     // Groups come before the rest, because any selector may name one.
@@ -155,6 +163,8 @@ pub fn compile(spec: NativeSpec, compiler: &mut Compiler) -> Input {
         lookups,
         resources,
         groups,
+        checks: compiler.checks(&spec.checks),
+        schedule: compiler.schedule(&spec.windows, &spec.suspend_when),
         rollout_kinds,
         templates: spec.templates.map(|spec| compiler.templates(spec)),
         labels: spec.labels.map(|spec| compiler.labels(spec)),

@@ -1,8 +1,10 @@
 //! A group's `pacing`, `errorBudget` and `failedWhen`.
 
+use std::collections::BTreeSet;
+
 use rollout_base::{duration, fault::Place, limits, limits::Budget};
 use rollout_expr::{Expression, Variable};
-use rollout_wire::Value;
+use rollout_wire::{Text, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -43,6 +45,8 @@ struct StageSpec {
     percent: Percent,
     /// How long they must all stay healthy. A Go duration.
     soak: Dynamic<String>,
+    /// Then run these of the input's `checks`, which must all pass. A Fleet has none.
+    checks: Vec<String>,
     /// Then wait for the annotation `rollout.fn.crossplane.io/approve` to hold the token that the
     /// message gives. Default false.
     approval: Dynamic<bool>,
@@ -77,6 +81,7 @@ pub struct StageEntry {
     pub size: Setting<StageSize>,
     /// In seconds.
     pub soak: Setting<i64>,
+    pub checks: BTreeSet<Text>,
     pub approval: Setting<bool>,
 }
 
@@ -202,7 +207,9 @@ impl Compiler {
         });
         let soak = self.setting(&spec.soak.0, place.field("soak"), seconds);
         let approval = self.setting(&spec.approval.0, place.field("approval"), setting::flag);
+        let checks = self.checks_of_stage(&spec.checks, place.field("checks"));
         Some(StageEntry {
+            checks,
             size: count.or(percent)?,
             soak: soak.unwrap_or_default(),
             approval: approval.unwrap_or_default(),
@@ -218,7 +225,7 @@ fn seconds(value: &Value, _: &Budget) -> Read<i64> {
     seconds.ok_or(Invalid::wants(A_DURATION))
 }
 
-fn positive_seconds(value: &Value, budget: &Budget) -> Read<i64> {
+pub(super) fn positive_seconds(value: &Value, budget: &Budget) -> Read<i64> {
     let seconds = seconds(value, budget).ok().filter(|seconds| *seconds > 0);
     seconds.ok_or(Invalid::wants("a duration above zero, such as 30s, 5m or 1h30m"))
 }

@@ -4,7 +4,7 @@ use rollout_base::{fault::Fault, limits::Exhausted};
 use rollout_expr::{Evaluator, Exposure, Interpolated, Numbers, Objects, Tracer, Variable};
 use rollout_wire::{Document, Request, Resource, State, Text};
 
-use super::{Input, Members, Setting, compiler::Compiler};
+use super::{Input, Members, Setting, WindowEntry, compiler::Compiler};
 
 impl Compiler {
     /// Refuses the secrets that the input itself shows. Each call checks the rest.
@@ -37,6 +37,10 @@ fn trace(input: &Input, tracer: &mut Tracer) -> Result<(), Exhausted> {
     for condition in &composite.conditions {
         condition.when.iter().try_for_each(|when| tracer.publish(when))?;
         values.extend([&condition.reason, &condition.message]);
+    }
+    if let Some(schedule) = &input.schedule {
+        schedule.suspend_when.iter().try_for_each(|when| tracer.publish(when))?;
+        values.extend(schedule.windows.iter().flat_map(WindowEntry::computed));
     }
     // Conditions and events name keys.
     for replicated in input.groups.iter().filter_map(|group| group.replicated()) {

@@ -142,12 +142,16 @@ impl<T: Clone> Setting<T> {
     }
 
     pub fn get(&self, evaluator: &Evaluator) -> Result<T, Fault> {
+        self.get_with(evaluator, Bindings::NONE)
+    }
+
+    pub fn get_with(&self, evaluator: &Evaluator, bindings: &Bindings) -> Result<T, Fault> {
         let (place, source, absent, read) = match self {
             Self::Fixed(value) => return Ok(value.clone()),
             Self::Computed { place, value, absent, read } => (place, value, *absent, read),
         };
         let assumed_before = evaluator.assumptions_made();
-        let value = source.render(evaluator, Bindings::NONE, absent)?.unwrap_or(Value::Null);
+        let value = source.render(evaluator, bindings, absent)?.unwrap_or(Value::Null);
         evaluator.budget.spend_on_bytes(4 * value.wire_len())?;
         let read = |value: &Value| read(value, evaluator.budget);
         read(&value).or_else(|invalid| {
@@ -187,10 +191,32 @@ impl Compiler {
         place: Place,
         read: Reader<T>,
     ) -> Option<Setting<T>> {
+        self.compile_setting(Variable::NATIVE, absent, json, place, read)
+    }
+
+    /// A setting whose expressions have these variables.
+    pub(super) fn setting_over<T>(
+        &mut self,
+        variables: &[Variable],
+        json: &Json,
+        place: Place,
+        read: Reader<T>,
+    ) -> Option<Setting<T>> {
+        self.compile_setting(variables, Absent::Fail, json, place, read)
+    }
+
+    fn compile_setting<T>(
+        &mut self,
+        variables: &[Variable],
+        absent: Absent,
+        json: &Json,
+        place: Place,
+        read: Reader<T>,
+    ) -> Option<Setting<T>> {
         if json.is_null() {
             return None;
         }
-        match self.interpolated(json, Variable::NATIVE, place) {
+        match self.interpolated(json, variables, place) {
             Interpolated::Fixed(value) => {
                 let hidden = Value::Map(Document::default());
                 let shown = if absent == Absent::Fail { &value } else { &hidden };

@@ -2,14 +2,14 @@
 //!
 //! It holds keys, revisions and times, and never a body or a value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_base::limits;
 use rollout_wire::{Document, Text, Value};
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
-use super::names;
+use super::{check::CheckRun, names};
 
 const VERSION: u32 = 1;
 const CONTENT: [&str; 2] = ["data", "ledger"];
@@ -35,6 +35,22 @@ pub struct Ledger {
     pub overruled: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rotation: Option<Rotation>,
+    /// What a token has let past `windows` and `suspendWhen`: the ID of a group's change, or a hash
+    /// of another update or removal.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub waived: BTreeSet<Text>,
+    /// The revisions that a Fleet has given up.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub rolled_back: BTreeMap<Text, Retreat>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Retreat {
+    /// The ID of the change that failed, which the token to try again names.
+    pub change: String,
+    /// Some of the XRs that it failed on.
+    pub failed: Vec<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -84,23 +100,31 @@ pub struct Change {
     /// Since when every member on trial has been healthy or tolerated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steady_since: Option<i64>,
+    /// The checks of the present gate, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub checks: BTreeMap<Text, CheckRun>,
     /// A token has let it past all its gates.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub forced: bool,
 }
 
 /// It says what the gate asked for, and not which stage it was, so that the stages can be edited.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct PassedGate {
     pub members: usize,
     /// In seconds.
     pub soak: i64,
     pub approval: bool,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub checks: BTreeSet<Text>,
 }
 
 impl PassedGate {
     pub fn covers(&self, asked: &Self) -> bool {
-        self.members >= asked.members && self.soak >= asked.soak && self.approval >= asked.approval
+        self.members >= asked.members
+            && self.soak >= asked.soak
+            && self.approval >= asked.approval
+            && self.checks.is_superset(&asked.checks)
     }
 }
 
@@ -177,6 +201,8 @@ pub enum RolloutState {
     Soaking,
     AwaitingApproval,
     Suspended,
+    /// Only a Fleet's.
+    RolledBack,
     Paused,
 }
 
@@ -269,7 +295,10 @@ impl Ledger {
 
     /// Whether there is nothing to remember, so that the object can go.
     pub fn is_empty(&self) -> bool {
-        self.groups.is_empty() && self.accepted.is_empty() && self.refused.is_empty()
+        self.groups.is_empty()
+            && self.accepted.is_empty()
+            && self.refused.is_empty()
+            && self.waived.is_empty()
     }
 
     /// The `data` of its object.

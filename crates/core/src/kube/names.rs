@@ -6,6 +6,9 @@ pub const PREFIX: &str = "rollout.fn.crossplane.io/";
 
 pub const ALLOW_DELETION: &str = "rollout.fn.crossplane.io/allow-deletion";
 pub const APPROVE: &str = "rollout.fn.crossplane.io/approve";
+/// The label that names the check which an object is a run of, and the start of that object's key.
+pub const CHECK: &str = "rollout.fn.crossplane.io/check";
+pub const CHECK_PREFIX: &str = "rollout.fn.crossplane.io/check.";
 pub const EARLIER_REVISIONS: &str = "rollout.fn.crossplane.io/revision.earlier";
 pub const FIELDS: &str = "rollout.fn.crossplane.io/fields";
 pub const FLEET: &str = "rollout.fn.crossplane.io/fleet";
@@ -42,6 +45,11 @@ pub const PAUSED: &str = "crossplane.io/paused";
 pub const RESOURCE_KEY: &str = "crossplane.io/composition-resource-name";
 /// The conditions of an XR that a function can't set.
 pub const RESERVED_CONDITIONS: [&str; 5] = ["Healthy", "Ready", "Responsive", "Synced", "UpToDate"];
+
+/// Whether the key is the ledger's or a check's, which are no resources of the pipeline.
+pub fn is_own_key(key: &str) -> bool {
+    key == LEDGER || key.starts_with(CHECK_PREFIX)
+}
 
 /// Whether the label is one that we write after a body is rendered, and read back later.
 pub fn is_mark(label: &str) -> bool {

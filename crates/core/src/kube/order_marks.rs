@@ -62,6 +62,15 @@ pub fn position_label(position: usize) -> String {
     format!("{}at.{position}", names::ORDER_PREFIX)
 }
 
+/// Whether a step of ours that comes after this position has marked the object.
+pub fn has_position_after(object: &Document, position: usize) -> bool {
+    let labels = object.map(&["metadata", "labels"]).unwrap_or_default();
+    labels.entries().unwrap_or_default().iter().any(|(label, _)| {
+        let at = label.strip_prefix(names::ORDER_PREFIX).and_then(|it| it.strip_prefix("at."));
+        at.and_then(|at| at.parse::<usize>().ok()).is_some_and(|at| at > position)
+    })
+}
+
 impl OrderMarks {
     /// `None` if the step has not marked the object.
     pub fn read(object: &Document, step: &str) -> Result<Option<Self>, String> {

@@ -6,6 +6,7 @@ use rollout_base::{fault::clip, limits};
 use rollout_wire::{Document, Text};
 
 use super::{
+    check,
     ledger::Ledger,
     names,
     recognize::{is_composite, is_owned_by, machinery},
@@ -92,6 +93,11 @@ impl Sight {
                     .any(|namespace| unseen.remove(&(namespace, it.meta("name"))))
         };
         let own: Vec<_> = found.iter().filter(|it| is_own(it)).collect();
+        // The XR's `Sequenced` tells of its checks, and knows which failures are final.
+        let is_check = |it: &Document| {
+            check::name_in(it.str(&["metadata", "annotations", names::RESOURCE_KEY])).is_some()
+        };
+        let own: Vec<_> = own.into_iter().filter(|it| !is_check(it)).collect();
         for resource in &own {
             let reports = Reports::read(resource);
             let is_behind =

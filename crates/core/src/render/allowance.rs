@@ -1,6 +1,9 @@
 //! What a paced group allows in this call: operations in flight, failures and stages.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use rollout_base::fault::Fault;
+use rollout_wire::Text;
 
 use crate::{
     call::Call,
@@ -16,24 +19,32 @@ pub struct Allowance {
     pub stages: Vec<Stage>,
     /// In seconds.
     pub deadline: i64,
+    /// In seconds, for each check that a stage names.
+    pub timeouts: BTreeMap<Text, i64>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Stage {
     pub size: StageSize,
     /// In seconds.
     pub soak: i64,
+    pub checks: BTreeSet<Text>,
     pub approval: bool,
 }
 
 impl Stage {
     /// What its gate asks of a change to this many members.
-    pub fn gate(self, touched: usize) -> PassedGate {
-        PassedGate { members: self.target(touched), soak: self.soak, approval: self.approval }
+    pub fn gate(&self, touched: usize) -> PassedGate {
+        PassedGate {
+            members: self.target(touched),
+            soak: self.soak,
+            approval: self.approval,
+            checks: self.checks.clone(),
+        }
     }
 
     /// How many of the touched members are updated by its end. Of 5 members, 50% gives 3.
-    pub fn target(self, touched: usize) -> usize {
+    pub fn target(&self, touched: usize) -> usize {
         match self.size {
             StageSize::Count(count) => count,
             StageSize::Percent(percent) => {
@@ -46,13 +57,18 @@ impl Stage {
 impl Allowance {
     pub fn new(pacing: &Pacing, call: &Call) -> Result<Self, Fault> {
         let evaluator = &call.evaluator;
-        let mut stages = Vec::new();
+        let (mut stages, mut timeouts) = (Vec::new(), BTreeMap::new());
         for entry in &pacing.stages {
             let (size, soak) = (entry.size.get(evaluator)?, entry.soak.get(evaluator)?);
-            stages.push(Stage { size, soak, approval: entry.approval.get(evaluator)? });
+            let (checks, approval) = (entry.checks.clone(), entry.approval.get(evaluator)?);
+            for (name, check) in call.input.checks.iter().filter(|it| checks.contains(it.0)) {
+                timeouts.insert(name.clone(), check.timeout.get(evaluator)?);
+            }
+            stages.push(Stage { size, soak, checks, approval });
         }
         Ok(Self {
             stages,
+            timeouts,
             deadline: Setting::get_optional(pacing.deadline.as_ref(), evaluator)?
                 .unwrap_or(DEFAULT_DEADLINE),
             count: Setting::get_optional(pacing.max_concurrent.as_ref(), evaluator)?,
@@ -75,6 +91,10 @@ impl Allowance {
     /// The most failures before the rollout pauses.
     pub fn failures(&self, members: usize) -> usize {
         self.error_budget.map_or(0, |(count, percent)| count.max(share(percent, members)))
+    }
+
+    pub fn timeout(&self, check: &str) -> i64 {
+        self.timeouts.get(check).copied().unwrap_or_default()
     }
 
     pub fn has_written_budget(&self) -> bool {

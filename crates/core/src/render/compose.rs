@@ -15,7 +15,7 @@ use crate::{
     common::id::GroupId,
     input::{ResourceEntry, RolloutKind},
     kube::names,
-    render::{Body, Composed, Origin, XrValues, prepare::Membership},
+    render::{Body, CheckBodies, Composed, Origin, XrValues, prepare::Membership},
 };
 
 /// What rendering has to report in the XR's status.
@@ -28,6 +28,7 @@ pub struct Summary<'a> {
     /// Each resource's templates, by key.
     pub templates: Vec<(Text, Value)>,
     pub xr: XrValues<'a>,
+    pub checks: CheckBodies,
 }
 
 pub fn run<'a>(

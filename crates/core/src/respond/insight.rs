@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollout_base::fault::Fault;
 use rollout_wire::Text;
 
-use super::{Outcome, waiting};
+use super::{Outcome, schedule, waiting};
 use crate::{
-    assess::{PacedGroup, protection::Need},
+    assess::{Closure, PacedGroup, protection::Need},
     call::Call,
     common::id::ResourceId,
     decide::{Action, Decision, Gate, Reason, Rollout, Seat},
@@ -29,6 +29,8 @@ pub struct Insight {
     pub updates: Vec<Update>,
     pub pauses: Vec<Pause>,
     pub held_data: Option<HeldData>,
+    pub postponement: Option<Postponement>,
+    pub checks: Vec<RunningCheck>,
 
     /// The group that each member of a replicated group is in.
     pub groups: BTreeMap<Text, Text>,
@@ -66,6 +68,20 @@ pub struct Update {
 pub struct HeldData {
     pub keys: Vec<Text>,
     pub token: String,
+}
+
+/// A wait for a window or for `suspendWhen`, and the token that ends it.
+pub struct Postponement {
+    pub closure: Closure,
+    pub token: String,
+}
+
+pub struct RunningCheck {
+    pub key: Text,
+    pub name: Text,
+    pub group: Text,
+    /// From 1.
+    pub stage: usize,
 }
 
 /// A soak or an approval that a group waits at.
@@ -111,6 +127,10 @@ impl Insight {
             decisions.consent.as_ref().filter(|it| !it.is_given).map(|consent| HeldData {
                 keys: losses.map(|loss| roster[loss.id].key.clone()).collect(),
                 token: consent.token.clone(),
+            });
+        insight.postponement =
+            (schedule::closure(outcome).zip(decisions.waiver.as_ref())).map(|(closure, it)| {
+                Postponement { closure: closure.clone(), token: it.token.clone() }
             });
         for chain in chains.chains.iter().filter(|chain| chain.orders_creation) {
             let steps = || chains.steps(chain).map(|set| keys(&chains.sets[set].members));
@@ -169,6 +189,12 @@ impl Insight {
             Update { group: Some(group.name.clone()), stage, is_after_stages, keys }
         };
         self.updates.extend(by_stage.into_iter().map(update));
+        self.checks.extend(rollout.open_checks().into_iter().map(|check| RunningCheck {
+            key: check.key,
+            name: check.name,
+            group: group.name.clone(),
+            stage: rollout.stage + 1,
+        }));
         let (soak, token) =
             match (&rollout.gate, rollout.change.as_ref().and_then(|it| it.steady_since)) {
                 (Gate::Soaking(until), Some(since)) => (Some((until - since - 1, *until)), None),

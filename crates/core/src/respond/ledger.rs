@@ -50,6 +50,7 @@ fn merged(mut own: Ledger, earlier: Option<&Document>) -> Ledger {
     own.groups.extend(earlier.groups);
     own.accepted.extend(earlier.accepted);
     own.refused.extend(earlier.refused);
+    own.waived.extend(earlier.waived);
     own.overruled = own.overruled.max(earlier.overruled);
     own
 }

@@ -54,7 +54,10 @@ impl Report {
 
         let is_leaving = |id: ResourceId| {
             state::is_ordered_out(outcome, id)
-                || decisions.resources[id].reason() == Some(Reason::Protected)
+                || matches!(
+                    decisions.resources[id].reason(),
+                    Some(Reason::Protected | Reason::Postponed)
+                )
         };
         let leaving = roster.iter().filter(|(id, it)| !it.is_wanted() && is_leaving(*id));
         let state = state::of_step(outcome);

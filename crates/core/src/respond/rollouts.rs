@@ -4,7 +4,7 @@
 use rollout_base::fault::{clip, some_of};
 
 use super::{
-    Outcome, state,
+    Outcome, checks, schedule, state,
     words::{annotate, keys, keys_with},
 };
 use crate::{
@@ -160,6 +160,12 @@ fn stage(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) 
             time(*until),
             command(call, &emergency)
         ),
+        Gate::Checking => format!(
+            "{}; in an emergency, skip all gates with: {} ",
+            checks::describe_running(call, outcome, group, rollout),
+            command(call, &emergency)
+        ),
+        Gate::CheckFailed(token) => checks::describe_failed(call, outcome, rollout, token),
         Gate::AwaitingApproval(token) => {
             let is_mistaken = !outcome.assessment.controls.approvals.is_empty();
             let remark = if is_mistaken {
@@ -216,9 +222,10 @@ pub fn describe_ledger(call: &Call, outcome: &Outcome) -> Option<String> {
 pub fn describe_blocker(id: GroupId, outcome: &Outcome) -> String {
     let describe = |(group, rollout): (&PacedGroup, &Rollout)| {
         let state = match state::of_group(rollout) {
+            RolloutState::Soaking if rollout.gate == Gate::Checking => "runs its checks",
             RolloutState::Soaking => "is soaking",
             RolloutState::AwaitingApproval => "awaits approval",
-            RolloutState::Paused => "is paused",
+            RolloutState::Paused | RolloutState::RolledBack => "is paused",
             RolloutState::Released | RolloutState::Waiting | RolloutState::Suspended => {
                 "has yet to pass its gate"
             }
@@ -228,20 +235,31 @@ pub fn describe_blocker(id: GroupId, outcome: &Outcome) -> String {
     rollouts(outcome).find(|(group, _)| group.id == id).map(describe).unwrap_or_default()
 }
 
-/// When the next soak, deadline or `settleTime` ends.
+/// When the next soak, deadline, timeout or `settleTime` ends, or a window opens.
 pub fn next_moment(call: &Call, outcome: &Outcome) -> Option<i64> {
     let of_groups = rollouts(outcome).flat_map(|(group, rollout)| {
         let soak = if let Gate::Soaking(until) = rollout.gate { Some(until) } else { None };
         let from_now = group.allowance.as_ref().filter(|_| !rollout.started.is_empty());
-        [soak, rollout.next_deadline, from_now.map(|it| call.now.saturating_add(it.deadline))]
+        [
+            soak,
+            checks::next_timeout(group, rollout),
+            rollout.next_deadline,
+            from_now.map(|it| call.now.saturating_add(it.deadline)),
+        ]
     });
     let settling =
         outcome.assessment.resources.iter().map(|facts| facts.tracked.as_ref()?.settles_at);
     let deadlines = outcome.assessment.unpaced().filter_map(|(_, tracked)| tracked.deadline);
-    of_groups.chain(settling).flatten().chain(deadlines).filter(|moment| *moment > call.now).min()
+    of_groups
+        .chain(settling)
+        .chain([schedule::next_opening(outcome)])
+        .flatten()
+        .chain(deadlines)
+        .filter(|moment| *moment > call.now)
+        .min()
 }
 
-fn time(seconds: i64) -> String {
+pub fn time(seconds: i64) -> String {
     // The last second of the year 9999, past which RFC 3339 has no form.
     const LATEST: i64 = 253_402_300_799;
     prost_types::Timestamp { seconds: seconds.clamp(0, LATEST), nanos: 0 }.to_string()

@@ -63,9 +63,10 @@ pub fn of_group(rollout: &Rollout) -> RolloutState {
     let is_at_work = |seat: &Seat| seat.entry.since.is_some() && !rollout.tolerates(seat);
     match &rollout.gate {
         _ if rollout.stop.as_ref().is_some_and(Stop::is_pause) => RolloutState::Paused,
+        Gate::CheckFailed(_) => RolloutState::Paused,
         _ if rollout.seats.is_empty() => RolloutState::Released,
         Gate::AwaitingApproval(_) => RolloutState::AwaitingApproval,
-        Gate::Soaking(_) => RolloutState::Soaking,
+        Gate::Soaking(_) | Gate::Checking => RolloutState::Soaking,
         _ if rollout.change.is_some() || rollout.seats.iter().any(is_at_work) => {
             RolloutState::Waiting
         }
@@ -76,7 +77,7 @@ pub fn of_group(rollout: &Rollout) -> RolloutState {
 /// A wait for a group is only `Waiting`, since the group itself tells the rest.
 fn of_wait(reason: Reason) -> RolloutState {
     match reason {
-        Reason::Suspended => RolloutState::Suspended,
+        Reason::Suspended | Reason::Postponed => RolloutState::Suspended,
         // Another step reports these, or nothing waits for them.
         Reason::EarlierStep | Reason::Obstructed(Obstacle::EarlierStep | Obstacle::Replay) => {
             RolloutState::Released
@@ -107,5 +108,7 @@ fn of_wait(reason: Reason) -> RolloutState {
 pub fn token<'o>(Outcome { decisions, .. }: &'o Outcome) -> Option<&'o str> {
     let of_stops = decisions.stops().filter_map(Stop::pending_token);
     let consent = decisions.consent.iter().filter(|it| !it.is_given).map(|it| &*it.token);
-    consent.chain(of_stops).chain(decisions.rollouts.iter().filter_map(Rollout::token)).next()
+    let waiver = decisions.waiver.iter().filter(|it| !it.is_given).map(|it| &*it.token);
+    let of_gates = decisions.rollouts.iter().filter_map(Rollout::token);
+    consent.chain(of_stops).chain(of_gates).chain(waiver).next()
 }

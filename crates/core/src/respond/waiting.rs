@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rollout_base::fault::{clip, join_some, quote};
 
 use super::{
-    Outcome, advice, protection, removals, rollouts,
+    Outcome, advice, protection, removals, rollouts, schedule,
     words::{keys, keys_with, reasons},
 };
 use crate::{
@@ -37,6 +37,7 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
     let mut causes: Vec<String> = protection::causes(call, outcome)
         .into_iter()
         .chain(stop)
+        .chain(schedule::describe(call, outcome))
         .chain(rollouts::describe_ledger(call, outcome).filter(|_| state != RolloutState::Released))
         .collect();
     for (blocker, waiting) in &by_blocker {

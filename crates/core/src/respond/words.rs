@@ -49,8 +49,12 @@ pub fn keys_with(
 
 /// What the resource's own controller says, after a remark of ours.
 pub fn reasons(resource: &Composed, remark: Option<String>) -> String {
+    reasons_of(resource.live, remark)
+}
+
+pub fn reasons_of(live: Option<&Document>, remark: Option<String>) -> String {
     let reasons = ["Ready", "Synced", "LastAsyncOperation"].into_iter().filter_map(|kind| {
-        let condition = resource.live?.condition(kind).filter(|condition| !condition.is_true())?;
+        let condition = live?.condition(kind).filter(|condition| !condition.is_true())?;
         let status = if condition.is_false() { "False" } else { "Unknown" };
         let reason = condition.field("reason");
         Some(format!(
@@ -63,11 +67,21 @@ pub fn reasons(resource: &Composed, remark: Option<String>) -> String {
     if reasons.is_empty() { String::new() } else { format!(" ({})", reasons.join(", ")) }
 }
 
+/// The command that deletes the object.
+pub fn delete(object: &Document) -> String {
+    format!("kubectl delete {}", address(object))
+}
+
 /// The command that sets an annotation.
 pub fn annotate(object: &Document, name: &str, value: &str) -> String {
+    format!("kubectl annotate {} {name}={value} --overwrite", address(object))
+}
+
+/// The object, as kubectl takes it.
+fn address(object: &Document) -> String {
     let namespace = object.meta("namespace");
     format!(
-        "kubectl annotate {} {}{}{namespace} {name}={value} --overwrite",
+        "{} {}{}{namespace}",
         object.group_kind().to_string().to_lowercase(),
         object.meta("name"),
         if namespace.is_empty() { "" } else { " -n " },

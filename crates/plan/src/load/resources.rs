@@ -122,6 +122,6 @@ pub fn composes(input: &Input, key: &str, body: &Document) -> bool {
     input.resources.iter().any(|entry| entry.name == key)
         || input.groups.iter().any(|g| g.replicated().is_some() && Some(&g.name) == group.as_ref())
         || input.rollout_kinds.iter().any(|entry| entry.name == entry_name)
-        || key == names::LEDGER
+        || names::is_own_key(key)
         || input.usages.is_some() && is_generated_usage(body)
 }

@@ -1,8 +1,9 @@
-//! Takes a plan past its soaks and approvals, without waiting for either.
+//! Takes a plan past its soaks, approvals and windows, without waiting for any.
 
-use std::collections::BTreeSet;
-
-use rollout_core::{kube::names, respond::Pause};
+use rollout_core::{
+    kube::names,
+    respond::{Closure, Pause},
+};
 use rollout_simulate::Cluster;
 use rollout_wire::WriteError;
 
@@ -19,14 +20,14 @@ pub fn pass(plan: &mut Plan, cluster: &mut Cluster, told: &Told) -> Result<bool,
     for held in told.insights.values().filter_map(|insight| insight.held_data.as_ref()) {
         tokens.push(&held.token);
         plan.pauses.push(PlannedPause {
-            group: None,
-            stage: None,
             data: timeline::names(&held.keys),
-            after_batch: plan.updates.len(),
-            soak_seconds: None,
             approval: true,
-            after_order: plan.last_order(),
+            ..PlannedPause::after(plan)
         });
+    }
+    for postponed in told.insights.values().filter_map(|insight| insight.postponement.as_ref()) {
+        tokens.push(&postponed.token);
+        note_closure(plan, &postponed.closure);
     }
     let end = |pause: &Pause| pause.soak.map(|(_, end)| end);
     let first_end =
@@ -35,11 +36,9 @@ pub fn pass(plan: &mut Plan, cluster: &mut Cluster, told: &Told) -> Result<bool,
         plan.pauses.push(PlannedPause {
             group: Some(pause.group.to_string()),
             stage: Some(pause.stage),
-            data: BTreeSet::new(),
-            after_batch: plan.updates.len(),
             soak_seconds: pause.soak.map(|(seconds, _)| seconds),
             approval: pause.soak.is_none(),
-            after_order: plan.last_order(),
+            ..PlannedPause::after(plan)
         });
     }
     if !tokens.is_empty() {
@@ -47,4 +46,17 @@ pub fn pass(plan: &mut Plan, cluster: &mut Cluster, told: &Told) -> Result<bool,
     }
     cluster.now = first_end.unwrap_or(cluster.now);
     Ok(!pauses.is_empty() || !tokens.is_empty())
+}
+
+/// It holds for all that follows, so it is shown once.
+fn note_closure(plan: &mut Plan, closure: &Closure) {
+    let (windows, suspended) = match closure {
+        Closure::Outside { opens: Some(_), windows } => (Some(windows.to_string()), None),
+        Closure::Outside { opens: None, .. } => (None, Some("no window ever opens".to_owned())),
+        Closure::SuspendWhen => (None, Some("suspendWhen is true".to_owned())),
+        Closure::Uncomputed(fault) => (None, Some(fault.to_string())),
+    };
+    if !plan.pauses.iter().any(|it| it.windows == windows && it.suspended == suspended) {
+        plan.pauses.push(PlannedPause { windows, suspended, ..PlannedPause::after(plan) });
+    }
 }

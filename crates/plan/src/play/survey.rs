@@ -14,7 +14,8 @@ const STATUS_ROUNDS: usize = 3;
 /// Notes what exists, and gives it what its files leave out.
 pub fn run(plan: &mut Plan, cluster: &mut Cluster, pipeline: &Pipeline) -> Result<(), Failure> {
     let has_others = pipeline.steps.iter().any(|step| step.ours().is_none() && !step.is_skipped());
-    for key in cluster.keys().filter(|key| *key != names::LEDGER).cloned().collect::<Vec<Text>>() {
+    for key in cluster.keys().filter(|key| !names::is_own_key(key)).cloned().collect::<Vec<Text>>()
+    {
         let Some(live) = cluster.get(&key) else { continue };
         let planned = plan.resources.entry(key.to_string()).or_default();
         let (api_version, kind) = live.type_meta();

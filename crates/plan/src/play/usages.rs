@@ -6,7 +6,7 @@ use rollout_base::fault::some_of;
 use rollout_core::{
     common::graph::Graph,
     kube::{
-        names::LEDGER,
+        names::is_own_key,
         recognize::{Address, is_usage},
     },
 };
@@ -57,7 +57,7 @@ fn address(object: &Document) -> Address {
 }
 
 fn composed(cluster: &Cluster) -> impl Iterator<Item = (&Text, &Document)> {
-    cluster.keys().filter(|key| *key != LEDGER).filter_map(|key| Some((key, cluster.get(key)?)))
+    cluster.keys().filter(|key| !is_own_key(key)).filter_map(|key| Some((key, cluster.get(key)?)))
 }
 
 /// What each selector matched when it first matched anything. Crossplane takes the first by name,

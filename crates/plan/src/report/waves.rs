@@ -1,4 +1,4 @@
-//! The changes in their order, with the soaks and approvals between them.
+//! The changes in their order, with the pauses between them.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use super::{
     fields,
     lines::{Line, Mark, Section, one_line},
 };
-use crate::plan::{Action, Plan, ResourceChange, in_natural_order};
+use crate::plan::{Action, Plan, ResourceChange, check_selector, in_natural_order};
 
 const WIDEST_COLUMN: usize = 60;
 
@@ -96,9 +96,17 @@ fn remarks(plan: &Plan, change: &ResourceChange) -> Vec<String> {
 fn pauses(plan: &Plan, after_order: usize) -> impl Iterator<Item = String> {
     plan.pauses.iter().filter(move |pause| pause.after_order == after_order).map(|pause| {
         let soak = pause.soak_seconds.map(|seconds| format!("soak for {}", duration(seconds)));
-        let what = soak.unwrap_or("wait for approval".to_owned());
+        let check = pause.check.as_ref().map(|name| {
+            let fails = plan.assumed_failed.contains(&check_selector(name));
+            format!("run check {name}{}", if fails { ", which FAILS, as assumed" } else { "" })
+        });
+        let windows = pause.windows.as_ref().map(|it| format!("wait for a window ({it})"));
+        let suspended = pause.suspended.as_ref().map(|why| format!("wait while suspended ({why})"));
+        let what =
+            soak.or(check).or(windows).or(suspended).unwrap_or("wait for approval".to_owned());
         one_line(&match pause.group.as_ref().zip(pause.stage) {
             Some((group, stage)) => format!("{what} (group {group}, stage {stage})"),
+            None if pause.data.is_empty() => what,
             None => format!(
                 "{what} (to lose the data of {})",
                 some_of(in_natural_order(&pause.data), 6)

@@ -2,6 +2,7 @@
 
 mod composing;
 mod fields;
+mod gates;
 mod literals;
 mod order;
 mod sections;
@@ -34,6 +35,7 @@ pub fn all(
     warnings.extend(sections::warnings(&input));
     warnings.extend(composing::warnings(&input));
     warnings.extend(fields::warnings(json, &input, around));
+    warnings.extend(gates::warnings(json, &input));
     warnings.extend(literals::warnings(json, around));
     let waits = input.rules.iter().any(|rule| rule.orders_creation && rule.steps.len() > 1);
     if waits && !earlier.may_mark_ready {

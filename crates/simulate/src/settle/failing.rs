@@ -1,6 +1,6 @@
 //! A provider that fails at once.
 
-use rollout_core::kube::health;
+use rollout_core::kube::{check, health};
 use rollout_wire::Value;
 use serde_json::json;
 
@@ -29,6 +29,9 @@ impl Cluster {
             reports.push(("Progressing", "False", "ProgressDeadlineExceeded"));
         } else if kind.is("batch", "Job") {
             reports.extend([("Complete", "False", ""), ("Failed", "True", "BackoffLimitExceeded")]);
+        } else if check::is_disposable_request(&object.live) {
+            let tries = object.live.at(&check::REQUEST_TRIES).unwrap_or(Value::Number(1.0));
+            object.live.set(&["status", "failed"], tries)?;
         }
         for (name, status, reason) in reports {
             let condition = json!({

@@ -62,6 +62,7 @@ impl Rollout {
         }
         let has_new_target = self.seats.iter().any(Seat::is_retargeted);
         if has_new_target {
+            self.finish_without_shut_out(terms);
             self.retarget_members(self.has_gates_ahead(terms.allowance));
         }
         for seat in &mut self.seats {
@@ -89,6 +90,22 @@ impl Rollout {
         }
     }
 
+    /// A change that waits for nothing but some XRs' windows has finished for the others by the time
+    /// the next one comes. Otherwise one XR could keep every base, and so every rollback, years old.
+    fn finish_without_shut_out(&mut self, terms: &Terms) {
+        let is_left = |seat: &Seat| seat.entry.part.is_due() && seat.member.is_shut_out;
+        let is_through = |seat: &Seat| !seat.entry.part.is_due() && seat.entry.since.is_none();
+        let is_reverted = |it: &Seat| it.entry.is_forward() && it.member.wanted == it.entry.base;
+        if self.seats.iter().any(is_left)
+            && self.seats.iter().all(|it| (is_left(it) || is_through(it)) && !is_reverted(it))
+            && !self.has_gates_ahead(terms.allowance)
+        {
+            for seat in self.seats.iter_mut().filter(|it| is_through(it)) {
+                seat.entry = Entry { base: seat.entry.goal().cloned(), ..Entry::default() };
+            }
+        }
+    }
+
     fn retarget_members(&mut self, had_gates_ahead: bool) {
         let leaves_base = |seat: &Seat| seat.entry.base.is_some() && seat.entry.is_forward();
         let has_reverted =
@@ -102,6 +119,7 @@ impl Rollout {
             seat.entry.failure = None;
         }
         self.dropped.clear();
+        self.change.iter_mut().for_each(|change| change.checks.clear());
         // The members that have joined during the change go back with the others.
         if has_reverted && !self.seats.iter().any(leaves_base) {
             self.seats.iter_mut().filter(|it| it.entry.base.is_none()).for_each(Seat::rebase);

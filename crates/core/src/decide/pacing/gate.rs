@@ -25,6 +25,10 @@ pub enum Gate {
     Unproven,
     /// Until this time.
     Soaking(i64),
+    /// Its checks have yet to pass.
+    Checking,
+    /// A check has failed, and the annotation lacks this token.
+    CheckFailed(String),
     /// The annotation lacks this token.
     AwaitingApproval(String),
     /// It has just been passed, and opens once the ledger shows that.
@@ -64,12 +68,24 @@ impl Rollout {
         let is_forced = self.emergency_token(terms.group).is_some_and(|it| terms.controls.has(&it));
         let Some(mut change) = self.change.take() else { return };
         let next = ahead(terms.allowance, &change).into_iter().min_by_key(|(_, it)| it.members);
-        if let Some((stage, asked)) = next
-            && self.seats.iter().any(|seat| seat.entry.is_forward())
-        {
-            (self.stage, change.forced) = (stage, is_forced);
-            self.gate =
-                if is_forced { Gate::Recording } else { self.try_gate(terms, &mut change, asked) };
+        if let Some((stage, mut asked)) = next {
+            if self.parts().any(|part| part == Part::Carried) {
+                asked.checks = terms.allowance.timeouts.keys().cloned().collect();
+            }
+            let failure = self.follow_checks(terms, &mut change, &asked.checks);
+            if failure.is_some() || self.seats.iter().any(|seat| seat.entry.is_forward()) {
+                (self.stage, change.forced) = (stage, is_forced);
+                self.gate = if is_forced {
+                    Gate::Recording
+                } else {
+                    // A failed check stands even if the stage has room again. The soak goes on.
+                    let gate = self.try_gate(terms, &mut change, asked);
+                    failure.map_or(gate, Gate::CheckFailed)
+                };
+            }
+        }
+        if matches!(self.gate, Gate::Recording | Gate::Passed) {
+            change.checks.clear();
         }
         self.change = Some(change);
     }
@@ -126,6 +142,9 @@ impl Rollout {
         }
         if group.seen_since < soaked {
             return Gate::Settling;
+        }
+        if !self.run_checks(terms, change, &asked.checks) {
+            return Gate::Checking;
         }
         let sizes = ahead(allowance, change).into_iter().map(|(_, it)| it.members);
         let next = sizes.filter(|size| *size > asked.members).min();

@@ -30,7 +30,12 @@ fn gate(stages: &[(usize, i64, bool)], passed: &str, members: &str, budget: usiz
     }
     let change = yaml(&format!("{{id: c, size: 4, steadySince: 900, passed: [{passed}]}}"));
     let ledger = serde_json::json!({"groups": {"g": {"change": change, "members": entries}}});
-    let stage = |&(count, soak, approval)| Stage { size: StageSize::Count(count), soak, approval };
+    let stage = |&(count, soak, approval)| Stage {
+        size: StageSize::Count(count),
+        soak,
+        approval,
+        checks: [].into(),
+    };
     let allowance = Allowance {
         stages: stages.iter().map(stage).collect(),
         error_budget: Some((budget, 0.0)),

@@ -1,0 +1,106 @@
+//! Where each XR is to go: to the target, or to its base while the Fleet has given the target up.
+
+use std::collections::BTreeMap;
+
+use rollout_base::fault::{clip, some_of};
+use rollout_wire::{Text, short_hash};
+
+use super::{
+    fetch::Found,
+    tenant::{Pin, Tenant},
+};
+use crate::{
+    call::Call,
+    decide::retreat,
+    input::Fleet,
+    kube::{
+        ledger::{Entry, Retreat, RolloutState},
+        names,
+    },
+    respond::{self, Outcome},
+};
+
+pub struct Course {
+    /// The target's short name.
+    pub target: Text,
+    /// The name of each revision, by its short name.
+    revisions: BTreeMap<Text, Text>,
+    /// Set if the target has been given up. XRs go back only on a ledger that has been read back,
+    /// so that no run with an older ledger can move them forward again.
+    pub retreat: Option<Retreat>,
+}
+
+impl Course {
+    pub fn new(call: &Call, fleet: &Fleet, found: &Found) -> Self {
+        let names = found.revisions.iter().map(|it| it.meta("name"));
+        let (ledger, target) = (&call.memory.ledger, fleet.short_name(&found.target.meta("name")));
+        // The revision's own report outlasts a ledger that is lost.
+        let reported = found.target.annotation(names::FLEET).filter(|report| {
+            let state = report.split_once(':').and_then(|(state, _)| state.parse().ok());
+            state == Some(RolloutState::RolledBack)
+                && !ledger.groups.contains_key(&fleet.composition)
+        });
+        let recalled =
+            reported.map(|it| Retreat { change: short_hash(&[&it], 16), failed: Vec::new() });
+        Self {
+            revisions: names.map(|name| (fleet.short_name(&name), name)).collect(),
+            retreat: ledger.rolled_back.get(&target).cloned().or(recalled),
+            target,
+        }
+    }
+
+    /// The short name of the revision that the XR is to be on. Without a base, it stays where it is.
+    pub fn goal(&self, fleet: &Fleet, tenant: &Tenant, entry: &Entry) -> Text {
+        let back = || entry.base.clone().or(tenant.revision().map(|name| fleet.short_name(&name)));
+        self.retreat.as_ref().and_then(|_| back()).unwrap_or_else(|| self.target.clone())
+    }
+
+    /// The revision's whole name, if it still exists.
+    pub fn name_of(&self, short_name: &Text) -> Option<&Text> {
+        self.revisions.get(short_name)
+    }
+
+    /// Notes in the next ledger which revisions are given up. Returns the target's retreat, if any.
+    pub fn record(
+        &self,
+        call: &Call,
+        fleet: &Fleet,
+        tenants: &[Tenant],
+        outcome: &mut Outcome,
+    ) -> Option<Retreat> {
+        let (controls, decisions) = (&outcome.assessment.controls, &mut outcome.decisions);
+        let exists = |revision: &Text| self.revisions.contains_key(revision);
+        let retreat = match &self.retreat {
+            Some(it) if controls.has(&retreat::retry_token(&fleet.composition, it)) => None,
+            Some(it) => Some(it.clone()),
+            None => (decisions.rollouts.first().filter(|_| fleet.rolls_back))
+                .and_then(|rollout| retreat::begin(rollout, controls, exists)),
+        };
+        let (read, next) = (&call.memory.ledger, &mut decisions.ledger);
+        next.rolled_back.clone_from(&read.rolled_back);
+        next.rolled_back.retain(|revision, _| exists(revision) && *revision != self.target);
+        next.rolled_back.extend(retreat.clone().map(|it| (self.target.clone(), it)));
+
+        // A paused XR is no member, and would lose the base that it is to go back to when resumed.
+        let pages =
+            read.groups.get(&fleet.composition).zip(next.groups.get_mut(&fleet.composition));
+        if let Some((read, next)) = pages.filter(|_| retreat.is_some()) {
+            for tenant in tenants.iter().filter(|it| matches!(it.pin, Pin::Frozen(_))) {
+                if let Some(base) = read.members.get(&tenant.key).and_then(|it| it.base.clone()) {
+                    next.members.entry(tenant.key.clone()).or_insert(Entry::at_rest(base));
+                }
+            }
+        }
+        retreat
+    }
+}
+
+pub fn describe(call: &Call, retreat: &Retreat, token: &str) -> String {
+    let failed = some_of(retreat.failed.iter().map(|key| clip(key, 120)), 3);
+    format!(
+        "this revision is given up, since {} failed on it, and its XRs go back to their bases; fix or \
+         revert the Composition, or to try it again, run: {} ",
+        if failed.is_empty() { "an XR" } else { &failed },
+        respond::command(call, token)
+    )
+}
