@@ -28,6 +28,7 @@ fn every_input_in_the_docs_is_valid() {
                 "composite",
                 "resources",
                 "groups",
+                "windows",
                 "rolloutKinds",
                 "templates",
                 "labels",

@@ -10,6 +10,7 @@ mod fields;
 mod files;
 mod fleets;
 mod functions;
+mod gates;
 mod live_xr;
 mod masking;
 mod other_function;

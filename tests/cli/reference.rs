@@ -9,10 +9,12 @@ use crate::{ROOT, output, read};
 const MARKER: &str =
     "<!-- The rest is generated from the input's types: UPDATE_GENERATED=1 cargo test -->\n";
 /// The order of the pipeline. The other top-level fields go in a table of their own.
-const SECTIONS: [&str; 9] = [
+const SECTIONS: [&str; 11] = [
     "lookups",
     "resources",
     "groups",
+    "checks",
+    "windows",
     "rolloutKinds",
     "templates",
     "labels",
@@ -61,9 +63,10 @@ fn the_reference_has_every_field() {
     writeln!(page, "\n## Fleet\n\n{description} See [fleets.md](fleets.md).\n\n{header}").unwrap();
     let mut rows = String::new();
     add_children(&mut rows, "", &fleet);
-    // The fields under these are a group's, and take no `${}` here.
-    let is_new =
-        |row: &&str| !row.starts_with("| `.pacing.") && !row.starts_with("| `.errorBudget.");
+    // The fields under these are a step's, and only those of a window take `${}` here.
+    let is_new = |row: &&str| {
+        [".pacing.", ".errorBudget.", ".windows["].iter().all(|it| !row[3..].starts_with(it))
+    };
     for row in rows.lines().filter(is_new) {
         writeln!(page, "{}", row.replacen("`.", "`", 1).replace(", `${}`", "")).unwrap();
     }

@@ -9,7 +9,7 @@ fn every_finding_has_its_place_line_and_fix() {
 
 #[test]
 fn the_examples_are_clean() {
-    assert_eq!(output(&["validate", "--strict", "examples"]), "Checked 15 inputs: ok.\n");
+    assert_eq!(output(&["validate", "--strict", "examples"]), "Checked 16 inputs: ok.\n");
 }
 
 #[test]

@@ -9,7 +9,7 @@ from harness.scenario import PAUSED
 
 # The one that needs another function has its own tests.
 SELF_CONTAINED = [example for example in EXAMPLES if example.name != "sequencer"]
-BUILT_IN_KINDS_ONLY = {"canary", "ordering", "pacing"}
+BUILT_IN_KINDS_ONLY = {"canary", "checks", "ordering", "pacing"}
 
 
 @pytest.fixture(autouse=True)

@@ -18,6 +18,7 @@ mod pacing;
 mod plot;
 mod rollout_kind;
 mod run;
+mod schedule;
 mod status;
 mod story;
 

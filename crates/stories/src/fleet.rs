@@ -4,6 +4,8 @@ mod endings;
 mod enrolment;
 mod fixes;
 mod resources;
+mod rollbacks;
 mod rollouts;
 mod troubled;
 mod unreliable;
+mod windows;

@@ -1,7 +1,8 @@
 //! What a rollout promises, whatever befalls it.
 //!
 //! 1. No member gets a revision beyond the stage that the last passed gate allows. A gate passes
-//!    only after an unbroken healthy soak, and with a token that it printed.
+//!    only after an unbroken healthy soak, a check of its own that has passed or is accepted, and
+//!    with a token that it printed.
 //! 2. A fix goes to the members that the change has touched before it goes to any other.
 //! 3. No more members than the cap are in flight, and those that are down count against a healthy one.
 //! 4. Failures beyond the budget stop a change until they recover, or a new target or a token comes.

@@ -2,6 +2,7 @@
 
 mod cap;
 mod change;
+mod checks;
 mod creations;
 mod evidence;
 mod failure;
@@ -13,6 +14,7 @@ mod stages;
 mod suspension;
 mod tokens;
 mod upgrade;
+mod windows;
 
 use rollout_simulate::Act;
 

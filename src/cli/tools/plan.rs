@@ -42,7 +42,7 @@ pub struct Args {
     /// Schemas that steps may require, as `crossplane render` takes them: OpenAPI v3 documents.
     #[arg(short = 's', long, value_name = "DIR")]
     required_schemas: Option<PathBuf>,
-    /// Take this resource to fail when it is created, changed or removed. May be repeated.
+    /// Take this resource to fail when it is created, changed or removed, or the check `check/NAME`. May be repeated.
     #[arg(long, value_name = "KEY")]
     assume_failed: Vec<String>,
 

@@ -11,6 +11,8 @@ APPROVAL = r"\d+"
 ACCEPTANCE = "accept"
 EMERGENCY = "all"
 REMOVAL = "remove"
+RETRY = "retry"
+WAIVER = "skip"
 
 
 def commands(message: str, kind: str) -> list[str]:

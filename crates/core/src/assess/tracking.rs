@@ -165,7 +165,8 @@ pub fn judge(
     let mut tracked = judge_since(call, resource, last, readiness, tests)?;
     // Without a revision, what only the live object has may be a later step's. Only a gate is worth
     // an update to find out.
-    let is_first = tracked.live_revision.is_none() && tests.pacings.is_empty();
+    let has_gate = !tests.pacings.is_empty() || call.input.schedule.is_some();
+    let is_first = tracked.live_revision.is_none() && !has_gate;
     if tracked.standing == Standing::Outdated
         && tracked.health.has_arrived()
         && !tests.is_touched

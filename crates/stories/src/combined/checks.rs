@@ -12,6 +12,7 @@ mod pace;
 mod passthrough;
 mod removals;
 mod rest;
+mod schedule;
 mod writes;
 
 use rollout_simulate::{Cluster, Reconciled};
@@ -116,6 +117,8 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
     verdict("a rollout keeps its cap", pace::cap(round))?;
     verdict("a rollout keeps to one location", pace::location(round))?;
     verdict("a suspended XR starts no update", pace::suspension(round))?;
+    verdict("nothing starts outside a window", schedule::windows(round, done))?;
+    verdict("a failed check stops its group", schedule::failed_checks(round))?;
     verdict("a record costs one more write at most", writes::check(round))?;
     verdict("removals follow the order", removals::order(round, done))?;
     verdict("a Usage outlasts its user", removals::usages(round, done))?;
@@ -123,7 +126,8 @@ pub fn each_round(round: &Round) -> Result<(), Violation> {
     verdict("an old member serves until a new one does", removals::replacements(round, done))?;
     verdict("a key waits for its old object", removals::reuse(round))?;
     verdict("a status field has its value, or keeps its last", composite::check(round, done))?;
-    verdict("what is not ours passes through", passthrough::check(done))
+    let has_schedule = round.oracle.composition.schedule.is_some();
+    verdict("what is not ours passes through", passthrough::check(done, has_schedule))
 }
 
 pub fn after_usage_controller(

@@ -2,7 +2,10 @@
 
 use fastrand::Rng;
 
-use super::pacing::{self, Pacing};
+use super::{
+    pacing::{self, Pacing},
+    schedule::Schedule,
+};
 
 /// The most members that a group gets.
 pub const MAX_COUNT: usize = 4;
@@ -40,6 +43,9 @@ pub struct Composition {
     pub orders_removals: bool,
     /// In the first step of ours.
     pub has_rollout_kind: bool,
+    /// In every stage.
+    pub has_checks: bool,
+    pub schedule: Option<(Schedule, StepNumber)>,
 }
 
 /// One resource, or a group. The XR says how many there are of it, and at which version.
@@ -215,6 +221,8 @@ impl Composition {
             labels_step: rng.bool().then(|| rng.usize(1..=last_step)),
             orders_updates: rng.bool() || theme == Theme::Updates && rng.bool(),
             orders_removals: theme == Theme::Removals || rng.bool(),
+            has_checks: false,
+            schedule: None,
             has_rollout_kind: is_mixed && rng.u8(..3) == 0,
         }
     }
@@ -262,6 +270,8 @@ impl Composition {
         offer(&|it| it.orders_updates = false);
         offer(&|it| it.orders_removals = false);
         offer(&|it| it.has_rollout_kind = false);
+        offer(&|it| it.has_checks = false);
+        offer(&|it| it.schedule = None);
         offer(&Self::join_steps);
         for rule in 0..self.rules.len() {
             offer(&|it| drop(it.rules.remove(rule)));
@@ -298,6 +308,7 @@ impl Composition {
 
     fn join_steps(&mut self) {
         self.last_step = 1;
+        self.schedule = self.schedule.map(|(schedule, _)| (schedule, 1));
         self.labels_step = self.labels_step.map(|_| 1);
         for component in &mut self.components {
             component.step = component.step.min(1);

@@ -1,5 +1,6 @@
 //! What can befall an XR.
 
+use rollout_core::kube::check;
 use rollout_simulate::{Act, Cluster, Interruption};
 use rollout_wire::{Text, Value};
 use serde_json::{Value as Json, json};
@@ -35,6 +36,10 @@ pub enum Event {
     /// Seconds pass.
     Wait(i64),
     Suspend(bool),
+    /// Shuts the windows, or makes `suspendWhen` true.
+    Shut(bool),
+    BefallChecks(Act),
+    DeleteChecks,
     /// Adds the approvals that the XR asks for to those that it has. It accepts no failure.
     Approve,
     /// Notes those approvals.
@@ -128,6 +133,11 @@ impl Event {
             Self::Interrupt(seed) => cluster.interruption = Some(Interruption::AtRandom(*seed)),
             Self::Wait(seconds) => cluster.now += seconds,
             Self::Suspend(is_suspended) => oracle.is_suspended = *is_suspended,
+            Self::Shut(is_shut) => oracle.is_shut = *is_shut,
+            Self::BefallChecks(act) => {
+                checks(cluster).iter().for_each(|it| _ = cluster.act(it, *act))
+            }
+            Self::DeleteChecks => checks(cluster).iter().for_each(|it| cluster.remove(it)),
             Self::Approve => oracle.approvals.extend(asked_approvals(cluster)),
             Self::CopyTokens => oracle.copied = asked_approvals(cluster),
             Self::GiveCopiedTokens => oracle.approvals.extend(oracle.copied.clone()),
@@ -171,6 +181,10 @@ impl Event {
             }
         }
     }
+}
+
+fn checks(cluster: &Cluster) -> Vec<Text> {
+    cluster.keys().filter(|key| check::name_in(key).is_some()).cloned().collect()
 }
 
 fn asked_approvals(cluster: &Cluster) -> Vec<String> {

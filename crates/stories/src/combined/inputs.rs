@@ -7,7 +7,7 @@ use super::{
     composition::{Component, Kind, StepNumber, Template},
     oracle::{Oracle, TEMPLATE_KEY, body, template, template_object},
     pacing::{LOCATION, Pacing, Size},
-    rollout_kind,
+    rollout_kind, schedule,
 };
 
 /// The inputs of our steps, in order.
@@ -71,6 +71,7 @@ fn input(oracle: &Oracle, step: StepNumber) -> Json {
         }
         push(&mut input["rules"], rule);
     }
+    schedule::write(&mut input, oracle, step);
     input
 }
 

@@ -48,6 +48,8 @@ pub struct Oracle<'a> {
     /// By their positions in the Composition.
     pub deleted_rules: BTreeSet<usize>,
     pub is_suspended: bool,
+    /// It is outside the windows, or `suspendWhen` is true.
+    pub is_shut: bool,
     /// The tokens in the XR's annotation.
     pub approvals: BTreeSet<String>,
     /// The tokens that someone has copied from the XR, to give them later.
@@ -81,6 +83,7 @@ impl<'a> Oracle<'a> {
             copied: Vec::new(),
             deleted_rules: BTreeSet::new(),
             is_suspended: false,
+            is_shut: false,
             approvals: BTreeSet::new(),
             unowned: BTreeSet::new(),
             has_answers: true,
@@ -94,6 +97,7 @@ impl<'a> Oracle<'a> {
 
     pub fn xr_spec(&self) -> Json {
         let mut spec = json!({"team": format!("Team{}", self.team)});
+        spec["isShut"] = self.is_shut.into();
         spec["unitKind"] = format!("store{}", self.unit_kind).into();
         for (at, component) in self.composition.components.iter().enumerate() {
             spec[&component.name] = self.settings(at);

@@ -101,6 +101,7 @@ impl Run<'_> {
         self.oracle.site.get_or_insert(1);
         self.oracle.is_usage_controller_down = false;
         self.oracle.is_suspended = false;
+        self.oracle.is_shut = false;
         self.oracle.has_answers = true;
         self.oracle.versions.iter_mut().filter(|it| **it == BAD_VERSION).for_each(|it| *it = 1);
         if let Some(read) = self.oracle.composition.conditions_read {

@@ -7,7 +7,7 @@ use super::{
     events::Event,
     inputs,
     oracle::Oracle,
-    plot, run,
+    plot, run, schedule,
 };
 
 #[derive(Clone)]
@@ -28,7 +28,8 @@ impl Story {
         let starts_settled = rng.u8(..if theme == Theme::Mishaps { 4 } else { 10 }) > 0;
         composition.vary_expressions(rng);
         let events = plot::lose_looked_up_object(rng, &composition, events);
-        let events = plot::restore_near_an_edit(rng, events);
+        let mut events = plot::restore_near_an_edit(rng, events);
+        schedule::add(rng, &mut composition, &mut events);
         Self { composition, starts_settled, events }
     }
 

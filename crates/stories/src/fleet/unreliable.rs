@@ -1,10 +1,15 @@
 //! Operations that stop halfway, overlap and read stale lists, while XRs come and go.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use rollout_testkit::yaml;
 use serde_json::{Value as Json, json};
 
-use super::cluster::{Cluster, LEDGER, patches};
+use super::{
+    cluster::{Cluster, LEDGER, patches},
+    windows::FREEZABLE,
+};
 
 const SETTINGS: &str = "pacing: {maxConcurrent: 2, stages: [{count: 2, soak: 20s, approval: true}]}, \
                         errorBudget: {allowedCount: 0}";
@@ -24,7 +29,11 @@ struct Story {
 
 impl Story {
     fn new(seed: u64, revision: &str) -> Self {
-        let mut cluster = Cluster::new(SETTINGS, 5);
+        Self::with(SETTINGS, seed, revision)
+    }
+
+    fn with(settings: &str, seed: u64, revision: &str) -> Self {
+        let mut cluster = Cluster::new(settings, 5);
         cluster.add_claim("c1");
         cluster.add_claim("c2");
         cluster.reconcile();
@@ -140,6 +149,35 @@ fn a_bad_revision_keeps_to_its_stage_and_is_then_rolled_back_from_every_xr() {
         story.cluster.publish("v1");
         story.calm();
         assert_eq!(story.cluster.on("v1"), story.unpinned().join(" "), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_bad_revision_spares_a_frozen_xr_and_goes_back_by_itself_for_good() {
+    for seed in 0..12 {
+        let settings = format!("{SETTINGS}, {FREEZABLE}, onFailure: Rollback");
+        let mut story = Story::with(&settings, seed, "v2-bad");
+        let frozen = story.rng.choice(["c1", "c2", "x1"]).unwrap();
+        story.cluster.set_spec(frozen, "frozen", true);
+        story.cached = story.cluster.clone();
+        let mut tried = BTreeMap::new();
+        for _ in 0..160 {
+            story.step();
+            for name in story.old.iter().filter(|it| !story.pinned_by_hand.contains(it)) {
+                let is_on_it = story.cluster.revision_of(name) == "v2-bad";
+                if is_on_it || tried.contains_key(name) {
+                    let was_on_it = tried.insert(name.clone(), is_on_it);
+                    assert!(
+                        !is_on_it || was_on_it != Some(false),
+                        "seed {seed}: {name} got it again"
+                    );
+                }
+            }
+            assert!(tried.len() <= STAGE && !tried.contains_key(frozen), "seed {seed}: {tried:?}");
+        }
+        story.calm();
+        assert_eq!(story.moved_to("v2-bad"), 0, "seed {seed}");
+        story.cluster.assert_state("RolledBack");
     }
 }
 

@@ -198,10 +198,10 @@ fn impatient(input: &str) -> Json {
     input
 }
 
-/// The keys, without the ledger's.
+/// The keys, without those of the ledger and the checks.
 pub fn join<'k>(keys: impl IntoIterator<Item = &'k Text>) -> String {
     keys.into_iter()
-        .filter(|key| *key != names::LEDGER)
+        .filter(|key| !names::is_own_key(key))
         .map(Text::to_string)
         .collect::<Vec<_>>()
         .join(" ")

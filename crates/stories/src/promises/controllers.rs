@@ -6,8 +6,8 @@ use rollout_wire::Value;
 use serde_json::{Value as Json, json};
 
 use super::{
-    setup::{FIRST_BAD, Index, Kind, Setup, key},
-    sight::{Health, Sight},
+    setup::{FIRST_BAD, Index, Kind, SUBTLY_BAD, Setup, key},
+    sight::{Health, Sight, checks},
 };
 
 /// The controller finishes its work, or fails at it.
@@ -17,6 +17,14 @@ pub fn work(setup: &Setup, cluster: &mut Cluster, at: Index) {
         act(setup, cluster, at, Act::Fail);
     } else if sight.health != Health::Well || !has_seen_spec(cluster, &key(at)) {
         act(setup, cluster, at, Act::Finish);
+    }
+}
+
+pub fn run_checks(cluster: &mut Cluster) {
+    for key in checks(cluster) {
+        let versions = cluster.get(&key).unwrap().to_json().unwrap()["spec"]["versions"].take();
+        let is_bad = versions.as_array().unwrap().contains(&json!(format!("v{SUBTLY_BAD}")));
+        if is_bad { cluster.fail(&key) } else { cluster.settle(&key) }.unwrap();
     }
 }
 

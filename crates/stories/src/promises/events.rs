@@ -9,7 +9,7 @@ use super::{
     oracle::Verdict,
     run::Run,
     setup::{Index, Stage, Version, key},
-    sight::{Grant, printed_tokens},
+    sight::{Grant, checks, printed_tokens},
 };
 
 pub const ALL: Range<Index> = 0..usize::MAX;
@@ -30,11 +30,12 @@ pub enum Event {
     GiveToken,
     GiveEmergencyToken,
     Wait(i64),
-    /// These members' controllers finish, or fail at a bad version.
+    /// These members' controllers finish, or fail at a bad version. So do the checks.
     Work(Range<Index>),
     Controller(Range<Index>, Act),
     Pause(Index, bool),
     Delete(Index),
+    DeleteChecks,
     Restore(Range<Index>),
     Refuse(Index, bool),
     RefuseLedger(bool),
@@ -89,12 +90,14 @@ impl Run {
             }
             Event::Work(range) => {
                 among(range).for_each(|at| controllers::work(&asked.setup, cluster, at));
+                controllers::run_checks(cluster);
             }
             Event::Controller(range, act) => {
                 among(range).for_each(|at| controllers::act(&asked.setup, cluster, at, *act));
             }
             Event::Pause(at, is_paused) => controllers::pause(cluster, *at, *is_paused),
             Event::Delete(at) => cluster.remove(&key(*at)),
+            Event::DeleteChecks => checks(cluster).iter().for_each(|key| cluster.remove(key)),
             Event::Restore(range) => among(range).for_each(|at| cluster.restore(&key(at))),
             Event::Refuse(at, true) => _ = cluster.refusing.insert(key(*at).into()),
             Event::Refuse(at, false) => _ = cluster.refusing.remove(key(*at).as_str()),

@@ -74,7 +74,15 @@ fn undisturbed() -> [Vec<Event>; 6] {
 /// The end is played from every state but the deepest, which are most of them.
 pub fn every_order(depth: usize) -> Explored {
     let stages = vec![SOAK_GATE, APPROVAL_GATE];
-    let setup = Setup { kind: Kind::Bucket, size: 3, cap: 2, budget: None, stages, broken: None };
+    let setup = Setup {
+        kind: Kind::Bucket,
+        size: 3,
+        cap: 2,
+        budget: None,
+        stages,
+        has_checks: false,
+        broken: None,
+    };
     let (mut explored, mut seen) = (Explored::default(), HashSet::new());
     let run = Run::at_rest(&setup).unwrap();
     let mut level = vec![State { run, story: Story { setup, events: Vec::new() } }];

@@ -12,11 +12,12 @@ mod progress;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_simulate::{Cluster, LEDGER_KEY, Reconciled};
+use rollout_wire::Text;
 
 use self::{member::Member, progress::Progress};
 use super::{
     setup::{Index, Setup, Version, index, key},
-    sight::{Grant, Sight, Token, printed_tokens, reason, version},
+    sight::{Grant, Sight, Token, checks as live_checks, message, printed_tokens, reason, version},
 };
 
 /// In the order of the list in the parent module.
@@ -67,6 +68,8 @@ pub struct Oracle {
     /// For each token that accepts members, those that were unwell when it was printed.
     offers: BTreeMap<Token, BTreeSet<Index>>,
     accepted: BTreeSet<Index>,
+    /// The checks that have been complete before some reconcile.
+    complete_checks: BTreeSet<Text>,
     has_had_ledger: bool,
     has_lost_ledger: bool,
 }
@@ -86,6 +89,11 @@ struct Round<'a> {
     reason: Option<String>,
     /// The tokens that it printed, but for the one that the XR already has.
     printed: Vec<Token>,
+    /// The checks that it created.
+    new_checks: Vec<Text>,
+    complete_checks: &'a BTreeSet<Text>,
+    /// It says that a check has failed.
+    is_stopped_by_check: bool,
 }
 
 impl Default for Oracle {
@@ -95,6 +103,7 @@ impl Default for Oracle {
             possible: [Progress::default()].into(),
             offers: BTreeMap::new(),
             accepted: BTreeSet::new(),
+            complete_checks: BTreeSet::new(),
             has_had_ledger: false,
             has_lost_ledger: false,
         }
@@ -110,6 +119,9 @@ impl Oracle {
 
     pub fn before_reconcile(&mut self, asked: &Asked, cluster: &Cluster) {
         self.has_lost_ledger = self.has_had_ledger && cluster.get(LEDGER_KEY).is_none();
+        let is_complete =
+            |key: &Text| cluster.get(key).is_some_and(|it| it.condition_is_true("Complete"));
+        self.complete_checks.extend(live_checks(cluster).into_iter().filter(is_complete));
         for at in 0..asked.wanted.len() {
             self.members.entry(at).or_default();
         }
@@ -131,8 +143,13 @@ impl Oracle {
         cluster: &Cluster,
         done: &Reconciled,
     ) -> Verdict {
-        let round =
-            Round::new(&self.members, &self.accepted, asked, cluster, done, self.has_lost_ledger);
+        let round = Round::new(
+            (&self.members, &self.accepted, &self.complete_checks),
+            asked,
+            cluster,
+            done,
+            self.has_lost_ledger,
+        );
         checks::of_members(&round, done)?;
         let possible = next_possible(&self.possible, &round)?;
 
@@ -185,14 +202,17 @@ fn next_possible(before: &BTreeSet<Progress>, round: &Round) -> Result<BTreeSet<
 
 impl<'a> Round<'a> {
     fn new(
-        members: &'a BTreeMap<Index, Member>,
-        accepted: &'a BTreeSet<Index>,
+        (members, accepted, complete_checks): (
+            &'a BTreeMap<Index, Member>,
+            &'a BTreeSet<Index>,
+            &'a BTreeSet<Text>,
+        ),
         asked: &'a Asked,
         cluster: &Cluster,
         done: &Reconciled,
         has_lost_ledger: bool,
     ) -> Self {
-        let has_ledger = |keys: &[rollout_wire::Text]| keys.iter().any(|key| key == LEDGER_KEY);
+        let has_ledger = |keys: &[Text]| keys.iter().any(|key| key == LEDGER_KEY);
         let has_landed = has_ledger(&done.created) || has_ledger(&done.updated);
         let is_recorded = has_landed || !done.is_aborted() && !has_ledger(&done.refused);
         let is_started = |at: &Index| {
@@ -214,6 +234,12 @@ impl<'a> Round<'a> {
             started: (0..asked.wanted.len()).filter(is_started).collect(),
             reason: (!done.is_aborted()).then(|| reason(&cluster.xr)),
             printed,
+            new_checks: live_checks(cluster)
+                .into_iter()
+                .filter(|it| done.created.contains(it))
+                .collect(),
+            complete_checks,
+            is_stopped_by_check: message(&cluster.xr).contains("is stopped by check"),
         }
     }
 

@@ -25,12 +25,15 @@ impl Story {
     pub fn of_a_few(seed: u64) -> Self {
         let mut plot = Plot::new(seed, 3..8);
         let cap = plot.rng.usize(1..=3);
-        let setup = plot.setup(cap);
+        let setup = Setup { has_checks: seed % 3 == 0, ..plot.setup(cap) };
         for _ in 0..plot.rng.usize(1..=3) {
             plot.edit();
             for _ in 0..plot.rng.usize(1..7) {
                 plot.go_on();
             }
+        }
+        for _ in (0..2).filter(|_| setup.has_checks) {
+            plot.events.insert(plot.rng.usize(..plot.events.len()), Event::DeleteChecks);
         }
         Self { setup, events: plot.events }
     }
@@ -66,6 +69,7 @@ impl Plot {
             cap,
             budget: self.pick([None, None, Some(0), Some(1)]),
             stages: self.stages(),
+            has_checks: false,
             broken: self.one_in(6).then(|| self.rng.usize(..self.size)),
         }
     }

@@ -104,7 +104,7 @@ impl Run {
             let named = keys.iter().map(|key| match (index(key), done.desired.get(key)) {
                 (Some(_), Some(sent)) => format!("{key}@v{}", version(sent.body())),
                 (Some(_), None) => key.to_string(),
-                (None, _) => "the ledger".to_owned(),
+                (None, _) => key.trim_start_matches(names::PREFIX).to_owned(),
             });
             parts.push(format!("{verb} {}", named.collect::<Vec<_>>().join(", ")));
         }

@@ -10,6 +10,8 @@ pub type Version = u8;
 
 /// Every controller fails at this version and those above it.
 pub const FIRST_BAD: Version = 7;
+/// Members are healthy at this version, and their check fails.
+pub const SUBTLY_BAD: Version = 3;
 /// In seconds, as all times here.
 pub const SOAK: i64 = 600;
 pub const DEADLINE: i64 = 3_600;
@@ -23,6 +25,8 @@ pub struct Setup {
     /// Without one, no failure is allowed.
     pub budget: Option<usize>,
     pub stages: Vec<Stage>,
+    /// Every stage has a check.
+    pub has_checks: bool,
     /// Once the group has come up, this member fails at every version.
     pub broken: Option<Index>,
 }
@@ -62,7 +66,7 @@ impl Setup {
             }),
         };
         template["metadata"] = json!({"name": "${key}"});
-        let stages: Vec<Json> = self.stages.iter().map(Stage::input).collect();
+        let stages: Vec<Json> = self.stages.iter().map(|it| it.input(self.has_checks)).collect();
         let mut group = json!({
             "name": "web", "forEach": "${xr.spec.members}", "key": "${item.key}", "template": template,
             "pacing": {"maxConcurrent": self.cap, "deadline": format!("{DEADLINE}s"), "stages": stages},
@@ -70,7 +74,9 @@ impl Setup {
         if let Some(count) = self.budget {
             group["errorBudget"] = json!({"allowedCount": count});
         }
-        json!({"apiVersion": names::API_VERSION, "groups": [group], "allowRemoval": ["group/web"]})
+        let spec = json!({"versions": "${members.map(it, it.spec.?forProvider.orValue(it.spec).version)}"});
+        let check = json!({"name": "smoke", "resource": {"apiVersion": "batch/v1", "kind": "Job", "spec": spec}});
+        json!({"apiVersion": names::API_VERSION, "groups": [group], "checks": [check], "allowRemoval": ["group/web"]})
     }
 }
 
@@ -83,13 +89,16 @@ impl Stage {
         }
     }
 
-    fn input(&self) -> Json {
+    fn input(&self, has_check: bool) -> Json {
         let mut stage = match self.size {
             Size::Count(count) => json!({"count": count}),
             Size::Percent(percent) => json!({"percent": percent}),
         };
         if self.has_soak {
             stage["soak"] = format!("{SOAK}s").into();
+        }
+        if has_check {
+            stage["checks"] = json!(["smoke"]);
         }
         stage["approval"] = self.has_approval.into();
         stage

@@ -1,7 +1,8 @@
 //! What anyone with `kubectl` can see of a member, and of the XR.
 
 use rollout_core::kube::names;
-use rollout_wire::Document;
+use rollout_simulate::Cluster;
+use rollout_wire::{Document, Text};
 
 use super::setup::Version;
 
@@ -56,6 +57,13 @@ pub fn version(member: &Document) -> Version {
 
 fn read(object: &Document, path: &[&str]) -> Option<Version> {
     object.str(path).strip_prefix('v')?.parse().ok()
+}
+
+/// The keys of the checks' objects.
+pub fn checks(cluster: &Cluster) -> Vec<Text> {
+    let is_check =
+        |key: &&Text| cluster.get(key).is_some_and(|it| it.label(names::CHECK).is_some());
+    cluster.keys().filter(is_check).cloned().collect()
 }
 
 /// Of an XR's `Sequenced` condition.

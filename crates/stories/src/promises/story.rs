@@ -11,7 +11,8 @@ use super::{
 const MOST_MEMBERS_TO_SHRINK: usize = 20;
 
 /// Each takes one thing away.
-const SIMPLER: [fn(&mut Setup); 5] = [
+const SIMPLER: [fn(&mut Setup); 6] = [
+    |it| it.has_checks = false,
     |it| it.broken = None,
     |it| it.budget = None,
     |it| it.kind = Kind::Bucket,

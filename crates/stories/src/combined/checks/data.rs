@@ -1,12 +1,13 @@
 //! Data, and what `preventRemoval` has matched, stays until a person lets it go.
 
+use rollout_core::kube::names;
 use rollout_simulate::Reconciled;
 
 use super::{Finding, Round};
 use crate::combined::{
     consent::{external_name, would_lose},
     history::Member,
-    status::{is_ledger, is_terminating},
+    status::is_terminating,
 };
 
 pub fn kept(round: &Round, done: &Reconciled) -> Finding {
@@ -23,7 +24,7 @@ pub fn prevented(round: &Round, done: &Reconciled) -> Finding {
 
 pub fn bystanders(round: &Round, done: &Reconciled) -> Finding {
     let held = held(round).next()?;
-    let mut deleted = done.deleted.iter().filter(|key| !is_ledger(key));
+    let mut deleted = done.deleted.iter().filter(|key| !names::is_own_key(key));
     let key = deleted.find(|key| !is_terminating(&round.before[&***key]))?;
     Some(format!("{key} was deleted while {held} was held"))
 }

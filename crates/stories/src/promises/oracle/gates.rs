@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rollout_wire::Text;
+
 use super::Round;
 use crate::promises::{
     setup::{Index, SOAK, Stage},
@@ -28,6 +30,9 @@ pub struct Gates {
     /// The tokens that have been printed for the next gate, or for all that remain.
     offered: BTreeSet<Token>,
     is_approved: bool,
+    /// The checks that have been created for the next gate.
+    runs: BTreeSet<Text>,
+    is_checked: bool,
 }
 
 impl Gates {
@@ -68,8 +73,10 @@ impl Gates {
         match round.asked.token.as_ref().filter(|it| self.offered.contains(it)).map(|it| it.grant) {
             Some(Grant::Approval) => self.is_approved = true,
             Some(Grant::Emergency) => self.cleared = usize::MAX,
-            Some(Grant::Acceptance) | None => {}
+            Some(Grant::Acceptance) => self.is_checked = true,
+            None => {}
         }
+        self.is_checked |= !self.runs.is_disjoint(round.complete_checks);
         self.unnoted.clear();
         let mut all = Vec::from_iter(self.past_inherited(round));
         if let Some(stage) = self.next(round).filter(|it| self.may_pass(round, it, staged)) {
@@ -94,8 +101,9 @@ impl Gates {
                 self.spend_approval();
             }
         }
-        self.offered
-            .extend(round.printed.iter().filter(|it| it.grant != Grant::Acceptance).cloned());
+        let is_for_gate = |it: &&Token| it.grant != Grant::Acceptance || round.is_stopped_by_check;
+        self.offered.extend(round.printed.iter().filter(is_for_gate).cloned());
+        self.runs.extend(round.new_checks.iter().cloned());
     }
 
     fn next<'a>(&self, round: &Round<'a>) -> Option<&'a Stage> {
@@ -141,12 +149,15 @@ impl Gates {
             let since = round.members[at].well_since.filter(|_| round.members[at].is_well());
             since.is_some_and(|since| round.now >= since + soak) || round.may_be_tolerated(*at)
         };
-        members.iter().all(has_soaked) && (self.is_approved || !stage.has_approval)
+        members.iter().all(has_soaked)
+            && (self.is_approved || !stage.has_approval)
+            && (self.is_checked || !round.asked.setup.has_checks)
     }
 
-    /// An approval is of one gate, and of the members that were before it.
+    /// An approval or a check is of one gate, and of the members that were before it.
     fn spend_approval(&mut self) {
-        self.is_approved = false;
+        (self.is_approved, self.is_checked) = (false, false);
+        self.runs.clear();
         self.offered.retain(|token| token.grant == Grant::Emergency);
     }
 }
