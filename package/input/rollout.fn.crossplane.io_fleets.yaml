@@ -49,6 +49,12 @@ spec:
             type: string
           metadata:
             type: object
+          onFailure:
+            description: "`Pause` (default), or `Rollback` to move the XRs of a paused change back to their bases."
+            enum:
+            - Pause
+            - Rollback
+            type: string
           pacing:
             description: "How to move them, as for a group. Default: one at a time."
             properties:
@@ -79,6 +85,11 @@ spec:
                         Then wait for the annotation `rollout.fn.crossplane.io/approve` to hold the
                         token that the message gives. Default false.
                       x-kubernetes-preserve-unknown-fields: true
+                    checks:
+                      description: Then run these of the input's `checks`, which must all pass. A Fleet has none.
+                      items:
+                        type: string
+                      type: array
                     count:
                       description: How many members are updated by the end of the stage. Give this or `percent`.
                       x-kubernetes-preserve-unknown-fields: true
@@ -109,6 +120,29 @@ spec:
               How long an XR must stay healthy after its move, unless `pacing.updatedWhen` is
               set. A Go duration. Default `1m`.
             type: string
+          suspendWhen:
+            description: >-
+              CEL over `object`. While it is true, or can't be computed, that XR is as
+              outside all `windows`.
+            type: string
+          windows:
+            description: "An XR is moved only in one of these, but for a rollback. Their values may hold `${CEL}` over `object`, the XR. Default: any time."
+            items:
+              properties:
+                days:
+                  description: "The days on which it opens, such as `[Sat, Sun]`. Default: all."
+                  x-kubernetes-preserve-unknown-fields: true
+                from:
+                  description: When it opens, such as `"02:00"`. Default `"00:00"`.
+                  type: string
+                timeZone:
+                  description: An IANA time zone, such as `Europe/Berlin`. Default `UTC`.
+                  type: string
+                to:
+                  description: When it shuts. A time before `from` is on the next day. Default `"24:00"`.
+                  type: string
+              type: object
+            type: array
         required:
         - composition
         type: object

@@ -35,6 +35,29 @@ spec:
               How long the response holds, which also schedules the next reconcile. A Go
               duration. Default `1m`.
             type: string
+          checks:
+            description: >-
+              Resources that test the members on trial, at the gate of each stage that names
+              them.
+            items:
+              properties:
+                name:
+                  description: What stages call it.
+                  type: string
+                resource:
+                  description: >-
+                    The resource, such as a Job, without a name. The check passes when that is
+                    ready. Its values may hold `${CEL}`, which can read `members`, the live objects on
+                    trial.
+                  x-kubernetes-preserve-unknown-fields: true
+                timeout:
+                  description: It fails unless it has passed by then. A Go duration. Default `15m`.
+                  type: string
+              required:
+              - name
+              - resource
+              type: object
+            type: array
           composite:
             description: What to write on the XR.
             properties:
@@ -163,6 +186,11 @@ spec:
                               Then wait for the annotation `rollout.fn.crossplane.io/approve` to hold the
                               token that the message gives. Default false.
                             x-kubernetes-preserve-unknown-fields: true
+                          checks:
+                            description: Then run these of the input's `checks`, which must all pass. A Fleet has none.
+                            items:
+                              type: string
+                            type: array
                           count:
                             description: How many members are updated by the end of the stage. Give this or `percent`.
                             x-kubernetes-preserve-unknown-fields: true
@@ -560,6 +588,9 @@ spec:
               A field of the XR's status to report in, such as `rollout`. The XRD must
               declare it.
             type: string
+          suspendWhen:
+            description: CEL. While it is true, or can't be computed, it is as outside all `windows`.
+            type: string
           templates:
             description: Partial resources to merge under composed resources.
             properties:
@@ -668,6 +699,24 @@ spec:
           waitingTTL:
             description: Replaces a longer `cacheTTL` while anything waits. Default `15s`.
             type: string
+          windows:
+            description: "Outside all of these, no update or removal starts, but for a rollback. Default: any time."
+            items:
+              properties:
+                days:
+                  description: "The days on which it opens, such as `[Sat, Sun]`. Default: all."
+                  x-kubernetes-preserve-unknown-fields: true
+                from:
+                  description: When it opens, such as `"02:00"`. Default `"00:00"`.
+                  type: string
+                timeZone:
+                  description: An IANA time zone, such as `Europe/Berlin`. Default `UTC`.
+                  type: string
+                to:
+                  description: When it shuts. A time before `from` is on the next day. Default `"24:00"`.
+                  type: string
+              type: object
+            type: array
         type: object
     served: true
     storage: true

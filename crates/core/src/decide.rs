@@ -53,7 +53,7 @@ pub fn run(
     hold_without_permission(assessment, &rollouts, &mut resources);
 
     let skips_gates = order::rollbacks_and_predecessors(assessment, &rollouts, &resources, budget)?;
-    let (waiver, waived) =
+    let (waiver, passing) =
         schedule::gate(assessment, ledger, &rollouts, &skips_gates, &mut resources);
     order::gate(assessment, &rollouts, &skips_gates, &mut resources, budget)?;
     let mut queries = Vec::new();
@@ -73,7 +73,7 @@ pub fn run(
         accepted: controls.accepted.clone(),
         refused: stops::refusals(assessment, ledger, &resources, now),
         overruled: ledger.overruled,
-        waived,
+        waived: passing,
         ..Ledger::default()
     };
     let stop = stops::of_order(assessment, &rollouts, &resources, now);

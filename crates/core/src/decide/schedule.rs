@@ -30,10 +30,10 @@ pub fn gate(
 ) -> (Option<Waiver>, BTreeSet<Text>) {
     let changes = rollouts.iter().filter_map(|it| Some((it, it.change.as_ref()?.id.as_str())));
     let is_waived = |name: &str| ledger.waived.contains(name);
-    let mut waived: BTreeSet<Text> =
+    let mut passing: BTreeSet<Text> =
         changes.clone().map(|(_, id)| id).filter(|id| is_waived(id)).map(Text::from).collect();
     if assessment.pending.is_empty() {
-        return (None, waived);
+        return (None, passing);
     }
     // The change that each member is in. One that goes back to its base has none.
     let mut change_of: BTreeMap<ResourceId, Option<&str>> = BTreeMap::new();
@@ -51,7 +51,7 @@ pub fn gate(
         };
         let would_go = matches!(decisions[*id], Decision::Go(_));
         if is_waived(name) {
-            waived.insert(name.into());
+            passing.insert(name.into());
         } else if would_go && closure.is_some() && skips_gates.get(id.0) != Some(&true) {
             decisions[*id].hold(Reason::Postponed);
             postponed.insert(name);
@@ -62,7 +62,7 @@ pub fn gate(
         Waiver { is_given: assessment.controls.has(&token), token }
     });
     if waiver.as_ref().is_some_and(|it| it.is_given) {
-        waived.extend(postponed.into_iter().map(Text::from));
+        passing.extend(postponed.into_iter().map(Text::from));
     }
-    (waiver, waived)
+    (waiver, passing)
 }
