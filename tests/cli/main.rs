@@ -13,6 +13,7 @@ mod functions;
 mod gates;
 mod live_xr;
 mod masking;
+mod moving;
 mod other_function;
 mod plan;
 mod protection;

@@ -9,7 +9,7 @@ use crate::{
     call::Call,
     decide, fleet,
     input::{DEFAULT_TTL, Input},
-    memory::Memory,
+    memory::{self, Memory},
     render, respond,
     respond::{Insight, Outcome},
 };
@@ -26,12 +26,16 @@ pub fn run(input: &Input, request: &Request, now: i64, budget: &Budget) -> Respo
 
 fn work_out<'a>(call: &mut Call<'a>) -> Result<Outcome<'a>, Fault> {
     if call.is_native() {
-        call.memory.read(call.budget)?;
+        memory::read(call)?;
     }
     let mut rendered = render::run(call)?;
     let assessment = assess::run(call, &mut rendered)?;
     let decisions = decide::run(&assessment, &call.memory.ledger, call.now, call.budget)?;
-    let open_checks = decisions.rollouts.iter().flat_map(decide::Rollout::open_checks);
+    let open_checks = if assessment.is_moving() {
+        render::checks::all_live(call)
+    } else {
+        decisions.rollouts.iter().flat_map(decide::Rollout::open_checks).collect()
+    };
     rendered.summary.checks = render::checks::run(call, &rendered.roster, open_checks)?;
     Ok(Outcome { roster: rendered.roster, summary: rendered.summary, assessment, decisions })
 }

@@ -10,7 +10,7 @@ mod survey;
 mod timeline;
 mod usages;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rollout_base::{
     fault::{quote, some_of, suggest},
@@ -131,7 +131,7 @@ impl<'a> Player<'a> {
         pipeline: &Pipeline,
         failing: &BTreeSet<Text>,
     ) -> Result<State, Failure> {
-        let mut timeline = Timeline { crds: self.crds, creations: BTreeMap::new() };
+        let mut timeline = Timeline::new(self.crds);
         let (mut last, mut idle_rounds, mut progressed) = (State::default(), 0, BTreeSet::new());
         // Whether the next reconcile comes before the providers have acted.
         let mut is_hasty = false;
@@ -160,9 +160,12 @@ impl<'a> Player<'a> {
             let touched = timeline.record(plan, &round)?;
             let refusals = self.selections.refusals(&before, &reconciled.deleted, &cluster.others);
             plan.unknowns.extend(refusals);
-            let failed =
-                touched.iter().chain(&reconciled.deleted).filter(|key| failing.contains(*key));
+            // What fails of a replacement is the new object.
+            let (replaced, removed): (Vec<_>, Vec<_>) =
+                reconciled.deleted.iter().partition(|key| round.replaces(key));
+            let failed = touched.iter().chain(removed).filter(|key| failing.contains(*key));
             plan.assumed_failed.extend(failed.map(Text::to_string));
+            cluster.undeletable.retain(|key| !replaced.contains(&key));
 
             is_hasty = !is_hasty
                 && plan.is_change
@@ -281,7 +284,8 @@ fn act_as_providers(cluster: &mut Cluster, plan: &Plan) -> Result<bool, Failure>
 
 fn progress<'r>(reconciled: &'r Reconciled, told: &'r Told) -> impl Iterator<Item = &'r Text> {
     let updates = told.insights.values().flat_map(|insight| &insight.updates);
-    reconciled.created.iter().chain(&reconciled.deleted).chain(updates.flat_map(|it| &it.keys))
+    let written = reconciled.created.iter().chain(reconciled.moved.iter().map(|(_, to)| to));
+    written.chain(&reconciled.deleted).chain(updates.flat_map(|it| &it.keys))
 }
 
 fn check_names(reconciled: Reconciled, cluster: &Cluster) -> Result<Reconciled, String> {
@@ -316,7 +320,8 @@ fn check_failing(
 ) -> Result<(), Failure> {
     let checks = steps.iter().filter_map(PlannedStep::ours).flat_map(|input| input.checks.keys());
     let checks: Vec<String> = checks.map(|name| check_selector(name)).collect();
-    let removed = plan.changes.iter().filter(|change| change.action == Action::Remove);
+    let removed =
+        plan.changes.iter().filter(|it| matches!(it.action, Action::Remove | Action::Orphan));
     let known: BTreeSet<&str> = plan
         .resources
         .keys()

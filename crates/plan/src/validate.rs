@@ -139,7 +139,9 @@ impl<'a> Review<'a> {
         earlier.add_ours(&input, faults.is_empty());
         let mut found: Vec<(Severity, Fault)> =
             faults.into_iter().map(|fault| (Severity::Error, fault)).collect();
-        // The lints are about composed resources, and a fleet has none.
+        let of_gates = lints::gates::warnings(&node.to_json(), &input);
+        found.extend(of_gates.into_iter().map(|fault| (Severity::Warning, fault)));
+        // The other lints are about composed resources, and a fleet has none.
         if input.dialect != Dialect::Fleet {
             found.extend(lints::all(&node.to_json(), input, earlier, around));
         }

@@ -19,6 +19,7 @@ mod plot;
 mod rollout_kind;
 mod run;
 mod schedule;
+mod spelling;
 mod status;
 mod story;
 

@@ -29,7 +29,7 @@ pub enum Closure {
     Uncomputed(Text),
 }
 
-/// A resource that is missing, outdated or unwanted.
+/// A resource that is missing, outdated, to be replaced or unwanted.
 pub struct Pending {
     pub id: ResourceId,
     /// Tells what is to happen to it from anything that happens to it at another time.
@@ -45,6 +45,7 @@ pub fn fill(call: &mut Call, roster: &Roster, assessment: &mut Assessment) -> Re
         let live = roster[id].live;
         let role = assessment.removal.as_ref().map_or(Role::Bystander, |it| it.nodes[id].role);
         let is_pending = match facts.tracked.as_deref() {
+            _ if facts.replacement.is_some() => true,
             Some(tracked) => matches!(tracked.standing, Standing::Missing | Standing::Outdated),
             None => live.is_some_and(|live| is_leaving(call, facts, role, live)),
         };

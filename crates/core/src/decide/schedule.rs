@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rollout_base::{fault::Fault, limits::Budget};
 use rollout_wire::Text;
 
-use super::{Decision, Reason, Rollout, stops::token};
+use super::{Decision, Reason, Rollout, order, stops::token};
 use crate::{
-    assess::{Assessment, Pending},
+    assess::{Assessment, Facts, Pending},
     common::id::ResourceId,
     kube::ledger::Ledger,
 };
@@ -19,40 +20,39 @@ pub struct Waiver {
     pub is_given: bool,
 }
 
-/// Returns the token, and what the next ledger is to note as let through. `skips_gates` has the
-/// rollbacks, and all that a rule makes them wait for.
+/// Returns the token, and what the next ledger is to note as waived.
 pub fn gate(
     assessment: &Assessment,
     ledger: &Ledger,
     rollouts: &[Rollout],
-    skips_gates: &[bool],
     decisions: &mut [Decision],
-) -> (Option<Waiver>, BTreeSet<Text>) {
+    budget: &Budget,
+) -> Result<(Option<Waiver>, BTreeSet<Text>), Fault> {
     let changes = rollouts.iter().filter_map(|it| Some((it, it.change.as_ref()?.id.as_str())));
     let is_waived = |name: &str| ledger.waived.contains(name);
     let mut passing: BTreeSet<Text> =
         changes.clone().map(|(_, id)| id).filter(|id| is_waived(id)).map(Text::from).collect();
     if assessment.pending.is_empty() {
-        return (None, passing);
+        return Ok((None, passing));
     }
-    // The change that each member is in. One that goes back to its base has none.
-    let mut change_of: BTreeMap<ResourceId, Option<&str>> = BTreeMap::new();
+    let mut change_of: BTreeMap<ResourceId, &str> = BTreeMap::new();
     for (rollout, id) in changes {
-        for seat in rollout.seats.iter().filter(|seat| seat.entry.target.is_some()) {
-            change_of.entry(seat.member.id).or_insert(seat.entry.is_forward().then_some(id));
-        }
+        let seats =
+            rollout.seats.iter().filter(|it| it.entry.is_forward() && !it.is_half_replaced());
+        change_of.extend(seats.map(|seat| (seat.member.id, id)));
     }
+    let is_exempt = rollbacks_and_predecessors(assessment, rollouts, decisions, budget)?;
     let mut postponed = BTreeSet::new();
     for Pending { id, occasion, closure } in &assessment.pending {
-        let name = match change_of.get(id) {
-            Some(Some(change)) => *change,
-            None if assessment.resources[*id].is_live => occasion,
-            Some(None) | None => continue,
+        let facts = &assessment.resources[*id];
+        // A creation waits only as part of a group's change.
+        let Some(name) = change_of.get(id).copied().or(facts.is_live.then_some(occasion)) else {
+            continue;
         };
-        let would_go = matches!(decisions[*id], Decision::Go(_));
+        let may_go = is_exempt.get(id.0) == Some(&true);
         if is_waived(name) {
             passing.insert(name.into());
-        } else if would_go && closure.is_some() && skips_gates.get(id.0) != Some(&true) {
+        } else if closure.is_some() && !may_go && matches!(decisions[*id], Decision::Go(_)) {
             decisions[*id].hold(Reason::Postponed);
             postponed.insert(name);
         }
@@ -64,5 +64,24 @@ pub fn gate(
     if waiver.as_ref().is_some_and(|it| it.is_given) {
         passing.extend(postponed.into_iter().map(Text::from));
     }
-    (waiver, passing)
+    Ok((waiver, passing))
+}
+
+/// Here a rollback lasts until it has landed. A resource in no group has one too, from an update
+/// that never settled.
+fn rollbacks_and_predecessors(
+    assessment: &Assessment,
+    rollouts: &[Rollout],
+    decisions: &[Decision],
+    budget: &Budget,
+) -> Result<Vec<bool>, Fault> {
+    let is_reverted = |facts: &Facts| facts.tracked.as_ref().is_some_and(|it| it.is_reverted());
+    let mut goes_back: Vec<bool> = assessment.resources.iter().map(is_reverted).collect();
+    for seat in rollouts.iter().flat_map(|rollout| &rollout.seats) {
+        goes_back[seat.member.id] = seat.is_going_back();
+    }
+    let rollbacks = ResourceId::each(&assessment.resources).filter(|(id, facts)| {
+        goes_back[*id] && !facts.is_rerun && matches!(decisions[*id], Decision::Go(_))
+    });
+    order::with_predecessors(assessment, rollbacks.map(|(id, _)| id), budget)
 }

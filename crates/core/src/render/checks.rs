@@ -12,7 +12,7 @@ use crate::{
     common::id::ResourceId,
     input::Check,
     kube::{
-        check::{REQUEST_TRIES, is_disposable_request},
+        check::{REQUEST_TRIES, is_disposable_request, name_in},
         hold, names,
     },
 };
@@ -28,11 +28,15 @@ pub struct OpenCheck {
 /// By key, each body, or why it can't be computed.
 pub type CheckBodies = BTreeMap<Text, Result<Document, Fault>>;
 
-pub fn run(
-    call: &Call,
-    roster: &Roster,
-    open: impl Iterator<Item = OpenCheck>,
-) -> Result<CheckBodies, Fault> {
+/// Keeps every run as it is, for a call that leaves the ledger so.
+pub fn all_live(call: &Call) -> Vec<OpenCheck> {
+    let keep = |key: &Text| {
+        Some(OpenCheck { name: name_in(key)?.into(), key: key.clone(), members: None })
+    };
+    call.memory.live_checks.keys().filter_map(keep).collect()
+}
+
+pub fn run(call: &Call, roster: &Roster, open: Vec<OpenCheck>) -> Result<CheckBodies, Fault> {
     let mut bodies = CheckBodies::new();
     for OpenCheck { name, key, members } in open {
         let wanted = call.input.checks.get(&name).zip(members).map(|(check, members)| {

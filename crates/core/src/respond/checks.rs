@@ -28,7 +28,10 @@ pub fn write(call: &Call, own: CheckBodies, response: &mut Response) -> Result<(
         return Err(Fault::resource(key, "this key is a check's; give the resource another"));
     }
     let before = resources.len();
-    resources.extend(call.memory.earlier_checks.iter().cloned());
+    // While a key moves, a step keeps the other steps' runs too.
+    let earlier =
+        call.memory.earlier_checks.iter().filter(|(key, _)| !matches!(own.get(key), Some(Ok(_))));
+    resources.extend(earlier.cloned());
     for (key, body) in own.into_iter().filter_map(|(key, body)| Some((key, body.ok()?))) {
         // It has no say in the XR's readiness.
         let mut resource = Resource::new(body);

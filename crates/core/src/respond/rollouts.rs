@@ -250,8 +250,11 @@ pub fn next_moment(call: &Call, outcome: &Outcome) -> Option<i64> {
     let settling =
         outcome.assessment.resources.iter().map(|facts| facts.tracked.as_ref()?.settles_at);
     let deadlines = outcome.assessment.unpaced().filter_map(|(_, tracked)| tracked.deadline);
+    let runs =
+        outcome.assessment.resources.iter().map(|facts| facts.replacement.as_ref()?.runs_until);
     of_groups
         .chain(settling)
+        .chain(runs)
         .chain([schedule::next_opening(outcome)])
         .flatten()
         .chain(deadlines)

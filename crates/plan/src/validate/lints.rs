@@ -2,7 +2,7 @@
 
 mod composing;
 mod fields;
-mod gates;
+pub mod gates;
 mod literals;
 mod order;
 mod sections;
@@ -32,10 +32,10 @@ pub fn all(
     around: &Surroundings,
 ) -> Vec<(Severity, Fault)> {
     let mut warnings = selectors::all(json, input.dialect, earlier);
+    warnings.extend(selectors::moves(&input, earlier));
     warnings.extend(sections::warnings(&input));
     warnings.extend(composing::warnings(&input));
     warnings.extend(fields::warnings(json, &input, around));
-    warnings.extend(gates::warnings(json, &input));
     warnings.extend(literals::warnings(json, around));
     let waits = input.rules.iter().any(|rule| rule.orders_creation && rule.steps.len() > 1);
     if waits && !earlier.may_mark_ready {

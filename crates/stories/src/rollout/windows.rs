@@ -1,7 +1,7 @@
 //! Outside its windows, or while `suspendWhen` holds, a step starts nothing but a rollback.
 
 use rollout_core::kube::names;
-use rollout_simulate::Interruption;
+use rollout_simulate::{Act, Interruption};
 use rollout_testkit::{assert_has, thing, yaml};
 use serde_json::json;
 
@@ -119,6 +119,17 @@ fn a_rollback_goes_with_what_it_waits_for_unless_the_annotation_suspends_it() {
     assert_eq!(world.release("v1"), "");
     world.annotate(names::SUSPEND, "false");
     assert_eq!((world.roll(), world.on("v2")), (vec!["db".into(), "web-1".into()], "app".into()));
+}
+
+#[test]
+fn without_a_group_only_an_update_that_has_not_settled_is_rolled_back() {
+    let mut world = unpaced(SATURDAY);
+    world.cluster.now += UNTIL_OPEN;
+    assert_eq!(world.release("v2"), "app db");
+    world.cluster.act("db", Act::Finish);
+    world.after(Act::Fail, "app");
+    world.cluster.now += 4 * HOUR;
+    assert_eq!((world.release("v1"), world.on("v2")), ("app".into(), "db".into()));
 }
 
 #[test]
