@@ -1,5 +1,6 @@
 //! The second stage: reads the live objects, and gathers the facts that decisions rest on.
 
+mod checks;
 mod controls;
 mod facts;
 mod groups;
@@ -12,11 +13,13 @@ pub mod protection;
 mod readiness;
 pub mod removal;
 mod replacement;
+mod schedule;
 pub mod seed;
 mod tracking;
 mod unmatched;
 mod usages;
 
+pub use checks::LiveCheck;
 pub use controls::{Controls, TOKEN_DIGITS, is_suspension};
 pub use facts::{Facts, Obstacle, Want};
 pub use groups::{Member, PacedGroup, Tenancy};
@@ -24,6 +27,7 @@ pub use orphans::Orphaning;
 pub use replacement::Replacement;
 use rollout_base::fault::Fault;
 use rollout_wire::{Resource, Text};
+pub use schedule::{Closure, Pending};
 pub use tracking::{Health, LastUpdate, Standing, Tests, Tracked, judge_since};
 
 use self::{
@@ -52,6 +56,8 @@ pub struct Assessment<'a> {
     pub moves: Moves,
     /// The Usages that the live resources and the XR need.
     pub usages: Vec<(Text, Resource)>,
+    /// In the order of the roster. Only with `windows` or `suspendWhen`.
+    pub pending: Vec<Pending>,
 }
 
 pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessment<'a>, Fault> {
@@ -94,8 +100,19 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
         .as_ref()
         .map(|it| protection::assess(call, &rendered.roster, &resources, it, &moves));
     let protection = protection.transpose()?.unwrap_or_default();
-    let mut assessment =
-        Assessment { resources, groups, controls, order, removal, protection, moves, usages };
+    let mut assessment = Assessment {
+        resources,
+        groups,
+        controls,
+        order,
+        removal,
+        protection,
+        moves,
+        usages,
+        pending: Vec::new(),
+    };
+    checks::fill(call, &rendered.roster, &mut assessment)?;
+    schedule::fill(call, &rendered.roster, &mut assessment)?;
     seed::fill(call, &mut assessment)?;
     Ok(assessment)
 }
@@ -115,7 +132,9 @@ pub fn of_one_group<'a>(
     let groups = vec![groups::gather(call, roster, GroupId(0), Some(allowance), &resources)?];
     let (controls, order) =
         (Controls::read(call, roster, &resources), Order::resolve(call, roster, &[], &[])?);
-    Ok(Assessment { groups, controls, ..Assessment::new(resources, order) })
+    let mut assessment = Assessment { groups, controls, ..Assessment::new(resources, order) };
+    schedule::fill(call, roster, &mut assessment)?;
+    Ok(assessment)
 }
 
 impl<'a> Assessment<'a> {
@@ -129,6 +148,7 @@ impl<'a> Assessment<'a> {
             protection: Protection::default(),
             moves: Moves::default(),
             usages: Vec::new(),
+            pending: Vec::new(),
         }
     }
 

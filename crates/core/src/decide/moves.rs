@@ -24,6 +24,7 @@ pub fn only(assessment: &Assessment) -> Decisions {
         rollouts: Vec::new(),
         stop: None,
         consent: None,
+        waiver: None,
         ledger: Ledger::default(),
         queries: Vec::new(),
     }

@@ -101,7 +101,7 @@ fn skips_jobs(
     with_predecessors(assessment, rollbacks, budget)
 }
 
-fn with_predecessors(
+pub fn with_predecessors(
     assessment: &Assessment,
     rollbacks: impl Iterator<Item = ResourceId>,
     budget: &Budget,

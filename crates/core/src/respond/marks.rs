@@ -169,7 +169,7 @@ fn admitted(
             .filter(|_| tracked.progress.is_some_and(|it| it.settled.is_none()));
         record.mirrored =
             mirror::changed_fields(live, wanted, pending.map_or(&[], |it| &it.mirrored));
-        if !call.input.replace.is_empty() {
+        if !call.input.replace.is_empty() || call.input.schedule.is_some() {
             let settled = tracked.live_revision.as_ref().filter(|_| tracked.health.has_arrived());
             let earlier = || tracked.record.as_ref()?.base.clone();
             record.base = settled.map(Text::to_string).or_else(earlier);

@@ -60,7 +60,7 @@ impl Report {
                 || assessment.resources[id].orphaning.is_some()
                 || matches!(
                     decisions.resources[id].reason(),
-                    Some(Reason::Protected | Reason::Unmoved)
+                    Some(Reason::Protected | Reason::Unmoved | Reason::Postponed)
                 )
         };
         let leaving = roster.iter().filter(|(id, it)| !it.is_wanted() && is_leaving(*id));

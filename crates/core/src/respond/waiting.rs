@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rollout_base::fault::{clip, join_some, quote};
 
 use super::{
-    Outcome, advice, moves, protection, removals, rollouts,
+    Outcome, advice, moves, protection, removals, rollouts, schedule,
     words::{keys, keys_with, reasons},
 };
 use crate::{
@@ -38,6 +38,7 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
         .into_iter()
         .chain(protection::causes(call, outcome))
         .chain(stop)
+        .chain(schedule::describe(call, outcome))
         .chain(rollouts::describe_ledger(call, outcome).filter(|_| state != RolloutState::Released))
         .collect();
     for (blocker, waiting) in &by_blocker {

@@ -2,6 +2,7 @@
 
 mod composing;
 mod fields;
+pub mod gates;
 mod literals;
 mod order;
 mod sections;

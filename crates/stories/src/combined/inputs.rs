@@ -7,7 +7,7 @@ use super::{
     composition::{Component, Kind, StepNumber, Template},
     oracle::{Oracle, TEMPLATE_KEY, body, settings_path, template, template_object},
     pacing::{LOCATION, Pacing, Size},
-    rollout_kind, spelling,
+    rollout_kind, schedule, spelling,
 };
 
 /// The inputs of our steps, in order.
@@ -72,6 +72,7 @@ fn input(oracle: &Oracle, step: StepNumber) -> Json {
         }
         push(&mut input["rules"], rule);
     }
+    schedule::write(&mut input, oracle, step);
     input
 }
 

@@ -7,7 +7,7 @@ use super::{
     events::Event,
     inputs,
     oracle::Oracle,
-    plot, run,
+    plot, run, schedule,
 };
 
 #[derive(Clone)]
@@ -30,7 +30,8 @@ impl Story {
         let events = plot::lose_looked_up_object(rng, &composition, events);
         let events = plot::restore_near_an_edit(rng, events);
         composition.vary_lifecycles(rng);
-        let events = plot::move_keys(rng, &composition, events);
+        let mut events = plot::move_keys(rng, &composition, events);
+        schedule::add(rng, &mut composition, &mut events);
         Self { composition, starts_settled, events }
     }
 

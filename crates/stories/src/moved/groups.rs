@@ -79,3 +79,17 @@ fn a_failure_stands_and_a_revert_is_still_a_rollback() {
     world.roll();
     assert_eq!(world.sequenced(), "Released: nothing waits");
 }
+
+#[test]
+fn a_run_of_a_check_survives_the_move_of_the_member_that_it_tests() {
+    let mut world = web("pacing: {}");
+    world.input["checks"] = yaml("[{name: smoke, resource: {apiVersion: batch/v1, kind: Job}}]");
+    world.input["groups"][0]["pacing"]["stages"] = yaml("[{count: 1, checks: [smoke]}]");
+    world.set_spec("image", "v2");
+    assert_eq!(world.roll(), ["web-1"]);
+    let run = world.get(&world.check());
+    rekey(&mut world);
+    reconcile_until_moved(&mut world);
+    assert_eq!(world.get(&world.check()), run);
+    assert_eq!(world.pass_check(), "web-b web-c web-d");
+}

@@ -92,3 +92,18 @@ fn a_member_that_has_no_object_when_its_key_moves_keeps_its_slot() {
     world.cluster.finish_deletions();
     assert_eq!(world.turnover(), ["", "vm1"]);
 }
+
+#[test]
+fn it_waits_for_a_window_and_creates_what_it_has_deleted_when_that_shuts() {
+    let mut world = group("{maxConcurrent: 1}");
+    world.input["windows"] = yaml("[{from: '02:00', to: '02:10'}]");
+    assert_eq!(world.turnover(), ["", ""]);
+    world.cluster.now += 7_200;
+    assert_eq!(world.turnover(), ["vm-1", ""]);
+    world.cluster.now += 600;
+    world.cluster.finish_deletions();
+    assert_eq!(world.turnover(), ["", "vm-1"]);
+    world.cluster.act("vm-1", Act::Finish);
+    assert_eq!(world.turnover(), ["", ""]);
+    assert_has(&world.sequenced(), &["Suspended: ", "waiting for a window"]);
+}
