@@ -83,6 +83,9 @@ def test_members_from_a_look_up_outlast_its_object(scenario):
     assert scenario.versions() == before
     scenario.api.apply(site | {"data": {"envs": "b"}})
     scenario.settle()
+    assert (scenario.settings("ids"), scenario.deleted()) == ({"lb": ["env-b"]}, [])
+    provider.make_ready(scenario.api, scenario.widgets()["lb"], id="lb")
+    scenario.settle()
     assert scenario.deleted() == ["env-a"]
 
 

@@ -9,9 +9,11 @@ from harness.processes import run
 
 SERVICES = [f"apiextensions.fn.proto.{v}.FunctionRunnerService" for v in ["v1", "v1beta1"]]
 CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap"}
+# So that a body gets no marks.
+ONLY_CREATION = {"orderUpdates": False, "orderRemovals": False}
 REQUEST = {
     "meta": {"tag": "from-grpcurl"},
-    "input": INPUT | {"rules": [{"sequence": ["first", "second"]}]},
+    "input": INPUT | ONLY_CREATION | {"rules": [{"sequence": ["first", "second"]}]},
     "desired": {"resources": {key: {"resource": CONFIG_MAP} for key in ["first", "second"]}},
 }
 

@@ -42,8 +42,9 @@ def test_a_waiting_xr_names_its_blocker(scenario):
     scenario.settle()
 
     reason, message = scenario.sequenced()
-    assert reason == "Waiting"
-    assert message.startswith("app, db wait for network, which ")
+    assert reason == "Paused"
+    assert message.startswith("others wait for what has failed; ")
+    assert "; app, db wait for network, which " in message
     assert "Synced=False: ReconcileError" in message
     assert scenario.live()["status"]["rollout"]["waiting"] == ["app", "db"]
 

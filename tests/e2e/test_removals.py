@@ -219,7 +219,7 @@ def test_a_crd_goes_only_once_its_kind_is_looked_up_no_more(scenario, kind, crea
         "custom": ref("e2e.example.org/v1", kind, "custom", scenario.name),
     }
     step_input = {
-        "orderRemovals": True,
+        "allowRemoval": ["crd"],
         "resources": [switchable(*each) for each in bodies.items()],
         "readiness": {"checks": [{"match": ["custom"], "expression": "true"}]},
         "rules": [

@@ -223,7 +223,7 @@ def test_resources_at_rest_get_only_marks_when_they_are_first_ordered(scenario):
 
         scenario.wait("the resources to be ready", provide)
 
-    bodies = NORMALIZED | {"changed": NORMALIZED["deployment"]}
+    bodies = NORMALIZED | dict.fromkeys(["paced", "ordered"], NORMALIZED["deployment"])
     scenario.start(composing(bodies), image="v1")
     provide_until(scenario.is_ready)
     live = scenario.resources()
@@ -234,13 +234,19 @@ def test_resources_at_rest_get_only_marks_when_they_are_first_ordered(scenario):
     scenario.api.apply(ref_to(live["deployment"]) | sidecar, manager="meddler")
     provide_until(scenario.is_ready)
 
-    bodies["changed"] = deepcopy(bodies["changed"])
-    del bodies["changed"]["spec"]["template"]["spec"]["containers"][0]["readinessProbe"]
-    rules = [{"sequence": [*NORMALIZED, "changed"]}]
-    ordered = composing(bodies) | {"rules": rules, "orderUpdates": True, "settleTime": "0s"}
+    def container(of):
+        return of["spec"]["template"]["spec"]["containers"][0]
+
+    bodies["paced"] = bodies["ordered"] = deepcopy(NORMALIZED["deployment"])
+    del container(bodies["paced"])["readinessProbe"]
+    rules = [{"sequence": [*NORMALIZED, "paced", "ordered"]}]
+    groups = [{"name": "web", "members": ["paced"], "pacing": {}}]
+    ordered = composing(bodies) | {"rules": rules, "groups": groups, "settleTime": "0s"}
     scenario.recompose(scenario.step(ordered))
     provide_until(lambda: all(map(revision, scenario.resources().values())))
 
-    # Only an update leaves a record.
-    marks = {key: each["metadata"]["annotations"] for key, each in scenario.resources().items()}
-    assert [key for key in marks if f"{OUR_PREFIX}record" in marks[key]] == ["changed"]
+    # Only an update leaves a record. Without pacing, merely dropping a field is none at first.
+    live = scenario.resources()
+    marks = {key: each["metadata"]["annotations"] for key, each in live.items()}
+    assert [key for key in marks if f"{OUR_PREFIX}record" in marks[key]] == ["paced"]
+    assert not any("readinessProbe" in container(live[key]) for key in ["paced", "ordered"])

@@ -89,16 +89,15 @@ def test_labels_are_valid_for_every_gcp_kind(provider_crds, api, tmp_path):
     for (api_version, kind), schema in schemas.items():
         parts = schema["openAPIV3Schema"]["properties"]
         required = parts["spec"]["properties"]["forProvider"].get("required", [])
-        # Observing only lifts the rules about which other fields a kind requires.
-        spec = {
-            "managementPolicies": ["Observe"],
-            "forProvider": dict.fromkeys(required, "example"),
-        }
+        spec = {"forProvider": dict.fromkeys(required, "example")}
         resource = {"apiVersion": api_version, "kind": kind, "spec": spec}
         labels = {"defaults": {"Team": "Données Produit"}, "ownership": True}
         sections = {"resources": [{"name": "it", "resource": resource}], "labels": labels}
 
-        stored = api.dry_run(plan_input(tmp_path, sections)["it"])["spec"]["forProvider"]
+        labelled = plan_input(tmp_path, sections)["it"]
+        # Observing only lifts the rules about which other fields a kind requires.
+        labelled["spec"]["managementPolicies"] = ["Observe"]
+        stored = api.dry_run(labelled)["spec"]["forProvider"]
 
         # The provider reports terraformLabels for a kind that has labels, except for Cloud SQL.
         at_provider = parts["status"]["properties"]["atProvider"]

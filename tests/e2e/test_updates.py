@@ -164,11 +164,12 @@ def test_a_refused_update_does_not_stop_a_deleted_member_from_returning(scenario
 
 
 def test_turning_order_updates_on_changes_metadata_only(scenario):
-    scenario.start(database_and_app(), image="v1")
+    unordered = database_and_app() | {"orderUpdates": False, "orderRemovals": False}
+    scenario.start(unordered, image="v1")
     scenario.finish()
     before = scenario.widgets()
 
-    scenario.recompose(scenario.step(database_and_app() | {"orderUpdates": True}))
+    scenario.recompose(scenario.step(unordered | {"orderUpdates": True}))
     scenario.settle()
     assert scenario.sequenced() == RELEASED
     assert scenario.is_ready()

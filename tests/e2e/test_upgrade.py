@@ -5,6 +5,7 @@ from harness import provider
 from harness.api import ref
 from harness.features import Feature
 from harness.freeze import freeze
+from harness.manifests import OUR_PREFIX, revision
 from harness.needs import OLDER_RELEASE
 from harness.provider import widget
 from harness.upgrade import from_release, needs_release, snapshot
@@ -156,6 +157,12 @@ def test_an_upgrade_changes_nothing_and_the_rollout_finishes(crossplane, state):
             freeze(scenario, OLDER_RELEASE, step_input, state)
 
         upgrade.switch_and_settle()
+        # What a rule orders gets its first revision. Without a record, that is no update.
+        for key in ["network", "db"]:
+            live = scenario.resources()[key]
+            assert (before[key]["revision"], bool(revision(live))) == (None, True)
+            assert f"{OUR_PREFIX}record" not in live["metadata"]["annotations"]
+            before[key]["revision"] = revision(live)
         assert snapshot(scenario) == before
         assert (scenario.reason(), scenario.is_ready()) == (reason, was_ready)
 

@@ -5,7 +5,7 @@ import time
 import pytest
 from harness.api import ApiError, ref_to
 from harness.manifests import is_true, switchable
-from harness.provider import widget
+from harness.provider import make_ready, widget
 
 ATTEMPT = "usage.crossplane.io/deletion-attempt-with-policy"
 SEQUENCER = {"apiVersion": "sequencer.fn.crossplane.io/v1beta1"}
@@ -91,7 +91,10 @@ def test_a_scale_down_under_many_users_has_no_deletion_refused(scenario):
     )
     finish_with_usages(scenario, 48)
 
-    scenario.edit(replicas=2, image="v2")
+    scenario.change(replicas=2, image="v2")
+    assert scenario.deleted() == [], "the users have not settled"
+    for key in users:
+        make_ready(scenario.api, scenario.widgets()[key])
     scenario.wait(
         "the scale-down", lambda: len(scenario.widgets()) == 6 or refused_deletions(scenario)
     )
@@ -107,7 +110,8 @@ def test_a_scale_down_under_many_users_has_no_deletion_refused(scenario):
 # Crossplane takes its in-use label off as it finalizes a lone Usage, and leaves it on for two.
 @pytest.mark.parametrize("users", [["app-1"], ["app-1", "app-2"]], ids=["one", "two"])
 def test_a_leaving_resource_is_held_until_its_usages_are_gone_while_updates_go_on(scenario, users):
-    step_input = resources("db", *users) | ordered("db", "app-.*")
+    # So that only the Usages hold it, and not its users' updates.
+    step_input = resources("db", *users) | ordered("db", "app-.*") | {"orderRemovals": False}
     scenario.start(step_input, image="v1")
     finish_with_usages(scenario, len(users))
     before = scenario.widgets()["db"]

@@ -33,6 +33,7 @@ def test_one_edit_adds_a_setting_and_reads_the_status_that_it_produces(scenario,
     provider.make_ready(scenario.api, scenario.widgets()["db"], replicaHost="replica")
     scenario.settle()
     assert scenario.settings("host") == {"app": "replica"}
+    scenario.make_ready("app")
     assert scenario.sequenced()[0] == "Released"
     assert scenario.deleted() == []
 
