@@ -133,7 +133,7 @@ fn another_kind_under_a_key_leaves_the_old_object_behind() {
 #[test]
 fn an_immutable_field_is_called_out() {
     let crd = "{kind: CustomResourceDefinition, spec: {group: x, names: {kind: K}, versions: [{name: v1, schema:
-        {openAPIV3Schema: {properties: {spec: {properties: {zone: {x-kubernetes-validations: [{rule: self == oldSelf}]}}}}}}}]}}";
+        {openAPIV3Schema: {properties: {spec: {properties: {size: {}, zone: {x-kubernetes-validations: [{rule: self == oldSelf}]}}}}}}}]}}";
     let [old, new] =
         ["{zone: a, size: 1}", "{zone: b, size: 2}"].map(|spec| listing(&[("db", spec)]));
     let ran = change(&old, &new, &[("crd.yaml", crd)], &["--crds=crd.yaml"]);
@@ -234,12 +234,6 @@ fn a_claim_stands_for_its_xr() {
     let input = listing(&[("a", "'${xr.spec.claimRef.namespace}'")]);
     let folder = scenario(&ours(&input), &[("xr.yaml", claim), ("xrd.yaml", xrd)]);
     assert_eq!(plan_json(&folder, &["--xrd=xrd.yaml"])["changes"][0]["fields"][0]["new"], "team");
-}
-
-#[test]
-fn from_another_xr_is_refused() {
-    let renamed = ("xr.yaml", "{apiVersion: x/v1, kind: XR, metadata: {name: other}}");
-    assert_has(&change("", "", &[renamed], &[]).stderr, &["--from has the XR XR shop"]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use serde_json::{Value as Json, json};
 use crate::{
     assert_has,
     other_function::{OtherFunction, body, compose},
-    plan::{ours, plan, plan_json, resources, scenario},
+    plan::{ours, plan, plan_json, resources, scenario, waves},
     support::grpc::{V1, V1BETA1},
 };
 
@@ -41,13 +41,16 @@ fn composing_two(path: &'static str) -> OtherFunction {
 fn what_another_function_composes_is_ordered() {
     let folder = scenario(&format!("{OTHER}, {}", ours("rules: [{sequence: [a, b]}]")), &[]);
     let json = plan_json(&folder, &[&composing_two(V1).flag()]);
-    assert_eq!((&json["waves"], &json["incomplete"]), (&json!([["a"], ["b"]]), &json!(false)));
+    assert_eq!(
+        (&waves(&json, "create"), &json["incomplete"]),
+        (&json!([["a"], ["b"]]), &json!(false))
+    );
 }
 
 #[test]
 fn a_function_may_serve_only_the_older_protocol() {
     let json = plan_json(&scenario(OTHER, &[]), &[&composing_two(V1BETA1).flag()]);
-    assert_eq!(json["waves"], json!([["a", "b"]]));
+    assert_eq!(waves(&json, "create"), json!([["a", "b"]]));
 }
 
 #[test]
@@ -60,7 +63,7 @@ fn a_development_function_is_dialled_at_its_target() {
         function.address
     );
     let json = plan_json(&scenario(OTHER, &[("f.yaml", &file)]), &["--functions", "f.yaml"]);
-    assert_eq!(json["waves"], json!([["a", "b"]]));
+    assert_eq!(waves(&json, "create"), json!([["a", "b"]]));
 }
 
 #[test]
@@ -183,7 +186,7 @@ fn a_status_field_that_an_input_reads_gets_a_placeholder() {
             "{{step: theirs, functionRef: {{name: other}}, input: {{template: '{template}'}}}}"
         );
         let json = plan_json(&scenario(&step, &[]), &[&function.flag()]);
-        assert_eq!(json["waves"], json!([["role"], ["policy"]]), "{template}");
+        assert_eq!(waves(&json, "create"), json!([["role"], ["policy"]]), "{template}");
         assert_eq!(json["changes"][1]["fields"][0]["new"], "000000000000");
     }
 }

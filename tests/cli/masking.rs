@@ -175,3 +175,44 @@ fn a_secrets_line_is_not_shown_whatever_else_its_file_has() {
     let ran = plan(&scenario(&ours(""), &[("c.yaml", &file)]), &["--function-credentials=c.yaml"]);
     assert!(ran.stderr.starts_with("error: c.yaml:5:") && !ran.stderr.contains(SECRET), "{ran:?}");
 }
+
+#[test]
+fn a_secret_that_is_never_sent_is_masked_where_else_it_stands() {
+    let db = entry("db", &format!("{{password: {SECRET}}}"));
+    let new = format!(
+        "resources: [{db}, {{name: s, resource: {}}}], rules: [{{sequence: [db, s]}}]",
+        secret(SECRET)
+    );
+    assert_masked("", &new, &[], &["--assume-failed=db"]);
+}
+
+#[test]
+fn a_secret_is_found_wherever_it_is_given() {
+    let object = format!(
+        "{{apiVersion: x/v1, kind: Object, metadata: {{name: o}}, status: {{manifest: {}}}}}",
+        secret(SECRET)
+    );
+    let reading = |source: &str| {
+        let reader = entry("a", &format!("'${{{source}.status.manifest.stringData.password}}'"));
+        format!(
+            "lookups: [{{name: o, apiVersion: x/v1, kind: Object, matchName: o}}], resources: [{reader}]"
+        )
+    };
+    assert_masked("", &reading("lookups.o"), &[("e.yaml", &object)], &["-e", "e.yaml"]);
+    assert_masked("", &reading("context.o"), &[], &[&format!("--context-values=o={object}")]);
+}
+
+#[test]
+fn the_revision_of_a_body_with_a_secret_is_masked() {
+    let input = format!(
+        "lookups: [{{name: s, apiVersion: v1, kind: Secret, matchName: creds}}], resources: [{}],
+         groups: [{{name: g, members: [a], pacing: {{}}}}]",
+        entry("a", "'${lookups.s.data.password}'")
+    );
+    let folder = scenario(&ours(&input), &[("e.yaml", &secret(SECRET))]);
+    let shown =
+        |more: &[&str]| plan(&folder, &[&["-e=e.yaml", "--output=yaml"], more].concat()).stdout;
+    let clear = shown(&["--show-secrets"]);
+    let revision = clear.lines().find_map(|line| line.split_once("/revision: ")).unwrap().1;
+    assert!(!shown(&[]).contains(revision.trim_matches('"')));
+}

@@ -6,10 +6,10 @@ use crate::{assert_has, changes::change, run_in};
 
 const GATES: [&str; 2] = ["--fail-on", "remove,incomplete"];
 
-fn bucket(key: &str, region: &str) -> String {
+fn bucket(key: &str, acl: &str) -> String {
     format!(
         "resources: [{{name: {key}, resource: {{apiVersion: s3.aws.m.upbound.io/v1beta1, kind: Bucket,
-            spec: {{forProvider: {{region: {region}}}}}}}}}]"
+            spec: {{forProvider: {{acl: {acl}}}}}}}}}]"
     )
 }
 
@@ -80,7 +80,7 @@ fn an_orphan_is_no_removal() {
 #[test]
 fn a_replacement_shows_its_fields_and_counts_as_a_removal() {
     let new = format!(
-        "{}, replace: [{{match: [logs], when: [spec.forProvider.region]}}]",
+        "{}, replace: [{{match: [logs], when: [spec.forProvider.acl]}}]",
         bucket("logs", "b")
     );
     let ran = change(&bucket("logs", "a"), &new, &[], &GATES);
@@ -88,7 +88,7 @@ fn a_replacement_shows_its_fields_and_counts_as_a_removal() {
         "1 to replace, in 1 wave",
         "! data is lost once someone approves that: logs",
         "! logs is replaced: this deletes the live object",
-        r#"~ spec.forProvider.region: "a" -> "b""#,
+        r#"~ spec.forProvider.acl: "a" -> "b""#,
     ];
     assert_has(&ran.stdout, &expected);
     assert_eq!(ran.code, 3);

@@ -47,6 +47,14 @@ pub fn plan_json(folder: &TempDir, flags: &[&str]) -> Json {
     ran.stdout.parse().unwrap()
 }
 
+/// The keys of each wave that has this action.
+pub fn waves(plan: &Json, action: &str) -> Json {
+    let changes = plan["changes"].as_array().unwrap().iter().filter(|it| it["action"] == action);
+    let changes: Vec<&Json> = changes.collect();
+    let waves = changes.chunk_by(|a, b| a["order"] == b["order"]);
+    waves.map(|wave| wave.iter().map(|it| it["key"].clone()).collect::<Json>()).collect()
+}
+
 #[test]
 fn every_example_has_a_snapshot() {
     let examples: Vec<_> = fs::read_dir(format!("{ROOT}/examples"))
@@ -77,7 +85,10 @@ fn it_tells_what_is_removed_and_what_is_never_created() {
         scenario(steps, &[("d.yaml", &resources("a b c")), ("o.yaml", &resources("a old"))]);
     let flags = ["--desired", "d.yaml", "--observed-resources", "o.yaml"];
     let json = plan_json(&folder, &flags);
-    assert_eq!((&json["waves"], &json["removed"]), (&json!([["b"]]), &json!(["old"])));
+    assert_eq!(
+        [waves(&json, "create"), waves(&json, "remove")],
+        [json!([["b"]]), json!([["old"]])]
+    );
     assert_eq!(json["skippedSteps"], json!([{"step": "other", "function": "function-kcl"}]));
     assert_has(json["neverCreated"]["c"].as_str().unwrap(), &[r#""typo", which matches nothing"#]);
     assert_has(
@@ -105,12 +116,7 @@ fn it_shows_the_batches_of_an_update() {
         ])
         .parse()
         .unwrap();
-        json["updates"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|batch| batch["members"].clone())
-            .collect::<Json>()
+        waves(&json, "change")
     };
     assert_eq!(batches("1.4.0"), json!([]));
     assert_eq!(
@@ -139,13 +145,14 @@ fn it_shows_the_stages_with_their_soaks_and_approvals() {
     assert_has(&crate::read("docs/pacing.md"), &[&text]);
 
     let json: Json = plan("json").parse().unwrap();
+    let second = &json["changes"][1];
     assert_eq!(
-        json["updates"][1],
-        json!({"group": "prod", "stage": 1, "members": ["prod-1", "prod-3"]})
+        json!([second["key"], second["group"], second["stage"]]),
+        json!(["prod-1", "prod", 1])
     );
     let pauses = json!([
-        {"group": "canary", "stage": 1, "afterBatch": 1, "soakSeconds": 600, "approval": false},
-        {"group": "prod", "stage": 1, "afterBatch": 3, "soakSeconds": null, "approval": true},
+        {"group": "canary", "stage": 1, "afterOrder": 1, "soakSeconds": 600, "approval": false},
+        {"group": "prod", "stage": 1, "afterOrder": 3, "soakSeconds": null, "approval": true},
     ]);
     assert_eq!((&json["pauses"], &json["unfinished"]), (&pauses, &json!([])));
     assert!(!plan("yaml").contains("/approve"));
@@ -157,8 +164,8 @@ fn it_shows_the_waves_of_removal() {
     let text = plan("text");
     assert_has(&crate::read("docs/removals.md"), &[&text]);
     let json: Json = plan("json").parse().unwrap();
-    let waves = json!([["worker-2", "worker-3"], ["worker-1"], ["subnet"], ["network"]]);
-    assert_eq!((&json["removalWaves"], &json["unfinished"]), (&waves, &json!([])));
+    let order = json!([["worker-2", "worker-3"], ["worker-1"], ["subnet"], ["network"]]);
+    assert_eq!((&waves(&json, "remove"), &json["unfinished"]), (&order, &json!([])));
 }
 
 #[test]
@@ -169,7 +176,10 @@ fn it_finishes_a_rollout_of_wrapped_objects() {
         "groups: [{{name: g, replicas: 2, pacing: {{maxConcurrent: 1}}, template: {template}}}]"
     );
     let json = plan_json(&scenario(&ours(&input), &[]), &[]);
-    assert_eq!((&json["waves"], &json["unfinished"]), (&json!([["g-1"], ["g-2"]]), &json!([])));
+    assert_eq!(
+        (&waves(&json, "create"), &json["unfinished"]),
+        (&json!([["g-1"], ["g-2"]]), &json!([]))
+    );
 }
 
 #[test]
@@ -178,7 +188,7 @@ fn it_goes_on_without_what_only_a_provider_can_give() {
         readiness: {checks: [{match: [a], expression: has(object.status.id)}]},
         groups: [{name: g, replicas: '${observed.resources.a.resource.status.count}', template: {apiVersion: x/v1, kind: K}}]";
     let json = plan_json(&scenario(&ours(input), &[]), &[]);
-    assert_eq!(json["waves"], json!([["a"], ["g-1"]]));
+    assert_eq!(waves(&json, "create"), json!([["a"], ["g-1"]]));
     assert_eq!(json["assumptions"].as_array().unwrap().len(), 2);
 }
 
@@ -188,7 +198,10 @@ fn context_values_and_the_xrds_defaults_reach_expressions() {
     let xrd = "spec: {names: {kind: XR}, versions: [{name: v1, schema: {openAPIV3Schema: {properties: {spec: {properties: {extra: {default: 1}}}}}}}]}";
     let folder = scenario(&ours(input), &[("xrd.yaml", xrd)]);
     assert_eq!(
-        plan_json(&folder, &["--context-values", "env={size: 1}", "--xrd", "xrd.yaml"])["waves"],
+        waves(
+            &plan_json(&folder, &["--context-values", "env={size: 1}", "--xrd", "xrd.yaml"]),
+            "create"
+        ),
         json!([["g-1", "g-2"]])
     );
 
@@ -225,7 +238,7 @@ fn what_a_later_step_composes_is_not_ordered() {
         ours("rules: [{sequence: [a, b]}]") + ", {step: late, functionRef: {name: function-kcl}}";
     let json =
         plan_json(&scenario(&steps, &[("d.yaml", &resources("a b"))]), &["--desired", "d.yaml"]);
-    assert_eq!(json["waves"], json!([["a", "b"]]));
+    assert_eq!(waves(&json, "create"), json!([["a", "b"]]));
     assert_has(json["warnings"][0].as_str().unwrap(), &["after step late"]);
 }
 

@@ -19,6 +19,8 @@ pub enum Variable {
     Key,
     Item,
     Members,
+    /// Only in `plan --assert`.
+    Plan,
 }
 
 /// The variables of the native dialect, and some more.
@@ -56,6 +58,7 @@ impl Variable {
             Self::Key => "key",
             Self::Item => "item",
             Self::Members => "members",
+            Self::Plan => "plan",
         }
     }
 }

@@ -88,7 +88,7 @@ impl<'a> Evaluator<'a> {
             Variable::Desired => {
                 cached(&self.desired, || self.state(&request.desired, Zone::Plain))
             }
-            Variable::Object | Variable::Item | Variable::Members => {
+            Variable::Object | Variable::Item | Variable::Members | Variable::Plan => {
                 bindings.subject.clone().unwrap_or(Err(EvalError::Absent))
             }
             Variable::Index => bindings

@@ -4,36 +4,73 @@ use std::collections::BTreeSet;
 
 use rollout_base::fault::some_of;
 use rollout_core::respond::Guessed;
-use rollout_wire::{Document, Text};
+use rollout_wire::Document;
 use serde_json::Value as Json;
 
-use crate::{Failure, diff, plan::Plan};
+use crate::{Failure, diff, diff::Segment, load::Scenario, plan::Plan};
 
 /// `baseline` is the plan that led to the state before the change.
 pub fn with_baseline(
     plan: &mut Plan,
-    baseline: Plan,
-    [old_xr, new_xr]: [&Document; 2],
+    mut baseline: Plan,
+    old_xr: &Document,
+    new: &Scenario,
 ) -> Result<(), Failure> {
     plan.is_change = true;
-    let changed = diff::between(diff::status(old_xr)?, diff::status(new_xr)?, &Json::Null);
-    let changed = some_of(changed.iter().map(|field| diff::spell(&field.path)), 8);
+    let old_details = std::mem::take(&mut baseline.connection_details);
+    add_unknowns(baseline, plan);
+    with_live_xr(plan, old_xr, new)?;
+
+    let changed = status_changes(old_xr, new)?;
+    let changed = changed.iter().filter(|field| !is_loss(field));
+    let changed = some_of(changed.map(|field| diff::spell(&field.path)), 8);
     plan.notes
         .extend((!changed.is_empty()).then(|| format!("The XR's status changes in {changed}.")));
-    let keys = baseline.connection_details.keys().chain(plan.connection_details.keys());
-    let differs =
-        |key: &&Text| baseline.connection_details.get(*key) != plan.connection_details.get(*key);
-    let changed = some_of(keys.filter(differs).collect::<BTreeSet<_>>(), 8);
+    let details = &plan.connection_details;
+    let changed =
+        some_of(details.keys().filter(|key| old_details.get(*key) != details.get(*key)), 8);
     plan.notes.extend(
         (!changed.is_empty()).then(|| format!("The XR's connection details change in {changed}.")),
     );
-
-    add_unknowns(baseline, plan);
+    let lost = old_details.keys().filter(|key| plan.fatal.is_none() && !details.contains_key(*key));
+    plan.lost_outputs.extend(lost.map(|key| format!("connectionDetails.{key}")));
     Ok(())
 }
 
+/// Notes what the XR gave before the plan, and no longer does.
+pub fn with_live_xr(plan: &mut Plan, old_xr: &Document, new: &Scenario) -> Result<(), Failure> {
+    if plan.fatal.is_some() || !plan.is_change {
+        return Ok(());
+    }
+    let lost = status_changes(old_xr, new)?.into_iter().filter(is_loss);
+    plan.lost_outputs.extend(lost.map(|field| format!("status.{}", diff::spell(&field.path))));
+    // A rollout that stops, or a step that was not run, is told as that.
+    let is_final = !plan.incomplete && plan.assumed_failed.is_empty();
+    if is_final && old_xr.condition_is_true("Ready") && !new.cluster.xr.condition_is_true("Ready") {
+        plan.lost_outputs.insert("Ready".to_owned());
+    }
+    Ok(())
+}
+
+/// Our own report comes and goes with a rollout, so it is left out.
+fn status_changes(old_xr: &Document, new: &Scenario) -> Result<Vec<diff::Field>, Failure> {
+    let reports = new.steps.iter().filter_map(|step| step.ours()?.status_field.as_ref()?.keys());
+    let reports: Vec<Vec<Segment>> = reports
+        .map(|keys| keys.into_iter().map(|key| Segment::Field(key.into())).collect())
+        .collect();
+    let mut fields =
+        diff::between(diff::status(old_xr)?, diff::status(&new.cluster.xr)?, &Json::Null);
+    fields.retain(|field| !reports.iter().any(|report| field.path.starts_with(report)));
+    Ok(fields)
+}
+
+/// A list that only gets shorter is still there.
+fn is_loss(field: &diff::Field) -> bool {
+    field.new.is_none() && field.path.iter().all(|step| matches!(step, Segment::Field(_)))
+}
+
 /// Adds what is unknown about the state before the change, and so about the change.
-fn add_unknowns(before: Plan, plan: &mut Plan) {
+pub fn add_unknowns(before: Plan, plan: &mut Plan) {
     for skipped in before.skipped_steps {
         if !plan.skipped_steps.contains(&skipped) {
             plan.skipped_steps.push(skipped);

@@ -3,10 +3,9 @@
 mod openapi;
 
 use std::{
-    cell::RefCell,
     collections::BTreeMap,
     path::{Path, PathBuf},
-    rc::Rc,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use serde_json::Value as Json;
@@ -16,14 +15,14 @@ use crate::{
     files::{
         manifests,
         manifests::{Manifest, Unparsed},
-        schemas,
+        schemas, xr_fields,
         yaml::Node,
     },
 };
 
 /// A provider has a thousand CRDs, so a file is parsed only once a kind that it names is needed.
 #[derive(Default)]
-pub struct Crds(RefCell<Library>);
+pub struct Crds(Mutex<Library>);
 
 #[derive(Default)]
 struct Library {
@@ -32,7 +31,7 @@ struct Library {
     /// As the API server publishes them.
     documents: Vec<Json>,
     /// By `apiVersion` and `kind`. Null where there is none.
-    schemas: BTreeMap<(String, String), Rc<Json>>,
+    schemas: BTreeMap<(String, String), Arc<Json>>,
 }
 
 impl Crds {
@@ -57,15 +56,15 @@ impl Crds {
                 return Err(Failure::Failed(format!("{} holds no CRD", path.display())));
             }
         }
-        Ok(Self(RefCell::new(library)))
+        Ok(Self(Mutex::new(library)))
     }
 
     /// Null for a kind that no CRD defines.
-    pub fn schema(&self, api_version: &str, kind: &str) -> Result<Rc<Json>, Failure> {
-        let library = &mut *self.0.borrow_mut();
+    pub fn schema(&self, api_version: &str, kind: &str) -> Result<Arc<Json>, Failure> {
+        let library = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (api_version.to_owned(), kind.to_owned());
         if let Some(known) = library.schemas.get(&key) {
-            return Ok(Rc::clone(known));
+            return Ok(Arc::clone(known));
         }
         if let Some((group, _)) = api_version.split_once('/') {
             let may_define =
@@ -78,9 +77,13 @@ impl Crds {
         let published =
             library.documents.iter().find_map(|it| openapi::schema(it, api_version, kind));
         let mut definitions = library.definitions.iter();
-        let schema = definitions.find_map(|it| schemas::of_version(it, api_version, kind));
-        let schema = Rc::new(published.or(schema.cloned()).unwrap_or_default());
-        library.schemas.insert(key, Rc::clone(&schema));
+        let defined = definitions.find_map(|definition| {
+            let schema = schemas::of_version(definition, api_version, kind)?.clone();
+            let is_xrd = definition["kind"] == "CompositeResourceDefinition";
+            Some(if is_xrd { xr_fields::with_crossplanes(schema) } else { schema })
+        });
+        let schema = Arc::new(published.or(defined).unwrap_or_default());
+        library.schemas.insert(key, Arc::clone(&schema));
         Ok(schema)
     }
 }

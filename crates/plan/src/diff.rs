@@ -101,6 +101,19 @@ pub fn content(object: &Document) -> Result<Json, Unreadable> {
     Ok(content)
 }
 
+/// The finalizers and owners of an object, but for its XR. Controllers add their own, so only an
+/// update can tell which are the body's.
+pub fn ties(object: &Document) -> Json {
+    let list = |name| {
+        let items = object.list(&["metadata", name]).items().unwrap_or_default();
+        let items = items.iter().filter_map(|item| item.to_json().ok());
+        let items: Vec<Json> = items.filter(|item| item["controller"] != true).collect();
+        (!items.is_empty()).then(|| (name, items))
+    };
+    let metadata: Json = ["finalizers", "ownerReferences"].into_iter().filter_map(list).collect();
+    serde_json::json!({"metadata": metadata})
+}
+
 /// The XR's status, without its conditions.
 pub fn status(xr: &Document) -> Result<Json, Failure> {
     let mut status = xr.map(&["status"]).unwrap_or_default();
@@ -108,7 +121,7 @@ pub fn status(xr: &Document) -> Result<Json, Failure> {
     status.to_json().map_err(Failure::failed)
 }
 
-/// A quick test that the two have the same [`content`]. It may miss that they do.
+/// A quick test that the two have the same [`content`] and [`ties`]. It may miss that they do.
 pub fn has_only_new_marks(old: &Document, new: &Document) -> bool {
     let own = |object: &Document, name| {
         let entries =
@@ -122,6 +135,7 @@ pub fn has_only_new_marks(old: &Document, new: &Document) -> bool {
     };
     ["annotations", "labels"].into_iter().all(|name| own(old, name) == own(new, name))
         && rest(old).is_some_and(|old| Some(old) == rest(new))
+        && ties(old) == ties(new)
 }
 
 fn is_bookkeeping(key: &str) -> bool {

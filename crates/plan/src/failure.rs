@@ -1,6 +1,6 @@
 //! Why a command could not do its work.
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
     /// The arguments are wrong.
     #[error("{0}")]

@@ -1,5 +1,6 @@
 //! The files that a command reads, and what is in them.
 
+pub mod expressions;
 pub mod manifests;
 pub mod schemas;
 pub mod steps;

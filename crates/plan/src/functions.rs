@@ -5,8 +5,8 @@ mod containers;
 mod declared;
 
 use std::{
-    cell::RefCell,
     collections::{BTreeMap, btree_map::Entry},
+    sync::{Mutex, PoisonError},
     time::Duration,
 };
 
@@ -27,7 +27,7 @@ const RETRY_AFTER: Duration = Duration::from_millis(100);
 /// Each function is started at its first call, and stopped when this is dropped.
 pub struct Functions {
     /// Made at the first call, since most plans have none.
-    session: RefCell<Option<Session>>,
+    session: Mutex<Option<Session>>,
     engine: Option<String>,
     timeout: Duration,
 }
@@ -35,19 +35,19 @@ pub struct Functions {
 struct Session {
     clients: BTreeMap<Runtime, (Client, Option<Container>)>,
     containers: Containers,
-    /// After one failure every call fails, so that nobody waits twice.
+    /// Once a function has given no answer, every call fails, so that nobody waits twice.
     failure: Option<String>,
     tokio: tokio::runtime::Runtime,
 }
 
 impl Functions {
     pub fn new(engine: Option<String>, timeout: Duration) -> Self {
-        Self { session: RefCell::default(), engine, timeout }
+        Self { session: Mutex::default(), engine, timeout }
     }
 
     /// Sends an encoded request. An error completes "function NAME …".
     pub fn call(&self, runtime: &Runtime, request: &Bytes) -> Result<Bytes, String> {
-        let mut session = self.session.borrow_mut();
+        let mut session = self.session.lock().unwrap_or_else(PoisonError::into_inner);
         let session = match &mut *session {
             Some(session) => session,
             none => none.insert(Session::new(self.engine.clone())?),
@@ -65,12 +65,13 @@ impl Functions {
                 answer = call(clients, containers, runtime, request, self.timeout) => answer,
             }
         });
-        answer.inspect_err(|error| *failure = Some(error.clone()))
+        answer.inspect_err(|error| *failure = Some(error.clone()))?
     }
 
     /// Stops every container. It is an error if a signal has asked the process to end.
     pub fn stop(self) -> Result<(), Failure> {
-        let Some(mut session) = self.session.into_inner() else { return Ok(()) };
+        let session = self.session.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Some(mut session) = session else { return Ok(()) };
         session.tokio.block_on(session.containers.remove_all());
         if let Some(signal) = session.containers.signal() {
             return Err(Failure::Interrupted(signal));
@@ -103,13 +104,14 @@ impl Drop for Session {
     }
 }
 
+/// The inner error is the function's answer to this one request.
 async fn call(
     clients: &mut BTreeMap<Runtime, (Client, Option<Container>)>,
     containers: &mut Containers,
     runtime: &Runtime,
     request: &Bytes,
     timeout: Duration,
-) -> Result<Bytes, String> {
+) -> Result<Result<Bytes, String>, String> {
     let (client, container) = match clients.entry(runtime.clone()) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(new) => new.insert(match runtime {
@@ -121,14 +123,18 @@ async fn call(
         }),
     };
     let deadline = Instant::now() + timeout;
+    let mut has_answered = false;
     let why = loop {
         let Ok(answer) = timeout_at(deadline, client.call(request.clone())).await else {
             let seconds = timeout.as_secs_f64();
             break format!("gave no answer in {seconds}s; --function-timeout allows more");
         };
         match (answer, &*container) {
-            (Ok(response), _) => return Ok(response),
-            (Err(CallError::Refused(why)), _) => break why,
+            (Ok(response), _) => return Ok(Ok(response)),
+            (Err(CallError::Refused(why)), _) => {
+                has_answered = true;
+                break why;
+            }
             (Err(CallError::Unreachable(why)), None) => {
                 break format!(
                     "cannot be reached at {}: {why}; start it there with --insecure",
@@ -143,8 +149,9 @@ async fn call(
             }
         }
     };
-    Err(match container {
+    let why = match container {
         Some(container) => why + &containers.last_words(container).await,
         None => why,
-    })
+    };
+    if has_answered { Ok(Err(why)) } else { Err(why) }
 }

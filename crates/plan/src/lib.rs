@@ -1,6 +1,6 @@
 //! `plan` and `validate`, as a library. It prints nothing.
 //!
-//! A plan passes through four stages, which [`plan()`] runs in turn:
+//! Each XR passes through four stages, which [`Planner::plan`] runs in turn:
 //!
 //! 1. `load` turns files into a cluster and a pipeline.
 //! 2. `play` reconciles that cluster until nothing changes, and writes down what happens.
@@ -10,7 +10,9 @@
 //! A stage uses only those before it, and the other modules use no stage.
 
 mod compare;
+mod conform;
 mod crds;
+mod demands;
 mod diff;
 mod failure;
 mod files;
@@ -23,43 +25,106 @@ mod secrets;
 pub mod validate;
 mod words;
 
-use self::{
-    crds::Crds, functions::Functions, load::Scenario, plan::Plan, play::Player, report::mask::Mask,
-    secrets::Secrets,
-};
+use rayon::prelude::{IntoParallelIterator, ParallelIterator};
+use rollout_base::limits;
+
 pub use self::{
+    demands::{Concern, Demands},
     failure::Failure,
     files::yaml::to_text as to_yaml,
     functions::parse_address,
     load::Options,
-    plan::Summary,
-    report::{Format, MaskedPlan},
+    report::{Format, Plans},
     words::{counted, printable},
 };
+use self::{
+    functions::Functions,
+    load::{Sides, Subjects},
+    plan::{Plan, XrAction},
+    play::Player,
+    report::{Shown, mask::Mask},
+    secrets::Secrets,
+};
 
-/// A pipeline that fails still gives a plan, as far as it got. [`MaskedPlan::fatal`] says why.
-pub fn plan(options: &Options) -> Result<MaskedPlan, Failure> {
-    let (old, new) = load::scenarios(options)?;
-    let crds = Crds::read(&options.crds, options.required_schemas.as_deref(), &new.xrds)?;
-
-    let functions = Functions::new(options.container_engine.clone(), options.function_timeout);
-    let mut secrets = Secrets::default();
-    let played = play_and_compare(old, new, Player::new(&functions, &crds, &mut secrets));
-    functions.stop()?;
-
-    let mask = if options.show_secrets { Mask::none() } else { Mask::of(secrets)? };
-    MaskedPlan::new(played, mask)
+/// What has happened, for a progress bar. It is told from several threads.
+#[derive(Clone, Copy)]
+pub enum Progress {
+    Found { xrs: usize },
+    Reached { wave: usize },
+    Planned,
 }
 
-fn play_and_compare(
-    old: Option<Scenario>,
-    mut new: Scenario,
-    mut player: Player,
-) -> Result<Plan, Failure> {
-    let Some(old) = old else { return player.play(&mut new) };
-    let before = player.play_baseline(old, &mut new)?;
-    let old_xr = new.cluster.xr.clone();
-    let mut plan = player.play(&mut new)?;
-    compare::with_baseline(&mut plan, before, [&old_xr, &new.cluster.xr])?;
-    Ok(plan)
+/// One run of `plan`.
+pub struct Planner<'a> {
+    pub options: &'a Options,
+    pub demands: &'a Demands,
+    pub format: Format,
+    pub progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+impl Planner<'_> {
+    /// A pipeline that fails still gives a plan, as far as it got. [`Plans::failure`] says why.
+    pub fn plan(&self) -> Result<Plans, Failure> {
+        let options = self.options;
+        let subjects = Subjects::read(options)?;
+        (self.progress)(Progress::Found { xrs: subjects.len() });
+        let functions = Functions::new(options.container_engine.clone(), options.function_timeout);
+        let plan = |at| limits::with_stack(|| self.plan_xr(&subjects, at, &functions));
+        let shown: Result<Vec<Shown>, Failure> =
+            (0..subjects.len()).into_par_iter().map(plan).collect();
+        functions.stop()?;
+        Plans::new(shown?, subjects.is_list, subjects.passed_over, self.format)
+    }
+
+    /// Only what is shown is kept, since a thousand whole plans would fill the memory.
+    fn plan_xr(
+        &self,
+        subjects: &Subjects,
+        at: usize,
+        functions: &Functions,
+    ) -> Result<Shown, Failure> {
+        let mut secrets = Secrets::default();
+        let player = Player::new(functions, &subjects.crds, &mut secrets, self.progress);
+        let played = subjects.sides(at).and_then(|sides| play_and_compare(sides, player));
+        let played = played.and_then(|plan| conform::check_objects(plan, &subjects.crds));
+        let mask = if self.options.show_secrets { Mask::none() } else { Mask::of(secrets)? };
+        let mut plan = match played {
+            Ok(plan) => plan,
+            Err(Failure::Failed(why)) if subjects.is_list => Plan::failed(subjects.name(at), why),
+            // A function's error may quote a secret.
+            Err(Failure::Failed(why)) => return Err(Failure::Failed(mask.text(&why))),
+            Err(other) => return Err(other),
+        };
+        plan.xr = subjects.distinguish(at, &plan.xr);
+        mask.values(&mut plan);
+        let objections = self.demands.objections(&plan, &mask)?;
+        (self.progress)(Progress::Planned);
+        Shown::new(&plan, &mask, objections, self.format, subjects.is_list.then_some(at))
+    }
+}
+
+fn play_and_compare(sides: Sides, mut player: Player) -> Result<Plan, Failure> {
+    match sides {
+        Sides::Only(mut only) => {
+            let old_xr = only.cluster.xr.clone();
+            let mut plan = player.play(&mut only)?;
+            compare::with_live_xr(&mut plan, &old_xr, &only)?;
+            Ok(plan)
+        }
+        Sides::Added(mut new) => {
+            Ok(Plan { xr_action: Some(XrAction::Create), ..player.play(&mut new)? })
+        }
+        Sides::Deleted(old) => {
+            let (before, mut plan) = player.play_deletion(*old)?;
+            compare::add_unknowns(before, &mut plan);
+            Ok(plan)
+        }
+        Sides::Both(old, mut new) => {
+            let before = player.play_baseline(*old, &mut new)?;
+            let old_xr = new.cluster.xr.clone();
+            let mut plan = player.play(&mut new)?;
+            compare::with_baseline(&mut plan, before, &old_xr, &new)?;
+            Ok(plan)
+        }
+    }
 }

@@ -1,31 +1,33 @@
-//! Turns `plan`'s files into a cluster and a pipeline.
+//! Turns `plan`'s files into a cluster and a pipeline for each XR.
 
 mod live_xr;
 mod paths;
 mod resources;
+mod scenario;
+mod side;
 mod steps;
 mod xr;
 
 use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
 };
 
-use rollout_base::fault::{quote, some_of, suggest};
-use rollout_simulate::Cluster;
-use rollout_wire::{Document, Text, WriteError};
+use rollout_base::fault::{quote, suggest};
+use rollout_wire::{Document, Text};
 use serde_json::{Map, Value as Json};
 
-use self::{paths::Paths, resources::ResourceFile};
+use self::{paths::Paths, resources::Listing, scenario::Given, side::Side};
 pub use self::{
+    scenario::Scenario,
     steps::{PlannedStep, Runner},
-    xr::inherit,
+    xr::{describe, inherit},
 };
 use crate::{
     Failure,
-    files::{manifests, manifests::Manifest, yaml, yaml::Node},
-    functions::Declared,
-    secrets,
+    crds::Crds,
+    files::{manifests::Unparsed, yaml},
+    functions::Runtime,
 };
 
 /// What to plan. The fields have the names of `plan`'s arguments, which docs/cli.md explains.
@@ -33,9 +35,12 @@ pub struct Options {
     pub xr: PathBuf,
     pub composition: Option<PathBuf>,
     pub from: Option<PathBuf>,
+    pub from_xr: Option<PathBuf>,
+    pub from_composition: Option<PathBuf>,
     pub observed_resources: Option<PathBuf>,
     pub required_resources: Vec<PathBuf>,
     pub context_values: Vec<String>,
+    pub context_files: Vec<String>,
     pub xrd: Option<PathBuf>,
     pub crds: Vec<PathBuf>,
     pub required_schemas: Option<PathBuf>,
@@ -50,219 +55,218 @@ pub struct Options {
     pub show_secrets: bool,
 }
 
-pub struct Scenario {
-    pub cluster: Cluster,
-    pub steps: Vec<PlannedStep>,
-    /// What the steps that are not run compose, sorted by key.
-    pub desired: Vec<(Text, Document)>,
-    /// The keys that fail on their change.
-    pub failing: BTreeSet<Text>,
-    /// The XR and the Composition, which whoever reads the plan can read too.
-    pub public_text: String,
-    pub warnings: BTreeSet<String>,
-    /// What the files leave open, in sentences.
-    pub unknowns: BTreeSet<String>,
-    /// The kinds that `--required-resources` has. `None` if an empty file says that it has all.
-    pub given_kinds: Option<BTreeSet<Text>>,
-    pub xrds: Vec<Json>,
-    xr: xr::Versions,
+/// All the files, and the XRs to plan from them.
+pub struct Subjects {
+    old: Option<Side>,
+    new: Side,
+    subjects: Vec<Subject>,
+    given: Given,
+    failing: BTreeSet<Text>,
+    /// What holds for every change between the two sides.
+    warnings: BTreeSet<String>,
+    unknowns: BTreeSet<String>,
+    pub crds: Crds,
+    /// The output is that of several plans.
+    pub is_list: bool,
+    /// The XRs that pick a Composition which was not given.
+    pub passed_over: Vec<String>,
 }
 
-/// The one before the change, if `--from` gives it, and the one after.
-pub fn scenarios(options: &Options) -> Result<(Option<Scenario>, Scenario), Failure> {
-    let paths = Paths::new(options)?;
-    let credentials = objects(options.function_credentials.as_slice())?;
-    let old = options.from.as_deref().map(|folder| {
-        let old_paths = paths.before(folder)?;
-        let shared = paths.shared_with(&old_paths);
-        Ok((scenario(&old_paths, options, &credentials, None)?, shared))
-    });
-    let old: Result<_, Failure> = old.transpose();
-    let before = old.iter().flatten().map(|(old, _)| &old.xr).next();
-    let mut new = scenario(&paths, options, &credentials, before)?;
-    new.failing = options.assume_failed.iter().map(|key| key.as_str().into()).collect();
-    let (old, shared) = old?.unzip();
-    new.warnings.extend(shared.iter().flatten().map(|path| {
-        format!("--from has no counterpart of {}, so that is taken as unchanged", path.display())
-    }));
+/// An XR, by its position on each side that has it.
+#[derive(Clone, Copy)]
+enum Subject {
+    New(usize),
+    Old(usize),
+    Both(usize, usize),
+}
 
-    let steps = || old.iter().chain([&new]).flat_map(|scenario| &scenario.steps);
+/// One XR, before and after the change.
+pub enum Sides {
+    /// There are no files from before.
+    Only(Box<Scenario>),
+    Added(Box<Scenario>),
+    Deleted(Box<Scenario>),
+    Both(Box<Scenario>, Box<Scenario>),
+}
+
+impl Subjects {
+    pub fn read(options: &Options) -> Result<Self, Failure> {
+        let paths = Paths::new(options)?;
+        let credentials = side::objects(options.function_credentials.as_slice())?;
+        let mut new = Side::read(&paths, options)?;
+        let crds = Crds::read(&options.crds, options.required_schemas.as_deref(), &new.xrds)?;
+        new.compile(&credentials, &crds)?;
+        let (mut old, mut warnings) = (None, BTreeSet::new());
+        if let Some(old_paths) = paths.before(options)? {
+            // The change may be the fix of what a CRD refuses.
+            old.insert(Side::read(&old_paths, options)?).compile(&credentials, &Crds::default())?;
+            let shared = options.from.iter().flat_map(|_| paths.shared_with(&old_paths));
+            warnings.extend(shared.map(|path| {
+                let path = path.display();
+                format!("--from has no counterpart of {path}, so that is taken as unchanged")
+            }));
+        }
+        check_addresses(options, old.iter().chain([&new]))?;
+
+        let all = pair_up(old.as_ref(), &new);
+        if all.is_empty() {
+            return Err(new.lack_of_xrs());
+        }
+        let mut this = Self {
+            unknowns: old.iter().flat_map(|old| shared_functions(old, &new)).collect(),
+            given: Given {
+                observed: options.observed_resources.as_deref().map(Listing::read).transpose()?,
+                context: context(options)?,
+            },
+            failing: options.assume_failed.iter().map(|key| key.as_str().into()).collect(),
+            is_list: all.len() > 1 || paths.xr.is_dir(),
+            passed_over: Vec::new(),
+            subjects: Vec::new(),
+            old,
+            new,
+            warnings,
+            crds,
+        };
+        let is_chosen = |it: &Subject| this.found(*it).any(|(_, found)| found.is_chosen);
+        let (chosen, others): (Vec<_>, Vec<_>) = all.iter().copied().partition(is_chosen);
+        if chosen.is_empty() {
+            this.subjects = others;
+        } else {
+            this.passed_over = others.into_iter().map(|it| this.name_of(it)).collect();
+            this.subjects = chosen;
+        }
+        Ok(this)
+    }
+
+    pub fn len(&self) -> usize {
+        self.subjects.len()
+    }
+
+    /// The XR as its file has it.
+    pub fn name(&self, at: usize) -> String {
+        self.name_of(self.subjects[at])
+    }
+
+    /// The name with its file, if an earlier XR has that name too.
+    pub fn distinguish(&self, at: usize, name: &str) -> String {
+        match self.found(self.subjects[at]).next() {
+            Some((side, found)) if found.namesakes > 0 => {
+                format!("{name} ({})", side.file_of(found))
+            }
+            _ => name.to_owned(),
+        }
+    }
+
+    pub fn sides(&self, at: usize) -> Result<Sides, Failure> {
+        let scenario = |side: &Side, at, before: Option<&Scenario>| {
+            scenario::make(side, &side.xrs[at], &self.given, self.is_list, before).map(Box::new)
+        };
+        let newer = |at, before| {
+            let mut new = scenario(&self.new, at, before)?;
+            new.failing.clone_from(&self.failing);
+            Ok(new)
+        };
+        Ok(match (self.subjects[at], &self.old) {
+            (Subject::Both(old_at, new_at), Some(side)) => {
+                let old = scenario(side, old_at, None)?;
+                let mut new = newer(new_at, Some(&old))?;
+                new.warnings.extend(self.warnings.iter().cloned());
+                new.unknowns.extend(self.unknowns.iter().cloned());
+                if !self.is_list && old.has_both_changed(&new) {
+                    new.warnings.insert(both_change(side.file_of(&side.xrs[old_at])));
+                }
+                Sides::Both(old, new)
+            }
+            (Subject::Old(at), Some(side)) => Sides::Deleted(scenario(side, at, None)?),
+            (Subject::New(at), Some(_)) => Sides::Added(newer(at, None)?),
+            (Subject::New(at) | Subject::Old(at) | Subject::Both(_, at), None) => {
+                Sides::Only(newer(at, None)?)
+            }
+        })
+    }
+
+    /// The newer comes first.
+    fn found(&self, subject: Subject) -> impl Iterator<Item = (&Side, &side::Found)> {
+        let (old, new) = match subject {
+            Subject::New(new) => (None, Some(new)),
+            Subject::Old(old) => (Some(old), None),
+            Subject::Both(old, new) => (Some(old), Some(new)),
+        };
+        let sides = [Some(&self.new).zip(new), self.old.as_ref().zip(old)];
+        sides.into_iter().flatten().map(|(side, at)| (side, &side.xrs[at]))
+    }
+
+    fn name_of(&self, subject: Subject) -> String {
+        self.found(subject).next().map(|(_, found)| found.name.clone()).unwrap_or_default()
+    }
+}
+
+/// The new side's XRs in their order, and then those that only the old side has.
+fn pair_up(old: Option<&Side>, new: &Side) -> Vec<Subject> {
+    let olds = old.iter().flat_map(|old| &old.xrs).enumerate();
+    let mut unpaired: BTreeMap<_, usize> = olds.map(|(at, found)| (found.identity(), at)).collect();
+    let pair = |(at, found): (usize, &side::Found)| {
+        unpaired.remove(&found.identity()).map_or(Subject::New(at), |old| Subject::Both(old, at))
+    };
+    let mut subjects: Vec<Subject> = new.xrs.iter().enumerate().map(pair).collect();
+    subjects.extend(unpaired.into_values().map(Subject::Old));
+    subjects
+}
+
+fn both_change(old_file: &str) -> String {
+    format!(
+        "the XR changes along with the Composition, so an XR that stays as it was may get something \
+         else; to see that, give {old_file} as the XR and as --from-xr"
+    )
+}
+
+/// One running function can't stand for two versions.
+fn shared_functions(old: &Side, new: &Side) -> Vec<String> {
+    let differs = |step: &PlannedStep| {
+        let Runner::Other { runtime: runtime @ Runtime::Address(_), .. } = &step.runner else {
+            return None;
+        };
+        let name = &step.function;
+        let (was, is) = old.functions.packages.get(name).zip(new.functions.packages.get(name))?;
+        (was != is && old.functions.runtimes.get(name) == Some(runtime)).then(|| {
+            format!("{name} goes from {was} to {is}, and one running function answers for both.")
+        })
+    };
+    new.steps().filter_map(differs).collect()
+}
+
+fn check_addresses<'s>(
+    options: &Options,
+    sides: impl Iterator<Item = &'s Side>,
+) -> Result<(), Failure> {
+    let steps: Vec<&PlannedStep> = sides.flat_map(Side::steps).collect();
     for (name, _) in &options.function {
-        let why = match steps().find(|step| step.function == *name) {
+        let why = match steps.iter().find(|step| step.function == *name) {
             Some(step) if step.ours().is_none() => continue,
             Some(_) => "its steps run inside plan, so leave this out".to_owned(),
             None => {
-                let known: BTreeSet<&str> = steps().map(|step| &*step.function).collect();
+                let known: BTreeSet<&str> = steps.iter().map(|step| &*step.function).collect();
                 format!("no step calls this function; {}", suggest(name, known))
             }
         };
         return Err(Failure::Usage(format!("--function {}: {why}", quote(name))));
     }
-    Ok((old, new))
+    Ok(())
 }
 
-fn scenario(
-    paths: &Paths,
-    options: &Options,
-    credentials: &[Document],
-    before: Option<&xr::Versions>,
-) -> Result<Scenario, Failure> {
-    let compositions = Manifest::read(&paths.composition)?;
-    let xr_file = Manifest::read(&paths.xr)?;
-    let definitions = paths.xrd.as_deref().map(Manifest::read).transpose()?;
-    let xrds = definitions.as_ref().map(Manifest::objects).transpose()?.unwrap_or_default();
-    let xrds: Vec<Json> = xrds.iter().map(Node::to_json).collect();
-    let (composition, xr_node) = xr::pair(&compositions, &xr_file, &xrds)?;
-    let functions = Declared::read(paths.functions.as_deref(), &options.function)?;
-    let steps = steps::read(&compositions, composition, &functions, credentials)?;
-    let mut warnings = ignored_annotations(&functions, &steps);
-
-    let versions = xr::read((&xr_file, xr_node), definitions.as_ref(), &xrds, before)?;
-    let mut xr = Document::from(&versions.stored);
-    let observed = ResourceFile::read(options.observed_resources.as_deref(), &xr)?;
-    let live = observed.xr.clone().unwrap_or_default();
-    take_identity(&mut xr, &observed)
-        .and_then(|()| live_xr::keep_others_fields(&mut xr, &live, &versions.written))
-        .and_then(|()| xr::store(&mut xr, composition))
-        .map_err(|error| xr_file.failure(xr_node.position, &format!("in the XR, {error}")))?;
-    warnings.extend(file_warnings(options, &versions, &observed));
-    let mut unknowns: BTreeSet<String> = xr::doubt(composition, xr_node).into_iter().collect();
-
-    if options.observed_resources.is_some() {
-        // The XR's own file may be what the cluster has.
-        let referring = observed.xr.as_ref().unwrap_or(&xr);
-        unknowns.extend(live_xr::missing_resources(referring, &observed.by_key));
-    }
-
-    let mut cluster = Cluster::new(xr);
-    if !live.meta("resourceVersion").is_empty() {
-        warnings.extend(live_xr::dropped_fields(&live, &cluster.xr, &versions.written));
-        let name = composition.get("metadata").map_or("", |metadata| metadata.text("name"));
-        unknowns.extend(live_xr::doubts(&live, &versions.written, name));
-        if !steps.iter().any(PlannedStep::is_skipped) {
-            cluster.status_fields = live_xr::pipelines_status(&live);
-        }
-    }
-    cluster.context = context(&options.context_values)?;
-    let required = paths.required.chunks(1).map(objects).collect::<Result<Vec<_>, _>>()?;
-    let is_exhaustive = required.iter().any(Vec::is_empty);
-    cluster.others = required.concat();
-    let given_kinds = cluster.others.iter().map(|object| object.type_meta().1).collect();
-    for (key, object) in observed.by_key {
-        cluster
-            .adopt(key.clone(), object)
-            .map_err(|error| Failure::Failed(format!("the observed {key}: {error}")))?;
-    }
-    Ok(Scenario {
-        desired: desired(paths.desired.as_deref(), &cluster.xr, &steps, &mut warnings)?,
-        cluster,
-        steps,
-        failing: BTreeSet::new(),
-        public_text: format!("{}{}", xr_node.to_json(), composition.to_json()),
-        warnings,
-        unknowns,
-        given_kinds: (!is_exhaustive).then_some(given_kinds),
-        xrds,
-        xr: versions,
-    })
-}
-
-/// Makes the XR the one that the observed resources belong to.
-fn take_identity(xr: &mut Document, observed: &ResourceFile) -> Result<(), WriteError> {
-    let mut live = observed.xr.clone().unwrap_or_default();
-    if let Some((name, uid)) = observed.owner(xr) {
-        xr.set(&["metadata", "name"], name)?;
-        if !uid.is_empty() {
-            live.set(&["metadata", "uid"], uid)?;
-        }
-    }
-    inherit(xr, &live)
-}
-
-fn file_warnings(options: &Options, xr: &xr::Versions, observed: &ResourceFile) -> Vec<String> {
-    let live = observed.xr.iter().filter_map(|live| xr::delay(&live.to_json().ok()?));
-    let delays = xr::delay(&xr.stored).into_iter().chain(live);
-    let mut warnings: Vec<String> = delays.map(String::from).collect();
-    if !xr.pruned.is_empty() {
-        let pruned = some_of(&xr.pruned, 6);
-        warnings.push(format!("the XRD lacks {pruned}, so the API server drops that from the XR"));
-    }
-    if observed.lacking_managed_fields().next().is_some() {
-        warnings.push(format!(
-            "{} came without managedFields, so fields that a controller has set show as removed; \
-             use kubectl get --show-managed-fields",
-            some_of(observed.lacking_managed_fields(), 4)
-        ));
-    }
-    if let Some(path) = options.observed_resources.as_ref().filter(|_| observed.by_key.is_empty()) {
-        let path = path.display();
-        warnings.push(format!("{path} holds no composed resource, so all is taken as new"));
-    }
-    warnings
-}
-
-/// The objects in some files and folders, as the API server would store them.
-fn objects(paths: &[PathBuf]) -> Result<Vec<Document>, Failure> {
-    let mut found = Vec::new();
-    for path in paths {
-        for manifest in manifests::read_all(path)? {
-            for node in manifest.objects()? {
-                let object = Document::from(&node.to_json());
-                let stored = secrets::stored(object);
-                found.push(stored.map_err(|why| manifest.failure(node.position, &why))?);
-            }
-        }
-    }
-    Ok(found)
-}
-
-fn ignored_annotations(functions: &Declared, steps: &[PlannedStep]) -> BTreeSet<String> {
-    let called = steps.iter().filter(|step| step.ours().is_none());
-    let ignored = called.filter_map(|step| functions.ignored.get_key_value(&step.function));
-    let warning = |(function, annotations): (&String, &Vec<String>)| {
-        format!(
-            "{function} is published on loopback and removed afterwards, in spite of {}",
-            annotations.join(", ")
-        )
-    };
-    ignored.filter(|(_, annotations)| !annotations.is_empty()).map(warning).collect()
-}
-
-fn desired(
-    path: Option<&Path>,
-    xr: &Document,
-    steps: &[PlannedStep],
-    warnings: &mut BTreeSet<String>,
-) -> Result<Vec<(Text, Document)>, Failure> {
-    let given = ResourceFile::read(path, xr)?;
-    let is_run = |step: &PlannedStep| matches!(step.runner, Runner::Other { .. });
-    if steps.iter().any(is_run) && !steps.iter().any(PlannedStep::is_skipped) {
-        return Ok(Vec::new());
-    }
-    let inputs = || steps.iter().filter_map(PlannedStep::ours);
-    if inputs().next().is_some() && given.may_lack_withheld(xr) {
-        warnings.insert(
-            "--desired has the output of crossplane render, which lacks all that was withheld, so \
-             later waves may be missing; pass --functions, or render without our steps"
-                .to_owned(),
-        );
-    }
-    // What render prints includes what our own steps composed.
-    let is_foreign = |(key, body): &(Text, Document)| {
-        !inputs().any(|input| resources::composes(input, key, body))
-    };
-    Ok(given.by_key.into_iter().filter(is_foreign).collect())
-}
-
-fn context(values: &[String]) -> Result<Option<Document>, Failure> {
+/// As in `crossplane render`, a value beats a file.
+fn context(options: &Options) -> Result<Option<Document>, Failure> {
     let mut context = Map::new();
-    for pair in values {
+    for pair in &options.context_files {
+        let wrong = || Failure::Usage(format!("--context-files {}: write KEY=FILE", quote(pair)));
+        let (key, path) = pair.split_once('=').ok_or_else(wrong)?;
+        context.insert(key.to_owned(), Unparsed::read(path.as_ref())?.parse_value()?);
+    }
+    for pair in &options.context_values {
         let wrong = |why: &str| Failure::Usage(format!("--context-values {}: {why}", quote(pair)));
         let (key, text) = pair.split_once('=').ok_or_else(|| wrong("write KEY=VALUE"))?;
-        context.insert(
-            key.to_owned(),
-            yaml::parse_value(text).map_err(|error| wrong(&error.message))?,
-        );
+        let value = yaml::parse_value(text).map_err(|error| wrong(&error.message))?;
+        context.insert(key.to_owned(), value);
     }
     Ok((!context.is_empty()).then(|| Document::from(&Json::Object(context))))
 }

@@ -1,4 +1,4 @@
-//! The outcome of a plan. Its JSON form is part of our API: fields may be added, but none changes.
+//! The outcome of a plan. Its JSON form is part of our API: the changelog names every change to it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,15 +15,10 @@ use crate::diff::Field;
 pub struct Plan {
     /// `Kind namespace/name`.
     pub xr: String,
-    /// The keys that are created together, without Usages.
-    pub waves: Vec<BTreeSet<String>>,
+    /// Set if only one side of the change has the XR.
+    pub xr_action: Option<XrAction>,
     pub resources: BTreeMap<String, Planned>,
-    /// The batches of paced and ordered updates, in order.
-    pub updates: Vec<Batch>,
     pub pauses: Vec<PlannedPause>,
-    pub removed: BTreeSet<String>,
-    /// The keys that are removed together, in order, without Usages.
-    pub removal_waves: Vec<BTreeSet<String>>,
     /// Each key with the reason.
     pub never_created: BTreeMap<String, String>,
     pub usages: BTreeSet<String>,
@@ -38,6 +33,8 @@ pub struct Plan {
     pub summary: Summary,
     /// All that happens to resources other than Usages, in order.
     pub changes: Vec<ResourceChange>,
+    /// What the XR no longer gives: `status.PATH`, `connectionDetails.KEY` or `Ready`.
+    pub lost_outputs: BTreeSet<String>,
     /// The live resources whose update still waits at the end.
     pub never_changed: BTreeSet<String>,
     pub never_removed: BTreeSet<String>,
@@ -69,6 +66,19 @@ pub struct Plan {
     pub connection_details: BTreeMap<Text, Bytes>,
     #[serde(skip)]
     pub final_objects: Vec<Json>,
+    /// The keys of `--assume-failed` that the XR doesn't have, each with advice.
+    #[serde(skip)]
+    pub unknown_keys: BTreeMap<String, String>,
+    /// The XR's name and namespace.
+    #[serde(skip)]
+    pub xr_names: Vec<Text>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum XrAction {
+    Create,
+    Remove,
 }
 
 /// Each counts resources.
@@ -81,9 +91,6 @@ pub struct Summary {
     pub r#move: usize,
     pub orphan: usize,
     pub replace: usize,
-    /// The replacements but for Jobs, which only run again.
-    #[serde(skip)]
-    pub destructive_replace: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -145,19 +152,11 @@ pub struct Planned {
     pub group: Option<String>,
     /// It was observed at the start.
     pub exists: bool,
-    /// From 1; `None` if the plan doesn't create it.
-    pub wave: Option<usize>,
+    /// The `order` of its creation, if the plan has one.
+    #[serde(skip)]
+    pub created: Option<usize>,
     /// The resources of the steps just before its own.
     pub waits_for: BTreeSet<String>,
-}
-
-#[derive(Serialize)]
-pub struct Batch {
-    /// `None` for resources that are ordered, but not paced.
-    pub group: Option<String>,
-    /// From 1; `None` without stages, and for rollbacks.
-    pub stage: Option<usize>,
-    pub members: BTreeSet<String>,
 }
 
 /// A soak, a check, a wait for a window, or an approval of a stage or of the loss of data.
@@ -169,8 +168,8 @@ pub struct PlannedPause {
     /// The keys whose data it is for.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub data: BTreeSet<String>,
-    /// How many batches come before it.
-    pub after_batch: usize,
+    /// The `order` of the last change before it.
+    pub after_order: usize,
     pub soak_seconds: Option<i64>,
     pub approval: bool,
     /// The name of the check that runs.
@@ -182,15 +181,12 @@ pub struct PlannedPause {
     /// Why `suspendWhen`, or a window that can't be computed, suspends the step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspended: Option<String>,
-    /// The `order` of the last change before it.
-    #[serde(skip)]
-    pub after_order: usize,
 }
 
 impl PlannedPause {
     /// An empty one, after all that the plan has so far.
     pub fn after(plan: &Plan) -> Self {
-        Self { after_batch: plan.updates.len(), after_order: plan.last_order(), ..Self::default() }
+        Self { after_order: plan.last_order(), ..Self::default() }
     }
 }
 
@@ -208,6 +204,16 @@ pub struct Assumption {
 }
 
 impl Plan {
+    /// The plan of an XR that could not be played at all.
+    pub fn failed(xr: String, why: String) -> Self {
+        Self { xr, fatal: Some(why), incomplete: true, ..Self::default() }
+    }
+
+    /// The keys that have a change of which this holds.
+    pub fn keys_with(&self, holds: impl Fn(&ResourceChange) -> bool) -> BTreeSet<&String> {
+        self.changes.iter().filter(|change| holds(change)).map(|change| &change.key).collect()
+    }
+
     pub fn is_incomplete(&self) -> bool {
         let is_complete = self.skipped_steps.is_empty()
             && self.unknowns.is_empty()

@@ -20,27 +20,26 @@ use rollout_core::{
     input::Dialect,
     kube::{
         guard::{Guard, Level},
-        names::is_own_key,
+        names::{PROTECTION, is_own_key},
     },
 };
 use rollout_expr::{Placeholders, UNKNOWN};
 use rollout_simulate::{Cluster, Reconciled, is_valid_name};
-use rollout_wire::{Document, State, Text};
+use rollout_wire::{State, Text};
 
 use crate::{
-    Failure,
+    Failure, Progress,
     crds::Crds,
     functions::Functions,
     load,
     load::{PlannedStep, Runner, Scenario},
-    plan::{Action, Plan, SkippedStep, check_selector},
+    plan::{Action, Plan, SkippedStep, XrAction, check_selector},
     play::{
         pipeline::{Pipeline, Told},
         stand_ins::StandIns,
         timeline::{Round, Timeline},
         usages::Selections,
     },
-    secrets,
     secrets::Secrets,
 };
 
@@ -52,14 +51,20 @@ pub struct Player<'a> {
     functions: &'a Functions,
     crds: &'a Crds,
     secrets: &'a mut Secrets,
+    progress: &'a dyn Fn(Progress),
     placeholders: Placeholders,
     selections: Selections,
 }
 
 impl<'a> Player<'a> {
-    pub fn new(functions: &'a Functions, crds: &'a Crds, secrets: &'a mut Secrets) -> Self {
+    pub fn new(
+        functions: &'a Functions,
+        crds: &'a Crds,
+        secrets: &'a mut Secrets,
+        progress: &'a dyn Fn(Progress),
+    ) -> Self {
         let (placeholders, selections) = (Placeholders::Alike, Selections::default());
-        Self { functions, crds, secrets, placeholders, selections }
+        Self { functions, crds, secrets, progress, placeholders, selections }
     }
 
     /// Plays the files from before a change, and gives `new` the resources that they leave.
@@ -68,26 +73,43 @@ impl<'a> Player<'a> {
         mut old: Scenario,
         new: &mut Scenario,
     ) -> Result<Plan, Failure> {
-        self.placeholders = Placeholders::Distinct;
-        let (was, is) = (describe(&old.cluster.xr), describe(&new.cluster.xr));
-        if was != is {
-            return Err(Failure::Failed(format!(
-                "--from has the XR {was}, and {is} is another one, with resources of its own; plan it \
-             without --from"
-            )));
-        }
-        let before = self.play(&mut old)?;
-        if let Some(fatal) = &before.fatal {
-            return Err(Failure::Failed(format!(
-                "the state before the change (--from) fails: {fatal}\nThose files can't tell what the \
-             cluster has. Name an older version with --from, or plan with --observed-resources."
-            )));
-        }
+        let before = self.play_old(&mut old)?;
         let Cluster { mut xr, others, .. } = std::mem::replace(&mut new.cluster, old.cluster);
         load::inherit(&mut xr, &new.cluster.xr).map_err(Failure::failed)?;
         (new.cluster.xr, new.cluster.others) = (xr, others);
 
         Ok(before)
+    }
+
+    /// Returns the plan that has led to the XR's resources, and the one that deletes them.
+    pub fn play_deletion(&mut self, mut old: Scenario) -> Result<(Plan, Plan), Failure> {
+        let before = self.play_old(&mut old)?;
+        let mut plan = Plan {
+            xr: before.xr.clone(),
+            xr_names: before.xr_names.clone(),
+            xr_action: Some(XrAction::Remove),
+            changes: timeline::deletions(&before.teardown, &old.cluster),
+            is_change: true,
+            ..Plan::default()
+        };
+        if old.cluster.get(PROTECTION).is_some() {
+            plan.warnings
+                .insert("protectComposite refuses the deletion until it is turned off".into());
+        }
+        ending::count_changes(&mut plan);
+        Ok((before, plan))
+    }
+
+    fn play_old(&mut self, old: &mut Scenario) -> Result<Plan, Failure> {
+        self.placeholders = Placeholders::Distinct;
+        let before = self.play(old)?;
+        match &before.fatal {
+            Some(fatal) => Err(Failure::Failed(format!(
+                "the state before the change (--from) fails: {fatal}\nThose files can't tell what the \
+                 cluster has. Name an older version with --from, or plan with --observed-resources."
+            ))),
+            None => Ok(before),
+        }
     }
 
     /// Leaves the scenario's cluster at rest.
@@ -101,7 +123,8 @@ impl<'a> Player<'a> {
         let pipeline =
             Pipeline { steps, desired, functions, crds, stand_ins, placeholders, given_kinds };
         let mut plan = Plan {
-            xr: describe(&cluster.xr),
+            xr: load::describe(&cluster.xr),
+            xr_names: ["name", "namespace"].map(|it| cluster.xr.meta(it)).into(),
             warnings: warnings.clone(),
             unknowns: unknowns.clone(),
             ..Plan::default()
@@ -119,7 +142,7 @@ impl<'a> Player<'a> {
         }
         self.selections.plan_teardown(&mut plan, cluster);
         ending::sum_up(&mut plan, cluster, &last).map_err(Failure::failed)?;
-        check_failing(&mut plan, failing, steps)?;
+        check_failing(&mut plan, failing, steps);
         Ok(plan)
     }
 
@@ -139,7 +162,7 @@ impl<'a> Player<'a> {
             self.selections.resolve(cluster);
             let before = cluster.observe();
             let (outcome, told) = pipeline.reconcile(cluster)?;
-            self.gather_details(&told.observed);
+            self.gather_told(&told);
             let mut reconciled = match outcome.and_then(|done| check_names(done, cluster)) {
                 Ok(reconciled) => reconciled,
                 Err(fatal) => {
@@ -158,6 +181,7 @@ impl<'a> Player<'a> {
             let round =
                 Round { before: &before, after: cluster, reconciled: &reconciled, told: &told };
             let touched = timeline.record(plan, &round)?;
+            (self.progress)(Progress::Reached { wave: plan.last_order() });
             let refusals = self.selections.refusals(&before, &reconciled.deleted, &cluster.others);
             plan.unknowns.extend(refusals);
             // What fails of a replacement is the new object.
@@ -198,7 +222,7 @@ impl<'a> Player<'a> {
 
     fn gather_given(&mut self, scenario: &Scenario) {
         self.secrets.add_public(&scenario.public_text);
-        for step in &scenario.steps {
+        for step in scenario.steps.iter() {
             if let Runner::Other { credentials, .. } = &step.runner {
                 for data in credentials.values() {
                     self.secrets.add_given(data.clone());
@@ -206,7 +230,10 @@ impl<'a> Player<'a> {
             }
         }
         let cluster = &scenario.cluster;
-        cluster.others.iter().for_each(|object| self.secrets.add_given(secrets::data(object)));
+        let statuses = cluster.keys().filter_map(|key| cluster.get(key)?.map(&["status"]));
+        for given in cluster.others.iter().chain(&cluster.context).cloned().chain(statuses) {
+            self.secrets.add_all_within(&given.into());
+        }
         self.secrets.add_composed("", &cluster.xr);
         self.gather_composed(cluster, cluster.keys());
     }
@@ -218,20 +245,15 @@ impl<'a> Player<'a> {
         self.secrets.add_rollout(cluster);
     }
 
-    fn gather_details(&mut self, observed: &State) {
-        for (_, resource) in &observed.resources {
+    fn gather_told(&mut self, told: &Told) {
+        let unsent = told.insights.values().flat_map(|insight| insight.unsent.values());
+        unsent.for_each(|body| self.secrets.add_data_of(body));
+        for (_, resource) in &told.observed.resources {
             let details = resource.connection_details().unwrap_or_default().into_iter();
             self.secrets
                 .add_given(details.map(|(key, value)| (key.into(), value.into())).collect());
         }
     }
-}
-
-/// `Kind namespace/name`.
-fn describe(xr: &Document) -> String {
-    let namespace = xr.meta("namespace");
-    let slash = if namespace.is_empty() { "" } else { "/" };
-    format!("{} {namespace}{slash}{}", xr.type_meta().1, xr.meta("name"))
 }
 
 fn note_skipped(plan: &mut Plan, pipeline: &Pipeline) {
@@ -313,11 +335,7 @@ fn never_settles(last: &Reconciled) -> String {
     )
 }
 
-fn check_failing(
-    plan: &mut Plan,
-    failing: &BTreeSet<Text>,
-    steps: &[PlannedStep],
-) -> Result<(), Failure> {
+fn check_failing(plan: &mut Plan, failing: &BTreeSet<Text>, steps: &[PlannedStep]) {
     let checks = steps.iter().filter_map(PlannedStep::ours).flat_map(|input| input.checks.keys());
     let checks: Vec<String> = checks.map(|name| check_selector(name)).collect();
     let removed =
@@ -330,18 +348,13 @@ fn check_failing(
         .map(String::as_str)
         .collect();
     for key in failing.iter().filter(|key| !plan.assumed_failed.contains(&***key)) {
-        if known.contains(&**key) {
-            plan.warnings.insert(format!(
-                "--assume-failed {key} has no effect, since the plan does not touch it"
-            ));
-        } else if plan.fatal.is_none() {
+        plan.warnings.insert(format!(
+            "--assume-failed {key} has no effect, since the plan does not touch it"
+        ));
+        if !known.contains(&**key) && plan.fatal.is_none() {
             let of_check = check_selector(key);
-            let advice = suggest(if known.contains(&*of_check) { &of_check } else { key }, known);
-            return Err(Failure::Usage(format!(
-                "--assume-failed {}: no such key; {advice}",
-                quote(key)
-            )));
+            let meant = if known.contains(&*of_check) { &of_check } else { &**key };
+            plan.unknown_keys.insert(key.to_string(), suggest(meant, known.iter().copied()));
         }
     }
-    Ok(())
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use memchr::memmem;
 use rollout_base::fault::quote;
 use rollout_core::kube::names;
 use rollout_expr::UNKNOWN;
@@ -11,6 +12,8 @@ use rollout_wire::{Document, SecretData, Text, Value};
 use serde_json::Value as Json;
 
 pub const MASK: &str = "(sensitive)";
+/// A secret that is shorter than this counts only where it is a whole value.
+pub const WORD_BYTES: usize = 4;
 pub const DATA_FIELDS: [&str; 2] = ["data", "stringData"];
 /// Where provider-kubernetes has the object that it wraps.
 const WRAPPED: [&str; 3] = ["spec", "forProvider", "manifest"];
@@ -25,7 +28,7 @@ pub struct Secrets {
     pub public: String,
     /// The keys, names and types of the resources.
     pub identifiers: BTreeSet<String>,
-    /// The marks that hold the revision of a composed Secret.
+    /// The marks that hold the revision of a body with a secret.
     of_revisions: BTreeSet<Vec<u8>>,
     tokens: BTreeSet<Vec<u8>>,
     /// The last one, which alone is shown.
@@ -41,14 +44,39 @@ impl Secrets {
         self.given.extend(data.into_values());
     }
 
+    /// A Secret may be anywhere in what is given, as in an Object's status or in the context.
+    pub fn add_all_within(&mut self, value: &Value) {
+        match value {
+            Value::Map(map) => {
+                self.add_given(data(map));
+                map.entries()
+                    .unwrap_or_default()
+                    .iter()
+                    .for_each(|(_, it)| self.add_all_within(it));
+            }
+            Value::List(list) => {
+                list.items().unwrap_or_default().iter().for_each(|it| self.add_all_within(it))
+            }
+            _ => {}
+        }
+    }
+
     pub fn add_composed(&mut self, key: &str, object: &Document) {
         let (api_version, kind) = object.type_meta();
         let names = [key, &api_version, &kind, &object.meta("name"), &object.meta("namespace")];
         self.identifiers.extend(names.map(String::from));
         let wrapped = object.map(&WRAPPED).unwrap_or_default();
-        if [object, &wrapped].iter().any(|it| it.group_kind().is("", "Secret")) {
+        if [object, &wrapped].iter().any(|it| it.group_kind().is("", "Secret"))
+            || self.is_in(object)
+        {
             self.add_hashes(object);
         }
+        self.add_data_of(object);
+    }
+
+    /// A Secret that never gets to be sent may still have lent its data to another resource.
+    pub fn add_data_of(&mut self, object: &Document) {
+        let wrapped = object.map(&WRAPPED).unwrap_or_default();
         let values = [object, &wrapped].into_iter().flat_map(|it| data(it).into_values());
         // Masking one placeholder would mask them all.
         self.composed.extend(values.filter(|value| !value.starts_with(UNKNOWN.as_bytes())));
@@ -66,10 +94,28 @@ impl Secrets {
         }
     }
 
+    /// Whether the object has a secret that was given, as it is or in base64.
+    fn is_in(&self, object: &Document) -> bool {
+        let real = self
+            .given
+            .iter()
+            .filter(|it| it.len() >= WORD_BYTES && !it.starts_with(UNKNOWN.as_bytes()));
+        let mut spellings =
+            real.flat_map(|it| [it.clone(), STANDARD.encode(it).into_bytes()]).peekable();
+        let body = spellings.peek().map(|_| object.to_wire()).unwrap_or_default();
+        spellings.any(|secret| memmem::find(&body, &secret).is_some())
+    }
+
     /// A plan's UIDs are predictable, so a reader could test guesses at the data against these.
     fn add_hashes(&mut self, secret: &Document) {
-        let marks = [names::REVISION, names::EARLIER_REVISIONS, names::RECORD, names::FIELDS]
-            .map(|name| secret.annotation(name));
+        let marks = [
+            names::REVISION,
+            names::EARLIER_REVISIONS,
+            names::RECORD,
+            names::FIELDS,
+            names::REPLACE,
+        ]
+        .map(|name| secret.annotation(name));
         let marks = marks.into_iter().chain([secret.label(names::PROGRESS)]).flatten();
         self.of_revisions.extend(marks.map(|mark| mark.as_bytes().to_vec()));
     }

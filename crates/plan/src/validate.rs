@@ -14,6 +14,8 @@ use rollout_core::input::Dialect;
 use self::{keys::Earlier, lints::Surroundings, sources::Sources, xrds::Xrds};
 use crate::{
     Failure,
+    conform::{self, Types},
+    crds::Crds,
     files::{
         manifests::{Manifest, Severity},
         steps,
@@ -32,17 +34,19 @@ pub struct Findings {
 
 struct Review<'a> {
     xrds: &'a Xrds,
+    crds: &'a Crds,
     inputs: usize,
     findings: Vec<(Position, Severity, String)>,
 }
 
-/// Checks the files in `paths` against the XRDs among them and in `xrds`.
-pub fn run(paths: &[PathBuf], xrds: &[PathBuf]) -> Result<Findings, Failure> {
+/// Checks the files in `paths` against the XRDs among them and in `xrds`, and against `crds`.
+pub fn run(paths: &[PathBuf], xrds: &[PathBuf], crds: &[PathBuf]) -> Result<Findings, Failure> {
     let (mut report, mut inputs, mut errors, mut warnings) = (String::new(), 0, 0, 0);
     let sources = Sources::read(paths)?;
     let xrds = Xrds::read(xrds, &sources.manifests)?;
+    let crds = Crds::read(crds, None, &[])?;
     for manifest in &sources.manifests {
-        let review = Review::of(manifest, &xrds);
+        let review = Review::of(manifest, &xrds, &crds);
         inputs += review.inputs;
         for (position, severity, message) in review.findings {
             *if severity == Severity::Error { &mut errors } else { &mut warnings } += 1;
@@ -73,8 +77,8 @@ pub fn run(paths: &[PathBuf], xrds: &[PathBuf]) -> Result<Findings, Failure> {
 }
 
 impl<'a> Review<'a> {
-    fn of(manifest: &Manifest, xrds: &'a Xrds) -> Self {
-        let mut review = Self { xrds, inputs: 0, findings: Vec::new() };
+    fn of(manifest: &Manifest, xrds: &'a Xrds, crds: &'a Crds) -> Self {
+        let mut review = Self { xrds, crds, inputs: 0, findings: Vec::new() };
         match &manifest.objects {
             Ok(objects) if objects.is_empty() => {
                 let message = "there is no object here; give a Composition, or a step's input";
@@ -106,7 +110,12 @@ impl<'a> Review<'a> {
                 self.findings.push((type_ref.position, Severity::Warning, message.to_owned()));
             }
             let whole = Earlier::end_of_pipeline(&steps);
-            let around = Surroundings { xr_type, xrd, pipeline: Some(&whole) };
+            let around = Surroundings {
+                xr_type,
+                xrd,
+                pipeline: Some(&whole),
+                types: Types::of_inputs(steps.iter().filter_map(|step| step.input)),
+            };
             let mut earlier = Earlier::start_of_pipeline();
             for step in steps {
                 match step.input.filter(|_| step.is_ours()) {
@@ -116,7 +125,9 @@ impl<'a> Review<'a> {
                 }
             }
         } else if is_bare_input(object) {
-            let around = Surroundings { xr_type: None, xrd: self.xrds.only_one(), pipeline: None };
+            let types = Types::of_inputs([object]);
+            let around =
+                Surroundings { xr_type: None, xrd: self.xrds.only_one(), pipeline: None, types };
             self.input(object, &mut Earlier::unseen(), &around);
         }
     }
@@ -135,8 +146,9 @@ impl<'a> Review<'a> {
 
     fn input(&mut self, node: &Node, earlier: &mut Earlier, around: &Surroundings) {
         self.inputs += 1;
-        let (input, faults) = steps::compile(node);
+        let (input, mut faults) = steps::compile(node);
         earlier.add_ours(&input, faults.is_empty());
+        faults.extend(conform::input(&node.to_json(), &input, &around.types, self.crds));
         let mut found: Vec<(Severity, Fault)> =
             faults.into_iter().map(|fault| (Severity::Error, fault)).collect();
         let of_gates = lints::gates::warnings(&node.to_json(), &input);

@@ -2,26 +2,37 @@
 
 use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
 
-use rollout_plan::{Failure, Format, MaskedPlan, Options, counted};
+use indicatif::{ProgressBar, ProgressStyle};
+use rollout_plan::{Demands, Failure, Format, Options, Planner, Progress, printable};
 
 use super::{Exit, print};
 
 #[derive(clap::Args)]
 #[command(
     after_help = "Exits with 0 if it made a plan, 1 on a Fatal result, a function that fails or a \
-                  bad file, 2 on wrong use, and 3 if the plan has what --fail-on names."
+                  bad file, 2 on wrong use, and 3 if a plan has what --fail-on names or fails an \
+                  --assert."
 )]
 pub struct Args {
-    /// The XR's file. Or a folder with xr.yaml and composition.yaml, whose xrd.yaml, desired.yaml and
-    /// required-resources.yaml are used too.
-    #[arg(value_name = "XR|DIR")]
+    /// A file or a folder with one XR or many. Or, alone, a folder with xr.yaml and composition.yaml,
+    /// whose xrd.yaml, desired.yaml and required-resources.yaml are used too.
+    #[arg(value_name = "XRS|DIR")]
     xr: PathBuf,
     /// The Composition's file.
     composition: Option<PathBuf>,
+    /// The same as --functions, in the place where `crossplane render` takes it.
+    #[arg(value_name = "FUNCTIONS", conflicts_with = "functions")]
+    functions_file: Option<PathBuf>,
     /// Plan a change: a folder with the files as they were before it, under the same paths or as
     /// xr.yaml and composition.yaml.
     #[arg(long, value_name = "DIR", conflicts_with = "observed_resources")]
     from: Option<PathBuf>,
+    /// The XRs as they were before the change, if their file or folder has moved.
+    #[arg(long, value_name = "PATH", conflicts_with = "observed_resources")]
+    from_xr: Option<PathBuf>,
+    /// The Composition as it was before the change, if its file has moved.
+    #[arg(long, value_name = "FILE", conflicts_with = "observed_resources")]
+    from_composition: Option<PathBuf>,
     /// The composed resources that exist already: a file or a folder.
     #[arg(short, long, value_name = "PATH")]
     observed_resources: Option<PathBuf>,
@@ -32,11 +43,14 @@ pub struct Args {
     /// A value of the pipeline's context, in JSON or YAML. May be repeated.
     #[arg(long, value_name = "KEY=VALUE")]
     context_values: Vec<String>,
+    /// The same, from a file. May be repeated.
+    #[arg(long, value_name = "KEY=FILE")]
+    context_files: Vec<String>,
     /// The XRD, whose defaults the XR gets.
     #[arg(long, value_name = "FILE")]
     xrd: Option<PathBuf>,
-    /// CRDs of the composed kinds, for their immutable fields and defaults: a file or a folder. May
-    /// be repeated.
+    /// CRDs of the composed kinds, for their fields, defaults and what can't change: a file or a
+    /// folder. May be repeated.
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
     /// Schemas that steps may require, as `crossplane render` takes them: OpenAPI v3 documents.
@@ -70,9 +84,18 @@ pub struct Args {
     /// The form of the plan.
     #[arg(long, value_enum, default_value = "text", help_heading = "Result")]
     output: Output,
-    /// Exit with 3 if the plan has any of these.
+    /// Exit with 3 if a plan has any of these, or is incomplete.
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',', help_heading = "Result")]
     fail_on: Vec<Concern>,
+    /// Let --fail-on pass a plan that is incomplete.
+    #[arg(long, requires = "fail_on", help_heading = "Result")]
+    allow_incomplete: bool,
+    /// Keys that `--fail-on remove` lets pass, as a regular expression. May be repeated.
+    #[arg(long, value_name = "PATTERN", requires = "fail_on", help_heading = "Result")]
+    allow_remove: Vec<String>,
+    /// Exit with 3 unless this holds for each XR's JSON, which it reads as `plan`. May be repeated.
+    #[arg(long, value_name = "CEL", help_heading = "Result")]
+    assert: Vec<String>,
     /// Don't mask the values of Secrets, credentials and connection details.
     #[arg(long, help_heading = "Result")]
     show_secrets: bool,
@@ -96,7 +119,7 @@ enum Output {
 enum Concern {
     /// A resource is removed, replaced or left behind. A Job that runs again is not.
     Remove,
-    /// A live resource changes, or is replaced.
+    /// A live resource changes or is replaced, or the XR loses an output.
     Change,
     /// A step was not run, something is unknown, or something is never created, changed or removed.
     Incomplete,
@@ -108,58 +131,77 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Exit> {
-    let plan = rollout_plan::plan(&Options {
-        xr: args.xr,
-        composition: args.composition,
-        from: args.from,
-        observed_resources: args.observed_resources,
-        required_resources: args.required_resources,
-        context_values: args.context_values,
-        xrd: args.xrd,
-        crds: args.crds,
-        required_schemas: args.required_schemas,
-        assume_failed: args.assume_failed,
-        functions: args.functions,
-        function: args.function,
-        function_credentials: args.function_credentials,
-        function_timeout: args.function_timeout,
-        container_engine: args.container_engine,
-        desired: args.desired,
-        show_secrets: args.show_secrets,
-    })?;
-    let format = match args.output {
-        Output::Text => Format::Text,
-        Output::Markdown => Format::Markdown,
-        Output::Yaml => Format::Yaml,
-        Output::Mermaid => Format::Mermaid,
-        Output::Json => Format::Json,
+    let concerns: Vec<_> = args.fail_on.iter().map(|it| (*it).into()).collect();
+    let demands = Demands::new(&concerns, args.allow_incomplete, &args.allow_remove, &args.assert)?;
+    let format = args.output.into();
+    // It draws only on a terminal.
+    let style = ProgressStyle::with_template("{spinner} planning {pos}/{len} {bar:30} {msg}");
+    let bar = ProgressBar::no_length().with_style(style.map_err(Exit::failed)?);
+    let progress = &|progress| match progress {
+        Progress::Found { xrs } => bar.set_length(xrs as u64),
+        Progress::Reached { wave } => bar.set_message(format!("wave {wave}")),
+        Progress::Planned => bar.inc(1),
     };
-    print(&plan.render(format)?)?;
-    for note in plan.asides(format) {
+    let plans = Planner { options: &args.into(), demands: &demands, format, progress }.plan();
+    bar.finish_and_clear();
+
+    let plans = plans?;
+    print(&plans.render())?;
+    for note in plans.asides() {
         let _ = writeln!(std::io::stderr(), "note: {note}");
     }
-    if let Some(fatal) = plan.fatal() {
-        return Err(Failure::Failed(fatal).into());
+    match (plans.failure(), plans.objection()) {
+        (Some(failure), _) => Err(Failure::Failed(failure).into()),
+        (None, Some(objection)) => Err(Exit { message: printable(&objection), code: 3 }),
+        (None, None) => Ok(ExitCode::SUCCESS),
     }
-    let found: Vec<String> = args.fail_on.iter().filter_map(|it| it.find(&plan)).collect();
-    if found.is_empty() {
-        return Ok(ExitCode::SUCCESS);
-    }
-    Err(Exit { message: format!("--fail-on: the plan {}", found.join(", and ")), code: 3 })
 }
 
-impl Concern {
-    /// Words that complete "the plan …", if it has this.
-    fn find(self, plan: &MaskedPlan) -> Option<String> {
-        let summary = plan.summary();
-        let some =
-            |verb, count| (count > 0).then(|| format!("{verb} {}", counted(count, "resource")));
-        match self {
-            Self::Remove => {
-                some("removes", summary.remove + summary.abandon + summary.destructive_replace)
-            }
-            Self::Change => some("changes", summary.change + summary.replace),
-            Self::Incomplete => plan.is_incomplete().then(|| "is incomplete".to_owned()),
+impl From<Args> for Options {
+    fn from(args: Args) -> Self {
+        Self {
+            xr: args.xr,
+            composition: args.composition,
+            from: args.from,
+            from_xr: args.from_xr,
+            from_composition: args.from_composition,
+            observed_resources: args.observed_resources,
+            required_resources: args.required_resources,
+            context_values: args.context_values,
+            context_files: args.context_files,
+            xrd: args.xrd,
+            crds: args.crds,
+            required_schemas: args.required_schemas,
+            assume_failed: args.assume_failed,
+            functions: args.functions.or(args.functions_file),
+            function: args.function,
+            function_credentials: args.function_credentials,
+            function_timeout: args.function_timeout,
+            container_engine: args.container_engine,
+            desired: args.desired,
+            show_secrets: args.show_secrets,
+        }
+    }
+}
+
+impl From<Output> for Format {
+    fn from(output: Output) -> Self {
+        match output {
+            Output::Text => Self::Text,
+            Output::Markdown => Self::Markdown,
+            Output::Yaml => Self::Yaml,
+            Output::Mermaid => Self::Mermaid,
+            Output::Json => Self::Json,
+        }
+    }
+}
+
+impl From<Concern> for rollout_plan::Concern {
+    fn from(concern: Concern) -> Self {
+        match concern {
+            Concern::Remove => Self::Remove,
+            Concern::Change => Self::Change,
+            Concern::Incomplete => Self::Incomplete,
         }
     }
 }

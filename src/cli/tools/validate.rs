@@ -13,13 +13,16 @@ pub struct Args {
     /// XRDs to check fields against, besides those in the paths: a file or a folder. May be repeated.
     #[arg(long, value_name = "PATH")]
     xrd: Vec<PathBuf>,
+    /// CRDs to check bodies and reads against: a file or a folder. May be repeated.
+    #[arg(long, value_name = "PATH")]
+    crds: Vec<PathBuf>,
     /// Fail on warnings too.
     #[arg(long)]
     strict: bool,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Exit> {
-    let findings = rollout_plan::validate::run(&args.paths, &args.xrd)?;
+    let findings = rollout_plan::validate::run(&args.paths, &args.xrd, &args.crds)?;
     print(&findings.report)?;
     let has_failed = findings.errors > 0 || args.strict && findings.warnings > 0;
     Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_base::fault::Fault;
-use rollout_wire::Text;
+use rollout_wire::{Document, Text};
 
 use super::{Outcome, schedule, waiting};
 use crate::{
@@ -20,8 +20,8 @@ pub struct Insight {
     pub links: Vec<(Vec<Text>, Vec<Text>)>,
     /// Why each withheld resource is withheld.
     pub withheld: BTreeMap<Text, String>,
-    /// The `apiVersion` and `kind` of each of those.
-    pub types: BTreeMap<Text, (Text, Text)>,
+    /// The wanted body of each resource that is withheld or held.
+    pub unsent: BTreeMap<Text, Document>,
     /// The live resources whose update waits.
     pub outdated: Vec<Text>,
     /// Those whose removal waits.
@@ -151,9 +151,6 @@ impl Insight {
                 Decision::Wait(Action::Create, reason) => {
                     let why = waiting::explain(id, reason, call, outcome);
                     insight.withheld.insert(resource.key.clone(), why);
-                    insight.types.extend(
-                        resource.wanted_body().map(|body| (resource.key.clone(), body.type_meta())),
-                    );
                 }
                 Decision::Wait(Action::Update | Action::Replace | Action::Move, _) => {
                     insight.outdated.push(resource.key.clone());
@@ -164,6 +161,9 @@ impl Insight {
                 Decision::Go(Action::Replace) => insight.replaced.push(resource.key.clone()),
                 Decision::InSync | Decision::Go(_) => {}
             }
+            let unsent =
+                resource.wanted_body().filter(|_| decisions.resources[id].reason().is_some());
+            insight.unsent.extend(unsent.map(|body| (resource.key.clone(), body.clone())));
             let is_let_go = matches!(
                 assessment.resources[id].orphaning,
                 Some(Orphaning::Due | Orphaning::Done)

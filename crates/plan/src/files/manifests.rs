@@ -67,6 +67,14 @@ impl Unparsed {
         let objects = unreadable.map_or_else(|| yaml::parse(&text), Err);
         Manifest { name, text, objects }
     }
+
+    /// Its first document, which need not be an object.
+    pub fn parse_value(self) -> Result<serde_json::Value, Failure> {
+        let Self { name, text, unreadable } = self;
+        let value = unreadable.map_or_else(|| yaml::parse_value(&text), Err);
+        let manifest = Manifest { name, text, objects: Ok(Vec::new()) };
+        value.map_err(|error| manifest.failure(error.position, &error.message))
+    }
 }
 
 impl Manifest {

@@ -24,6 +24,13 @@ pub fn field<'s>(schema: &'s Json, name: &str) -> &'s Json {
     schema["properties"].get(name).unwrap_or(&schema["additionalProperties"])
 }
 
+/// Whether a map of this schema may have fields that it doesn't declare.
+pub fn is_open(schema: &Json) -> bool {
+    let flags = ["x-kubernetes-preserve-unknown-fields", "x-kubernetes-embedded-resource"];
+    flags.iter().any(|flag| schema[flag] == true)
+        || schema.get("additionalProperties").is_some_and(|it| it != false)
+}
+
 /// Fills in what the API server would.
 pub fn apply_defaults(value: &mut Json, schema: &Json) {
     match value {

@@ -1,7 +1,7 @@
 //! Which fields an XR can have.
 
 use rollout_wire::{FieldPath, Segment};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::files::schemas;
 
@@ -21,6 +21,19 @@ pub const ADDED_TO_SPEC: [&str; 11] = [
 ];
 pub const ADDED_TO_STATUS: [&str; 4] =
     ["claimConditionTypes", "conditions", "connectionDetails", "crossplane"];
+
+/// An XRD's schema with the fields that Crossplane adds, which may hold anything.
+pub fn with_crossplanes(mut schema: Json) -> Json {
+    for (top, added) in [("spec", &ADDED_TO_SPEC[..]), ("status", &ADDED_TO_STATUS)] {
+        let declared = schema.pointer_mut(&format!("/properties/{top}/properties"));
+        if let Some(Json::Object(declared)) = declared {
+            for name in added {
+                declared.entry(*name).or_insert(json!({}));
+            }
+        }
+    }
+    schema
+}
 
 /// The fields that are declared beside the path's last one, if that is not. `None` also where the
 /// schema allows any field, or where the path has gone astray before.
@@ -44,10 +57,7 @@ pub fn siblings<'s>(xrd: &'s Json, path: &[Segment]) -> Option<Vec<&'s str>> {
     }
     // Crossplane takes only the properties from an XRD's `status`.
     let is_status = between.is_empty() && top == "status";
-    let is_open = ["x-kubernetes-preserve-unknown-fields", "x-kubernetes-embedded-resource"]
-        .iter()
-        .any(|flag| schema[flag] == true)
-        || schema.get("additionalProperties").is_some_and(|it| it != false);
+    let is_open = schemas::is_open(schema);
     let is_map =
         between.is_empty() || schema["type"] == "object" || schema["properties"].is_object();
     let declared = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| &**name);

@@ -40,6 +40,8 @@ pub struct Image {
 #[derive(Default)]
 pub struct Declared {
     pub runtimes: BTreeMap<String, Runtime>,
+    /// By function, the package that the file names.
+    pub packages: BTreeMap<String, String>,
     /// By function, the annotations of it that have no effect.
     pub ignored: BTreeMap<String, Vec<String>>,
 }
@@ -92,6 +94,7 @@ impl Declared {
                 return Err(format!("{PREFIX}runtime is {other}; use Docker or Development"));
             }
         };
+        self.packages.insert(name.to_owned(), package(function).to_owned());
         match self.runtimes.insert(name.to_owned(), runtime) {
             Some(_) => Err(format!("a second Function is named {}; keep one", quote(name))),
             None => Ok(()),
@@ -111,9 +114,12 @@ fn annotation<'n>(function: &'n Node, name: &str) -> Option<&'n str> {
     Some(annotations.text(&format!("{PREFIX}{name}"))).filter(|value| !value.is_empty())
 }
 
+fn package(function: &Node) -> &str {
+    function.get("spec").map_or("", |spec| spec.text("package"))
+}
+
 fn image(function: &Node) -> Result<Image, String> {
-    let package = function.get("spec").map_or("", |spec| spec.text("package"));
-    let reference = annotation(function, "runtime-docker-image").unwrap_or(package);
+    let reference = annotation(function, "runtime-docker-image").unwrap_or(package(function));
     // The engine would take anything else for a flag.
     if !reference.starts_with(|first: char| first.is_ascii_alphanumeric()) {
         return Err(format!("{} is no image; name one in spec.package", quote(reference)));

@@ -103,6 +103,19 @@ pub fn keep_others_fields(
     Ok(())
 }
 
+/// Gives the XR what Crossplane has filled in on the live one.
+pub fn keep_crossplanes_choices(xr: &mut Document, live: &Document) -> Result<(), WriteError> {
+    for name in ["claimRef", "compositionRef", "compositionRevisionRef", "compositionUpdatePolicy"]
+    {
+        for path in [&["spec", name][..], &["spec", "crossplane", name]] {
+            if let (None, Some(value)) = (xr.at(path), live.at(path)) {
+                xr.set(path, value)?;
+            }
+        }
+    }
+    Ok(())
+}
+
 /// A warning of what the live XR has and the planned one lacks. Whether applying the file removes
 /// that depends on who has set it.
 pub fn dropped_fields(live: &Document, planned: &Document, file: &Json) -> Option<String> {

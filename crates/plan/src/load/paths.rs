@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{Failure, load::Options};
 
+#[derive(Clone)]
 pub struct Paths {
     pub xr: PathBuf,
     pub composition: PathBuf,
@@ -40,9 +41,28 @@ impl Paths {
         })
     }
 
+    /// `None` unless an option names something from before the change.
+    pub fn before(&self, options: &Options) -> Result<Option<Self>, Failure> {
+        let (xr, composition) = (options.from_xr.clone(), options.from_composition.clone());
+        match &options.from {
+            Some(folder) => self.in_folder(folder, xr, composition).map(Some),
+            None if xr.is_none() && composition.is_none() => Ok(None),
+            None => Ok(Some(Self {
+                xr: xr.unwrap_or(self.xr.clone()),
+                composition: composition.unwrap_or(self.composition.clone()),
+                ..self.clone()
+            })),
+        }
+    }
+
     /// The same files in an older checkout, or in a folder that has them under their usual names.
     /// Any but the XR and the Composition may be missing there, and is then taken as unchanged.
-    pub fn before(&self, folder: &Path) -> Result<Self, Failure> {
+    fn in_folder(
+        &self,
+        folder: &Path,
+        xr: Option<PathBuf>,
+        composition: Option<PathBuf>,
+    ) -> Result<Self, Failure> {
         if !folder.is_dir() {
             return Err(Failure::Usage(format!("--from {}: no such folder", folder.display())));
         }
@@ -59,10 +79,11 @@ impl Paths {
             under(folder, &here, new).or_else(|| under(old_folder, self.folder.as_ref()?, new))
         };
         let named = |name: &str| Some(old_folder.join(name)).filter(|old| old.exists());
-        let needed = |new: &Path, name: &str| {
-            same_path(new).or_else(|| named(name)).ok_or_else(|| {
+        let needed = |given: Option<PathBuf>, new: &Path, role: &str| {
+            let name = format!("{role}.yaml");
+            given.or_else(|| same_path(new)).or_else(|| named(&name)).ok_or_else(|| {
                 Failure::Usage(format!(
-                    "--from {} has neither {} nor {name}; if the file is new, plan without --from",
+                    "--from {} has neither {} nor {name}; name the old file with --from-{role}",
                     folder.display(),
                     new.display()
                 ))
@@ -77,8 +98,8 @@ impl Paths {
             _ => self.required.iter().map(|new| same_path(new).unwrap_or(new.clone())).collect(),
         };
         Ok(Self {
-            xr: needed(&self.xr, "xr.yaml")?,
-            composition: needed(&self.composition, "composition.yaml")?,
+            xr: needed(xr, &self.xr, "xr")?,
+            composition: needed(composition, &self.composition, "composition")?,
             xrd: optional(&self.xrd, "xrd.yaml"),
             required,
             desired: optional(&self.desired, "desired.yaml"),

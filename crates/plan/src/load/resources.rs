@@ -17,9 +17,24 @@ use rollout_wire::{Document, Text, Value};
 
 use crate::{
     Failure,
-    files::{manifests, steps},
+    files::{
+        manifests::{self, Manifest},
+        steps,
+        yaml::Node,
+    },
 };
 
+/// Files of composed resources, which may be those of many XRs.
+pub struct Listing {
+    pub name: String,
+    manifests: Vec<Manifest>,
+    /// The file and the position of each object, under each name that its XR may go by.
+    by_owner: BTreeMap<String, BTreeSet<(usize, usize)>>,
+    /// About the first composed resource that names no XR.
+    ownerless: Option<Failure>,
+}
+
+/// What such files have for one XR.
 #[derive(Default)]
 pub struct ResourceFile {
     pub by_key: BTreeMap<Text, Document>,
@@ -27,27 +42,97 @@ pub struct ResourceFile {
     pub xr: Option<Document>,
 }
 
+type Listed<'m> = (&'m Manifest, &'m Node, Document);
+
+impl Listing {
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let (manifests, mut by_owner) =
+            (manifests::read_all(path)?, BTreeMap::<_, BTreeSet<_>>::new());
+        let mut ownerless = None;
+        for (file, manifest) in manifests.iter().enumerate() {
+            for (at, node) in manifest.objects()?.iter().enumerate() {
+                let metadata = node.get("metadata").map(Node::to_json);
+                let object = Document::from(&serde_json::json!({"metadata": metadata}));
+                let owner = controller(&object).and_then(|owner| owner.text(&["name"]));
+                let owners: Vec<Text> =
+                    owner.into_iter().chain(object.label(names::COMPOSITE)).collect();
+                if owners.is_empty() && object.annotation(names::RESOURCE_KEY).is_some() {
+                    let message = format!(
+                        "this resource names none of the XRs; add the label {}",
+                        names::COMPOSITE
+                    );
+                    ownerless.get_or_insert_with(|| manifest.failure(node.position, &message));
+                }
+                for name in owners.into_iter().map(String::from).chain(own_names(&object)) {
+                    by_owner.entry(name).or_default().insert((file, at));
+                }
+            }
+        }
+        Ok(Self { name: path.display().to_string(), manifests, by_owner, ownerless })
+    }
+
+    /// Takes every object for the XR's.
+    pub fn whole(&self, xr: &Document) -> Result<ResourceFile, Failure> {
+        let mut listed = Vec::new();
+        for manifest in &self.manifests {
+            let nodes = manifest.objects()?.iter();
+            listed.extend(nodes.map(|node| (manifest, node, Document::from(&node.to_json()))));
+        }
+        ResourceFile::of(listed, xr)
+    }
+
+    /// Takes only the objects that name the XR as theirs.
+    pub fn part_of(&self, xr: &Document) -> Result<ResourceFile, Failure> {
+        self.ownerless.clone().map_or(Ok(()), Err)?;
+        let places = own_names(xr).filter_map(|name| self.by_owner.get(&name)).flatten();
+        let mut listed = Vec::new();
+        for &(file, at) in places.collect::<BTreeSet<_>>() {
+            let manifest = &self.manifests[file];
+            let node = &manifest.objects()?[at];
+            let object = Document::from(&node.to_json());
+            listed.extend(belongs_to(&object, xr).then_some((manifest, node, object)));
+        }
+        ResourceFile::of(listed, xr)
+    }
+}
+
+/// Its name, and that of its claim.
+fn own_names(object: &Document) -> impl Iterator<Item = String> {
+    let [name, namespace] = names::CLAIM.map(|label| object.label(label));
+    let claim = name.zip(namespace).map(|(name, namespace)| format!("{namespace}/{name}"));
+    claim.into_iter().chain([object.meta("name").into()])
+}
+
+fn is_the_xr(object: &Document, xr: &Document) -> bool {
+    // A composed XR of the same kind has the claim's labels too, and a key.
+    let is_named = object.meta("name") == xr.meta("name")
+        || has_same_claim(object, xr) && object.annotation(names::RESOURCE_KEY).is_none();
+    object.group_kind() == xr.group_kind() && is_named
+}
+
+fn belongs_to(object: &Document, xr: &Document) -> bool {
+    let namespaces = [object, xr].map(|it| it.meta("namespace"));
+    let is_near = namespaces[0] == namespaces[1] || namespaces.iter().any(|it| it.is_empty());
+    let is_named = |name| name == Some(xr.meta("name")) || has_same_claim(object, xr);
+    let is_composed = match controller(object) {
+        Some(owner) => owner.group_kind() == xr.group_kind() && is_named(owner.text(&["name"])),
+        None => is_named(object.label(names::COMPOSITE)),
+    };
+    let has_key = object.annotation(names::RESOURCE_KEY).is_some();
+    is_near && (is_the_xr(object, xr) || is_composed && has_key)
+}
+
 impl ResourceFile {
     /// Render's own documents are passed over, and so are the XR's claim and what a composed XR
     /// composes.
-    pub fn read(path: Option<&Path>, xr: &Document) -> Result<Self, Failure> {
-        let manifests = path.map(manifests::read_all).transpose()?.unwrap_or_default();
+    fn of(listed: Vec<Listed>, xr: &Document) -> Result<Self, Failure> {
         let (mut found, mut objects) = (Self::default(), Vec::new());
         let claim = xr.map(&["spec", "claimRef"]).unwrap_or_default();
-        for manifest in &manifests {
-            for node in manifest.objects()? {
-                let object = Document::from(&node.to_json());
-                // A composed XR of the same kind has the claim's labels too, and a key.
-                let is_named = object.meta("name") == xr.meta("name")
-                    || has_same_claim(&object, xr)
-                        && object.annotation(names::RESOURCE_KEY).is_none();
-                if object.group_kind() == xr.group_kind() && is_named {
-                    found.xr = Some(object);
-                } else if steps::group(node) != "render.crossplane.io"
-                    && !refers_to(&claim, &object)
-                {
-                    objects.push((manifest, node, object));
-                }
+        for (manifest, node, object) in listed {
+            if is_the_xr(&object, xr) {
+                found.xr = Some(object);
+            } else if steps::group(node) != "render.crossplane.io" && !refers_to(&claim, &object) {
+                objects.push((manifest, node, object));
             }
         }
         let identity = |it: &Document| (it.group_kind(), it.meta("name"));

@@ -14,6 +14,8 @@ use serde_json::Value as Json;
 
 use crate::{
     Failure,
+    conform::{self, Types},
+    crds::Crds,
     files::{
         manifests::Manifest,
         steps,
@@ -56,15 +58,18 @@ impl PlannedStep {
 }
 
 pub fn read(
-    manifest: &Manifest,
-    composition: &Node,
+    (manifest, composition): (&Manifest, &Node),
     functions: &Declared,
     credentials: &[Document],
+    crds: &Crds,
 ) -> Result<Vec<PlannedStep>, Failure> {
     let (mut planned, mut failures) = (Vec::new(), Vec::new());
-    for step in steps::pipeline(composition) {
+    let pipeline = steps::pipeline(composition);
+    let types = Types::of_inputs(pipeline.iter().filter_map(|step| step.input));
+    for step in pipeline {
         let mut compile = |node| {
-            let (input, faults) = steps::compile(node);
+            let (input, mut faults) = steps::compile(node);
+            faults.extend(conform::input(&node.to_json(), &input, &types, crds));
             let positions = Positions::new(node);
             failures.extend(faults.iter().map(|fault| {
                 manifest.failure(positions.of(fault), &fault.to_string()).to_string()

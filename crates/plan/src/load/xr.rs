@@ -15,52 +15,27 @@ use crate::{
     },
 };
 
-/// The one Composition and XR, or claim, that belong together. Other documents are passed over.
-pub fn pair<'m>(
-    compositions: &'m Manifest,
-    xr_file: &'m Manifest,
-    xrds: &[Json],
-) -> Result<(&'m Node, &'m Node), Failure> {
-    let candidates: Vec<&Node> =
-        compositions.objects()?.iter().filter(|object| steps::is_composition(object)).collect();
-    let Some(first) = candidates.first() else {
-        return Err(Failure::Failed(format!(
-            "{} holds no Composition; the XR's file comes first, then the Composition's",
-            compositions.name
-        )));
-    };
-    let type_ref = |composition: &'m Node| composition.get("spec")?.get("compositeTypeRef");
-    let mut pairs = Vec::new();
-    for xr in xr_file.objects()? {
-        let kind = claimed_kind(xr, xrds).unwrap_or(xr.text("kind"));
-        let fits =
-            |wanted: &Node| wanted.text("kind") == kind && steps::group(wanted) == steps::group(xr);
-        let fitting = candidates.iter().filter(|it| type_ref(it).is_some_and(fits));
-        pairs.extend(fitting.map(|composition| (*composition, xr)));
-    }
-    if pairs.iter().any(|(composition, xr)| is_chosen(composition, xr)) {
-        pairs.retain(|(composition, xr)| is_chosen(composition, xr));
-    }
-    match pairs[..] {
-        [only] => Ok(only),
-        [] => {
-            let wanted = type_ref(first).map_or("none".to_owned(), |wanted| {
-                format!("{} of {}", wanted.text("kind"), wanted.text("apiVersion"))
-            });
-            let hint = if xrds.is_empty() { "; for a claim, pass --xrd" } else { "" };
-            Err(Failure::Failed(format!(
-                "{} holds no XR of the Composition's compositeTypeRef ({wanted}){hint}",
-                xr_file.name
-            )))
-        }
-        [(_, xr), (_, other), ..] if !std::ptr::eq(xr, other) => {
-            Err(xr_file.failure(other.position, "this is a second XR; keep one in the file"))
-        }
-        [_, (other, _), ..] => Err(compositions.failure(
-            other.position,
-            "this is a second Composition for the XR; keep one in the file, or give the XR a compositionRef",
-        )),
-    }
+pub fn type_ref(composition: &Node) -> Option<&Node> {
+    composition.get("spec")?.get("compositeTypeRef")
+}
+
+/// The positions of the Compositions that the XR or claim picks, and true. If it picks none of them,
+/// those of its kind, and false.
+pub fn compositions_for(xr: &Node, compositions: &[Node], xrds: &[Json]) -> (Vec<usize>, bool) {
+    let kind = claimed_kind(xr, xrds).unwrap_or(xr.text("kind"));
+    let fits =
+        |wanted: &Node| wanted.text("kind") == kind && steps::group(wanted) == steps::group(xr);
+    let fitting =
+        (0..compositions.len()).filter(|at| type_ref(&compositions[*at]).is_some_and(fits));
+    let (chosen, others): (Vec<_>, _) = fitting.partition(|at| is_chosen(&compositions[*at], xr));
+    if chosen.is_empty() { (others, false) } else { (chosen, true) }
+}
+
+/// `Kind namespace/name`.
+pub fn describe(xr: &Document) -> String {
+    let namespace = xr.meta("namespace");
+    let slash = if namespace.is_empty() { "" } else { "/" };
+    format!("{} {namespace}{slash}{}", xr.type_meta().1, xr.meta("name"))
 }
 
 /// Whether the XR's `compositionRef` and `compositionSelector`, if it has any, allow the Composition.
@@ -152,6 +127,21 @@ pub fn doubt(composition: &Node, xr: &Node) -> Option<String> {
             quote(name)
         )
     })
+}
+
+/// A warning that the XR stays on an older revision. A revision has its Composition's labels, and
+/// some of Crossplane's.
+pub fn unselected_revision(xr: &Json, composition: &Node) -> Option<String> {
+    let metadata = composition.get("metadata").map(Node::to_json).unwrap_or_default();
+    let mut wanted = choices(xr)["compositionRevisionSelector"]["matchLabels"].as_object()?.iter();
+    let (label, _) = wanted.find(|(label, value)| {
+        !label.starts_with("crossplane.io/composition-") && metadata["labels"][label] != **value
+    })?;
+    Some(format!(
+        "the XR's compositionRevisionSelector wants another value of the label {} than this \
+         Composition has, so the XR does not get this revision; the plan takes it to",
+        quote(label)
+    ))
 }
 
 /// Where an XR chooses its Composition and its revision.

@@ -1,9 +1,7 @@
 //! What only the end of a plan can tell.
 
-use std::collections::BTreeSet;
-
 use rollout_base::fault::{FaultKind, quote, some_of};
-use rollout_core::kube::names::MOVED;
+use rollout_core::kube::names::{COMPOSITE, MOVED};
 use rollout_simulate::{ApplyError, Cluster};
 use rollout_wire::{Resource, State, proto::Ready};
 
@@ -73,27 +71,12 @@ pub fn sum_up(plan: &mut Plan, cluster: &Cluster, desired: &State) -> Result<(),
     // Usages go from the list, as do removed resources, and withheld ones that are no longer wanted.
     plan.resources.retain(|key, planned| {
         let is_live = cluster.get(key).is_some() && !plan.usages.contains(key);
-        is_live || planned.wave.is_some() || plan.never_created.contains_key(key)
+        is_live || planned.created.is_some() || plan.never_created.contains_key(key)
     });
     plan.never_removed.retain(|key| !plan.usages.contains(key));
     plan.final_objects = final_objects(cluster, desired)?;
     renames::find(&mut plan.changes);
-    let count = |action| {
-        let changes = plan.changes.iter().filter(|change| change.action == action);
-        changes.map(|change| &change.key).collect::<BTreeSet<_>>().len()
-    };
-    plan.summary = Summary {
-        create: count(Action::Create),
-        change: count(Action::Change),
-        remove: count(Action::Remove),
-        abandon: count(Action::Abandon),
-        r#move: count(Action::Move),
-        orphan: count(Action::Orphan),
-        replace: count(Action::Replace),
-        destructive_replace: (plan.changes.iter())
-            .filter(|change| change.action == Action::Replace && !change.is_job)
-            .count(),
-    };
+    count_changes(plan);
     let details = desired.composite.iter().flat_map(Resource::connection_details);
     plan.connection_details = details.flatten().collect();
     plan.incomplete = plan.is_incomplete();
@@ -103,6 +86,19 @@ pub fn sum_up(plan: &mut Plan, cluster: &Cluster, desired: &State) -> Result<(),
     }
     warn_of_ignored_names(plan, cluster, desired);
     Ok(())
+}
+
+pub fn count_changes(plan: &mut Plan) {
+    let count = |action| plan.keys_with(|change| change.action == action).len();
+    plan.summary = Summary {
+        create: count(Action::Create),
+        change: count(Action::Change),
+        remove: count(Action::Remove),
+        abandon: count(Action::Abandon),
+        r#move: count(Action::Move),
+        orphan: count(Action::Orphan),
+        replace: count(Action::Replace),
+    };
 }
 
 fn note_unready(plan: &mut Plan, desired: &State) {
@@ -136,6 +132,9 @@ fn final_objects(cluster: &Cluster, desired: &State) -> Result<Vec<serde_json::V
         let mut applied = cluster.with_identity(key, resource.body())?;
         applied.remove(&["metadata", "finalizers"])?;
         applied.remove(&["metadata", "ownerReferences"])?;
+        if let Some(owner) = cluster.get(key).and_then(|live| live.label(COMPOSITE)) {
+            applied.set(&["metadata", "labels", COMPOSITE], owner)?;
+        }
         objects.push(applied.to_json()?);
     }
     Ok(objects)

@@ -5,7 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollout_base::fault::some_of;
 use rollout_core::{
     common::natural::natural_order,
-    kube::{data_kinds, job, names::REVISION, recognize::is_generated_usage},
+    kube::{
+        data_kinds, job,
+        names::{REVISION, is_own_key},
+        recognize::is_generated_usage,
+    },
     respond::Insight,
 };
 use rollout_simulate::{Cluster, Reconciled};
@@ -16,7 +20,7 @@ use crate::{
     Failure,
     crds::Crds,
     diff,
-    plan::{Action, Assumption, Batch, Plan, ResourceChange},
+    plan::{Action, Assumption, Plan, ResourceChange},
     play::pipeline::Told,
     secrets,
 };
@@ -67,8 +71,8 @@ impl<'a> Timeline<'a> {
 
     /// Returns the keys whose objects were created, or got other values.
     pub fn record(&mut self, plan: &mut Plan, round: &Round) -> Result<Vec<Text>, Failure> {
-        self.record_keys(plan, round);
         let (order, reconciled) = (plan.last_order() + 1, round.reconciled);
+        self.record_keys(plan, round, order);
         let (mut changes, mut touched) = (self.departures(order, round)?, Vec::new());
         for (from, to) in &reconciled.moved {
             let Some(object) = round.is(to) else { continue };
@@ -174,12 +178,12 @@ impl<'a> Timeline<'a> {
             )
         }));
         updated.fields = diff::between(before, after, &schema);
+        updated.fields.extend(diff::between(diff::ties(old), diff::ties(new), &Json::Null));
         diff::mark_built_in(old, &mut updated.fields);
         Ok((!updated.fields.is_empty()).then_some(updated))
     }
 
-    /// The waves and the batches, which hold keys alone.
-    fn record_keys(&self, plan: &mut Plan, round: &Round) {
+    fn record_keys(&self, plan: &mut Plan, round: &Round, order: usize) {
         let Round { after, reconciled, .. } = round;
         let is_usage = |key: &&Text| after.get(key).is_some_and(is_generated_usage);
         let is_new = |key: &&Text| {
@@ -187,18 +191,28 @@ impl<'a> Timeline<'a> {
                 && !reconciled.abandoned.contains(key)
                 && !self.replacements.contains_key(*key)
         };
-        let wave = names(reconciled.created.iter().filter(is_new));
-        for key in &wave {
-            plan.resources.entry(key.clone()).or_default().wave = Some(plan.waves.len() + 1);
+        for key in reconciled.created.iter().filter(is_new) {
+            plan.resources.entry(key.to_string()).or_default().created = Some(order);
         }
-        plan.waves.extend((!wave.is_empty()).then_some(wave));
-        let removed = names(reconciled.deleted.iter().filter(|key| !round.replaces(key)));
-        let wave: BTreeSet<String> = removed.difference(&plan.usages).cloned().collect();
-        plan.removal_waves.extend((!wave.is_empty()).then_some(wave));
         plan.usages = names(after.keys().filter(is_usage));
-        plan.removed.extend(removed);
         record_insights(plan, round);
     }
+}
+
+/// The removals that follow from deleting an XR, given the order of its teardown.
+pub fn deletions(teardown: &[BTreeSet<String>], cluster: &Cluster) -> Vec<ResourceChange> {
+    let stages = teardown.iter().zip(1..);
+    let orders: BTreeMap<&str, usize> =
+        stages.flat_map(|(keys, order)| keys.iter().map(move |key| (&**key, order))).collect();
+    let mut changes = Vec::new();
+    for key in cluster.keys().filter(|key| !is_own_key(key)) {
+        if let Some(object) = cluster.get(key).filter(|it| !is_generated_usage(it)) {
+            let order = orders.get(&**key).copied().unwrap_or(1);
+            changes.push(change(order, Action::Remove, key, object, Json::Null));
+        }
+    }
+    changes.sort_by(|a, b| a.order.cmp(&b.order).then_with(|| natural_order(&a.key, &b.key)));
+    changes
 }
 
 fn content(key: &str, object: &Document) -> Result<Json, Failure> {
@@ -239,19 +253,13 @@ fn change(
 fn record_insights(plan: &mut Plan, Round { after, reconciled, told, .. }: &Round) {
     let written = reconciled.created.iter().chain(&reconciled.updated);
     let sent = written.filter_map(|key| Some((key, after.get(key)?.type_meta())));
-    let withheld = told.insights.values().flat_map(|insight| &insight.types);
-    for (key, (api_version, kind)) in withheld.map(|(key, types)| (key, types.clone())).chain(sent)
-    {
+    let unsent = told.insights.values().flat_map(|insight| &insight.unsent);
+    let withheld = unsent.filter(|(key, _)| after.get(key).is_none());
+    for (key, (api_version, kind)) in withheld.map(|(key, it)| (key, it.type_meta())).chain(sent) {
         let planned = plan.resources.entry(key.to_string()).or_default();
         (planned.api_version, planned.kind) = (api_version.into(), kind.into());
     }
     for insight in told.insights.values() {
-        let batches = insight.updates.iter().map(|update| Batch {
-            group: update.group.as_ref().map(Text::to_string),
-            stage: update.stage,
-            members: names(&update.keys),
-        });
-        plan.updates.extend(batches);
         let assumptions = insight.assumptions.iter().cloned();
         plan.assumptions
             .extend(assumptions.map(|(field, expression)| Assumption { field, expression }));

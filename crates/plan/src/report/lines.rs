@@ -10,7 +10,7 @@ use super::waves;
 use crate::{
     diff,
     diff::Immutable,
-    plan::{Action, Plan, ResourceChange, in_natural_order},
+    plan::{Action, Plan, ResourceChange, XrAction, in_natural_order},
     report::mask::Mask,
     words::{counted, printable},
 };
@@ -91,7 +91,8 @@ impl Report {
             cautions: Section::new(
                 "Take care",
                 Mark::Caution,
-                data_at_risk(plan)
+                of_the_xr(plan)
+                    .chain(data_at_risk(plan))
                     .chain(recreations(plan))
                     .chain(plan.changes.iter().flat_map(cautions)),
             ),
@@ -102,6 +103,10 @@ impl Report {
         sections.chain([&mut report.cautions, &mut report.notes]).for_each(|it| it.make_safe(mask));
         report.details.retain(|section| !section.lines.is_empty());
         report
+    }
+
+    pub fn sections(&self) -> impl Iterator<Item = &Section> {
+        self.alerts.iter().chain([&self.cautions]).chain(&self.details).chain([&self.notes])
     }
 
     /// What the forms that have no room for it must still tell.
@@ -151,9 +156,10 @@ fn headline(plan: &Plan) -> String {
         (summary.abandon, "left behind"),
     ];
     let rare = rare.iter().filter(|it| it.0 > 0).map(|(count, words)| format!(", {count} {words}"));
-    match plan.last_order() {
+    let changes = match plan.last_order() {
         0 if plan.incomplete => "no changes are known".to_owned(),
         0 if !plan.is_change => "it composes nothing".to_owned(),
+        0 if !plan.lost_outputs.is_empty() => "no resource changes".to_owned(),
         0 => "no changes".to_owned(),
         waves => format!(
             "{} to create, {} to change, {} to remove{}, in {}",
@@ -163,7 +169,20 @@ fn headline(plan: &Plan) -> String {
             rare.collect::<String>(),
             counted(waves, "wave")
         ),
+    };
+    match (plan.xr_action, plan.lost_outputs.len()) {
+        (Some(XrAction::Create), _) => format!("a new XR; {changes}"),
+        (Some(XrAction::Remove), _) => format!("a deleted XR; {changes}"),
+        (None, 0) => changes,
+        (None, lost) => format!("{changes}, and {} lost", counted(lost, "output")),
     }
+}
+
+fn of_the_xr(plan: &Plan) -> impl Iterator<Item = String> {
+    let deleted = (plan.xr_action == Some(XrAction::Remove))
+        .then(|| "only the old files have this XR, and its deletion waits for no gate".to_owned());
+    let lost = some_of(&plan.lost_outputs, 12);
+    deleted.into_iter().chain((!lost.is_empty()).then(|| one_line(&format!("the XR loses {lost}"))))
 }
 
 fn data_at_risk(plan: &Plan) -> impl Iterator<Item = String> {
@@ -179,9 +198,10 @@ fn data_at_risk(plan: &Plan) -> impl Iterator<Item = String> {
 }
 
 fn recreations(plan: &Plan) -> impl Iterator<Item = String> {
-    let is_recreation = |change: &&ResourceChange| {
+    let removed = plan.keys_with(|change| matches!(change.action, Action::Remove | Action::Orphan));
+    let is_recreation = move |change: &&ResourceChange| {
         change.action == Action::Create
-            && plan.removed.contains(&change.key)
+            && removed.contains(&change.key)
             && plan.resources.get(&change.key).is_some_and(|it| it.exists)
     };
     plan.changes.iter().filter(is_recreation).map(|change| {

@@ -6,9 +6,13 @@ use std::fmt::Write;
 
 use rollout_base::fault::clip;
 
-use super::lines::{Line, Mark, Report, Section};
+use super::{
+    groups::{self, Group},
+    lines::{Line, Mark, Report, Section},
+};
 
 /// GitHub takes comments of up to 65,536 characters. Each part of ours has its share.
+const COMMENT_BYTES: usize = 63_000;
 const DETAIL_BYTES: usize = 40_000;
 const SECTION_BYTES: usize = 5_000;
 const LINE_BYTES: usize = 1_000;
@@ -16,13 +20,42 @@ const LINE_BYTES: usize = 1_000;
 const OPEN_LINES: usize = 40;
 
 pub fn render(report: &Report) -> String {
-    let titled = |section: &Section| {
-        let block = fenced(section.lines.iter().map(line).collect(), SECTION_BYTES);
-        format!("**{}**\n\n{block}", section.title)
-    };
-    let mut blocks: Vec<String> = report.alerts.iter().map(titled).collect();
-    let (xr, ticks) = (clip(&report.xr, LINE_BYTES), backticks(&report.xr, 1));
-    blocks.push(format!("### {ticks} {xr} {ticks}: {}\n", report.headline));
+    let alerts = report.alerts.iter().map(titled);
+    let blocks = alerts.chain([heading(&report.xr, report)]).chain(body(report, DETAIL_BYTES));
+    blocks.collect::<Vec<_>>().join("\n")
+}
+
+/// The groups share the room for details, and those that still don't fit are counted.
+pub fn render_groups(groups: &[Group]) -> String {
+    let mut comment = format!("## {}\n", groups::headline(groups));
+    let share = (DETAIL_BYTES / groups.len().max(1)).max(2 * LINE_BYTES);
+    for (at, group) in groups.iter().enumerate() {
+        let (report, others) = (&group.first.report, group.others());
+        let mut blocks = vec![heading(&group.title(), report)];
+        blocks.extend(report.alerts.iter().map(titled).chain(body(report, share)));
+        blocks.extend((!others.lines.is_empty()).then(|| titled(&others)));
+        let part = blocks.join("\n");
+        if comment.len() + part.len() > COMMENT_BYTES {
+            let left = groups.len() - at;
+            return comment + &format!("\n**{left} more plans; --output text has them all**\n");
+        }
+        let _ = write!(comment, "\n{part}");
+    }
+    comment
+}
+
+fn titled(section: &Section) -> String {
+    let block = fenced(section.lines.iter().map(line).collect(), SECTION_BYTES);
+    format!("**{}**\n\n{block}", section.title)
+}
+
+fn heading(title: &str, report: &Report) -> String {
+    let (title, ticks) = (clip(title, LINE_BYTES), backticks(title, 1));
+    format!("### {ticks} {title} {ticks}: {}\n", report.headline)
+}
+
+fn body(report: &Report, detail_bytes: usize) -> Vec<String> {
+    let mut blocks = Vec::new();
     blocks.extend((!report.cautions.lines.is_empty()).then(|| titled(&report.cautions)));
     let mut details = Vec::new();
     for section in &report.details {
@@ -31,11 +64,11 @@ pub fn render(report: &Report) -> String {
     }
     if !details.is_empty() {
         let open = if details.len() > OPEN_LINES { "" } else { " open" };
-        let block = fenced(details, DETAIL_BYTES);
+        let block = fenced(details, detail_bytes);
         blocks.push(format!("<details{open}><summary>In order</summary>\n\n{block}\n</details>\n"));
     }
     blocks.extend((!report.notes.lines.is_empty()).then(|| titled(&report.notes)));
-    blocks.join("\n")
+    blocks
 }
 
 /// A diff is coloured by the first character of each line.

@@ -13,11 +13,9 @@ use super::{spellings, spellings::DISTINCTIVE_BYTES};
 use crate::{
     Failure,
     plan::Plan,
-    secrets::{DATA_FIELDS, MASK, Secrets, is_secret},
+    secrets::{DATA_FIELDS, MASK, Secrets, WORD_BYTES, is_secret},
 };
 
-/// A secret that is shorter than this counts only where it is a whole value.
-const WORD_BYTES: usize = 4;
 /// This much of a secret from outside the pipeline is hidden wherever it stands.
 const RUN_BYTES: usize = 12;
 /// The fields of the JSON output whose keys are the user's.

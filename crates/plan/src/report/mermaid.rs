@@ -7,10 +7,24 @@ use std::{
 
 use crate::{
     plan::{Action, Plan, in_natural_order},
-    report::mask::Mask,
+    report::{groups::Group, mask::Mask},
 };
 
-pub fn render(plan: &Plan, mask: &Mask) -> String {
+pub fn chart(nodes: &str) -> String {
+    format!("flowchart LR\n{nodes}")
+}
+
+pub fn chart_of_groups(groups: &[Group]) -> String {
+    let subgraph = |(at, group): (usize, &Group)| {
+        let title = escape(&format!("{}: {}", group.title(), group.first.report.headline));
+        format!("  subgraph g{at}[\"{title}\"]\n{}  end\n", group.first.rendered)
+    };
+    chart(&groups.iter().enumerate().map(subgraph).collect::<Vec<_>>().concat())
+}
+
+/// A plan's `position` in a list keeps its nodes apart from the other plans'.
+pub fn nodes(plan: &Plan, mask: &Mask, position: Option<usize>) -> String {
+    let own = position.map(|at| format!("x{at}")).unwrap_or_default();
     let escape = |text: &str| escape(&mask.text(text));
     let with = |action| plan.changes.iter().filter(move |change| change.action == action);
     let fates =
@@ -19,7 +33,7 @@ pub fn render(plan: &Plan, mask: &Mask) -> String {
         .flat_map(|(action, fate)| with(action).map(move |change| (&*change.key, fate)))
         .collect();
     let mut keys = in_natural_order(plan.resources.keys());
-    keys.sort_by_key(|key| (plan.never_created.contains_key(*key), plan.resources[*key].wave));
+    keys.sort_by_key(|key| (plan.never_created.contains_key(*key), plan.resources[*key].created));
 
     // Keys may hold anything, so nodes are numbered.
     let (mut nodes, mut node_of, mut by_name) =
@@ -33,9 +47,9 @@ pub fn render(plan: &Plan, mask: &Mask) -> String {
         node_of.insert(key, node);
     }
 
-    let mut out = "flowchart LR\n".to_owned();
+    let mut out = String::new();
     if !plan.skipped_steps.is_empty() {
-        out.push_str("  incomplete[\"This plan is incomplete: a step was not run\"]\n");
+        let _ = writeln!(out, "  {own}incomplete[\"This plan is incomplete: a step was not run\"]");
     }
     let mut edges = BTreeSet::new();
     for (node, keys) in nodes.iter().enumerate() {
@@ -48,8 +62,12 @@ pub fn render(plan: &Plan, mask: &Mask) -> String {
         let never = plan.never_created.contains_key(*first).then_some("never created");
         let fate = never.or_else(|| keys.iter().find_map(|key| fates.get(key).copied()));
         let fate = fate.map(|it| format!("<br>{it}")).unwrap_or_default();
-        let _ =
-            writeln!(out, "  n{node}[\"{}<br>{}{fate}\"]", escape(&name), escape(&planned.kind));
+        let _ = writeln!(
+            out,
+            "  {own}n{node}[\"{}<br>{}{fate}\"]",
+            escape(&name),
+            escape(&planned.kind)
+        );
         let before = keys.iter().flat_map(|key| &plan.resources[*key].waits_for);
         edges.extend(
             before
@@ -60,10 +78,10 @@ pub fn render(plan: &Plan, mask: &Mask) -> String {
     for (node, change) in with(Action::Remove).chain(with(Action::Orphan)).enumerate() {
         let (key, kind) = (escape(&change.key), escape(&change.kind));
         let fate = if change.action == Action::Orphan { "orphaned" } else { "removed" };
-        let _ = writeln!(out, "  r{node}[\"{key}<br>{kind}<br>{fate}\"]");
+        let _ = writeln!(out, "  {own}r{node}[\"{key}<br>{kind}<br>{fate}\"]");
     }
     for (from, to) in edges {
-        let _ = writeln!(out, "  n{from} --> n{to}");
+        let _ = writeln!(out, "  {own}n{from} --> {own}n{to}");
     }
     out
 }

@@ -13,7 +13,7 @@ use rollout_core::{input::Input, kube::names};
 use serde_json::Value as Json;
 
 use super::{keys, keys::Earlier};
-use crate::files::manifests::Severity;
+use crate::{conform::Types, files::manifests::Severity};
 
 /// What is known of the Composition that an input is in.
 pub struct Surroundings<'a> {
@@ -23,6 +23,7 @@ pub struct Surroundings<'a> {
     pub xrd: Option<&'a Json>,
     /// What all of its steps compose.
     pub pipeline: Option<&'a Earlier>,
+    pub types: Types,
 }
 
 pub fn all(

@@ -1,31 +1,20 @@
 //! Fields that are read or written, but can't exist.
 
-mod expressions;
-
 use rollout_base::fault::{Fault, quote, suggest};
 use rollout_core::input::Input;
-use rollout_expr::{Aliases, Selection, Variable};
+use rollout_expr::{Selection, Variable};
 use rollout_wire::{FieldPath, Segment};
 use serde_json::Value as Json;
 
 use super::Surroundings;
-use crate::files::xr_fields;
+use crate::files::{expressions, xr_fields};
 
 const OF_STATE: [&str; 2] = ["composite", "resources"];
 const OF_RESOURCE: [&str; 3] = ["resource", "connection_details", "ready"];
 const OF_XR: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 
 pub fn warnings(json: &Json, input: &Input, around: &Surroundings) -> Vec<Fault> {
-    let vars = input.variables.iter().map(|it| (&*it.name, &it.value)).collect();
-    let mut found = Vec::new();
-    expressions::each(json, input.dialect, &mut |expression| {
-        let is_within = |place: &str| expression.place().starts_with(place);
-        let group = input.groups.iter().find(|group| is_within(&group.place));
-        let collection = group.and_then(|group| Some(&group.for_each()?.collection));
-        let selections = expression.selections(Aliases { vars: &vars, collection });
-        let messages = selections.iter().filter_map(|selection| misread(selection, around));
-        found.extend(messages.map(|message| Fault::new(expression.place(), message)));
-    });
+    let mut found = expressions::misreads(json, input, |selection| misread(selection, around));
     if let Some(schema) = around.xrd {
         found.extend(undeclared_status(json, input, schema));
     }

@@ -1,15 +1,15 @@
 //! Every expression of an input.
 
 use rollout_base::{
-    fault::{Faults, Place},
+    fault::{Fault, Faults, Place},
     limits::Budget,
 };
-use rollout_core::input::Dialect;
-use rollout_expr::{Expression, Interpolated, Variable};
+use rollout_core::input::{Dialect, Input};
+use rollout_expr::{Aliases, Expression, Interpolated, Selection, Variable};
 use serde_json::Value as Json;
 
 /// The input's own compiling has checked which of them each field may name.
-const VARIABLES: [&[Variable]; 2] = [Variable::ITEM_MEMBER, Variable::OBJECT];
+const VARIABLES: [&[Variable]; 3] = [Variable::ITEM_MEMBER, Variable::OBJECT, Variable::CHECK];
 /// The fields that are CEL without `${}`.
 const BARE: [&str; 6] =
     ["condition", "expression", "failedWhen", "oneLocationAtATime", "updatedWhen", "when"];
@@ -25,8 +25,27 @@ const FREE: [&str; 8] = [
     "variables",
 ];
 
+/// What `misread` has to say of each field that an expression spells out.
+pub fn misreads(
+    json: &Json,
+    input: &Input,
+    mut misread: impl FnMut(&Selection) -> Option<String>,
+) -> Vec<Fault> {
+    let vars = input.variables.iter().map(|it| (&*it.name, &it.value)).collect();
+    let mut found = Vec::new();
+    each(json, input.dialect, &mut |expression| {
+        let is_within = |place: &str| expression.place().starts_with(place);
+        let group = input.groups.iter().find(|group| is_within(&group.place));
+        let collection = group.and_then(|group| Some(&group.for_each()?.collection));
+        let selections = expression.selections(Aliases { vars: &vars, collection });
+        let messages = selections.iter().filter_map(&mut misread);
+        found.extend(messages.map(|message| Fault::new(expression.place(), message)));
+    });
+    found
+}
+
 /// Visits those that compile.
-pub fn each(input: &Json, dialect: Dialect, visit: &mut impl FnMut(&Expression)) {
+fn each(input: &Json, dialect: Dialect, visit: &mut impl FnMut(&Expression)) {
     let mut walk =
         Walk { dialect, variables: VARIABLES.concat(), budget: Budget::default(), visit };
     walk.value(input, Place::Root);
