@@ -62,11 +62,6 @@ CASES = [
     ("v1 Secret", SEALED, {"data": {"a": "Yg=="}, "immutable": False}),
     ("v1 ConfigMap", SEALED, {"data": {"a": "b"}, "binaryData": {"b": "Yg=="}}),
     ("v1 Service", {"spec": {"ports": [{"port": 80}]}}, {"spec.clusterIP": "None"}),
-    (
-        "v1 Service",
-        {"spec": {"ports": [{"port": 80}], "type": "LoadBalancer", "loadBalancerClass": "a"}},
-        {"spec.loadBalancerClass": "b"},
-    ),
     *(
         (f"apps/v1 {kind}", {"spec": WORKLOAD}, OTHER_SELECTOR)
         for kind in ["DaemonSet", "Deployment", "ReplicaSet"]

@@ -68,7 +68,8 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     let mut resources = facts::gather(call, roster, verdicts);
     let moves = moves::assess(call, roster)?;
     if !moves.under_way.is_empty() {
-        let order = Order::resolve(call, &rendered.roster, &rendered.reads, &rendered.lookups)?;
+        let order =
+            Order::resolve(call, &rendered.roster, &rendered.reads, &rendered.lookups, &resources)?;
         return Ok(Assessment { moves, ..Assessment::new(resources, order) });
     }
     let mut groups = groups::assess(call, rendered, &mut resources)?;
@@ -80,7 +81,8 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
     } else {
         Controls::default()
     };
-    let order = Order::resolve(call, &rendered.roster, &rendered.reads, &rendered.lookups)?;
+    let order =
+        Order::resolve(call, &rendered.roster, &rendered.reads, &rendered.lookups, &resources)?;
     let usages = usages::run(call, &rendered.roster, &order, &mut resources)?;
     let removal = call
         .is_native()
@@ -130,8 +132,10 @@ pub fn of_one_group<'a>(
         facts.tracked = Some(Box::new(tracked));
     }
     let groups = vec![groups::gather(call, roster, GroupId(0), Some(allowance), &resources)?];
-    let (controls, order) =
-        (Controls::read(call, roster, &resources), Order::resolve(call, roster, &[], &[])?);
+    let (controls, order) = (
+        Controls::read(call, roster, &resources),
+        Order::resolve(call, roster, &[], &[], &resources)?,
+    );
     let mut assessment = Assessment { groups, controls, ..Assessment::new(resources, order) };
     schedule::fill(call, roster, &mut assessment)?;
     Ok(assessment)

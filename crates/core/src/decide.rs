@@ -66,6 +66,7 @@ pub fn run(
     if let Some(removal) = &assessment.removal {
         removal::gate(removal, &mut resources, budget)?;
         replacement::gate(removal, &mut resources);
+        replacement::keep_bystanders(assessment, &mut resources);
         queries = removal::gate_creations(removal, &mut resources);
     }
     pacing::admit(assessment, &mut rollouts, &skips_gates, &mut resources, now, budget)?;

@@ -76,6 +76,7 @@ pub fn run<'a>(call: &mut Call<'a>) -> Result<Rendered<'a>, Fault> {
             resource.waits_its_turn = true;
             revision::track(resource, call)?;
         }
+        revision::secret::enlist_missing(call, &mut roster, group)?;
         allowances.push((group, allowance.ok()));
     }
     let mut reads = Vec::new();

@@ -55,8 +55,8 @@ pub(super) struct Named<'a> {
     computed: Vec<OnceCell<Evaluated>>,
     /// Each value, and whether its error only says that there is none.
     provided: BTreeMap<(Variable, Text), (Evaluated, bool)>,
-    /// The look-ups that match more objects than they give, and why.
-    hiding: BTreeMap<Text, Fault>,
+    /// The look-ups that keep to one namespace by default, each with a fault if that hides a match.
+    confined: BTreeMap<Text, Option<Fault>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -86,20 +86,26 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    /// Notes that the look-up gives only some of the objects that it matches.
-    pub fn note_hidden(&mut self, lookup: &Text, why: Fault) {
-        self.named.hiding.insert(lookup.clone(), why);
+    /// Notes that the look-up keeps to one namespace by default, and what that hides, if anything.
+    pub fn note_confined(&mut self, lookup: &Text, hidden: Option<Fault>) {
+        self.named.confined.insert(lookup.clone(), hidden);
     }
 
-    /// Why what reads these paths may lack objects, if it does.
-    pub fn hidden_from<'p>(&'p self, paths: impl FnOnce() -> Vec<Path<'p>>) -> Option<&'p Fault> {
-        if self.named.hiding.is_empty() {
-            return None;
+    /// What is noted of each such look-up that these paths read.
+    pub fn confinements<'p>(
+        &'p self,
+        paths: impl FnOnce() -> Vec<Path<'p>>,
+    ) -> Vec<Option<&'p Fault>> {
+        if self.named.confined.is_empty() {
+            return Vec::new();
         }
         let paths = Definition::follow(self.named.definitions, paths());
         // Overspending shows at the next step.
         let _ = self.budget.spend(ITEM_COST * paths.len());
-        paths.iter().find_map(|path| self.named.hiding.get(path.name_in(Variable::Lookups)?))
+        let noted = paths
+            .iter()
+            .filter_map(|path| self.named.confined.get(path.name_in(Variable::Lookups)?));
+        noted.map(Option::as_ref).collect()
     }
 
     pub(super) fn definition(&self, name: &str) -> Option<&'a Definition> {

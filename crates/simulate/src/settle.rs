@@ -72,16 +72,14 @@ impl Cluster {
     }
 }
 
-/// What is reported, with the wanted value in each field that both have.
+/// What is reported, with the wanted value in each field.
 fn mirror(wanted: &Value, reported: &Value) -> Result<Value, ApplyError> {
     let Some((wanted, reported)) = wanted.as_map().zip(reported.as_map()) else {
         return Ok(wanted.clone());
     };
     let mut mirrored = reported.clone();
-    for (field, old) in reported.entries()?.iter() {
-        if let Some(new) = wanted.get(field) {
-            mirrored.set(&[field], mirror(&new, old)?)?;
-        }
+    for (field, new) in wanted.entries()?.iter() {
+        mirrored.set(&[field], mirror(new, &reported.get(field).unwrap_or(Value::Null))?)?;
     }
     Ok(mirrored.into())
 }

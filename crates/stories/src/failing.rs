@@ -103,3 +103,13 @@ fn a_later_steps_check_decides_on_an_object_and_an_inputs_own_condition_stands()
     assert!(world.is_ready());
     assert!(world.cluster.xr.condition(names::RESOURCES_HEALTHY).unwrap().is_false());
 }
+
+#[test]
+fn a_wrapped_release_that_has_failed_is_a_failure() {
+    let release = "{apiVersion: helm.crossplane.io/v1beta1, kind: Release, status: {atProvider: {state: failed}}}";
+    let object = "apiVersion: kubernetes.crossplane.io/v1alpha2, kind: Object";
+    let live = rollout_testkit::yaml(&format!(
+        "{{{object}, status: {{atProvider: {{manifest: {release}}}}}}}"
+    ));
+    assert_eq!(rollout_core::kube::reports::Reports::read(&(&live).into()).failures.len(), 1);
+}

@@ -203,3 +203,22 @@ fn a_later_step_that_orders_updates_keeps_an_earlier_steps_stages() {
     assert_eq!(world.approve(), "web-2 web-3");
     assert_eq!(world.roll(), ["lb"]);
 }
+
+#[test]
+fn a_reader_that_is_down_does_not_wait_for_a_first_readiness() {
+    let app = "{apiVersion: apps/v1, kind: Deployment,
+        spec: {image: '${xr.spec.image}', claim: '${observed.resources.data.resource.metadata.name}'}}";
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim}";
+    let input =
+        format!("resources: [{{name: data, resource: {claim}}}, {{name: app, resource: {app}}}]");
+    for (is_up, image) in [(false, "v2"), (true, "v1")] {
+        let mut world = World::new(&input, "image: v1");
+        (0..4).for_each(|_| drop(world.reconcile()));
+        if is_up {
+            world.cluster.settle("app").unwrap();
+        }
+        world.set_spec("image", "v2");
+        world.reconcile();
+        assert_eq!(world.get("app")["spec"]["image"], image);
+    }
+}

@@ -1,6 +1,7 @@
 //! Data is kept until a person says otherwise.
 
 mod identity;
+mod nested;
 mod prevented;
 mod steps;
 
@@ -206,4 +207,40 @@ fn the_label_is_no_part_of_a_revision() {
         world.input[field] = json!(["database"]);
         assert_eq!((world.started(), world.guard("database")), (String::new(), json!(level)));
     }
+}
+
+#[test]
+fn an_allowance_lapses_when_a_protected_resource_of_that_kind_comes() {
+    for (selectors, lost) in [("[]", ""), ("[db]", "database")] {
+        let mut world = shop("{allowRemoval: [database]}");
+        world.rename("database", "db");
+        world.input["allowRemoval"] = yaml(selectors);
+        assert_eq!(world.lost(), lost);
+    }
+    let mut world = shop("{allowRemoval: [database]}");
+    world.rename("database", "db");
+    world.input["allowRemoval"] = json!([]);
+    world.converge();
+    world.consent();
+    assert_eq!(world.lost(), "database");
+}
+
+#[test]
+fn an_xrs_spec_or_a_look_up_lifts_no_protection() {
+    let annotations = json!({names::ALLOW_DELETION: "true"});
+    let mut world =
+        shop("{lookups: [{name: env, apiVersion: v1, kind: ConfigMap, matchName: env}]}");
+    let env = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "env"}, "data": annotations});
+    world.cluster.others = vec![(&env).into()];
+    let mut own = yaml(DATABASE);
+    own["metadata"]["annotations"] = "${lookups.env.data}".into();
+    world.input["resources"] = json!([{"name": "own", "resource": own}]);
+    world.converge();
+    assert_eq!(world.note("own", names::ALLOW_DELETION), Json::Null);
+
+    world.set_spec("annotations", annotations.clone());
+    world.wanted("database")["metadata"]["annotations"] = annotations;
+    world.converge();
+    world.unwant("database");
+    assert_eq!(world.lost(), "");
 }

@@ -1,5 +1,7 @@
 //! `replace` deletes an object, and creates it again once it is gone.
 
+mod bystanders;
+mod doubts;
 mod jobs;
 mod paced;
 
@@ -89,7 +91,7 @@ fn writing_out_the_value_that_it_has_replaces_nothing() {
 #[test]
 fn adding_the_entry_replaces_only_what_changes_with_it() {
     for (zone, deleted) in [("a", ""), ("b", "vm")] {
-        let mut world = world("");
+        let mut world = world("groups: [{name: all, members: [vm], pacing: {}}]");
         world.input["replace"] = yaml(ENTRY);
         world.set_spec("zone", zone);
         world.set_spec("size", "l");

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_wire::Text;
 
-use super::{Facts, Health, LiveCheck};
+use super::{Facts, Health, LiveCheck, Standing};
 use crate::{call::Call, kube::names, render::Roster};
 
 /// The digits of the hash that ends a token.
@@ -78,10 +78,13 @@ fn still_accepted(call: &Call, roster: &Roster, facts: &[Facts]) -> BTreeMap<Tex
     let ledger = &call.memory.ledger;
     let pages = call.input.groups.iter().filter_map(|it| ledger.groups.get(&call.ledger_name(it)));
     let pages: Vec<_> = pages.collect();
+    let is_rerun = |key: &Text| roster.find(key).is_some_and(|id| facts[id].is_rerun);
     let lasts = |(key, revision): &(&Text, &Text)| match roster
         .find(key)
         .and_then(|id| facts[id].tracked.as_deref())
     {
+        // What was accepted is one run of a Job, and not the next.
+        Some(it) if it.standing == Standing::Missing && is_rerun(key) => false,
         Some(it) if it.live_revision.clone().unwrap_or_default() == **revision => {
             it.health != Health::Settled
         }

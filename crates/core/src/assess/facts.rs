@@ -3,11 +3,11 @@
 use rollout_base::fault::Fault;
 use rollout_wire::{Text, proto::Ready};
 
-use super::{Orphaning, Replacement, Tracked};
+use super::{Orphaning, Replacement, Standing, Tracked};
 use crate::{
     call::Call,
     common::id::ResourceId,
-    kube::{health::Verdict, reports::Reports},
+    kube::{health::Verdict, names, recognize::says, record::Progress, reports::Reports},
     render::{Body, Composed, Roster},
 };
 
@@ -31,9 +31,12 @@ pub struct Facts {
     /// Only where it has a revision.
     pub tracked: Option<Box<Tracked>>,
     pub replacement: Option<Box<Replacement>>,
+    pub is_replaceable: bool,
     /// It is a Job that runs again when its template changes.
     pub is_rerun: bool,
     pub orphaning: Option<Orphaning>,
+    /// It is not wanted, a hold can still save it, and nobody has told it to go.
+    pub is_bystander: bool,
     /// The live resource that has the name which this new one asks for.
     pub namesake: Option<ResourceId>,
 }
@@ -73,6 +76,15 @@ impl Facts {
     /// What is tracked of it, if its updates are paced or ordered.
     pub fn in_turn(&self) -> Option<&Tracked> {
         self.tracked.as_deref().filter(|tracked| tracked.waits_its_turn)
+    }
+
+    /// Whether it has the body that it was created with, and has yet to be ready for the first time.
+    pub fn is_being_created(&self) -> bool {
+        self.tracked.as_ref().is_some_and(|it| {
+            it.standing == Standing::Current
+                && it.health.is_in_flight()
+                && it.progress.is_some_and(Progress::is_of_creation)
+        })
     }
 
     /// Empty if it has none.
@@ -122,6 +134,12 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
         is_gated_earlier: call.handover.gated.binary_search(&resource.key).is_ok(),
         tracked: None,
         replacement: None,
+        is_replaceable: false,
+        is_bystander: matches!(want, Want::Nothing | Want::NothingYet(_))
+            && !resource.is_own_usage
+            && resource
+                .live
+                .is_some_and(|it| !it.is_being_deleted() && !says(it, names::REMOVE_NOW)),
         is_rerun: false,
         orphaning: None,
         namesake: None,

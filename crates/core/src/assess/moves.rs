@@ -9,7 +9,11 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     input::Route,
-    kube::{moved::MoveNote, names, recognize::address},
+    kube::{
+        moved::MoveNote,
+        names,
+        recognize::{address, says},
+    },
     memory,
     render::Roster,
     step,
@@ -44,16 +48,20 @@ pub enum Cause {
         pair: Move,
     },
     /// Nothing wants the key that the entry leads to.
-    Unwanted {
-        place: String,
-        to: Text,
-    },
+    Unwanted(Route),
     Uncomputed(Fault),
     /// The pipeline has changed, and one reconcile shows whether a later step still composes it.
     Unconfirmed,
 }
 
 impl Moves {
+    /// The entries whose `to` a later step may yet compose.
+    pub fn unplaced(&self) -> impl Iterator<Item = &Route> {
+        self.stuck.iter().filter_map(|it| {
+            if let Cause::Unwanted(route) = &it.cause { Some(route) } else { None }
+        })
+    }
+
     pub fn kept(&self) -> impl Iterator<Item = ResourceId> {
         self.stuck.iter().flat_map(|stuck| &stuck.kept).copied()
     }
@@ -70,16 +78,41 @@ pub fn assess(call: &mut Call, roster: &Roster) -> Result<Moves, Fault> {
             finder.start(Move { from, to });
         }
     }
+    let unplaced = call.handover.steps.iter().flat_map(|step| step.unplaced.clone());
+    for (at, from, to) in unplaced.collect::<Vec<_>>() {
+        if roster.find(&to).is_some_and(|to| finder.is_wanted(to)) {
+            finder.follow(call, &Route { at, from, end: to.clone(), to })?;
+        }
+    }
     match call.input.moved.routes(&call.evaluator) {
-        Ok(routes) => routes.iter().try_for_each(|route| finder.follow(call, route))?,
+        Ok(routes) => {
+            let by_from: BTreeMap<&Text, &Route> = routes.iter().map(|it| (&it.from, it)).collect();
+            for route in &routes {
+                // A chain passes only through keys that are neither live nor wanted.
+                let mut end = &route.to;
+                while let Some(next) = by_from.get(end).filter(|_| roster.find(end).is_none()) {
+                    call.budget.spend(10)?;
+                    end = &next.to;
+                }
+                finder.follow(call, &Route { end: end.clone(), ..route.clone() })?;
+            }
+        }
         Err(fault) if fault.is_from_live_state => {
             let resources = roster.iter().filter(|(_, it)| !it.is_own_usage);
             finder.keep(resources.map(|(id, _)| id), Cause::Uncomputed(fault));
         }
         Err(fault) => return Err(fault),
     }
+    if call.memory.notes.is_empty() {
+        return Ok(finder.moves);
+    }
+    let orphaned = roster.select(&call.input.orphan, call.budget)?;
+    let allowed = roster.select(&call.input.allow_removal, call.budget)?;
     for (key, note) in &call.memory.notes {
-        roster.find(key).into_iter().for_each(|id| finder.undo(call, id, note));
+        roster
+            .find(key)
+            .into_iter()
+            .for_each(|id| finder.undo(call, id, note, &orphaned, &allowed));
     }
     Ok(finder.moves)
 }
@@ -140,13 +173,22 @@ impl Finder<'_> {
                 self.keep([from], cause);
             }
             _ if self.is_wanted(from) => {}
-            _ => self.keep([from], Cause::Unwanted { place: route.place(), to: route.end.clone() }),
+            _ => self.keep([from], Cause::Unwanted(route.clone())),
         }
         Ok(())
     }
 
-    /// Moves an object back, if its key is no longer wanted and a former one is.
-    fn undo(&mut self, call: &Call, from: ResourceId, note: &MoveNote) {
+    /// Moves an object back, if its key is no longer wanted and a former one is. It leaves
+    /// instead if `orphan` singles it out, or if it can't move and the input lets it go.
+    fn undo(
+        &mut self,
+        call: &Call,
+        from: ResourceId,
+        note: &MoveNote,
+        orphaned: &[ResourceId],
+        allowed: &[ResourceId],
+    ) {
+        let has = |ids: &[ResourceId], id| ids.binary_search(&id).is_ok();
         let Some(live) = self.roster[from].live else { return };
         let formers = || note.from.iter().rev().filter_map(|key| self.roster.find(key));
         // Crossplane can see one object under both keys, and would delete it for the one left out.
@@ -158,12 +200,16 @@ impl Finder<'_> {
         }
         let is_fit = |to: &ResourceId| self.is_wanted(*to) && self.other_kind(*to, live).is_none();
         let Some(to) = formers().find(is_fit).filter(|_| !self.is_wanted(from)) else { return };
+        if has(orphaned, from) && !has(orphaned, to) {
+            return;
+        }
         match note.after.as_ref().filter(|(steps, _)| *steps > call.position()) {
             Some((_, pipeline)) if *pipeline == step::pipeline(call) => {}
             Some(_) => self.keep([from], Cause::Unconfirmed),
             None if self.roster[to].live.is_none() && self.is_unsettled([from, to]) => {
                 self.start(Move { from, to });
             }
+            None if has(orphaned, from) || has(allowed, from) => {}
             None => self.keep([from], Cause::Taken { place: None, pair: Move { from, to } }),
         }
     }
@@ -177,8 +223,7 @@ impl Finder<'_> {
 
     /// Keeps those of the resources that would be deleted, and that nobody has let go.
     fn keep(&mut self, ids: impl IntoIterator<Item = ResourceId>, cause: Cause) {
-        let is_let_go =
-            |live: &Document| live.annotation(names::ALLOW_DELETION).is_some_and(|it| it == "true");
+        let is_let_go = |live: &Document| says(live, names::ALLOW_DELETION);
         let is_at_risk = |id: &ResourceId| {
             !self.roster[*id].is_wanted()
                 && self.is_unsettled([*id])

@@ -8,6 +8,7 @@ pub use precedence::Precedence;
 use rollout_base::fault::{Fault, clip, join_some};
 use rollout_expr::Objects;
 
+use super::Facts;
 use crate::{
     call::Call,
     common::id::ResourceId,
@@ -29,11 +30,22 @@ impl<'a> Order<'a> {
         roster: &Roster,
         reads: &[Read],
         lookups: &[Objects],
+        facts: &[Facts],
     ) -> Result<Self, Fault> {
         let lookups = super::lookups::judge_all(call, lookups)?;
         let mut chains = Chains::with_lookups(call, roster, &lookups)?;
         let reads = if call.input.order_updates { reads } else { &[] };
-        chains.add_reads(reads);
+        for Read { sources, readers, .. } in reads {
+            // A claim may be bound only once its reader runs, so a reader that is down doesn't wait
+            // for what has never been ready.
+            let (new, old) = sources.iter().partition(|id| facts[**id].is_being_created());
+            let serving = readers
+                .iter()
+                .copied()
+                .filter(|id| facts[*id].readiness.is_ok() || !facts[*id].is_live);
+            chains.add_read(old, readers.clone());
+            chains.add_read(new, serving.collect());
+        }
         let creation = checked(call, roster, &chains, |chain| chain.orders_creation, NO_CREATION)?;
         let includes = |chain: &Chain| chain.orders_creation || chain.is_read;
         let mut with_reads =

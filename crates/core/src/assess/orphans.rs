@@ -5,7 +5,7 @@ use rollout_base::fault::Fault;
 use super::Facts;
 use crate::{
     call::Call,
-    kube::{names, policy},
+    kube::{names, policy, recognize::says},
     render::Roster,
 };
 
@@ -24,7 +24,7 @@ pub fn assess(call: &Call, roster: &Roster, facts: &mut [Facts]) -> Result<(), F
         facts[id].orphaning = leaving.and_then(|live| match policy::is_managed(live) {
             true if policy::keeps_external(live) => Some(Orphaning::Done),
             true => Some(Orphaning::Due),
-            false if live.annotation(names::ALLOW_DELETION).is_some_and(|it| it == "true") => None,
+            false if says(live, names::ALLOW_DELETION) => None,
             false => Some(Orphaning::Impossible),
         });
     }

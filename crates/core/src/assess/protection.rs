@@ -9,7 +9,7 @@ mod subject;
 use std::collections::BTreeSet;
 
 use rollout_base::fault::Fault;
-use rollout_wire::{Document, GroupKind, Text};
+use rollout_wire::{Document, GroupKind};
 
 pub use self::harm::Harm;
 use self::subject::Subject;
@@ -17,7 +17,12 @@ use super::{Facts, Orphaning, moves::Moves, removal::Removal};
 use crate::{
     call::Call,
     common::id::ResourceId,
-    kube::{data_kinds, guard::Guard, names, recognize::wrapped_manifest},
+    kube::{
+        data_kinds,
+        guard::{Guard, Level},
+        names,
+        recognize::{says, wrapped_manifest},
+    },
     render::Roster,
     step,
 };
@@ -62,6 +67,17 @@ pub enum Need {
     Undoing,
 }
 
+impl Protection {
+    /// The strongest protection that any resource has, for a parent XR to inherit.
+    pub fn strongest(&self) -> Option<Level> {
+        let kept = self.losses.iter().filter(|it| it.need != Need::Nothing).map(|it| &it.guard);
+        let guards = || self.guards.iter().map(|(_, guard)| guard).chain(kept.clone());
+        [Level::Prevented, Level::Data]
+            .into_iter()
+            .find(|it| guards().any(|guard| guard.level == *it))
+    }
+}
+
 pub fn assess(
     call: &Call,
     roster: &Roster,
@@ -73,14 +89,27 @@ pub fn assess(
     let allowed = roster.select(&call.input.allow_removal, call.budget)?;
     let (mut protection, pipeline) = (Protection::default(), step::pipeline(call));
     let unmoved: BTreeSet<ResourceId> = moves.kept().collect();
-    for (id, resource) in roster.iter() {
+    let subject = |id: ResourceId| {
         let selected = |ids: &[ResourceId]| ids.binary_search(&id).is_ok();
-        let subject =
-            Subject::new(call, resource, &pipeline, selected(&prevented), selected(&allowed));
-        protection.guards.extend(subject.guard().map(|guard| (id, guard)));
-        if !unmoved.contains(&id) {
-            protection.losses.extend(subject.loss(id, &facts[id], removal.nodes[id].is_marked()));
-        }
+        Subject::new(call, &roster[id], &pipeline, selected(&prevented), selected(&allowed))
+    };
+    protection.guards =
+        roster.iter().filter_map(|(id, _)| Some((id, subject(id).guard()?))).collect();
+    let guarded = protection.guards.iter().filter(|(_, guard)| guard.level != Level::Allowed);
+    let arriving = guarded.map(|(id, _)| &roster[*id]).filter(|it| it.live.is_none());
+    let arriving: BTreeSet<GroupKind> =
+        arriving.filter_map(|it| it.wanted_body().map(kind)).collect();
+    for (id, resource) in roster.iter().filter(|(id, _)| !unmoved.contains(id)) {
+        let has_guarded_successor = !arriving.is_empty()
+            && !resource.is_wanted()
+            && resource.live.is_some_and(|live| arriving.contains(&kind(live)));
+        let is_ordered = removal.nodes[id].is_marked();
+        protection.losses.extend(subject(id).loss(
+            id,
+            &facts[id],
+            is_ordered,
+            has_guarded_successor,
+        ));
     }
 
     let staying = protection.losses.iter().filter(|loss| loss.need != Need::Nothing);
@@ -110,10 +139,6 @@ pub fn assess(
         }
     }
     Ok(protection)
-}
-
-fn says(object: &Document, annotation: &str) -> bool {
-    object.annotation(annotation).is_some_and(|value: Text| value == "true")
 }
 
 /// The kind of the object, or of the one that it wraps.

@@ -27,7 +27,7 @@ use crate::{
         names,
         order_marks::{OrderMarks, Place, TypeMeta},
         query::Query,
-        recognize::is_owned_by,
+        recognize::{is_owned_by, says},
     },
     render::{Composed, Rendered, Roster},
 };
@@ -210,9 +210,7 @@ fn node(
         }
         Some(_) if resource.stays() => Role::Moving,
         Some(live) if live.is_being_deleted() => Role::Terminating,
-        Some(live) if live.annotation(names::REMOVE_NOW).is_some_and(|it| it == "true") => {
-            Role::Forced
-        }
+        Some(live) if says(live, names::REMOVE_NOW) => Role::Forced,
         Some(_) => Role::Leaving,
     };
     let is_unnoted = live_marks.is_none() && (role == Role::Leaving || resource.is_replaceable());

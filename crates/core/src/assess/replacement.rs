@@ -9,7 +9,7 @@ use crate::{
     common::id::ResourceId,
     input::DEFAULT_DEADLINE,
     kube::{
-        job,
+        immutable, job,
         recognize::is_paused,
         replacement::{Values, fingerprint_at, lagging},
     },
@@ -37,6 +37,7 @@ pub fn assess(
     facts: &mut [Facts],
 ) -> Result<(), Fault> {
     for (id, resource) in roster.iter().filter(|(_, it)| it.replaceable.is_some()) {
+        facts[id].is_replaceable = true;
         facts[id].is_rerun = resource.wanted_body().is_some_and(job::is_one);
         let (Some(live), tracked) = (resource.live, facts[id].tracked.as_deref()) else { continue };
         if !is_due(call, resource, live, tracked)? {
@@ -66,13 +67,23 @@ fn is_due(
     else {
         return Ok(false);
     };
+    // The API server refuses it as an update too, which loses nothing.
+    if immutable::misses_own_pods(wanted) {
+        return Ok(false);
+    }
     let Some(tracked) = tracked.filter(|_| !replaceable.is_due) else {
         return Ok(replaceable.is_due);
     };
     if tracked.standing == Standing::Outdated {
         call.budget.spend(replaceable.when.len() * (100 + live.wire_len() / 4))?;
         let noted = Values::noted_on(live).map_err(|message| resource.fault(message))?;
-        if replaceable.when.iter().any(|path| noted.changes(path, live, wanted, &call.xr)) {
+        // Without a revision only a refused update shows an edit, and a preview refuses nothing.
+        let refusal = call.memory.ledger.refused.get(&resource.key);
+        let is_edited = tracked.live_revision.is_some()
+            || refusal.is_some_and(|it| Some(&it.revision) == resource.revision.as_ref())
+            || call.evaluator.is_preview();
+        let changes = |path| noted.changes(path, live, wanted, &call.xr, is_edited);
+        if replaceable.when.iter().any(changes) {
             return Ok(true);
         }
     }

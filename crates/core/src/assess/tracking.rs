@@ -345,9 +345,8 @@ impl Tracked {
         }
         let mirrored = self.record.as_ref().map_or(&[][..], |record| &record.mirrored);
         if let Some(field) = mirrored.iter().find(|field| field.lags(live)) {
-            return Ok(Some(
-                format!("still shows the old status.atProvider.{}", field.path).into(),
-            ));
+            let shows = if field.added { "does not show the new" } else { "still shows the old" };
+            return Ok(Some(format!("{shows} status.atProvider.{}", field.path).into()));
         }
         let is_shown = progress.is_of_creation()
             || mirrored.iter().any(|field| !field.ahead)

@@ -87,6 +87,8 @@ pub enum Reason {
     Protected,
     /// It would leave, or be created as the same kind, while another is [`Self::Protected`].
     BesideProtected,
+    /// It would leave while an object that `replace` matches is missing, or new and not ready.
+    BesideReplacement,
     /// Its paced group is no longer in the input, so its members leave one at a time.
     LostGroup,
     /// Its body can't be computed from the live state as it is.

@@ -1,8 +1,10 @@
 //! What a replacement waits for, besides all that an update and a creation do.
 
+use std::collections::BTreeSet;
+
 use super::{Action, Decision, Reason};
 use crate::{
-    assess::{Controls, Facts, Obstacle, Replacement, removal::Removal},
+    assess::{Assessment, Controls, Facts, Obstacle, Replacement, Tracked, Want, removal::Removal},
     common::id::ResourceId,
 };
 
@@ -28,6 +30,33 @@ pub fn gate(removal: &Removal, decisions: &mut [Decision]) {
             decision.hold(Reason::Obstructed(Obstacle::Unadopted));
         } else if node.is_unnoted {
             decision.hold(Reason::Unnoted);
+        }
+    }
+}
+
+/// A pipeline may compose a resource only while another is live or ready. So nothing leaves until
+/// each object that `replace` matches has settled once, but for what stands in the way of a new one.
+pub fn keep_bystanders(assessment: &Assessment, decisions: &mut [Decision]) {
+    let Assessment { resources, controls, .. } = assessment;
+    let is_new = |it: &Tracked| {
+        !it.health.has_arrived() && it.record.as_ref().is_some_and(|it| it.base.is_none())
+    };
+    let is_awaited = |facts: &Facts| {
+        facts.is_replaceable
+            && matches!(facts.want, Want::Body)
+            && (!facts.is_live || facts.tracked.as_deref().is_some_and(is_new))
+            && !controls.accepts(facts)
+    };
+    if !resources.iter().any(is_awaited) {
+        return;
+    }
+    let namesakes: BTreeSet<ResourceId> = resources.iter().filter_map(|it| it.namesake).collect();
+    for (id, facts) in ResourceId::each(resources) {
+        if facts.is_bystander
+            && decisions[id].action() == Action::Remove
+            && !namesakes.contains(&id)
+        {
+            decisions[id].hold(Reason::BesideReplacement);
         }
     }
 }

@@ -65,12 +65,18 @@ pub fn refusals(
         let (key, revision) = (&assessment.resources[id].key, tracked.wanted_revision.clone()?);
         let noted = ledger.refused.get(key).filter(|it| it.revision == revision).cloned();
         let new = assessment.controls.has_refusals.then_some(Refusal { revision, since: now });
-        Some((
-            key.clone(),
-            noted.or(new).filter(|_| decisions[id] == Decision::Go(Action::Update))?,
-        ))
+        let refusal = match decisions[id] {
+            Decision::Go(Action::Update) => noted.or(new),
+            // It is all that shows the edit of a resource without a revision.
+            other => noted.filter(|_| other.action() == Action::Replace),
+        };
+        Some((key.clone(), refusal?))
     };
-    assessment.unpaced().filter_map(refusal).collect()
+    let replaceable = ResourceId::each(&assessment.resources).filter(|(_, it)| it.is_replaceable);
+    let unrevised = replaceable.filter_map(|(id, facts)| {
+        Some((id, facts.in_turn().filter(|it| it.live_revision.is_none())?))
+    });
+    assessment.unpaced().chain(unrevised).filter_map(refusal).collect()
 }
 
 /// The failed resources that a rule makes others wait for.

@@ -35,6 +35,7 @@ pub struct MoveSpec {
 pub struct Moved(pub Setting<Vec<Value>>);
 
 /// One entry, with the chain that goes on from it.
+#[derive(Clone)]
 pub struct Route {
     /// Its position in the list.
     pub at: usize,

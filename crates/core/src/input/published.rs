@@ -5,6 +5,7 @@ use rollout_expr::{Evaluator, Exposure, Interpolated, Numbers, Objects, Tracer, 
 use rollout_wire::{Document, Request, Resource, State, Text};
 
 use super::{Input, Members, Setting, WindowEntry, compiler::Compiler};
+use crate::kube::{recognize::wrapped_manifest, reports::MANIFEST};
 
 impl Compiler {
     /// Refuses the secrets that the input itself shows. Each call checks the rest.
@@ -59,7 +60,12 @@ fn trace(input: &Input, tracer: &mut Tracer) -> Result<(), Exhausted> {
 }
 
 fn sketch(body: &Interpolated) -> Document {
-    body.sketch().as_map().cloned().unwrap_or_default()
+    let mut sketch = body.sketch().as_map().cloned().unwrap_or_default();
+    if let Some(manifest) = wrapped_manifest(&sketch) {
+        // A body with a status that is no map is refused when it is sent.
+        let _ = sketch.set(&MANIFEST, manifest);
+    }
+    sketch
 }
 
 /// What the input composes, with the first member of each group.

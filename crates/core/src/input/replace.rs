@@ -43,7 +43,7 @@ impl Compiler {
                     );
                     compiler.faults.add(place, message);
                 }
-                Some(path)
+                Some(as_stored(path))
             }),
         }
     }
@@ -59,5 +59,15 @@ fn is_users_field(path: &FieldPath) -> bool {
             !matches!(&**top, "apiVersion" | "kind" | "metadata" | "status")
         }
         _ => false,
+    }
+}
+
+/// The API server keeps a Secret's `stringData` in its `data`.
+fn as_stored(path: FieldPath) -> FieldPath {
+    match path.segments() {
+        [Segment::Field(top), rest @ ..] if top == "stringData" => {
+            [&[Segment::Field("data".into())], rest].concat().into()
+        }
+        _ => path,
     }
 }

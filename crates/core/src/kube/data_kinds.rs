@@ -20,6 +20,10 @@ const CORE: &str = "core";
 pub fn held_by(object: &Document) -> Option<GroupKind> {
     let innermost = with_manifests(object).last()?;
     let (group, kind) = innermost.group_and_kind();
+    let retention = ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"];
+    if (group, kind) == ("apps", "StatefulSet") && innermost.str(&retention) == "Delete" {
+        return Some(innermost.group_kind());
+    }
     let group = match group {
         "" => Cow::Borrowed(CORE),
         _ if group.contains(NAMESPACED) => Cow::Owned(group.replacen(NAMESPACED, ".", 1)),

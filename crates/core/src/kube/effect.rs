@@ -93,14 +93,19 @@ fn comparable(body: &Document, xr: &Document) -> Known<Value> {
     if body.list(&["metadata", "finalizers"]).len() == 0 {
         body.remove(&["metadata", "finalizers"])?;
     }
-    if body.group_and_kind() == ("", "Secret") {
-        for (key, text) in body.map(&["stringData"]).unwrap_or_default().entries()?.iter() {
-            let encoded = STANDARD.encode(text.as_str().ok_or(UnknownForm)?);
-            body.set(&["data", key], encoded).map_err(|_| UnknownForm)?;
+    Ok(content(&as_stored(&body))?)
+}
+
+/// With a Secret's `stringData` in its `data`, where the API server puts it.
+pub fn as_stored(body: &Document) -> Document {
+    let folded = || {
+        let mut stored = body.clone();
+        for (key, text) in body.map(&["stringData"]).unwrap_or_default().entries().ok()?.iter() {
+            stored.set(&["data", key], STANDARD.encode(text.as_str()?)).ok()?;
         }
-        body.remove(&["stringData"])?;
-    }
-    Ok(content(&body)?)
+        stored.remove(&["stringData"]).ok().map(|()| stored)
+    };
+    (body.group_and_kind() == ("", "Secret")).then(folded).flatten().unwrap_or_else(|| body.clone())
 }
 
 /// The body without our marks, and without what Crossplane or the API server overwrites.
@@ -294,7 +299,7 @@ impl Comparison<'_> {
     /// The present field of a built-in kind, after the map or list that holds it.
     fn built_in_field(&self) -> Option<(&str, &str)> {
         let mut fields = self.path.iter().rev().filter_map(|step| step.strip_prefix("f:"));
-        let (field, parent) = (fields.next()?, fields.next()?);
+        let (field, parent) = (fields.next()?, fields.next().unwrap_or_default());
         self.is_built_in.then_some((parent, field))
     }
 }

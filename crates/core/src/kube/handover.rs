@@ -30,6 +30,8 @@ pub struct PastStep {
     /// The keys that it takes for leaving, and its state if later steps turn out to want them all.
     pub leaving: Vec<Text>,
     pub otherwise: RolloutState,
+    /// The position, `from` and `to` of each entry of its `moved` whose `to` it doesn't see wanted.
+    pub unplaced: Vec<(usize, Text, Text)>,
 }
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! The fields of Kubernetes' own kinds that the API server refuses to change.
 
-use rollout_wire::{Document, FieldPath, Value};
+use rollout_wire::{Document, FieldPath, Text, Value};
 
 use super::recognize::wrapped_manifest;
 
@@ -20,7 +20,7 @@ const FIELDS: [(&str, &[&str], &[&str]); 12] = [
         ],
     ),
     ("", &["Secret"], &["type"]),
-    ("", &["Service"], &["spec.clusterIP", "spec.loadBalancerClass"]),
+    ("", &["Service"], &["spec.clusterIP"]),
     ("apps", &["DaemonSet", "Deployment", "ReplicaSet"], &["spec.selector"]),
     (
         "apps",
@@ -75,6 +75,16 @@ pub fn fields(object: &Document) -> Vec<FieldPath> {
 /// Whether some object of its kind has such fields.
 pub fn is_known(object: &Document) -> bool {
     !fields(object).is_empty() || can_be_sealed(wrapped_manifest(object).as_ref().unwrap_or(object))
+}
+
+/// Whether it is a workload whose selector asks for a label that its own pods lack.
+pub fn misses_own_pods(object: &Document) -> bool {
+    let object = wrapped_manifest(object).unwrap_or_else(|| object.clone());
+    let wanted = object.map(&["spec", "selector", "matchLabels"]).unwrap_or_default();
+    let pod = object.map(&["spec", "template"]).unwrap_or_default();
+    let is_lacking = |(name, value): &(Text, Value)| pod.label(name) != value.scalar_text();
+    object.group_and_kind().0 == "apps"
+        && wanted.entries().unwrap_or_default().iter().any(is_lacking)
 }
 
 fn can_be_sealed(object: &Document) -> bool {

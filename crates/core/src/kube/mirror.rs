@@ -3,6 +3,7 @@
 //! Upjet's providers report Ready and Synced while an update still runs. But most fields of
 //! `spec.forProvider` have a twin in `status.atProvider`, and that keeps its old value meanwhile.
 
+mod added;
 mod release;
 
 use std::collections::BTreeSet;
@@ -21,7 +22,7 @@ const SPEC: [&str; 2] = ["spec", "forProvider"];
 const STATUS: [&str; 2] = ["status", "atProvider"];
 
 /// A field that must still leave its old value.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Mirrored {
     /// Under `status.atProvider`.
     pub path: String,
@@ -30,13 +31,19 @@ pub struct Mirrored {
     /// A fingerprint of the spec that the old value comes from, if that is not the same value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    /// The cloud had yet to reach the old value, so not showing it proves nothing.
+    /// It had no value, and must get one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub added: bool,
+    /// It is left from an earlier update, so not showing the old value proves nothing of this one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ahead: bool,
 }
 
 impl Mirrored {
     pub fn lags(&self, live: &Document) -> bool {
+        if self.added {
+            return added::lags(self, live);
+        }
         let in_status = |in_any_block| self.count(&self.old, live.at(&STATUS), in_any_block);
         let in_spec = |in_any_block| self.count(self.source(), live.at(&SPEC), in_any_block);
         // A later step or a webhook may have put the old value back, and then nothing will change.
@@ -78,7 +85,8 @@ pub fn changed_fields(live: &Document, wanted: &Document, earlier: &[Mirrored]) 
     }
     let mut search = Search {
         path: Vec::new(),
-        found: still_pending(live, earlier),
+        found: still_pending(live, wanted, earlier),
+        reports_additions: added::are_reported(live),
         is_wrapper: is_wrapper(live),
     };
     if let (Some(wanted), Some(spec), Some(status), true) =
@@ -97,19 +105,21 @@ pub fn changed_fields(live: &Document, wanted: &Document, earlier: &[Mirrored]) 
 }
 
 /// The cloud will pass through the values of the last update, so those are old ones now, too.
-fn still_pending(live: &Document, earlier: &[Mirrored]) -> Vec<Mirrored> {
+fn still_pending(live: &Document, wanted: &Document, earlier: &[Mirrored]) -> Vec<Mirrored> {
     let lagging: BTreeSet<&str> =
         earlier.iter().filter(|field| field.lags(live)).map(|field| &*field.path).collect();
     let mut pending = Vec::new();
     for field in earlier.iter().filter(|field| lagging.contains(&*field.path)) {
-        let superseded = field.values(live.at(&SPEC), false).first().map(fingerprint);
-        let superseded = superseded.map(|old| Mirrored {
+        let [was, is] =
+            [live, wanted].map(|it| field.values(it.at(&SPEC), false).first().map(fingerprint));
+        let carried = Mirrored { ahead: field.ahead || was == is, ..field.clone() };
+        let superseded = was.map(|old| Mirrored {
             path: field.path.clone(),
             old,
-            from: None,
             ahead: true,
+            ..Mirrored::default()
         });
-        for field in [field.clone()].into_iter().chain(superseded) {
+        for field in [carried].into_iter().chain(superseded) {
             let is_same = |it: &Mirrored| (&it.path, &it.old) == (&field.path, &field.old);
             pending.extend((!pending.iter().any(is_same)).then_some(field));
         }
@@ -126,6 +136,7 @@ fn is_updated_by_provider(body: &Document) -> bool {
 struct Search {
     path: Vec<Segment>,
     found: Vec<Mirrored>,
+    reports_additions: bool,
     /// The API server respells the quantities of a manifest.
     is_wrapper: bool,
 }
@@ -142,13 +153,16 @@ impl Search {
         }
         let [spec_opened, status_opened] = [spec, status].map(opened);
         for (segment, wanted) in children(wanted) {
-            if let Some((spec, status)) =
-                child(&spec_opened, &segment).zip(child(&status_opened, &segment))
-            {
-                self.path.push(segment);
-                self.compare(&wanted, &spec, &status);
-                self.path.pop();
+            let (spec, status) = (child(&spec_opened, &segment), child(&status_opened, &segment));
+            self.path.push(segment);
+            match (spec, status) {
+                (Some(spec), Some(status)) if !status.is_null() => {
+                    self.compare(&wanted, &spec, &status)
+                }
+                (None, status) if self.reports_additions => self.add(&wanted, status),
+                _ => {}
             }
+            self.path.pop();
         }
         // A field that leaves a map may well stay in the cloud, and a new order is no change there.
         let is_awaited = match (wanted, spec) {
@@ -165,15 +179,16 @@ impl Search {
             is_other_report(wanted, status)
         };
         if is_awaited && self.found.len() == before && will_change {
-            let path = FieldPath::from(self.path.clone()).to_string();
-            let is_new = self.found.iter().all(|field| field.path != path);
             let from = Some(old).filter(|old| *old != reported);
-            self.found.extend((is_new && path.len() <= MOST_PATH_BYTES).then_some(Mirrored {
-                path,
-                old: reported,
-                from,
-                ahead: false,
-            }));
+            self.note(Mirrored { old: reported, from, ..Mirrored::default() });
+        }
+    }
+
+    /// Notes the field at the present path.
+    fn note(&mut self, field: Mirrored) {
+        let path = FieldPath::from(self.path.clone()).to_string();
+        if path.len() <= MOST_PATH_BYTES && self.found.iter().all(|known| known.path != path) {
+            self.found.push(Mirrored { path, ..field });
         }
     }
 

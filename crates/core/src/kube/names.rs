@@ -9,6 +9,7 @@ pub const APPROVE: &str = "rollout.fn.crossplane.io/approve";
 /// The label that names the check which an object is a run of, and the start of that object's key.
 pub const CHECK: &str = "rollout.fn.crossplane.io/check";
 pub const CHECK_PREFIX: &str = "rollout.fn.crossplane.io/check.";
+pub const CONFINED: &str = "rollout.fn.crossplane.io/confined";
 pub const EARLIER_REVISIONS: &str = "rollout.fn.crossplane.io/revision.earlier";
 pub const FIELDS: &str = "rollout.fn.crossplane.io/fields";
 pub const FLEET: &str = "rollout.fn.crossplane.io/fleet";
@@ -38,6 +39,8 @@ pub const WAVE: &str = "rollout.fn.crossplane.io/wave";
 
 /// The XR's condition that says whether any of its resources reports a failure.
 pub const RESOURCES_HEALTHY: &str = "ResourcesHealthy";
+/// The one that says what deleting the XR would lose.
+pub const RESOURCES_PROTECTED: &str = "ResourcesProtected";
 
 /// Crossplane's own.
 pub const CLAIM: [&str; 2] = ["crossplane.io/claim-name", "crossplane.io/claim-namespace"];
@@ -57,5 +60,5 @@ pub fn is_own_key(key: &str) -> bool {
 
 /// Whether the label is one that we write after a body is rendered, and read back later.
 pub fn is_mark(label: &str) -> bool {
-    label == PROGRESS || label == GUARD || label.starts_with(ORDER_PREFIX)
+    [PROGRESS, GUARD, CONFINED].contains(&label) || label.starts_with(ORDER_PREFIX)
 }

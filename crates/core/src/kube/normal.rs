@@ -15,13 +15,16 @@ const GROUPS: [&str; 5] = [
 
 /// Defaults, as JSON, by the map or list that holds the field. `managedFields` shows the others, but
 /// doesn't look inside an atomic value.
-const DEFAULTS: [(&str, &str, &str); 19] = [
+const DEFAULTS: [(&str, &str, &str); 22] = [
+    ("", "type", r#""Opaque""#),
     ("fieldRef", "apiVersion", r#""v1""#),
     ("ports", "protocol", r#""TCP""#),
     ("resourceFieldRef", "divisor", r#""0""#),
     ("roleRef", "apiGroup", r#""rbac.authorization.k8s.io""#),
     ("rules", "scope", r#""*""#),
     ("serviceAccountToken", "expirationSeconds", "3600"),
+    ("spec", "completionMode", r#""NonIndexed""#),
+    ("spec", "podManagementPolicy", r#""OrderedReady""#),
     ("spec", "volumeMode", r#""Filesystem""#),
     ("strategy", "rollingUpdate", r#"{"maxSurge":"25%","maxUnavailable":"25%"}"#),
     ("strategy", "type", r#""RollingUpdate""#),

@@ -1,5 +1,7 @@
 //! What we ask Crossplane to fetch.
 
+use std::collections::BTreeMap;
+
 use rollout_wire::{
     Document,
     proto::{MatchLabels, ResourceSelector, resource_selector::Match},
@@ -60,15 +62,29 @@ impl Query {
     pub fn labelled(
         purpose: Purpose,
         xr: &Document,
+        type_meta: (&str, &str),
+        label: (String, String),
+    ) -> Self {
+        Self::with_labels(purpose, xr, type_meta, [label].into())
+    }
+
+    /// Every object of a kind in the XR's namespace, or in all if it has none.
+    pub fn all(purpose: Purpose, xr: &Document, type_meta: (&str, &str)) -> Self {
+        Self::with_labels(purpose, xr, type_meta, BTreeMap::new())
+    }
+
+    fn with_labels(
+        purpose: Purpose,
+        xr: &Document,
         (api_version, kind): (&str, &str),
-        (key, value): (String, String),
+        labels: BTreeMap<String, String>,
     ) -> Self {
         let namespace = xr.meta("namespace");
         let selector = ResourceSelector {
             api_version: api_version.to_owned(),
             kind: kind.to_owned(),
             namespace: Some(namespace.to_string()).filter(|namespace| !namespace.is_empty()),
-            r#match: Some(Match::MatchLabels(MatchLabels { labels: [(key, value)].into() })),
+            r#match: Some(Match::MatchLabels(MatchLabels { labels })),
         };
         Self::new(purpose, selector)
     }

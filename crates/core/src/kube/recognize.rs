@@ -98,3 +98,8 @@ pub fn is_wrapper(object: &Document) -> bool {
 pub fn wrapped_manifest(object: &Document) -> Option<Document> {
     is_wrapper(object).then(|| object.map(&["spec", "forProvider", "manifest"])).flatten()
 }
+
+/// Whether it has the annotation, with the value "true".
+pub fn says(object: &Document, annotation: &str) -> bool {
+    object.annotation(annotation).is_some_and(|value| value == "true")
+}

@@ -26,6 +26,7 @@ pub struct Values {
 
 impl Values {
     pub fn of(body: &Document, paths: &[FieldPath]) -> Self {
+        let body = &effect::as_stored(body);
         let values = paths.iter().map(|path| (path.to_string(), fingerprint_at(path, body)));
         Self { v: VERSION, values: values.collect() }
     }
@@ -38,20 +39,23 @@ impl Values {
         serde_json::to_string(self).unwrap_or_default()
     }
 
-    /// Whether the body changes the field. In doubt it does not, since an update loses nothing.
+    /// Whether the body changes the field. In doubt it does not, since an update loses nothing. So
+    /// where nothing is noted, a difference from the live value counts only if the body `is_edited`.
     pub fn changes(
         &self,
         path: &FieldPath,
         live: &Document,
         wanted: &Document,
         xr: &Document,
+        is_edited: bool,
     ) -> bool {
-        let (value, noted) = (fingerprint_at(path, wanted), self.values.get(&path.to_string()));
+        let value = fingerprint_at(path, &effect::as_stored(wanted));
+        let noted = self.values.get(&path.to_string());
         // Going back from a value that the provider has refused finds the cloud as it should be.
         let is_reported = reported(path).is_some_and(|twin| {
             !twin.values_in(live).is_empty() && fingerprint_at(&twin, live) == value
         });
-        noted != Some(&value)
+        noted.map_or(is_edited, |noted| *noted != value)
             && !is_reported
             && live.type_meta() == wanted.type_meta()
             && effect::alters(live, wanted, xr, path, noted.is_some())

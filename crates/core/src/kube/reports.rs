@@ -39,7 +39,6 @@ pub struct Reports {
     pub is_reconcile_paused: bool,
     /// No controller has reported anything.
     pub is_silent: bool,
-    /// Its provider reports on a generation before the cloud has finished with it.
     is_asynchronous: bool,
 }
 
@@ -53,12 +52,16 @@ fn stamp(of: &Document) -> f64 {
     stamp.filter(|generation| *generation > 0.0).unwrap_or(f64::INFINITY)
 }
 
+/// Whether its provider is Upjet's, which reports on a generation before the cloud has finished.
+pub fn is_asynchronous(live: &Document) -> bool {
+    live.group_and_kind().0.ends_with(".upbound.io")
+        || live.conditions().any(|it| it.field("type").ends_with("AsyncOperation"))
+}
+
 impl Reports {
     pub fn read(live: &Document) -> Self {
         let (status, kind) = (live.map(&["status"]).unwrap_or_default(), live.group_and_kind());
-        let is_operation = |it: Document| it.str(&["type"]).ends_with("AsyncOperation");
-        let is_asynchronous = kind.0.ends_with(".upbound.io")
-            || status.list(&["conditions"]).maps().any(is_operation);
+        let is_asynchronous = is_asynchronous(live);
         let mut reports = Self {
             own_rollout: Ok(()),
             is_at_gate: false,
@@ -179,8 +182,9 @@ impl Reports {
             self.activity = Err("has not reported its manifest");
             return;
         };
-        if let Some(Err(why)) = health::judge(&manifest) {
-            self.wrapped = Err(why);
+        let verdict = health::judge(&manifest);
+        self.wrapped = verdict.unwrap_or(Ok(()));
+        if verdict != Some(Ok(())) {
             let inner = Self::read(&manifest);
             if inner.synced_generation >= inner.generation {
                 self.failures.extend(inner.failures);

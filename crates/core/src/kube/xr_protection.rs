@@ -1,12 +1,32 @@
-//! The Usage that makes Crossplane refuse to delete an XR. Its name is a stored format
-//! (docs/formats.md), since a parent finds it by that among the XR's references.
+//! What a parent can tell of an XR's protection: the Usage that makes Crossplane refuse to delete
+//! it, and a condition on its resources. Both are stored formats (docs/formats.md).
 
 use rollout_wire::{Document, Text, short_hash};
 
-use super::recognize::{is_usage, machinery};
+use super::{
+    guard::Level,
+    names,
+    recognize::{is_usage, machinery},
+};
 
 const REASON: &str = "the Composition sets protectComposite";
 const STEM_BYTES: usize = 43;
+
+/// The reason of `ResourcesProtected`, by the strongest level among the XR's resources.
+pub fn reason(level: Option<Level>) -> &'static str {
+    match level {
+        Some(Level::Prevented) => "RemovalPrevented",
+        Some(Level::Data) => "HoldsData",
+        Some(Level::Allowed) | None => "NothingToLose",
+    }
+}
+
+/// A failed reconcile wipes the reason, and then the XR is taken to hold data.
+pub fn published_level(object: &Document) -> Option<Level> {
+    let condition = object.condition(names::RESOURCES_PROTECTED)?;
+    let mut levels = [None, Some(Level::Prevented)].into_iter();
+    levels.find(|level| reason(*level) == condition.field("reason")).unwrap_or(Some(Level::Data))
+}
 
 /// It has no `by` and no `replayDeletion`, so dropping it deletes nothing.
 pub fn usage(xr: &Document, (api_version, kind): (Text, Text)) -> Document {

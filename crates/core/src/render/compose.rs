@@ -15,7 +15,9 @@ use crate::{
     common::id::GroupId,
     input::{ResourceEntry, RolloutKind},
     kube::names,
-    render::{Body, CheckBodies, Composed, Origin, XrValues, prepare::Membership},
+    render::{
+        Body, CheckBodies, Composed, Origin, XrValues, lookups::Confinement, prepare::Membership,
+    },
 };
 
 /// What rendering has to report in the XR's status.
@@ -57,9 +59,10 @@ pub fn run<'a>(
 pub fn is_wanted(call: &Call, entry: &ResourceEntry) -> Result<bool, Fault> {
     let Some(condition) = &entry.condition else { return Ok(true) };
     let holds = condition.test(&call.evaluator, Bindings::NONE)?;
-    let would_leave = !holds && call.request.observed.get(&entry.name).is_some();
-    let hidden = would_leave.then(|| call.evaluator.hidden_from(|| condition.paths())).flatten();
-    hidden.cloned().map_or(Ok(holds), Err)
+    let leaving = call.request.observed.get(&entry.name).filter(|_| !holds);
+    let doubt = leaving
+        .and_then(|it| Confinement::of(call, || condition.paths()).doubt(it.body()).cloned());
+    doubt.map_or(Ok(holds), Err)
 }
 
 struct Composer<'c, 'a> {
@@ -79,7 +82,10 @@ impl<'a> Composer<'_, 'a> {
         if wanted == Ok(false) {
             return Ok(());
         }
-        let (body, fault) = self.render(&entry.body, Bindings::NONE, &entry.place);
+        let (mut body, fault) = self.render(&entry.body, Bindings::NONE, &entry.place);
+        if let Some(condition) = entry.condition.as_ref().filter(|_| wanted.is_ok()) {
+            Confinement::of(self.call, || condition.paths()).mark(&mut body);
+        }
         let undecided = wanted.is_err();
         self.add(entry.name.clone(), body, origin, wanted.err().or(fault), undecided)
     }

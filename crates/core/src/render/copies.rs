@@ -13,9 +13,14 @@ use rollout_expr::Interpolated;
 use rollout_wire::{Document, Resource, Text, Value};
 
 use super::{Composed, Roster, templates::MERGE};
-use crate::{call::Call, kube::names};
+use crate::{
+    call::Call,
+    kube::{names, recognize::says},
+};
 
 const MAPS: [&str; 2] = ["annotations", "labels"];
+/// These let a resource go, so they count as copies wherever the XR's spec has them.
+const CONTROLS: [&str; 2] = [names::ALLOW_DELETION, names::REMOVE_NOW];
 
 /// The XR's labels and annotations under our prefix.
 pub struct XrMarks(Vec<(Text, Text)>);
@@ -26,11 +31,20 @@ impl XrMarks {
         let maps = MAPS
             .into_iter()
             .filter(|map| xr.may_have_key_prefix(&["metadata", map], names::PREFIX));
-        let mut marks: Vec<(Text, Text)> = maps
+        let marks: Vec<(Text, Text)> = maps
             .flat_map(|map| entries(map).unwrap_or_default().to_vec())
             .filter(|(name, _)| name.starts_with(names::PREFIX))
             .filter_map(|(name, value)| Some((name, value.scalar_text()?)))
             .collect();
+        let spec = xr.map(&["spec"]).unwrap_or_default().to_wire();
+        let supplied =
+            CONTROLS.into_iter().filter(|it| memmem::find(&spec, it.as_bytes()).is_some());
+        Self(marks).with_controls(supplied)
+    }
+
+    fn with_controls(&self, controls: impl Iterator<Item = &'static str>) -> Self {
+        let controls = controls.map(|name| (Text::from_static(name), Text::from_static("true")));
+        let mut marks: Vec<(Text, Text)> = self.0.iter().cloned().chain(controls).collect();
         marks.sort();
         Self(marks)
     }
@@ -80,14 +94,21 @@ fn told(key: &str, path: Path) -> Text {
 }
 
 pub fn remove(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
-    let marks = XrMarks::of(&call.xr);
-    if marks.0.is_empty() || !call.is_native() {
+    if !call.is_native() {
         return Ok(());
     }
+    let of_xr = XrMarks::of(&call.xr);
     let entries: BTreeMap<&Text, &Interpolated> =
         call.input.resources.iter().map(|entry| (&entry.name, &entry.body)).collect();
     for resource in &mut roster.resources {
         let Some(body) = resource.wanted_body().cloned() else { continue };
+        // In the input's own bodies, a control may also come from a look-up.
+        let is_own = resource.origin.is_some();
+        let marks =
+            of_xr.with_controls(CONTROLS.into_iter().filter(|it| is_own && says(&body, it)));
+        if marks.0.is_empty() {
+            continue;
+        }
         call.budget.spend(10 + body.wire_len() / 16)?;
         let group =
             resource.origin.as_ref().and_then(|it| it.group).map(|id| &call.input.groups[id]);
@@ -97,6 +118,7 @@ pub fn remove(call: &Call, roster: &mut Roster) -> Result<(), Fault> {
         };
         let is_copy = &mut |path: Path| match (path, written) {
             ([Some("metadata"), _, Some(names::GROUP)], _) if group.is_some() => false,
+            ([Some("metadata"), _, Some(names::CONFINED)], Some(_)) => false,
             ([Some("metadata"), _, Some(names::INDEX)], _)
                 if group.is_some_and(|group| group.for_each().is_none()) =>
             {

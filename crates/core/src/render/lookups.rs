@@ -1,7 +1,9 @@
 //! Gives `lookups.NAME` its objects.
 
+mod confinement;
 mod search;
 
+pub use confinement::Confinement;
 use rollout_base::fault::{Fault, quote};
 use rollout_expr::Objects;
 use rollout_wire::Text;
@@ -28,10 +30,10 @@ pub fn fetch(call: &mut Call, lookup: &Lookup) -> Result<Objects, Fault> {
         Answer::Pending => Objects::Unknown(waits("Crossplane has not answered it yet")),
         Answer::Unclear(why) => Objects::Unknown(waits(why)),
         Answer::Found { objects, hides_some } if search.name.is_none() => {
-            if hides_some {
+            if search.reach == Reach::Own && !call.xr.meta("namespace").is_empty() {
                 let why = "it keeps to the XR's namespace, and this may come from another; set \
                            namespace, or allNamespaces: true";
-                call.evaluator.note_hidden(&lookup.name, waits(why));
+                call.evaluator.note_confined(&lookup.name, hides_some.then(|| waits(why)));
             }
             Objects::List(objects)
         }

@@ -1,5 +1,5 @@
-//! The XR's conditions: `Sequenced`, `Configured`, `ResourcesHealthy` and the input's own. Each
-//! result becomes an event on the XR, so one goes out only when one of the first two changes.
+//! The XR's conditions: `Sequenced`, `Configured`, `ResourcesHealthy`, `ResourcesProtected` and
+//! the input's own. Each result becomes an event on the XR, so one goes out only when one of the first two changes.
 
 use prost_types::Duration;
 use rollout_wire::{
@@ -10,7 +10,7 @@ use rollout_wire::{
 use super::report::Report;
 use crate::{
     call::Call,
-    kube::{ledger::RolloutState, names},
+    kube::{guard::Level, ledger::RolloutState, names, xr_protection},
 };
 
 /// Goes before what a step adds to a condition that it shares with an earlier one.
@@ -43,6 +43,10 @@ pub fn set(call: &Call, report: &Report, own: Vec<Condition>, response: &mut Res
     response.conditions.extend(others.map(|other| sequenced(report, other).to_condition()));
     if !report.steps.iter().any(|step| step.sets_health) {
         response.conditions.push(resources_healthy(report));
+    }
+    // Crossplane removes no condition, so one that is there must be kept up to date.
+    if report.protection.is_some() || call.xr.condition(names::RESOURCES_PROTECTED).is_some() {
+        response.conditions.push(resources_protected(report.protection));
     }
     response.conditions.extend(own);
 
@@ -84,6 +88,16 @@ fn resources_healthy(report: &Report) -> Condition {
         "" => condition(kind, true, "NoFailures", "no resource reports a failure".to_owned()),
         failing => condition(kind, false, "Failing", format!("failing: {failing}")),
     }
+}
+
+fn resources_protected(level: Option<Level>) -> Condition {
+    let message = match level {
+        Some(Level::Prevented) => "preventRemoval protects some of its resources",
+        Some(Level::Data) => "some of its resources hold data",
+        Some(Level::Allowed) | None => "no resource is protected",
+    };
+    let (kind, reason) = (names::RESOURCES_PROTECTED.to_owned(), xr_protection::reason(level));
+    condition(kind, true, reason, message.to_owned())
 }
 
 fn condition(kind: String, is_true: bool, reason: &str, message: String) -> Condition {

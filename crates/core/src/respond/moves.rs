@@ -44,11 +44,11 @@ pub fn bodies(
         note = MoveNote { after: composed_after(call), ..note.moved(live, &old.key, &new.key) };
         // An earlier step that makes the same move knows better where it is composed.
         let earlier = call.request.desired.get(&new.key).and_then(|it| read(it.body()));
-        let mut moved = held.clone();
-        let written = earlier.filter(|it| it.from == note.from).unwrap_or(note).write(&mut moved);
-        written.and_then(|()| keep_prefix(live, &mut moved)).map_err(|error| old.fault(error))?;
-        call.budget.emit(moved.wire_len())?;
-        for (id, body) in [(from, held), (to, moved)] {
+        let mut noted = held.clone();
+        let written = earlier.filter(|it| it.from == note.from).unwrap_or(note).write(&mut noted);
+        written.and_then(|()| keep_prefix(live, &mut noted)).map_err(|error| old.fault(error))?;
+        call.budget.emit(noted.wire_len())?;
+        for (id, body) in [(from, held), (to, noted)] {
             let mut resource = roster[id].wanted.clone().unwrap_or_default();
             resource.body = Some(body);
             bodies.insert(id, resource);
@@ -89,6 +89,7 @@ pub fn write_notes(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
             continue;
         }
         let note = note_of(call, resource, newcomers.get(&id));
+        let note = note.or_else(|| as_if_moved(call, resource, assessment.moves.missed.get(&id)?));
         let taken = former_names.get(&resource.key).filter(|_| resource.live.is_none());
         let Some(body) = resource.wanted.as_mut().map(Resource::body_mut) else { continue };
         let written = match (&note, body.annotation(names::MOVED)) {
@@ -119,6 +120,12 @@ fn note_of(call: &Call, resource: &Composed, spares: Option<&Text>) -> Option<Mo
         note.get_or_insert_default().spares = spares.cloned();
     }
     note
+}
+
+/// An object that is created under an entry's `to` moves too, if the edit is reverted.
+fn as_if_moved(call: &Call, resource: &Composed, from: &Text) -> Option<MoveNote> {
+    let note = MoveNote::default().moved(resource.wanted_body()?, from, &resource.key);
+    Some(MoveNote { after: composed_after(call), ..note })
 }
 
 /// Makes a held object this step's to move back, unless a later step composes it after all.
@@ -188,20 +195,21 @@ fn describe(roster: &Roster, stuck: &Stuck) -> String {
         format!("to lose {}, run: {lose} ", keys(roster, stuck.kept.get(..1).unwrap_or_default()));
     match &stuck.cause {
         Cause::Taken { place: Some(place), pair } => format!(
-            "{place}: {} can't move to {}, which has another object; remove the entry, or delete that \
-             object, or {lose}",
+            "{place}: {} can't move to {}, which has another object; correct or remove the entry, or {lose}",
             name(pair.from),
             name(pair.to),
         ),
         Cause::Taken { place: None, pair } => format!(
-            "{} can't move back to {}, which has another object; delete that object, or {lose}",
+            "{} can't move back to {}, which has another object; if it is meant to leave, list it \
+             under orphan or allowRemoval, or {lose}",
             name(pair.from),
             name(pair.to),
         ),
-        Cause::Unwanted { place, to } => format!(
-            "{place}: keeping {kept}, since nothing up to this step composes {}; correct or remove the \
+        Cause::Unwanted(route) => format!(
+            "{}: keeping {kept}, since nothing up to this step composes {}; correct or remove the \
              entry, or {lose}",
-            quote(to)
+            route.place(),
+            quote(&route.end)
         ),
         Cause::Uncomputed(fault) => {
             format!("keeping {kept} until the moves are known ({})", clip(&fault.to_string(), 600))

@@ -14,7 +14,7 @@ use crate::{
         effect, immutable, names,
         replacement::{Values, lagging},
     },
-    render::{Composed, revision::secret},
+    render::Composed,
 };
 
 const SHOWN: usize = 3;
@@ -24,9 +24,7 @@ const REFUSALS: [&str; 3] = ["requires replacing", "prevent_destroy", "immutable
 pub fn write_notes(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
     for resource in outcome.roster.resources.iter_mut().filter(|it| it.is_replaceable()) {
         let when = resource.replaceable.as_ref().map_or(&[][..], |it| &it.when);
-        let wanted = resource.wanted.as_mut().map(Resource::body_mut);
-        // A hash would let someone who can't read a Secret test guesses at it.
-        if let Some(body) = wanted.filter(|body| secret::path_in(body).is_none()) {
+        if let Some(body) = resource.wanted.as_mut().map(Resource::body_mut) {
             let note = Values::of(body, when).to_annotation();
             call.budget.emit(note.len())?;
             // A body that has no room for it is held, or has been refused already.

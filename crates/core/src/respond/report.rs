@@ -17,7 +17,7 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     decide::Reason,
-    kube::{handover::PastStep, ledger::RolloutState, names},
+    kube::{guard::Level, handover::PastStep, ledger::RolloutState, names, xr_protection},
 };
 
 const WARNINGS_SHOWN: usize = 10;
@@ -33,6 +33,7 @@ pub struct Report {
     pub changes_at: Option<i64>,
     /// The resources that report a failure; empty if none does.
     pub failing: String,
+    pub protection: Option<Level>,
 }
 
 impl Report {
@@ -60,7 +61,12 @@ impl Report {
                 || assessment.resources[id].orphaning.is_some()
                 || matches!(
                     decisions.resources[id].reason(),
-                    Some(Reason::Protected | Reason::Unmoved | Reason::Postponed)
+                    Some(
+                        Reason::Protected
+                            | Reason::Unmoved
+                            | Reason::Postponed
+                            | Reason::BesideReplacement
+                    )
                 )
         };
         let leaving = roster.iter().filter(|(id, it)| !it.is_wanted() && is_leaving(*id));
@@ -82,6 +88,11 @@ impl Report {
                 .any(|it| it.r#type == names::RESOURCES_HEALTHY),
             leaving: leaving.map(|(_, resource)| resource.key.clone()).collect(),
             otherwise: state::apart_from_removals(outcome),
+            unplaced: assessment
+                .moves
+                .unplaced()
+                .map(|it| (it.at, it.from.clone(), it.end.clone()))
+                .collect(),
         });
 
         let failing = ResourceId::each(&assessment.resources).filter(|(_, it)| it.reports_failure);
@@ -94,6 +105,11 @@ impl Report {
                 .iter()
                 .any(|it| it.need == Need::Confirmation)
                 || assessment.moves.stuck.iter().any(|it| matches!(it.cause, Cause::Unconfirmed)),
+            protection: if assessment.is_moving() {
+                xr_protection::published_level(&call.xr)
+            } else {
+                assessment.protection.strongest()
+            },
             changes_at: rollouts::next_moment(call, outcome),
             failing: keys_with(roster, &failing.map(|(id, _)| id).collect::<Vec<_>>(), |_| None),
         }

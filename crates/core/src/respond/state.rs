@@ -26,7 +26,7 @@ pub fn of_step(outcome: &Outcome) -> RolloutState {
         Need::Annotation | Need::Unprotecting => true,
         Need::Nothing | Need::Confirmation | Need::EarlierStep | Need::Undoing => false,
     });
-    let is_stuck = |it: &Stuck| matches!(it.cause, Cause::Taken { .. } | Cause::Unwanted { .. });
+    let is_stuck = |it: &Stuck| matches!(it.cause, Cause::Taken { .. } | Cause::Unwanted(_));
     let is_asking = is_asking || assessment.moves.stuck.iter().any(is_stuck);
     let of_losses = if is_asking { RolloutState::AwaitingApproval } else { RolloutState::Released };
     of_resources.fold(of_losses.max(of_progress(outcome)), Ord::max)
@@ -99,6 +99,7 @@ fn of_wait(reason: Reason) -> RolloutState {
         | Reason::Unnoted
         | Reason::Protected
         | Reason::BesideProtected
+        | Reason::BesideReplacement
         | Reason::LostGroup
         | Reason::Uncomputed
         | Reason::Obstructed(Obstacle::Usages | Obstacle::Unadopted)

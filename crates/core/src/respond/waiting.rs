@@ -60,6 +60,7 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
         (Reason::Unowned, "held until managedFields shows that Crossplane owns what they drop"),
         (Reason::Unfetched, "waiting for Crossplane to fetch templates or schemas"),
         (Reason::Replacement, "kept until a replacement is ready"),
+        (Reason::BesideReplacement, "kept until the new objects under replace are ready"),
         (Reason::Running, "not replaced until their last run has finished"),
         (
             Reason::Unorphanable,

@@ -170,3 +170,13 @@ fatal! {
         Case::native(&input("matchName: a, namespace: '${xr.spec.claimRef.namespace}'", OPTIONAL, ""))
             .xr("spec", "{claimRef: {namespace: own}}") => "a computed namespace must be the XR's own",
 }
+
+#[test]
+fn another_tenants_match_keeps_nothing_that_was_made_from_the_own_namespace() {
+    let mut world = made_from_everywhere();
+    world.mark("peer-b", rollout_core::kube::names::REMOVE_NOW);
+    world.cluster.others.retain(|object| object.meta("name") != "c");
+    world.converge();
+    assert_eq!(world.keys(), "app extra peer-a");
+    assert_eq!(world.get("app")["spec"]["value"], 1);
+}

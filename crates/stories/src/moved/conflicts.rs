@@ -120,3 +120,49 @@ fn a_list_that_cannot_be_computed_keeps_what_is_not_wanted() {
     assert_eq!((world.lost(), world.keys()), (String::new(), "app database policy".into()));
     assert_has(&world.sequenced(), &["keeping app until the moves are known"]);
 }
+
+#[test]
+fn two_live_keys_shift_along() {
+    let mut world = World::new("{}", "{}");
+    world.earlier.extend(["next", "current"].map(|key| (key.to_owned(), thing(key))));
+    world.converge();
+    let uids = ["next", "current"].map(|key| world.uid(key));
+    world.rename("current", "previous");
+    world.rename("next", "current");
+    world.input["moved"] = yaml("[{from: next, to: current}, {from: current, to: previous}]");
+    world.assert_moves_to("current previous");
+    assert_eq!(["current", "previous"].map(|key| world.uid(key)), uids);
+}
+
+#[test]
+fn a_moved_object_leaves_beside_its_newcomer_if_the_input_says_so() {
+    for option in ["orphan", "allowRemoval"] {
+        let mut world = reused();
+        let newcomer = world.uid("database");
+        world.input["moved"] = Json::Null;
+        world.input[option] = json!(["db"]);
+        world.earlier.remove("db");
+        assert_eq!((world.lost(), world.uid("database")), ("db".into(), newcomer), "{option}");
+    }
+}
+
+#[test]
+fn an_orphan_does_not_move_back() {
+    let mut world = shop("{}");
+    let first = world.uid("database");
+    world.rename_database();
+    world.converge();
+    world.revert_rename();
+    world.input["orphan"] = json!(["db"]);
+    assert_eq!(world.lost(), "db");
+    assert_ne!(world.uid("database"), first);
+}
+
+#[test]
+fn an_object_that_was_created_under_the_new_key_follows_a_revert() {
+    let mut world = World::new(&format!("{{moved: {ENTRY}}}"), "{}");
+    world.earlier.insert("db".into(), yaml(DATABASE));
+    world.converge();
+    world.revert_rename();
+    world.assert_moves_to("database");
+}

@@ -62,3 +62,13 @@ fn a_revert_that_takes_the_later_step_out_moves_the_object_back() {
     world.earlier.insert("database".into(), body);
     world.assert_moves_to("app database policy");
 }
+
+#[test]
+fn an_entry_is_followed_to_what_a_later_step_composes() {
+    let mut world = shop("{}").then("{}");
+    world.converge();
+    world.earlier.remove("database");
+    world.later_inputs[0]["resources"] = composing("db");
+    world.input["moved"] = yaml(ENTRY);
+    world.assert_moves_to("app db policy");
+}

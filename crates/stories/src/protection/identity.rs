@@ -122,3 +122,21 @@ fn no_other_key_becomes_the_empty_twin() {
     world.converge();
     assert_eq!(world.get("app")["kind"], "Thing");
 }
+
+#[test]
+fn another_region_or_provider_config_is_held_but_another_spelling_is_not() {
+    for (path, value, is_held) in [
+        (["forProvider", "region"], "us", true),
+        (["providerConfigRef", "name"], "other", true),
+        (["forProvider", "region"], "E U", false),
+    ] {
+        let mut world = shop("{}");
+        let spec = "{forProvider: {region: eu}, providerConfigRef: {name: main}}";
+        world.wanted("database")["spec"] = yaml(spec);
+        world.converge();
+        world.wanted("database")["spec"][path[0]][path[1]] = value.into();
+        world.converge();
+        assert_eq!(world.get("database")["spec"] == yaml(spec), is_held, "{value}");
+        assert_eq!(world.sequenced().contains("database would be abandoned"), is_held);
+    }
+}

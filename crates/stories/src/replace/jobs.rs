@@ -124,3 +124,18 @@ fn the_api_servers_refusal_suggests_the_entry() {
     world.input["replace"] = yaml("[{match: [migrate]}]");
     world.assert_runs_again();
 }
+
+#[test]
+fn accepting_one_run_cuts_no_later_one_short() {
+    let mut world = release(false);
+    world.set_spec("image", "v2");
+    world.assert_runs_again();
+    world.cluster.fail("migrate").unwrap();
+    world.turnover();
+    world.annotate(names::APPROVE, &world.token());
+    world.turnover();
+    world.cluster.remove("migrate");
+    assert_eq!(world.turnover(), ["", "migrate"]);
+    world.set_spec("image", "v3");
+    assert_eq!(world.turnover(), ["", ""]);
+}

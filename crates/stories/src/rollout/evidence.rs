@@ -75,7 +75,7 @@ fn that_outlasts_a_further_change() {
 #[test]
 fn a_field_that_is_removed_is_not_waited_for() {
     let mut world = web(ONE_AT_A_TIME);
-    world.input["groups"][0]["template"]["spec"]["forProvider"] = json!({"other": 1});
+    world.input["groups"][0]["template"]["spec"]["forProvider"] = json!({});
     world.started();
     assert_eq!(world.after(Act::Start, "web-1"), "web-2");
 }
@@ -266,4 +266,43 @@ fn the_deadline_does_not_run_while_a_nested_xr_waits_at_a_gate() {
     }
     world.wait(1);
     assert_has(&world.sequenced(), &["Paused: "]);
+}
+
+#[test]
+fn an_added_field_must_show_however_long_that_takes() {
+    for added in ["{version: '2'}", "{labels: {a: b}}", "{zones: [a]}", "{disks: [{size: 1}]}"] {
+        let mut world = web(ONE_AT_A_TIME);
+        let spec =
+            world.input["groups"][0]["template"]["spec"]["forProvider"].as_object_mut().unwrap();
+        spec.extend(yaml(added).as_object().cloned().unwrap());
+        assert_eq!(world.started(), "web-1");
+        assert_eq!(
+            (world.after(Act::Start, "web-1"), world.wait(600)),
+            (String::new(), String::new())
+        );
+        assert_has(&world.sequenced(), &["does not show the new status.atProvider."]);
+        assert_eq!(world.after(Act::Finish, "web-1"), "web-2", "{added}");
+    }
+}
+
+#[test]
+fn an_added_reference_is_never_reported_and_takes_settle_time() {
+    let mut world = web(ONE_AT_A_TIME);
+    world.input["settleTime"] = "1m".into();
+    world.input["groups"][0]["template"]["spec"]["forProvider"]["keySecretRef"] = yaml("{name: a}");
+    assert_eq!(world.started(), "web-1");
+    assert_eq!((world.after(Act::Start, "web-1"), world.wait(61)), (String::new(), "web-2".into()));
+}
+
+#[test]
+fn the_end_of_one_update_is_no_evidence_of_the_next() {
+    let mut world = web(ONE_AT_A_TIME);
+    world.input["settleTime"] = "1m".into();
+    assert_eq!(world.release("v2"), "web-1");
+    world.input["groups"][0]["template"]["spec"]["forProvider"]["keySecretRef"] = yaml("{name: a}");
+    assert_eq!(world.started(), "web-1");
+    assert_eq!(
+        (world.after(Act::Finish, "web-1"), world.wait(61)),
+        (String::new(), "web-2".into())
+    );
 }

@@ -127,3 +127,14 @@ fn a_revision_that_is_not_keyed_is_replaced_and_starts_no_rollout() {
         ["pin-1", "pin-2", "pin-3", names::LEDGER].map(|key| world.get(key).to_string()).concat();
     assert!(!unkeyed.iter().any(|revision| stored.contains(&revision[..8])), "{stored}");
 }
+
+#[test]
+fn a_secret_that_is_missing_when_a_change_comes_takes_its_turn() {
+    let mut world = gated();
+    world.cluster.remove("pin-2");
+    world.cluster.remove("pin-3");
+    world.set_spec("pin", "48213");
+    assert_eq!(at(&mut world, NEW), (1, "AwaitingApproval".into()));
+    world.approve();
+    assert_eq!(at(&mut world, NEW), (3, "Released".into()));
+}

@@ -63,11 +63,11 @@ fn the_resolver_and_crossplane_take_an_atomic_list_from_each_other() {
 }
 
 #[test]
-fn the_succeeding_provider_moves_only_the_fields_that_are_mirrored() {
+fn the_succeeding_provider_reports_the_spec_and_keeps_its_own_fields() {
     let mut world = world_with_db("forProvider: {size: 2, zone: a}");
     world.edit("db", &["status", "atProvider"], &json!({"size": 1, "id": "x"}));
     world.settle_all();
-    assert_eq!(world.get("db")["status"]["atProvider"], json!({"size": 2, "id": "x"}));
+    assert_eq!(world.get("db")["status"]["atProvider"], json!({"size": 2, "zone": "a", "id": "x"}));
 }
 
 #[test]

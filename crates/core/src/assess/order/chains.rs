@@ -11,7 +11,7 @@ use crate::{
     call::Call,
     common::id::{ResourceId, SetId},
     input::{Form, Input, Rule, Selector, Step},
-    render::{Body, Composed, Read, Roster},
+    render::{Body, Composed, Roster},
 };
 
 /// Steps for each set, and each place in a chain. The rate bounds their memory.
@@ -156,10 +156,10 @@ impl<'a> Chains<'a> {
         Ok(applications)
     }
 
-    pub fn add_reads(&mut self, reads: &[Read]) {
-        for Read { sources, readers, .. } in reads {
-            let sets = [sources.clone(), readers.clone()]
-                .map(|members| self.add(Set { members, ..Set::default() }));
+    pub fn add_read(&mut self, sources: Vec<ResourceId>, readers: Vec<ResourceId>) {
+        if !sources.is_empty() && !readers.is_empty() {
+            let sets =
+                [sources, readers].map(|members| self.add(Set { members, ..Set::default() }));
             self.chains.push(Chain { sets: sets.into(), is_read: true, ..Chain::default() });
         }
     }

@@ -18,6 +18,16 @@ pub enum Harm {
     Abandonment,
 }
 
+/// Where a provider looks for an external resource. Under another it finds none, and makes one.
+const PLACES: [&[&str]; 6] = [
+    &["spec", "forProvider", "location"],
+    &["spec", "forProvider", "project"],
+    &["spec", "forProvider", "region"],
+    &["spec", "forProvider", "resourceGroupName"],
+    &["spec", "forProvider", "zone"],
+    &["spec", "providerConfigRef", "name"],
+];
+
 /// `last` is the [`identity`] that this step wanted before, if the label tells.
 pub fn of(resource: &Composed, last: Option<&String>) -> Option<Harm> {
     let live = resource.live?;
@@ -30,8 +40,11 @@ pub fn of(resource: &Composed, last: Option<&String>) -> Option<Harm> {
     let wanted = resource.wanted_body().filter(|_| matches!(resource.body, Body::Whole))?;
     // While the step wants what it did, any difference is a later step's or the provider's.
     let is_edited = || last != Some(&identity(wanted));
-    let is_abandoned =
-        resource.changes_kind() || is_edited() && stands_for_another(wanted, live, last.is_some());
+    let is_another = || {
+        stands_for_another(wanted, live, last.is_some())
+            || last.is_some() && is_elsewhere(wanted, live)
+    };
+    let is_abandoned = resource.changes_kind() || is_edited() && is_another();
     is_abandoned.then_some(Harm::Abandonment)
 }
 
@@ -48,9 +61,26 @@ fn stands_for_another(wanted: &Document, live: &Document, is_edited: bool) -> bo
     told.any(|(wanted, found)| or_default(wanted) != or_default(found))
 }
 
+/// A place that is left out on either side is filled in by others, so it tells nothing.
+fn is_elsewhere(wanted: &Document, live: &Document) -> bool {
+    let mut pairs = places(wanted).into_iter().zip(places(live));
+    pairs.any(|(wanted, found)| !wanted.is_empty() && !found.is_empty() && wanted != found)
+}
+
+/// Azure takes `West Europe` for `westeurope`.
+fn places(body: &Document) -> Vec<String> {
+    let objects = successors(Some(body.clone()), wrapped_manifest);
+    objects.flat_map(|it| PLACES.map(|path| it.str(path).replace(' ', "").to_lowercase())).collect()
+}
+
 /// A hash of all that tells which external resource, or which object in a cluster, a body stands for.
 pub fn identity(body: &Document) -> String {
-    short_hash(&parts(body).iter().map(|part| &**part).collect::<Vec<_>>(), DIGITS)
+    let (parts, places) = (parts(body), places(body));
+    let all = parts
+        .iter()
+        .map(|part| &**part)
+        .chain(places.iter().map(String::as_str).filter(|it| !it.is_empty()));
+    short_hash(&all.collect::<Vec<_>>(), DIGITS)
 }
 
 /// Each is empty where it is left out. Crossplane renames nothing, but provider-kubernetes does.

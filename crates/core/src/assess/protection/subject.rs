@@ -2,7 +2,7 @@
 
 use rollout_wire::{Text, short_hash};
 
-use super::{Harm, Loss, Need, harm, says};
+use super::{Harm, Loss, Need, harm};
 use crate::{
     assess::Facts,
     call::Call,
@@ -10,7 +10,9 @@ use crate::{
     kube::{
         data_kinds::{holds_data, outlives_deletion},
         guard::{DIGITS, Guard, Level},
-        names, xr_protection,
+        names,
+        recognize::says,
+        xr_protection,
     },
     render::{Body, Composed},
 };
@@ -53,10 +55,14 @@ impl<'s> Subject<'s> {
         let has = |guard: &Option<Guard>, level| guard.as_ref().is_some_and(|it| it.level == level);
         let level = if self.is_prevented
             || has(&self.earlier, Level::Prevented)
-            || has(&self.live, Level::Prevented) && !is_lifted()
+            || (has(&self.live, Level::Prevented) || self.inherited() == Some(Level::Prevented))
+                && !is_lifted()
         {
             Level::Prevented
-        } else if !holds_data(wanted) && !resource.live.is_some_and(holds_data) {
+        } else if !holds_data(wanted)
+            && !resource.live.is_some_and(holds_data)
+            && self.inherited().is_none()
+        {
             // The label tells that a protected XR is leaving, and not a later step's.
             resource.live.is_some_and(xr_protection::is_protected).then_some(Level::Allowed)?
         } else if self.is_allowed || has(&self.earlier, Level::Allowed) {
@@ -75,11 +81,23 @@ impl<'s> Subject<'s> {
     }
 
     /// With `is_ordered`, this step's order marks show that it has seen the resource wanted.
-    pub fn loss(&self, id: ResourceId, facts: &Facts, is_ordered: bool) -> Option<Loss> {
+    /// With `has_guarded_successor`, an allowance that only the label still has is taken as lapsed.
+    pub fn loss(
+        &self,
+        id: ResourceId,
+        facts: &Facts,
+        is_ordered: bool,
+        has_guarded_successor: bool,
+    ) -> Option<Loss> {
         let (resource, live) = (self.resource, self.resource.live?);
-        let level = self.live.as_ref().map(|it| it.level);
+        let level = match self.live.as_ref().map(|it| it.level) {
+            _ if self.inherited() == Some(Level::Prevented) => Some(Level::Prevented),
+            Some(Level::Allowed) if has_guarded_successor => Some(Level::Data),
+            recorded => recorded,
+        };
         let level = level
             .or(self.is_prevented.then_some(Level::Prevented))
+            .or_else(|| self.inherited())
             .or_else(|| holds_data(live).then_some(Level::Data))
             .or_else(|| self.is_undeletable(facts).then_some(Level::Allowed))?;
         let is_held_earlier = self.is_kept && self.is_in(&self.call.handover.guarded);
@@ -109,6 +127,11 @@ impl<'s> Subject<'s> {
             Level::Prevented => Need::Annotation,
         };
         Some(Loss { id, harm, need, guard: self.held_guard(level, need), name })
+    }
+
+    /// What it says of its own resources, if it is an XR.
+    fn inherited(&self) -> Option<Level> {
+        xr_protection::published_level(self.resource.live?)
     }
 
     /// Whether it would be deleted, and its own `protectComposite` would refuse that.

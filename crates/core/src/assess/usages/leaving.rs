@@ -87,11 +87,23 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
             is_used |= used.as_ref().is_none_or(|used| used.contains(&id));
         }
         match &mut facts[id].replacement {
-            Some(replacement) => replacement.is_used = is_used,
+            Some(replacement) => {
+                replacement.is_used =
+                    is_used || is_labelled && has_any_usage(call, &ends, id, live);
+            }
             None if is_used => facts[id].want = Want::NothingYet(Obstacle::Usages),
             None => {}
         }
     }
+}
+
+/// Whether anyone's Usage may protect it. The label alone can outlast the last one.
+fn has_any_usage(call: &mut Call, ends: &Ends, id: ResourceId, live: &Document) -> bool {
+    let is_legacy = !call.request.advertises(Capability::RequiredResources)
+        && call.xr.meta("namespace").is_empty();
+    let usage_type = End::of_object(live).usage_type(is_legacy);
+    let usages = call.require(Query::all(Purpose::Leaving, &call.xr, usage_type));
+    usages.is_none_or(|usages| usages.iter().any(|usage| ends.find(usage, "of") == Some(id.0)))
 }
 
 /// Notes the Usages of each resource that is to be replaced. Returns those that one protects.

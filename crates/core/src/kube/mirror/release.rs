@@ -20,7 +20,7 @@ pub fn awaited(live: &Document, wanted: &Document, earlier: &[Mirrored]) -> Opti
         path: REVISION.to_owned(),
         old,
         from: Some(installed),
-        ahead: false,
+        ..Mirrored::default()
     })
 }
 

@@ -13,6 +13,7 @@ use crate::{
     kube::{names, recognize::is_generated_usage},
     render::{
         Body, Origin,
+        lookups::Confinement,
         prepare::{Membership, Replica},
     },
 };
@@ -26,6 +27,7 @@ struct Stamp<'s, 'a> {
     group: &'a Group,
     replicated: &'a Replicated,
     reads_live_state: bool,
+    confinement: Confinement,
     live: &'s LiveKeys<'a>,
 }
 
@@ -56,7 +58,8 @@ impl<'a> Composer<'_, 'a> {
             let has_live_items = group.for_each().is_some_and(ForEach::reads_live_state);
             let reads_live_state = replicated.template.reads_live_state() || has_live_items;
             let live = live.get_or_insert_with(|| self.live_keys());
-            let stamp = Stamp { id, group, replicated, reads_live_state, live };
+            let confinement = Confinement::of(self.call, || replicated.members.paths());
+            let stamp = Stamp { id, group, replicated, reads_live_state, confinement, live };
             match membership {
                 Membership::Known { members, replicas, pattern } => {
                     self.report.replicas.insert(id, *replicas);
@@ -134,9 +137,9 @@ impl<'a> Composer<'_, 'a> {
         let staying: HashSet<&Text> = members.iter().map(|member| &member.key).collect();
         leaving.retain(|key| !staying.contains(key));
         leaving.sort_unstable();
-        let hidden = self.call.evaluator.hidden_from(|| stamp.replicated.members.paths()).cloned();
+        let observed = &self.call.request.observed;
         for key in leaving {
-            match &hidden {
+            match observed.get(key).and_then(|live| stamp.confinement.doubt(live.body())) {
                 Some(fault) => self.hold(key, stamp.origin(), fault, Document::default())?,
                 None => self.track(key, stamp.origin(), None),
             }
@@ -161,6 +164,7 @@ impl<'a> Composer<'_, 'a> {
                 failed.get_or_insert(Fault::resource(key, error).live_if(stamp.reads_live_state));
             }
         }
+        stamp.confinement.mark(&mut body);
         let mut origin = stamp.origin();
         if !is_counted && self.call.input.is_ordered_by_reads() {
             let mut needs = Needs::default();

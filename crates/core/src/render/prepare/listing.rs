@@ -12,7 +12,7 @@ use crate::{
     common::{id::GroupId, key_shape::KeyShape, natural::natural_order},
     input::{Form, Group, Selector},
     kube::names,
-    render::{Composed, Origin, Roster, compose::is_wanted},
+    render::{Composed, Origin, Roster, compose::is_wanted, lookups::Confinement},
 };
 
 /// The wanted members' keys, or why they are not known.
@@ -54,11 +54,13 @@ fn stamped_keys(call: &Call, group: &Group, membership: &Membership) -> Keys {
     let keys: Vec<Text> = membership.members().iter().map(|member| member.key.clone()).collect();
     let paths = || group.replicated().map(|it| it.members.paths()).unwrap_or_default();
     // The members that are held for a hidden object may yet belong in the list.
-    let hidden = call.evaluator.hidden_from(paths).filter(|_| {
-        let wanted: BTreeSet<&Text> = keys.iter().collect();
-        call.request.observed.resources.iter().any(|(key, live)| {
+    let (confinement, wanted) =
+        (Confinement::of(call, paths), keys.iter().collect::<BTreeSet<_>>());
+    let hidden = call.request.observed.resources.iter().find_map(|(key, live)| {
+        let is_leaving = || {
             live.body().label(names::GROUP).as_ref() == Some(&group.name) && !wanted.contains(key)
-        })
+        };
+        confinement.doubt(live.body()).filter(|_| is_leaving())
     });
     hidden.cloned().map_or(Ok(keys), Err)
 }

@@ -1,13 +1,17 @@
 //! The revision of a Secret, or of an Object that wraps one. The ledger and the tokens repeat a
 //! revision to people who can't read the Secret, and they must not be able to test guesses at it.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use rollout_wire::{Document, Text, Unreadable, short_hash};
+use std::fmt::Display;
+
+use rollout_base::fault::Fault;
+use rollout_wire::{Document, Resource, Text, Unreadable, short_hash};
 
 use super::{DIGITS, of};
 use crate::{
     call::Call,
+    common::id::{GroupId, ResourceId},
     kube::{effect, ledger::Entry, names, record::Progress},
+    render::{Composed, Roster},
 };
 
 const WRAPPED: &[&str] = &["spec", "forProvider", "manifest"];
@@ -47,22 +51,45 @@ pub fn revision(
     Ok(kept.unwrap_or(keyed))
 }
 
+/// Nothing tells whether a missing Secret's data is still that of its base. So while its group has
+/// a change, it takes its turn in that.
+pub fn enlist_missing(call: &Call, roster: &mut Roster, group: GroupId) -> Result<(), Fault> {
+    let page = call.memory.ledger.groups.get(&call.ledger_name(&call.input.groups[group]));
+    let base = |it: &Composed| page?.members.get(&it.key)?.base.as_ref();
+    let members = || roster.groups[group].iter().map(|id| (*id, &roster[*id]));
+    let is_changed = |it: &Composed| {
+        it.live.is_some()
+            && !it.is_as_applied
+            && base(it).zip(it.revision.as_ref()).is_some_and(|(a, b)| a != b)
+    };
+    let missing = members().filter(|(_, it)| {
+        it.live.is_none() && it.revision.is_some() && base(it) == it.revision.as_ref()
+    });
+    let missing: Vec<ResourceId> = missing.map(|(id, _)| id).collect();
+    if missing.is_empty() || !members().any(|(_, it)| is_changed(it)) {
+        return Ok(());
+    }
+    for id in missing {
+        let resource = &mut roster.resources[id];
+        let fault = |error: &dyn Display| Fault::resource(&resource.key, error);
+        let Some(body) = resource.wanted.as_mut().map(Resource::body_mut) else { continue };
+        let Some(path) = path_in(body) else { continue };
+        let revision = without_data(body, path).map_err(|it| fault(&it))?;
+        body.set(&["metadata", "annotations", names::REVISION], &revision)
+            .map_err(|it| fault(&it))?;
+        resource.revision = Some(revision);
+    }
+    Ok(())
+}
+
 /// Whether the live object has this body. Its revision can't tell if it is from the creation, from
 /// before a restore, or not keyed.
 pub fn is_as_applied(call: &Call, body: &Document, live: &Document) -> bool {
     let agrees = |body: &Document| effect::alters_only_marks(live, body, &call.xr);
     of(body).ok() == live.annotation(names::REVISION)
         || agrees(body)
-        || as_stored(body).is_some_and(|stored| agrees(&stored))
-}
-
-/// With `stringData` in `data`. After a restore, nothing tells which of the two was applied.
-fn as_stored(body: &Document) -> Option<Document> {
-    let mut stored = body.clone();
-    for (key, text) in body.map(&["stringData"])?.entries().ok()?.iter() {
-        stored.set(&["data", key], STANDARD.encode(text.as_str()?)).ok()?;
-    }
-    stored.remove(&["stringData"]).ok().map(|()| stored)
+        // After a restore, nothing tells whether it was applied as `data` or as `stringData`.
+        || agrees(&effect::as_stored(body))
 }
 
 /// Before it exists there is no UID, so the hash must not cover the data.

@@ -15,9 +15,9 @@ use crate::kube::health::{
 pub const CORE: &[Rule] = &[
     kinds(&["ConfigMap", "Endpoints", "Secret", "ServiceAccount"]),
     kinds(&["LimitRange", "Namespace", "ResourceQuota"]),
-    kinds(&["Pod"]).pass(workloads::pod),
+    kinds(&["Pod"]).pass(workloads::pod).fail_on(&[(phase(&["Failed"]), FAILED)]),
     kinds(&["Service"]).pass(service),
-    kinds(&["PersistentVolume"]).pass(volume),
+    kinds(&["PersistentVolume"]).pass(volume).fail_on(&[(phase(&["Failed"]), FAILED)]),
     kinds(&["PersistentVolumeClaim"]).need(&[(phase(&["Bound"]), "is not bound")]),
 ];
 
@@ -76,7 +76,6 @@ fn volume(live: &Document) -> Verdict {
     match live.text(&["status", "phase"]).as_deref() {
         Some("Available" | "Bound") => Ok(()),
         Some("Released") => Err("has lost its claim, and has not been reclaimed"),
-        Some("Failed") => Err(FAILED),
         _ => Err("is not available"),
     }
 }
