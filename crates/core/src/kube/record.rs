@@ -24,7 +24,7 @@ pub struct Record {
     pub failures: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mirrored: Vec<Mirrored>,
-    /// The revision at which it had last settled. Only a step that has `replace` notes it.
+    /// The revision at which it had last settled. Only a step with `replace` or a schedule notes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<String>,
     /// How each of its paced groups admitted it, by name. It is read only to seed a ledger.
