@@ -95,7 +95,7 @@ pub fn assess(
                     && (live.map(kind) != Some(kind(wanted))
                         || facts[id].replacement.is_some()) =>
             {
-                protection.copies.push(id)
+                protection.copies.push(id);
             }
             (Some(live), None)
                 if !facts[id].is_wanted()
