@@ -61,7 +61,7 @@ pub fn describe(call: &Call, outcome: &Outcome) -> Option<String> {
         }
     }
     let way_past = if waiver.is_given {
-        "noting that a token lets this change through".to_owned()
+        "noting that a token lets this change through; if that lasts, the events say why".to_owned()
     } else {
         format!("to let this change through now, run: {} ", command(call, &waiver.token))
     };
