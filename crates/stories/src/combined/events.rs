@@ -147,7 +147,9 @@ impl Event {
             Self::Suspend(is_suspended) => oracle.is_suspended = *is_suspended,
             Self::Shut(is_shut) => oracle.is_shut = *is_shut,
             Self::BefallChecks(act) => {
-                checks(cluster).iter().for_each(|it| _ = cluster.act(it, *act))
+                for key in checks(cluster) {
+                    cluster.act(&key, *act);
+                }
             }
             Self::DeleteChecks => checks(cluster).iter().for_each(|it| cluster.remove(it)),
             Self::Approve => oracle.approvals.extend(asked_approvals(cluster)),

@@ -25,7 +25,7 @@ impl Story {
     pub fn of_a_few(seed: u64) -> Self {
         let mut plot = Plot::new(seed, 3..8);
         let cap = plot.rng.usize(1..=3);
-        let setup = Setup { has_checks: seed % 3 == 0, ..plot.setup(cap) };
+        let setup = Setup { has_checks: seed.is_multiple_of(3), ..plot.setup(cap) };
         for _ in 0..plot.rng.usize(1..=3) {
             plot.edit();
             for _ in 0..plot.rng.usize(1..7) {

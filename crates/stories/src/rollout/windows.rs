@@ -191,7 +191,9 @@ fn what_cannot_be_computed_suspends_the_step_and_says_why() {
         ),
     ] {
         let mut world = unpaced(schedule);
-        value.into_iter().for_each(|it| world.set_spec("when", it));
+        if let Some(value) = value {
+            world.set_spec("when", value);
+        }
         assert_eq!(world.release("v2"), "");
         assert_has(&world.sequenced(), &["Suspended: ", why]);
         assert_has(&world.condition("Configured"), &[why, "meanwhile changes wait"]);
