@@ -9,6 +9,7 @@ use super::{
     commands::{allow_deletion, asked_deletions, asked_tokens},
     composition::{Kind, StepNumber},
     oracle::{BAD_VERSION, Oracle, settings_path},
+    schedule,
     spelling::{self, Spelling},
 };
 
@@ -230,7 +231,8 @@ pub fn work(oracle: &Oracle, cluster: &mut Cluster, key: &str) -> bool {
     let version = oracle.component(key).zip(live).and_then(|((_, component), live)| {
         live.text(&[settings_path(component.kind), &["version"]].concat())
     });
-    let is_bad = version.is_some_and(|it| it == format!("v{BAD_VERSION}"));
+    let is_bad = version.is_some_and(|it| it == format!("v{BAD_VERSION}"))
+        || live.is_some() && schedule::fails(oracle, key);
     cluster.act(live_key, if is_bad { Act::Fail } else { Act::Finish })
 }
 

@@ -1,6 +1,7 @@
 //! Gives a story checks, and a step with windows or `suspendWhen`.
 
 use fastrand::Rng;
+use rollout_core::kube::check;
 use rollout_simulate::Act;
 use serde_json::{Value as Json, json};
 
@@ -9,6 +10,9 @@ use super::{
     events::Event,
     oracle::Oracle,
 };
+
+/// Members are healthy at this version, and their checks fail.
+const SUBTLY_BAD_VERSION: u8 = 2;
 
 /// How a step is kept from changing anything.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +36,13 @@ pub fn add(rng: &mut Rng, composition: &mut Composition, events: &mut Vec<Event>
         insert(rng, usize::MAX, Event::Shut(false));
         insert(rng, 12, Event::Shut(true));
     }
+}
+
+/// Whether the key is that of a check which fails. Each check is named after its group.
+pub fn fails(oracle: &Oracle, key: &str) -> bool {
+    let mut components = oracle.composition.components.iter();
+    let group = components.position(|it| Some(&*it.name) == check::name_in(key));
+    group.is_some_and(|at| oracle.versions[at] == SUBTLY_BAD_VERSION)
 }
 
 pub fn write(input: &mut Json, oracle: &Oracle, step: StepNumber) {
