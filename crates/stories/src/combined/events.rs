@@ -9,6 +9,7 @@ use super::{
     commands::{allow_deletion, asked_deletions, asked_tokens},
     composition::{Kind, StepNumber},
     oracle::{BAD_VERSION, Oracle, settings_path},
+    schedule,
     spelling::{self, Spelling},
 };
 
@@ -147,7 +148,9 @@ impl Event {
             Self::Suspend(is_suspended) => oracle.is_suspended = *is_suspended,
             Self::Shut(is_shut) => oracle.is_shut = *is_shut,
             Self::BefallChecks(act) => {
-                checks(cluster).iter().for_each(|it| _ = cluster.act(it, *act))
+                for key in checks(cluster) {
+                    cluster.act(&key, *act);
+                }
             }
             Self::DeleteChecks => checks(cluster).iter().for_each(|it| cluster.remove(it)),
             Self::Approve => oracle.approvals.extend(asked_approvals(cluster)),
@@ -228,7 +231,8 @@ pub fn work(oracle: &Oracle, cluster: &mut Cluster, key: &str) -> bool {
     let version = oracle.component(key).zip(live).and_then(|((_, component), live)| {
         live.text(&[settings_path(component.kind), &["version"]].concat())
     });
-    let is_bad = version.is_some_and(|it| it == format!("v{BAD_VERSION}"));
+    let is_bad = version.is_some_and(|it| it == format!("v{BAD_VERSION}"))
+        || live.is_some() && schedule::fails(oracle, key);
     cluster.act(live_key, if is_bad { Act::Fail } else { Act::Finish })
 }
 
