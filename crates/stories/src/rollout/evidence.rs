@@ -75,7 +75,7 @@ fn that_outlasts_a_further_change() {
 #[test]
 fn a_field_that_is_removed_is_not_waited_for() {
     let mut world = web(ONE_AT_A_TIME);
-    world.input["groups"][0]["template"]["spec"]["forProvider"] = json!({});
+    world.input["groups"][0]["template"]["spec"]["forProvider"] = yaml("{otherRef: {name: a}}");
     world.started();
     assert_eq!(world.after(Act::Start, "web-1"), "web-2");
 }
