@@ -1,12 +1,16 @@
 //! The commands that the image leaves out.
 
+mod access;
 mod plan;
 mod schema;
+mod status;
+mod steer;
 mod validate;
 
 use std::{
     io::{self, Write},
     process::ExitCode,
+    time::Duration,
 };
 
 use rollout_base::limits;
@@ -16,10 +20,18 @@ use super::Exit;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show what a Composition, or a change to it, will do and in what order, without a cluster.
+    /// Show what a Composition, or a change to it, will do and in what order.
     Plan(Box<plan::Args>),
     /// Check Compositions, or bare inputs, for mistakes.
     Validate(validate::Args),
+    /// Show where rollouts stand in a cluster, or wait for one.
+    Status(status::Args),
+    /// Give an XR or a Fleet the token that it waits for.
+    Approve(steer::Approval),
+    /// Stop the updates and removals of an XR or a Fleet.
+    Suspend(steer::Subject),
+    /// End a suspension.
+    Resume(steer::Subject),
     /// Print the schema of the input.
     Schema(schema::Args),
 }
@@ -29,6 +41,10 @@ impl Command {
         limits::with_stack(|| match self {
             Self::Plan(args) => plan::run(*args),
             Self::Validate(args) => validate::run(&args),
+            Self::Status(args) => status::run(&args),
+            Self::Approve(args) => steer::approve(args),
+            Self::Suspend(args) => steer::set_suspended(&args, true),
+            Self::Resume(args) => steer::set_suspended(&args, false),
             Self::Schema(args) => schema::run(&args),
         })
     }
@@ -55,4 +71,9 @@ fn print(text: &str) -> Result<(), Exit> {
         }
         _ => Ok(()),
     }
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = rollout_base::duration::parse(text).and_then(|it| Duration::try_from(it).ok());
+    parsed.filter(|it| !it.is_zero()).ok_or("write a duration such as 30s or 2m")
 }

@@ -17,7 +17,8 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::Registry,
 };
-use rollout_wire::{Response, SERVICES};
+use rollout_core::kube::ledger::RolloutState;
+use rollout_wire::{Request, Response, SERVICES};
 use tonic::Code;
 
 use super::listen::{self, Network};
@@ -25,6 +26,8 @@ use super::listen::{self, Network};
 /// Prometheus's default buckets, and three below them, where most of our calls are.
 const BUCKETS: [f64; 14] =
     [0.000_25, 0.001, 0.002_5, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
+/// Ten minutes, an hour, four hours and a day.
+const WAIT_BUCKETS: [f64; 4] = [600.0, 3_600.0, 14_400.0, 86_400.0];
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -42,6 +45,7 @@ pub struct Metrics {
     series: [Series; 2],
     handled: Family<Labels, Counter>,
     fatal_results: Counter,
+    waits: Family<[(&'static str, &'static str); 1], Histogram>,
     in_progress: Gauge,
     is_draining: AtomicBool,
 }
@@ -95,6 +99,12 @@ impl Default for Metrics {
             "Calls begun and not yet answered",
             in_progress.clone(),
         );
+        let waits = Family::<_, Histogram>::new_with_constructor(|| Histogram::new(WAIT_BUCKETS));
+        registry.register(
+            "function_rollout_wait_seconds",
+            "Calls for a rollout that is not released, by how long its report has read the same",
+            waits.clone(),
+        );
         let series = [0, 1].map(|version| Series {
             started: started.get_or_create_owned(&labels(version, None)),
             received: received.get_or_create_owned(&labels(version, None)),
@@ -107,6 +117,7 @@ impl Default for Metrics {
             series,
             handled,
             fatal_results,
+            waits,
             in_progress,
             is_draining: AtomicBool::new(false),
         }
@@ -121,8 +132,16 @@ impl Metrics {
         CallRecord { metrics: Arc::clone(self), version, start: Some(Instant::now()) }
     }
 
-    pub fn count_response(&self, response: &Response) {
+    pub fn count_response(&self, request: &Request, response: &Response, now: i64) {
         self.fatal_results.inc_by(u64::from(response.fatal().is_some()));
+        let of_fleet = || Some((response.output.as_ref()?.str(&["state"]).parse().ok()?, None));
+        let reported = RolloutState::of_xr(&request.observed.xr()).or_else(of_fleet);
+        if let Some((state, since)) = reported.filter(|it| it.0 != RolloutState::Released) {
+            let seconds = since.and_then(|since| u32::try_from(now.saturating_sub(since)).ok());
+            self.waits
+                .get_or_create(&[("state", state.into())])
+                .observe(seconds.unwrap_or(0).into());
+        }
     }
 
     /// Resolves once no call has been in progress for long enough to flush the last response. A

@@ -102,7 +102,7 @@ impl Runner {
     }
 
     fn report(&self, request: &Request, response: &Response) {
-        self.metrics.count_response(response);
+        self.metrics.count_response(request, response, now());
         tracing::debug!(
             tag = request.meta.tag,
             xr = &*request.observed.xr().meta("name"),

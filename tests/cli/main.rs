@@ -13,6 +13,7 @@ mod files;
 mod fleets;
 mod functions;
 mod gates;
+mod gitops;
 mod live_xr;
 mod many;
 mod masking;

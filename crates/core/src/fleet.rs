@@ -16,6 +16,7 @@ use prost_types::Duration;
 use rollout_base::fault::Fault;
 use rollout_wire::Response;
 
+pub use self::fetch::LEDGER_PREFIX;
 use self::moves::Moves;
 use crate::{call::Call, input::Fleet};
 

@@ -19,6 +19,7 @@ pub mod mirror;
 pub mod moved;
 pub mod names;
 mod normal;
+pub mod offer;
 pub mod order_marks;
 pub mod policy;
 pub mod query;

@@ -8,6 +8,7 @@ mod insight;
 mod ledger;
 mod marks;
 mod moves;
+mod offers;
 mod protection;
 mod removals;
 mod replacements;
@@ -24,6 +25,7 @@ mod words;
 pub use crate::assess::Closure;
 pub use insight::{Guessed, HeldData, Insight, Pause, Postponement, RunningCheck};
 pub use moves::entry as moved_entry;
+pub use offers::all as offers;
 use rollout_base::{fault::Fault, limits, limits::MIB};
 use rollout_wire::{
     Resource, Response,
@@ -95,13 +97,8 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     let own_checks = std::mem::take(&mut outcome.summary.checks);
     let mut handover = send::resources(call, outcome, &mut response)?;
     checks::write(call, own_checks, &mut response)?;
-    let state = report
-        .as_ref()
-        .map_or(&handover.steps, |report| &report.steps)
-        .iter()
-        .map(|it| it.state)
-        .max();
-    ledger::write(call, next, state.unwrap_or_default(), &mut response)?;
+    let steps = report.as_ref().map_or(&handover.steps, |report| &report.steps);
+    ledger::write(call, next, steps, &mut response)?;
     response.desired.composite.iter_mut().for_each(Resource::seal);
     if response.wire_len() > limits::RESPONSE_WARNING_BYTES {
         call.warnings.insert(format!(

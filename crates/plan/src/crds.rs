@@ -3,7 +3,7 @@
 mod openapi;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
@@ -11,7 +11,7 @@ use std::{
 use serde_json::Value as Json;
 
 use crate::{
-    Failure,
+    Failure, Live,
     files::{
         manifests,
         manifests::{Manifest, Unparsed},
@@ -26,6 +26,9 @@ pub struct Crds(Mutex<Library>);
 
 #[derive(Default)]
 struct Library {
+    cluster: Option<Arc<dyn Live>>,
+    /// The API versions whose document the cluster has been asked for.
+    fetched: BTreeSet<String>,
     unparsed: Vec<Unparsed>,
     definitions: Vec<Json>,
     /// As the API server publishes them.
@@ -59,6 +62,12 @@ impl Crds {
         Ok(Self(Mutex::new(library)))
     }
 
+    /// The cluster's schemas stand in for those that no file has.
+    pub fn or_from(self, cluster: Option<Arc<dyn Live>>) -> Self {
+        let library = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Self(Mutex::new(Library { cluster, ..library }))
+    }
+
     /// Null for a kind that no CRD defines.
     pub fn schema(&self, api_version: &str, kind: &str) -> Result<Arc<Json>, Failure> {
         let library = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -74,14 +83,20 @@ impl Crds {
                 library.definitions.extend(manifest.objects()?.iter().map(Node::to_json));
             }
         }
-        let published =
-            library.documents.iter().find_map(|it| openapi::schema(it, api_version, kind));
         let mut definitions = library.definitions.iter();
         let defined = definitions.find_map(|definition| {
             let schema = schemas::of_version(definition, api_version, kind)?.clone();
             let is_xrd = definition["kind"] == "CompositeResourceDefinition";
             Some(if is_xrd { xr_fields::with_crossplanes(schema) } else { schema })
         });
+        if let Some(cluster) = &library.cluster
+            && defined.is_none()
+            && library.fetched.insert(api_version.to_owned())
+        {
+            library.documents.extend(cluster.schemas(api_version)?);
+        }
+        let published =
+            library.documents.iter().find_map(|it| openapi::schema(it, api_version, kind));
         let schema = Arc::new(published.or(defined).unwrap_or_default());
         library.schemas.insert(key, Arc::clone(&schema));
         Ok(schema)

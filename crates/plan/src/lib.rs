@@ -17,6 +17,7 @@ mod diff;
 mod failure;
 mod files;
 mod functions;
+mod live;
 mod load;
 mod plan;
 mod play;
@@ -33,6 +34,7 @@ pub use self::{
     failure::Failure,
     files::yaml::to_text as to_yaml,
     functions::parse_address,
+    live::{Live, LiveXrs, TypeMeta},
     load::Options,
     report::{Format, Plans},
     words::{counted, printable},

@@ -1,5 +1,6 @@
 //! Turns `plan`'s files into a cluster and a pipeline for each XR.
 
+mod cluster;
 mod live_xr;
 mod paths;
 mod resources;
@@ -24,7 +25,7 @@ pub use self::{
     xr::{describe, inherit},
 };
 use crate::{
-    Failure,
+    Failure, LiveXrs,
     crds::Crds,
     files::{manifests::Unparsed, yaml},
     functions::Runtime,
@@ -32,7 +33,9 @@ use crate::{
 
 /// What to plan. The fields have the names of `plan`'s arguments, which docs/cli.md explains.
 pub struct Options {
+    /// With `cluster`, it is the Composition's file.
     pub xr: PathBuf,
+    pub cluster: Option<LiveXrs>,
     pub composition: Option<PathBuf>,
     pub from: Option<PathBuf>,
     pub from_xr: Option<PathBuf>,
@@ -93,8 +96,10 @@ impl Subjects {
     pub fn read(options: &Options) -> Result<Self, Failure> {
         let paths = Paths::new(options)?;
         let credentials = side::objects(options.function_credentials.as_slice())?;
+        let live = options.cluster.as_ref().map(|it| it.cluster.clone());
         let mut new = Side::read(&paths, options)?;
-        let crds = Crds::read(&options.crds, options.required_schemas.as_deref(), &new.xrds)?;
+        let crds = Crds::read(&options.crds, options.required_schemas.as_deref(), &new.xrds)?
+            .or_from(live.clone());
         new.compile(&credentials, &crds)?;
         let (mut old, mut warnings) = (None, BTreeSet::new());
         if let Some(old_paths) = paths.before(options)? {
@@ -117,9 +122,10 @@ impl Subjects {
             given: Given {
                 observed: options.observed_resources.as_deref().map(Listing::read).transpose()?,
                 context: context(options)?,
+                live,
             },
             failing: options.assume_failed.iter().map(|key| key.as_str().into()).collect(),
-            is_list: all.len() > 1 || paths.xr.is_dir(),
+            is_list: all.len() > 1 || paths.xr.is_dir() || options.cluster.is_some(),
             passed_over: Vec::new(),
             subjects: Vec::new(),
             old,
@@ -129,7 +135,9 @@ impl Subjects {
         };
         let is_chosen = |it: &Subject| this.found(*it).any(|(_, found)| found.is_chosen);
         let (chosen, others): (Vec<_>, Vec<_>) = all.iter().copied().partition(is_chosen);
-        if chosen.is_empty() {
+        if chosen.is_empty() && options.cluster.is_some() {
+            return Err(this.new.lack_of_xrs());
+        } else if chosen.is_empty() {
             this.subjects = others;
         } else {
             this.passed_over = others.into_iter().map(|it| this.name_of(it)).collect();

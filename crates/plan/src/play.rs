@@ -115,13 +115,30 @@ impl<'a> Player<'a> {
     /// Leaves the scenario's cluster at rest.
     pub fn play(&mut self, scenario: &mut Scenario) -> Result<Plan, Failure> {
         self.gather_given(scenario);
-        let Scenario { cluster, steps, desired, failing, warnings, unknowns, given_kinds, .. } =
-            scenario;
+        let Scenario {
+            cluster,
+            steps,
+            desired,
+            failing,
+            warnings,
+            unknowns,
+            given_kinds,
+            fetcher,
+            ..
+        } = scenario;
         let Self { functions, crds, placeholders, .. } = *self;
-        let given_kinds = given_kinds.as_ref();
+        let (given_kinds, fetcher) = (given_kinds.as_ref(), fetcher.as_ref());
         let stand_ins = StandIns::new(steps, cluster, crds)?;
-        let pipeline =
-            Pipeline { steps, desired, functions, crds, stand_ins, placeholders, given_kinds };
+        let pipeline = Pipeline {
+            steps,
+            desired,
+            functions,
+            crds,
+            stand_ins,
+            placeholders,
+            given_kinds,
+            fetcher,
+        };
         let mut plan = Plan {
             xr: load::describe(&cluster.xr),
             xr_names: ["name", "namespace"].map(|it| cluster.xr.meta(it)).into(),
@@ -158,11 +175,18 @@ impl<'a> Player<'a> {
         let (mut last, mut idle_rounds, mut progressed) = (State::default(), 0, BTreeSet::new());
         // Whether the next reconcile comes before the providers have acted.
         let mut is_hasty = false;
+        // How many of the other objects have been searched for secrets.
+        let mut gathered = cluster.others.len();
         loop {
             self.selections.resolve(cluster);
             let before = cluster.observe();
             let (outcome, told) = pipeline.reconcile(cluster)?;
             self.gather_told(&told);
+            for fetched in
+                cluster.others.iter().skip(std::mem::replace(&mut gathered, cluster.others.len()))
+            {
+                self.secrets.add_all_within(&fetched.clone().into());
+            }
             let mut reconciled = match outcome.and_then(|done| check_names(done, cluster)) {
                 Ok(reconciled) => reconciled,
                 Err(fatal) => {

@@ -1,11 +1,11 @@
 //! The arguments of `plan`, and its exit code.
 
-use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
+use std::{io::Write, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use rollout_plan::{Demands, Failure, Format, Options, Planner, Progress, printable};
+use rollout_plan::{Demands, Failure, Format, LiveXrs, Options, Planner, Progress, printable};
 
-use super::{Exit, print};
+use super::{Exit, access::Access, duration, print};
 
 #[derive(clap::Args)]
 #[command(
@@ -13,9 +13,11 @@ use super::{Exit, print};
                   bad file, 2 on wrong use, and 3 if a plan has what --fail-on names or fails an \
                   --assert."
 )]
+#[command(mut_group("Access", |group| group.requires("cluster")))]
 pub struct Args {
     /// A file or a folder with one XR or many. Or, alone, a folder with xr.yaml and composition.yaml,
-    /// whose xrd.yaml, desired.yaml and required-resources.yaml are used too.
+    /// whose xrd.yaml, desired.yaml and required-resources.yaml are used too. With --cluster, the
+    /// Composition's file.
     #[arg(value_name = "XRS|DIR")]
     xr: PathBuf,
     /// The Composition's file.
@@ -59,6 +61,22 @@ pub struct Args {
     /// Take this resource to fail when it is created, changed or removed, or the check `check/NAME`. May be repeated.
     #[arg(long, value_name = "KEY")]
     assume_failed: Vec<String>,
+
+    /// Plan every live XR of the Composition, with its resources, look-ups and schemas. It only reads.
+    #[arg(long, help_heading = "Cluster")]
+    #[arg(conflicts_with_all = ["composition", "from", "from_xr", "from_composition", "observed_resources"])]
+    cluster: bool,
+    /// Only the XRs with these labels.
+    #[arg(
+        short = 'l',
+        long,
+        value_name = "LABELS",
+        requires = "cluster",
+        help_heading = "Cluster"
+    )]
+    selector: Option<String>,
+    #[command(flatten)]
+    access: Access,
 
     /// The Functions of the other steps, as `crossplane render` takes them.
     #[arg(long, value_name = "FILE", help_heading = "Other functions")]
@@ -125,15 +143,16 @@ enum Concern {
     Incomplete,
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = rollout_base::duration::parse(text).and_then(|it| Duration::try_from(it).ok());
-    parsed.filter(|it| !it.is_zero()).ok_or("write a duration such as 30s or 2m")
-}
-
 pub fn run(args: Args) -> Result<ExitCode, Exit> {
     let concerns: Vec<_> = args.fail_on.iter().map(|it| (*it).into()).collect();
     let demands = Demands::new(&concerns, args.allow_incomplete, &args.allow_remove, &args.assert)?;
     let format = args.output.into();
+    let live = args.cluster.then(|| args.access.open()).transpose()?.map(|connection| LiveXrs {
+        cluster: Arc::new(connection),
+        namespace: args.access.namespace.clone().unwrap_or_default(),
+        selector: args.selector.clone().unwrap_or_default(),
+    });
+    let options = Options { cluster: live, ..args.into() };
     // It draws only on a terminal.
     let style = ProgressStyle::with_template("{spinner} planning {pos}/{len} {bar:30} {msg}");
     let bar = ProgressBar::no_length().with_style(style.map_err(Exit::failed)?);
@@ -142,7 +161,7 @@ pub fn run(args: Args) -> Result<ExitCode, Exit> {
         Progress::Reached { wave } => bar.set_message(format!("wave {wave}")),
         Progress::Planned => bar.inc(1),
     };
-    let plans = Planner { options: &args.into(), demands: &demands, format, progress }.plan();
+    let plans = Planner { options: &options, demands: &demands, format, progress }.plan();
     bar.finish_and_clear();
 
     let plans = plans?;
@@ -161,6 +180,7 @@ impl From<Args> for Options {
     fn from(args: Args) -> Self {
         Self {
             xr: args.xr,
+            cluster: None,
             composition: args.composition,
             from: args.from,
             from_xr: args.from_xr,

@@ -10,6 +10,9 @@ from harness.api import Api
 from harness.manifests import write
 from harness.processes import Server, free_port, run, wait_for
 
+GUEST = "guest"
+"""A user who has only the rights that a test grants, and whose requests are audited."""
+
 
 def _etcd(folder: Path) -> Server:
     port, peers = free_port(), f"http://127.0.0.1:{free_port()}"
@@ -44,7 +47,11 @@ def _write_kubeconfig(path: Path, port: int, certificate: Path, token: str) -> P
 @contextmanager
 def api_server(folder: Path) -> Iterator[Api]:
     port, token = free_port(), secrets.token_hex()
-    (folder / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+    guest_token = secrets.token_hex()
+    users = f"{token},admin,admin,system:masters\n{guest_token},{GUEST},{GUEST}\n"
+    (folder / "tokens.csv").write_text(users)
+    rule = {"level": "Metadata", "users": [GUEST], "omitStages": ["RequestReceived"]}
+    policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}
     run("openssl", "genrsa", "-out", folder / "accounts.key", "2048")
     with (
         _etcd(folder) as etcd,
@@ -63,11 +70,14 @@ def api_server(folder: Path) -> Iterator[Api]:
             "--service-account-issuer=https://127.0.0.1",
             "--service-cluster-ip-range=10.0.0.0/24",
             "--endpoint-reconciler-type=none",
+            f"--audit-policy-file={write(folder / 'audit.yaml', policy)}",
+            f"--audit-log-path={folder}/audit.log",
         ),
     ):
         certificate = folder / "apiserver.crt"
         wait_for("the API server's certificate", (folder / "apiserver.key").exists)
         kubeconfig = _write_kubeconfig(folder / "kubeconfig", port, certificate, token)
+        _write_kubeconfig(folder / GUEST, port, certificate, guest_token)
         api = Api(port, certificate, token, kubeconfig)
         wait_for("the API server to be ready", api.is_ready)
         yield api

@@ -209,7 +209,6 @@ impl Rollout {
             starts: self.starts,
             change: self.change.clone(),
             stage: self.stage_number(),
-            token: self.token().map(str::to_owned),
             members: present.chain(self.dropped.clone()).collect(),
         }
     }

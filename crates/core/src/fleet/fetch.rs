@@ -23,6 +23,8 @@ use crate::{
 };
 
 const API_VERSION: &str = "apiextensions.crossplane.io/v1";
+/// Before the Composition's name, in the name of its Fleet's ledger.
+pub const LEDGER_PREFIX: &str = "rollout-fleet-";
 const COMPOSITION_LABEL: &str = "crossplane.io/composition-name";
 
 /// By namespace and name.
@@ -111,7 +113,7 @@ pub fn run<'a>(call: &mut Call<'a>, fleet: &Fleet) -> Result<Option<Found<'a>>, 
 }
 
 pub fn ledger_name(fleet: &Fleet) -> String {
-    format!("rollout-fleet-{}", fleet.composition)
+    format!("{LEDGER_PREFIX}{}", fleet.composition)
 }
 
 fn everything() -> Match {

@@ -18,7 +18,10 @@ use crate::{
     common::id::ResourceId,
     decide::{self, Action, Decision, Seat, retreat},
     input::Fleet,
-    kube::ledger::{Entry, Ledger, Part, Retreat, RolloutState},
+    kube::{
+        ledger::{Entry, Ledger, Part, Retreat, RolloutState},
+        offer::{Offer, Purpose},
+    },
     render::Summary,
     respond::{self, Outcome, Tally},
 };
@@ -31,7 +34,7 @@ pub struct Moves<'t> {
     pub ledger: Option<Ledger>,
     pub state: RolloutState,
     pub stage: Option<usize>,
-    pub token: Option<String>,
+    pub offers: Vec<Offer>,
     pub updated: usize,
     pub in_flight: usize,
     pub failed: usize,
@@ -104,7 +107,8 @@ impl<'t> Moves<'t> {
             moves.describe_retreat(call, fleet, &members, &course, retreat.as_ref());
         }
         outcome.decisions.ledger.rotation = inspection.rotation;
-        moves.ledger = Some(outcome.decisions.ledger);
+        let (offers, revision) = (moves.offers.clone(), Some(target));
+        moves.ledger = Some(Ledger { offers, revision, ..outcome.decisions.ledger });
         Ok(Some(moves))
     }
 
@@ -178,8 +182,7 @@ impl<'t> Moves<'t> {
             (self.in_flight, self.failed) =
                 (tally.in_flight(), tally.failed.len() + rollout.dropped_failures.len());
             self.updated += if is_forward { tally.updated } else { 0 };
-            (self.stage, self.token) =
-                (rollout.stage_number(), respond::state::token(outcome).map(str::to_owned));
+            (self.stage, self.offers) = (rollout.stage_number(), respond::offers(outcome));
             if is_forward
                 && found.is_target_invalid()
                 && group.members.iter().any(Member::is_outdated)
@@ -216,15 +219,16 @@ impl<'t> Moves<'t> {
             return;
         };
         let token = retreat::retry_token(&fleet.composition, retreat);
+        let offer = Offer::new(&token, Purpose::RetryRevision, &retreat.failed);
         let description = course::describe(call, retreat, &token);
         if course.retreat.is_none() {
             // A token that accepts the failure would come too late.
-            (self.state, self.token) = (RolloutState::RolledBack, Some(token));
+            (self.state, self.offers) = (RolloutState::RolledBack, vec![offer]);
             self.details = vec![description];
             return;
         }
         self.state = self.state.max(RolloutState::RolledBack);
-        self.token.get_or_insert(token);
+        self.offers.push(offer);
         self.details.push(description);
         for (tenant, entry) in members {
             let goal = course.goal(fleet, tenant, entry);

@@ -12,7 +12,7 @@ use super::{fetch::Found, moves::Moves, write};
 use crate::{
     call::Call,
     common::natural::natural_order,
-    kube::{ledger::RolloutState, names},
+    kube::{ledger::RolloutState, names, offer::first_token},
 };
 
 const NAMES_SHOWN: usize = 5;
@@ -41,8 +41,10 @@ pub fn write(
             annotate(revision, SUPERSEDED, response)?;
         }
     }
-    let pending =
-        [("stage", moves.stage.map(Value::from)), ("token", moves.token.clone().map(Value::from))];
+    let pending = [
+        ("stage", moves.stage.map(Value::from)),
+        ("token", first_token(&moves.offers).map(Value::from)),
+    ];
     let fields: [(_, Value); 8] = [
         ("revision", target.into()),
         ("total", total(found).into()),

@@ -10,7 +10,7 @@
 use rollout_wire::{Document, Text, Value, WriteError, digest, hex};
 use serde::{Deserialize, Serialize};
 
-use super::{ledger::RolloutState, names};
+use super::{ledger::RolloutState, names, offer::Offer};
 
 /// One of our native steps that has run, and what it has reported.
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -23,7 +23,7 @@ pub struct PastStep {
     pub pages: Vec<Text>,
     pub state: RolloutState,
     pub message: String,
-    pub token: Option<String>,
+    pub offers: Vec<Offer>,
     pub warnings: String,
     /// Its input has a condition `ResourcesHealthy` of its own.
     pub sets_health: bool,

@@ -9,7 +9,7 @@ use rollout_wire::{Document, Text, Value};
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
-use super::{check::CheckRun, names};
+use super::{check::CheckRun, names, offer::Offer};
 
 const VERSION: u32 = 1;
 const CONTENT: [&str; 2] = ["data", "ledger"];
@@ -42,6 +42,12 @@ pub struct Ledger {
     /// The revisions that a Fleet has given up.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub rolled_back: BTreeMap<Text, Retreat>,
+    /// The tokens that would have an effect now, for readers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<Offer>,
+    /// The CompositionRevision that takes a Fleet's annotations, for readers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Text>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -80,9 +86,6 @@ pub struct GroupLedger {
     /// From 1, for readers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<usize>,
-    /// The token that the group waits for, for readers.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub token: Option<String>,
     /// By key. While a change lasts, it keeps those that have been dropped from it.
     pub members: BTreeMap<Text, Entry>,
 }
@@ -225,6 +228,18 @@ pub enum Defect {
     Newer,
 }
 
+impl RolloutState {
+    /// The most urgent of the XR's `Sequenced` conditions, and since when that has read the same.
+    pub fn of_xr(xr: &Document) -> Option<(Self, Option<i64>)> {
+        let own = xr.conditions().filter(|it| it.field("type").ends_with("Sequenced"));
+        let read = own.filter_map(|condition| {
+            let since = condition.field("lastTransitionTime").parse::<prost_types::Timestamp>();
+            Some((condition.field("reason").parse().ok()?, since.ok().map(|it| it.seconds)))
+        });
+        read.max()
+    }
+}
+
 impl Part {
     #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
     fn is_none(&self) -> bool {
@@ -302,6 +317,7 @@ impl Ledger {
             && self.accepted.is_empty()
             && self.refused.is_empty()
             && self.waived.is_empty()
+            && self.offers.is_empty()
     }
 
     /// The `data` of its object.

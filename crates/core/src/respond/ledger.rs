@@ -6,6 +6,7 @@ use rollout_wire::{Document, Resource, Response, proto::Ready};
 use crate::{
     call::Call,
     kube::{
+        handover::PastStep,
         hold,
         ledger::{self, Ledger, RolloutState},
         names,
@@ -16,19 +17,23 @@ use crate::{
 pub fn write(
     call: &Call,
     own: Option<Ledger>,
-    state: RolloutState,
+    steps: &[PastStep],
     response: &mut Response,
 ) -> Result<(), Fault> {
     let memory = &call.memory;
     let earlier = memory.earlier.as_ref().map(Resource::body);
     let held = |live| hold::body(live, &Document::default(), &call.xr).map_err(fault);
-    let sent = match (own, &memory.live) {
-        (Some(own), _) if own.is_empty() => earlier.cloned(),
+    // A later step may take back what an earlier one has offered.
+    let offers = || steps.iter().flat_map(|step| step.offers.clone()).collect();
+    let next = own.map(|own| Ledger { offers: offers(), ..merged(own, earlier) });
+    let sent = match (next, &memory.live) {
+        (Some(next), _) if next.is_empty() => earlier.filter(|_| memory.is_unreadable()).cloned(),
         (_, Some(live)) if memory.is_unreadable() => Some(held(live)?),
-        (Some(own), _) => Some(body(call, &merged(own, earlier))?),
+        (Some(next), _) => Some(body(call, &next)?),
         (None, Some(_)) => Some(body(call, &memory.ledger)?),
         (None, None) => None,
     };
+    let state = steps.iter().map(|step| step.state).max().unwrap_or_default();
     let sent = sent.map(|body| labelled(body, state)).transpose()?;
     let resources = &mut response.desired.resources;
     match (sent, resources.binary_search_by(|(key, _)| (**key).cmp(names::LEDGER))) {

@@ -11,7 +11,7 @@ use rollout_base::{
 };
 use rollout_wire::Text;
 
-use super::{Outcome, rollouts, state, waiting, words::keys_with};
+use super::{Outcome, offers, rollouts, state, waiting, words::keys_with};
 use crate::{
     assess::{moves::Cause, protection::Need},
     call::Call,
@@ -48,7 +48,7 @@ impl Report {
             step.leaving.retain(|key| !is_wanted(key));
             if step.leaving.is_empty() && step.state != step.otherwise {
                 step.state = step.otherwise;
-                step.token = step.token.take().filter(|_| step.otherwise > RolloutState::Waiting);
+                step.offers.retain(|it| step.otherwise > RolloutState::Waiting || !it.is_awaited());
                 if step.otherwise == RolloutState::Released {
                     waiting::NOTHING.clone_into(&mut step.message);
                 }
@@ -78,7 +78,7 @@ impl Report {
             pages: assessment.groups.iter().map(|group| group.ledger_name.clone()).collect(),
             state,
             message: clip(&waiting::summarize(call, outcome, state), limits::MESSAGE_BYTES).into(),
-            token: state::token(outcome).map(str::to_owned),
+            offers: offers::all(outcome),
             warnings: String::new(),
             sets_health: outcome
                 .summary

@@ -119,12 +119,3 @@ fn of_wait(reason: Reason) -> RolloutState {
         | Reason::ReconcilePaused => RolloutState::Waiting,
     }
 }
-
-/// The first token that anything waits for.
-pub fn token<'o>(Outcome { decisions, .. }: &'o Outcome) -> Option<&'o str> {
-    let of_stops = decisions.stops().filter_map(Stop::pending_token);
-    let consent = decisions.consent.iter().filter(|it| !it.is_given).map(|it| &*it.token);
-    let waiver = decisions.waiver.iter().filter(|it| !it.is_given).map(|it| &*it.token);
-    let of_gates = decisions.rollouts.iter().filter_map(Rollout::token);
-    consent.chain(of_stops).chain(of_gates).chain(waiver).next()
-}

@@ -12,6 +12,7 @@ use crate::{
     },
     decide::{Action, Decision, Rollout},
     input::{Form, Group},
+    kube::offer::first_token,
 };
 
 /// Writes `statusField`, beside whatever earlier steps put in the status.
@@ -51,7 +52,7 @@ pub fn write(
         ("removing", removals::removing(outcome)),
         ("state", Some(<&str>::from(report.state(prefix)).into())),
         ("stage", most_urgent.and_then(Rollout::stage_number).map(Value::from)),
-        ("token", report.under(prefix).find_map(|step| step.token.clone()).map(Value::from)),
+        ("token", first_token(report.under(prefix).flat_map(|step| &step.offers)).map(Value::from)),
     ];
     for (name, value) in
         parts.into_iter().chain(optional.into_iter().filter_map(|(name, it)| Some((name, it?))))

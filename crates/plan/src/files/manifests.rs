@@ -83,6 +83,11 @@ impl Manifest {
         Ok(Unparsed::read(path)?.parse())
     }
 
+    /// It has no text, so no error can quote it.
+    pub fn of_object(name: &str, object: &serde_json::Value) -> Self {
+        Self { name: name.to_owned(), text: String::new(), objects: Ok(vec![Node::from(object)]) }
+    }
+
     /// The objects, or the syntax error as a failure.
     pub fn objects(&self) -> Result<&[Node], Failure> {
         self.objects.as_deref().map_err(|error| self.failure(error.position, &error.message))

@@ -80,6 +80,18 @@ impl Node {
     }
 }
 
+impl From<&Json> for Node {
+    fn from(json: &Json) -> Self {
+        let entry = |(key, value): (&String, &Json)| (key.clone(), Position::START, value.into());
+        let content = match json {
+            Json::Array(items) => Content::List(items.iter().map(Self::from).collect()),
+            Json::Object(map) => Content::Map(map.iter().map(entry).collect()),
+            scalar => Content::Scalar(scalar.clone()),
+        };
+        Self { position: Position::START, content }
+    }
+}
+
 pub struct SyntaxError {
     pub position: Position,
     pub message: String,

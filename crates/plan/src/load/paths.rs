@@ -18,7 +18,8 @@ pub struct Paths {
 
 impl Paths {
     pub fn new(options: &Options) -> Result<Self, Failure> {
-        let folder = options.composition.is_none().then_some(&options.xr);
+        let folder =
+            (options.composition.is_none() && options.cluster.is_none()).then_some(&options.xr);
         if folder.is_some_and(|folder| !folder.is_dir()) {
             return Err(Failure::Usage(format!(
                 "{} is not a folder; give a folder, or an XR's file and a Composition's",
@@ -32,7 +33,7 @@ impl Paths {
         Ok(Self {
             xr: in_folder("xr.yaml").unwrap_or(options.xr.clone()),
             composition: (in_folder("composition.yaml").or(options.composition.clone()))
-                .unwrap_or_default(),
+                .unwrap_or(options.xr.clone()),
             xrd: options.xrd.clone().or_else(|| existing("xrd.yaml")),
             required,
             desired: options.desired.clone().or_else(|| existing("desired.yaml")),

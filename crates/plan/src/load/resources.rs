@@ -46,9 +46,11 @@ type Listed<'m> = (&'m Manifest, &'m Node, Document);
 
 impl Listing {
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let (manifests, mut by_owner) =
-            (manifests::read_all(path)?, BTreeMap::<_, BTreeSet<_>>::new());
-        let mut ownerless = None;
+        Self::of(path.display().to_string(), manifests::read_all(path)?)
+    }
+
+    pub fn of(name: String, manifests: Vec<Manifest>) -> Result<Self, Failure> {
+        let (mut by_owner, mut ownerless) = (BTreeMap::<_, BTreeSet<_>>::new(), None);
         for (file, manifest) in manifests.iter().enumerate() {
             for (at, node) in manifest.objects()?.iter().enumerate() {
                 let metadata = node.get("metadata").map(Node::to_json);
@@ -68,7 +70,7 @@ impl Listing {
                 }
             }
         }
-        Ok(Self { name: path.display().to_string(), manifests, by_owner, ownerless })
+        Ok(Self { name, manifests, by_owner, ownerless })
     }
 
     /// Takes every object for the XR's.

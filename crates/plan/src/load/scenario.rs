@@ -7,17 +7,18 @@ use rollout_simulate::Cluster;
 use rollout_wire::{Document, Text, WriteError};
 
 use super::{
-    PlannedStep, Runner, live_xr,
+    PlannedStep, Runner, cluster, live_xr,
     resources::{self, Listing, ResourceFile},
     side::{Found, Side},
     xr,
 };
-use crate::{Failure, functions::Declared};
+use crate::{Failure, Live, functions::Declared, live::Fetcher};
 
 /// What both sides of a change have in common.
 pub struct Given {
     pub observed: Option<Listing>,
     pub context: Option<Document>,
+    pub live: Option<Arc<dyn Live>>,
 }
 
 pub struct Scenario {
@@ -34,6 +35,7 @@ pub struct Scenario {
     pub unknowns: BTreeSet<String>,
     /// The kinds that `--required-resources` has. `None` if an empty file says that it has all.
     pub given_kinds: Option<BTreeSet<Text>>,
+    pub fetcher: Option<Fetcher>,
     xr: xr::Versions,
 }
 
@@ -58,8 +60,10 @@ pub fn make(
     let before = before.map(|before| &before.xr);
     let versions = xr::read((file, &found.node), side.definitions.as_ref(), &side.xrds, before)?;
     let mut xr = Document::from(&versions.stored);
-    let observed = match &given.observed {
-        Some(listing) if is_one_of_many => listing.part_of(&xr)?,
+    let fetched = given.live.as_ref().map(|live| cluster::observed(&**live, &found.node));
+    let (own, secrets) = fetched.transpose()?.unzip();
+    let observed = match own.as_ref().or(given.observed.as_ref()) {
+        Some(listing) if is_one_of_many && own.is_none() => listing.part_of(&xr)?,
         Some(listing) => listing.whole(&xr)?,
         None => ResourceFile::default(),
     };
@@ -93,6 +97,7 @@ pub fn make(
         }
     }
     (cluster.context, cluster.others) = (given.context.clone(), side.others.clone());
+    cluster.others.extend(secrets.into_iter().flatten());
     for (key, object) in observed.by_key {
         cluster
             .adopt(key.clone(), object)
@@ -100,13 +105,14 @@ pub fn make(
     }
     Ok(Scenario {
         desired: desired(side.desired.as_ref(), &cluster.xr, &steps, &mut warnings)?,
+        fetcher: given.live.clone().map(|live| Fetcher::new(live, &cluster.others)),
         cluster,
         steps,
         failing: BTreeSet::new(),
         public_text: format!("{}{}", found.node.to_json(), composition.to_json()),
         warnings,
         unknowns,
-        given_kinds: side.given_kinds.clone(),
+        given_kinds: side.given_kinds.clone().filter(|_| given.live.is_none()),
         xr: versions,
     })
 }

@@ -9,7 +9,7 @@ use std::{
 use rollout_wire::{Document, Text};
 use serde_json::Value as Json;
 
-use super::{Options, PlannedStep, paths::Paths, resources::Listing, steps, xr};
+use super::{Options, PlannedStep, cluster, paths::Paths, resources::Listing, steps, xr};
 use crate::{
     Failure,
     crds::Crds,
@@ -23,7 +23,8 @@ use crate::{
 };
 
 pub struct Side {
-    xr_path: PathBuf,
+    /// `None` for a cluster.
+    xr_path: Option<PathBuf>,
     xr_files: Vec<Manifest>,
     composition_file: Manifest,
     compositions: Vec<Node>,
@@ -63,17 +64,23 @@ impl Found {
 impl Side {
     pub fn read(paths: &Paths, options: &Options) -> Result<Self, Failure> {
         let composition_file = Manifest::read(&paths.composition)?;
-        let xr_files = manifests::files(&paths.xr, true)?;
-        let xr_files = xr_files.iter().map(|it| Manifest::read(it)).collect::<Result<_, _>>()?;
         let definitions = paths.xrd.as_deref().map(Manifest::read).transpose()?;
         let xrds = definitions.as_ref().map(Manifest::objects).transpose()?.unwrap_or_default();
         let required = paths.required.chunks(1).map(objects).collect::<Result<Vec<_>, _>>()?;
         let kinds = required.iter().flatten().map(|object| object.type_meta().1);
         let compositions = composition_file.objects()?.iter().filter(|it| is_composition(it));
+        let compositions: Vec<Node> = compositions.cloned().collect();
+        let xr_files = match &options.cluster {
+            Some(live) => cluster::xrs(live, &compositions)?,
+            None => manifests::files(&paths.xr, true)?
+                .iter()
+                .map(|it| Manifest::read(it))
+                .collect::<Result<_, _>>()?,
+        };
         let mut side = Self {
-            xr_path: paths.xr.clone(),
+            xr_path: options.cluster.is_none().then(|| paths.xr.clone()),
             xr_files,
-            compositions: compositions.cloned().collect(),
+            compositions,
             composition_file,
             pipelines: BTreeMap::new(),
             xrs: Vec::new(),
@@ -151,6 +158,10 @@ impl Side {
     }
 
     pub fn lack_of_xrs(&self) -> Failure {
+        let Some(path) = &self.xr_path else {
+            let advice = "check its metadata.name, and --namespace and --selector";
+            return Failure::Failed(format!("no live XR runs this Composition; {advice}"));
+        };
         let wanted = self.compositions.first().and_then(xr::type_ref);
         let wanted = wanted.map_or("none".to_owned(), |wanted| {
             format!("{} of {}", wanted.text("kind"), wanted.text("apiVersion"))
@@ -158,7 +169,7 @@ impl Side {
         let hint = if self.xrds.is_empty() { "; for a claim, pass --xrd" } else { "" };
         Failure::Failed(format!(
             "{} holds no XR of the Composition's compositeTypeRef ({wanted}){hint}",
-            self.xr_path.display()
+            path.display()
         ))
     }
 }

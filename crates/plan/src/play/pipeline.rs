@@ -23,6 +23,7 @@ use crate::{
     Failure,
     crds::Crds,
     functions::Functions,
+    live::Fetcher,
     load::{PlannedStep, Runner},
     play::stand_ins::StandIns,
 };
@@ -37,6 +38,7 @@ pub struct Pipeline<'a> {
     pub placeholders: Placeholders,
     /// The kinds of which all objects were given. `None` if that goes for every kind.
     pub given_kinds: Option<&'a BTreeSet<Text>>,
+    pub fetcher: Option<&'a Fetcher>,
 }
 
 /// What the steps told in one reconcile, by their position.
@@ -48,6 +50,8 @@ pub struct Told {
     /// What a look-up or another function required, and nothing matched. An object comes with its kind.
     pub unmatched: BTreeMap<usize, BTreeMap<String, Option<Text>>>,
     pub observed: State,
+    /// What the steps have required, but for our own look-ups of what is leaving.
+    required: Vec<ResourceSelector>,
     /// The step that was called last, and whether it failed.
     last_call: Option<(usize, bool)>,
 }
@@ -71,6 +75,27 @@ impl Pipeline<'_> {
 
     /// The inner error is why the reconcile failed.
     pub fn reconcile(
+        &self,
+        cluster: &mut Cluster,
+    ) -> Result<(Result<Reconciled, String>, Told), Failure> {
+        let Some(fetcher) = self.fetcher else { return self.run_steps(cluster) };
+        // Only a run tells what is required, so it is repeated until that has all been fetched.
+        loop {
+            let mut trial = Cluster::clone(cluster);
+            trial.others.clone_from(&fetcher.found.borrow());
+            let (outcome, told) = self.run_steps(&mut trial)?;
+            let mut has_news = false;
+            for selector in &told.required {
+                has_news |= fetcher.fetch(selector, &cluster.xr)?;
+            }
+            if !has_news {
+                *cluster = trial;
+                return Ok((outcome, told));
+            }
+        }
+    }
+
+    fn run_steps(
         &self,
         cluster: &mut Cluster,
     ) -> Result<(Result<Reconciled, String>, Told), Failure> {
@@ -122,6 +147,11 @@ impl Pipeline<'_> {
             let schema = schema.is_object().then(|| Document::from(&*schema));
             request.required_schemas.insert(name.as_str().into(), schema);
         }
+        let required = asked.resources.iter().chain(&asked.extra_resources);
+        let required = required.filter(|(name, _)| {
+            self.fetcher.is_some() && !Purpose::Leaving.named(name) && !Purpose::Version.named(name)
+        });
+        told.required.extend(required.map(|(_, selector)| selector.clone()));
         match &step.runner {
             Runner::Skipped => {
                 let is_entry = self.entry_of_desired() == Some(position);
@@ -179,7 +209,13 @@ impl Pipeline<'_> {
                     .given_kinds
                     .zip(kind.as_ref())
                     .is_some_and(|(given, kind)| !given.contains(kind));
-                (format!("Step {step} requires {selector}."), is_unknown)
+                let source =
+                    if self.fetcher.is_some() { "the cluster" } else { "--required-resources" };
+                let lack = kind
+                    .as_ref()
+                    .map(|_| format!(", which {source} does not give"))
+                    .unwrap_or_default();
+                (format!("Step {step} requires {selector}{lack}."), is_unknown)
             })
         })
     }
@@ -211,12 +247,7 @@ fn unmatched(asked: &Requirements, request: &Request) -> BTreeMap<String, Option
     let is_empty = |name: &str| request.required_resources.get(name).is_some_and(Vec::is_empty);
     let selectors = asked.resources.iter().chain(&asked.extra_resources);
     let objects = selectors.filter(|(name, _)| is_empty(name));
-    let objects = objects.map(|(_, it)| {
-        (
-            format!("{}, which --required-resources does not give", describe(it)),
-            Some(it.kind.as_str().into()),
-        )
-    });
+    let objects = objects.map(|(_, it)| (describe(it), Some(it.kind.as_str().into())));
     let is_unknown = |name: &str| request.required_schemas.get(name).is_some_and(Option::is_none);
     let schemas = asked.schemas.iter().filter(|(name, _)| is_unknown(name)).map(|(_, of)| {
         format!(

@@ -2,7 +2,7 @@
 
 use rollout_simulate::Act;
 use rollout_testkit::{assert_has, yaml};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::{ONE_AT_A_TIME, READY, plain};
 use crate::{
