@@ -33,7 +33,7 @@ pub fn remove_all_but(request: &mut Json, tier: &str) {
 }
 
 /// Applies the function's response until that changes nothing.
-fn bring_to_rest(request: &mut Json) {
+pub fn bring_to_rest(request: &mut Json) {
     loop {
         let mut observed = json!({});
         for (key, resource) in respond(request).desired.unwrap().resources {

@@ -40,6 +40,8 @@ pub enum Scenario {
     Sequencing,
     /// The same in the native dialect, with a template, default labels and readiness on each.
     Full,
+    /// The same when all is at rest, which is the call that Crossplane makes every minute.
+    Settled,
     /// One rule of literal names.
     Chain,
     /// Every resource uses the first, and all are observed, with their Usages.
@@ -78,6 +80,7 @@ impl Scenario {
         };
         match self {
             Self::Updates | Self::Paced => changes::update_all(&mut request),
+            Self::Settled => changes::bring_to_rest(&mut request),
             Self::Removal => changes::remove_all_but(&mut request, TIERS[0]),
             _ => {}
         }
@@ -128,7 +131,7 @@ impl Scenario {
             Self::Paced => {
                 json!({"groups": [{"name": "all", "members": [".*"], "pacing": {"maxConcurrentPercent": 1}}]})
             }
-            Self::Full => json!({
+            Self::Full | Self::Settled => json!({
                 "rules": tiers,
                 "labels": {"defaults": {"Team": "${xr.spec.team}", "env": "prod"}},
                 "templates": {

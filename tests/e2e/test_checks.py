@@ -135,3 +135,21 @@ def test_prometheus_passes_a_canary_only_with_traffic_and_few_errors(metrics, sc
     checks.wait_for_failure(scenario, checks.only_run(scenario, errors))
     scenario.settle()
     assert (scenario.is_ready(), scenario.ever_ran("v3")) == (True, ["web-1"])
+
+
+@pytest.mark.parametrize(
+    "resource",
+    [
+        {"apiVersion": "batch/v1", "kind": "Jbo", "spec": {}},
+        {"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": {"spec": {"containerz": []}}}},
+    ],
+    ids=["kind", "field"],
+)
+def test_a_check_that_fails_every_reconcile_times_out_and_is_accepted(scenario, resource):
+    check = {"name": "smoke", "timeout": "2s", "resource": resource}
+    start_change(scenario, web([{"count": 1, "checks": ["smoke"]}]) | {"checks": [check]}, 2)
+    provider.make_ready(scenario.api, scenario.widgets()["web-1"], image="v2")
+    scenario.wait("the timeout", lambda: scenario.reason() == "Paused" or scenario.reconcile())
+    assert scenario.ever_ran("v2") == ["web-1"]
+    overrule(scenario, ACCEPTANCE)
+    scenario.wait("the rest", lambda: scenario.ever_ran("v2") == ["web-1", "web-2"])

@@ -115,6 +115,7 @@ pub fn offer(offer: &Offer) -> String {
         Purpose::AcceptChecks => format!("go on although check {keys} has failed"),
         Purpose::ApproveStage => format!("approve the stage of {keys}"),
         Purpose::SkipWindows => format!("change {keys} outside the windows"),
+        Purpose::RetryChecks => format!("start these checks again: {keys}"),
         Purpose::RetryRevision => "try the revision again".to_owned(),
         Purpose::SkipGates => format!("skip all gates of {group}"),
     })

@@ -35,6 +35,8 @@ pub struct Decisions {
     pub stop: Option<Stop>,
     pub consent: Option<Consent>,
     pub waiver: Option<Waiver>,
+    /// The rollbacks, and what a rule makes them wait for.
+    pub returning: Vec<ResourceId>,
     /// The next ledger, as far as this step knows it.
     pub ledger: Ledger,
     /// The look-ups that creations wait for, or have waited for.
@@ -60,7 +62,9 @@ pub fn run(
     hold_without_permission(assessment, &rollouts, &mut resources);
 
     let skips_gates = order::rollbacks_and_predecessors(assessment, &rollouts, &resources, budget)?;
-    let (waiver, passing) = schedule::gate(assessment, ledger, &rollouts, &mut resources, budget)?;
+    let returning = schedule::returning(assessment, &rollouts, &resources, budget)?;
+    let (waiver, passing) =
+        schedule::gate(assessment, ledger, &rollouts, &returning, &mut resources);
     order::gate(assessment, &rollouts, &skips_gates, &mut resources, budget)?;
     let mut queries = Vec::new();
     if let Some(removal) = &assessment.removal {
@@ -87,7 +91,7 @@ pub fn run(
     };
     let stop = stops::of_order(assessment, &rollouts, &resources, now);
     let mut decisions =
-        Decisions { resources, rollouts, stop, consent, waiver, ledger: next, queries };
+        Decisions { resources, rollouts, stop, consent, waiver, returning, ledger: next, queries };
     let accepted: Vec<_> =
         decisions.stops().filter(|it| it.is_overruled).flat_map(|it| it.members.clone()).collect();
     if !accepted.is_empty() || decisions.rollouts.iter().any(Rollout::is_being_overruled) {

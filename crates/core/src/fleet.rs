@@ -39,7 +39,7 @@ pub fn run<'a>(call: &mut Call<'a>, fleet: &'a Fleet) -> Result<Response, Fault>
         if let Some(moves) = moves {
             write::pins(&moves, &mut response)?;
             write::ledger(call, fleet, &moves, &mut response)?;
-            report::write(call, &moves, &found, &mut response)?;
+            report::write(call, fleet, &moves, &found, &mut response)?;
             response.desired.sort();
         }
     }

@@ -93,7 +93,7 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
         replacements::write_notes(call, &mut outcome)?;
     }
     let own_conditions = std::mem::take(&mut outcome.summary.xr.conditions);
-    let next = (!is_moving).then(|| std::mem::take(&mut outcome.decisions.ledger));
+    let next = (!is_moving).then(|| ledger::next(call, &mut outcome));
     let own_checks = std::mem::take(&mut outcome.summary.checks);
     let mut handover = send::resources(call, outcome, &mut response)?;
     checks::write(call, own_checks, &mut response)?;

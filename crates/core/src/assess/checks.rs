@@ -11,7 +11,7 @@ use crate::{
     kube::{
         check::{REQUEST_TRIES, is_disposable_request},
         health::{self, Verdict},
-        reports::Reports,
+        reports::{MANIFEST, Reports},
     },
     render::Roster,
 };
@@ -50,10 +50,15 @@ fn judge(live: &Document) -> LiveCheck {
         !reports.failures.is_empty()
     };
     let readiness = health::judge(live).unwrap_or_else(|| readiness::by_conditions(live, false));
+    // A Pod is ready while its test still runs.
+    let pod = live.map(&MANIFEST).unwrap_or_else(|| live.clone());
+    let is_running =
+        pod.group_and_kind() == ("", "Pod") && pod.str(&["status", "phase"]) != "Succeeded";
     LiveCheck {
         uid: live.meta("uid"),
         is_terminating: live.is_being_deleted(),
         reports_failure,
-        readiness: readiness.and(reports.own_rollout),
+        readiness: (readiness.and(reports.wrapped).and(reports.own_rollout))
+            .and(health::require(!is_running, "has not succeeded")),
     }
 }

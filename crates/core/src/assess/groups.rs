@@ -55,6 +55,8 @@ pub struct Member {
     pub is_remarked: bool,
     /// It is an outdated XR of a Fleet, and its own windows or `suspendWhen` keep it waiting.
     pub is_shut_out: bool,
+    /// Nor is there a window to wait for.
+    pub has_no_opening: bool,
 }
 
 /// What an XR's own affairs mean for a Fleet. The members of a group have none.
@@ -157,6 +159,7 @@ impl Member {
             key,
             uid: Text::default(),
             is_shut_out: false,
+            has_no_opening: false,
             live,
             wanted: tracked.wanted_revision.clone(),
             health: tracked.health,

@@ -9,7 +9,7 @@ use crate::{
     call::Call,
     common::{id::ResourceId, window::Window},
     input::{Schedule, WindowEntry},
-    kube::{names, order_marks},
+    kube::{ledger::GroupLedger, names, order_marks},
     render::Roster,
 };
 
@@ -29,18 +29,32 @@ pub enum Closure {
     Uncomputed(Text),
 }
 
+impl Closure {
+    pub fn opening(&self) -> Option<i64> {
+        if let Self::Outside { opens, .. } = self { *opens } else { None }
+    }
+}
+
 /// A resource that is missing, outdated, to be replaced or unwanted.
 pub struct Pending {
     pub id: ResourceId,
     /// Tells what is to happen to it from anything that happens to it at another time.
     pub occasion: Text,
     pub closure: Option<Closure>,
+    /// Another step of ours paces it, and rolls it back.
+    pub returns_in_another_step: bool,
 }
 
 pub fn fill(call: &mut Call, roster: &Roster, assessment: &mut Assessment) -> Result<(), Fault> {
     let Some(schedule) = &call.input.schedule else { return Ok(()) };
     let is_fleet = call.input.fleet.is_some();
     let of_step = if is_fleet { None } else { closure(call, schedule, Bindings::NONE)? };
+    let is_later = |name: &Text| {
+        assessment.groups.iter().all(|group| group.ledger_name != *name)
+            && call.handover.steps.iter().all(|step| !step.pages.contains(name))
+    };
+    let pages = call.memory.ledger.groups.iter().filter(|(name, _)| is_later(name));
+    let later_pages: Vec<GroupLedger> = pages.map(|(_, page)| page.clone()).collect();
     for (id, facts) in ResourceId::each(&assessment.resources) {
         let live = roster[id].live;
         let role = assessment.removal.as_ref().map_or(Role::Bystander, |it| it.nodes[id].role);
@@ -57,13 +71,28 @@ pub fn fill(call: &mut Call, roster: &Roster, assessment: &mut Assessment) -> Re
             Some(xr) => closure(call, schedule, &Bindings::object(xr))?,
             None => of_step.clone(),
         };
-        assessment.pending.push(Pending { id, occasion: occasion(call, facts, live), closure });
+        assessment.pending.push(Pending {
+            id,
+            occasion: occasion(call, facts, live),
+            closure,
+            returns_in_another_step: call.handover.returning.binary_search(&facts.key).is_ok()
+                || is_wanted_at_base(facts, &later_pages),
+        });
     }
     for member in assessment.groups.iter_mut().filter(|_| is_fleet).flat_map(|it| &mut it.members) {
         let at = assessment.pending.binary_search_by_key(&member.id, |it| it.id);
-        member.is_shut_out = at.is_ok_and(|at| assessment.pending[at].closure.is_some());
+        let closure = at.ok().and_then(|at| assessment.pending[at].closure.as_ref());
+        member.is_shut_out = closure.is_some();
+        member.has_no_opening = closure.is_some_and(|it| it.opening().is_none());
     }
     Ok(())
+}
+
+/// Whether an unfinished change in one of the pages has the wanted revision as the member's base.
+fn is_wanted_at_base(facts: &Facts, pages: &[GroupLedger]) -> bool {
+    let wanted = facts.tracked.as_ref().and_then(|it| it.wanted_revision.as_ref());
+    let mut entries = pages.iter().filter_map(|page| page.members.get(&facts.key));
+    wanted.is_some() && entries.any(|entry| entry.target.is_some() && entry.base.as_ref() == wanted)
 }
 
 /// A live resource that the step is not sent may be a later step's. But the step has given a

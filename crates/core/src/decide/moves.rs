@@ -25,6 +25,7 @@ pub fn only(assessment: &Assessment) -> Decisions {
         stop: None,
         consent: None,
         waiver: None,
+        returning: Vec::new(),
         ledger: Ledger::default(),
         queries: Vec::new(),
     }

@@ -25,15 +25,15 @@ pub fn gate(
     assessment: &Assessment,
     ledger: &Ledger,
     rollouts: &[Rollout],
+    returning: &[ResourceId],
     decisions: &mut [Decision],
-    budget: &Budget,
-) -> Result<(Option<Waiver>, BTreeSet<Text>), Fault> {
+) -> (Option<Waiver>, BTreeSet<Text>) {
     let changes = rollouts.iter().filter_map(|it| Some((it, it.change.as_ref()?.id.as_str())));
     let is_waived = |name: &str| ledger.waived.contains(name);
     let mut passing: BTreeSet<Text> =
         changes.clone().map(|(_, id)| id).filter(|id| is_waived(id)).map(Text::from).collect();
     if assessment.pending.is_empty() {
-        return Ok((None, passing));
+        return (None, passing);
     }
     let mut change_of: BTreeMap<ResourceId, &str> = BTreeMap::new();
     for (rollout, id) in changes {
@@ -41,15 +41,14 @@ pub fn gate(
             rollout.seats.iter().filter(|it| it.entry.is_forward() && !it.is_half_replaced());
         change_of.extend(seats.map(|seat| (seat.member.id, id)));
     }
-    let is_exempt = rollbacks_and_predecessors(assessment, rollouts, decisions, budget)?;
     let mut postponed = BTreeSet::new();
-    for Pending { id, occasion, closure } in &assessment.pending {
+    for Pending { id, occasion, closure, .. } in &assessment.pending {
         let facts = &assessment.resources[*id];
         // A creation waits only as part of a group's change.
         let Some(name) = change_of.get(id).copied().or(facts.is_live.then_some(occasion)) else {
             continue;
         };
-        let may_go = is_exempt.get(id.0) == Some(&true);
+        let may_go = returning.binary_search(id).is_ok();
         if is_waived(name) {
             passing.insert(name.into());
         } else if closure.is_some() && !may_go && matches!(decisions[*id], Decision::Go(_)) {
@@ -64,24 +63,29 @@ pub fn gate(
     if waiver.as_ref().is_some_and(|it| it.is_given) {
         passing.extend(postponed.into_iter().map(Text::from));
     }
-    Ok((waiver, passing))
+    (waiver, passing)
 }
 
-/// Here a rollback lasts until it has landed. A resource in no group has one too, from an update
-/// that never settled.
-fn rollbacks_and_predecessors(
+/// The rollbacks and their predecessors, sorted. Here a rollback lasts until it has landed. A resource
+/// in no group has one too, from an update that never settled.
+pub fn returning(
     assessment: &Assessment,
     rollouts: &[Rollout],
     decisions: &[Decision],
     budget: &Budget,
-) -> Result<Vec<bool>, Fault> {
+) -> Result<Vec<ResourceId>, Fault> {
     let is_reverted = |facts: &Facts| facts.tracked.as_ref().is_some_and(|it| it.is_reverted());
     let mut goes_back: Vec<bool> = assessment.resources.iter().map(is_reverted).collect();
     for seat in rollouts.iter().flat_map(|rollout| &rollout.seats) {
         goes_back[seat.member.id] = seat.is_going_back();
     }
+    for pending in &assessment.pending {
+        goes_back[pending.id] |= pending.returns_in_another_step;
+    }
     let rollbacks = ResourceId::each(&assessment.resources).filter(|(id, facts)| {
         goes_back[*id] && !facts.is_rerun && matches!(decisions[*id], Decision::Go(_))
     });
-    order::with_predecessors(assessment, rollbacks.map(|(id, _)| id), budget)
+    let found = order::with_predecessors(assessment, rollbacks.map(|(id, _)| id), budget)?;
+    let found = ResourceId::each(&found).take(decisions.len());
+    Ok(found.filter(|(_, is_found)| **is_found).map(|(id, _)| id).collect())
 }

@@ -28,25 +28,30 @@ pub struct Course {
     /// Set if the target has been given up. XRs go back only on a ledger that has been read back,
     /// so that no run with an older ledger can move them forward again.
     pub retreat: Option<Retreat>,
+    /// The other revisions that have been given up, by their short names.
+    given_up: BTreeMap<Text, Retreat>,
 }
 
 impl Course {
     pub fn new(call: &Call, fleet: &Fleet, found: &Found) -> Self {
         let names = found.revisions.iter().map(|it| it.meta("name"));
         let (ledger, target) = (&call.memory.ledger, fleet.short_name(&found.target.meta("name")));
-        // The revision's own report outlasts a ledger that is lost.
-        let reported = found.target.annotation(names::FLEET).filter(|report| {
-            let state = report.split_once(':').and_then(|(state, _)| state.parse().ok());
-            state == Some(RolloutState::RolledBack)
-                && !ledger.groups.contains_key(&fleet.composition)
-        });
-        let recalled =
-            reported.map(|it| Retreat { change: short_hash(&[&it], 16), failed: Vec::new() });
-        Self {
-            revisions: names.map(|name| (fleet.short_name(&name), name)).collect(),
-            retreat: ledger.rolled_back.get(&target).cloned().or(recalled),
-            target,
+        let revisions: BTreeMap<_, _> = names.map(|name| (fleet.short_name(&name), name)).collect();
+        let mut given_up = ledger.rolled_back.clone();
+        // A revision's own report outlasts a ledger that is lost.
+        if !ledger.groups.contains_key(&fleet.composition) {
+            for revision in &found.revisions {
+                let report = revision.annotation(names::FLEET).unwrap_or_default();
+                let state = report.split_once(':').and_then(|(state, _)| state.parse().ok());
+                if state == Some(RolloutState::RolledBack) {
+                    let name = fleet.short_name(&revision.meta("name"));
+                    let change = short_hash(&[&name, &revision.meta("resourceVersion")], 16);
+                    given_up.entry(name).or_insert(Retreat { change, failed: Vec::new() });
+                }
+            }
         }
+        given_up.retain(|revision, _| revisions.contains_key(revision));
+        Self { revisions, retreat: given_up.remove(&target), given_up, target }
     }
 
     /// The short name of the revision that the XR is to be on. Without a base, it stays where it is.
@@ -77,15 +82,20 @@ impl Course {
                 .and_then(|rollout| retreat::begin(rollout, controls, exists)),
         };
         let (read, next) = (&call.memory.ledger, &mut decisions.ledger);
-        next.rolled_back.clone_from(&read.rolled_back);
-        next.rolled_back.retain(|revision, _| exists(revision) && *revision != self.target);
+        next.rolled_back.clone_from(&self.given_up);
         next.rolled_back.extend(retreat.clone().map(|it| (self.target.clone(), it)));
 
-        // A paused XR is no member, and would lose the base that it is to go back to when resumed.
+        // An XR that is paused or outside the filter is no member, and would lose the base that it is
+        // to go back to.
+        let is_stranded = |tenant: &&Tenant| {
+            matches!(tenant.pin, Pin::Frozen(_) | Pin::Ours)
+                && next.rolled_back.contains_key(&fleet.short_name(&tenant.mark.revision))
+        };
+        let stranded: Vec<&Tenant> = tenants.iter().filter(is_stranded).collect();
         let pages =
             read.groups.get(&fleet.composition).zip(next.groups.get_mut(&fleet.composition));
-        if let Some((read, next)) = pages.filter(|_| retreat.is_some()) {
-            for tenant in tenants.iter().filter(|it| matches!(it.pin, Pin::Frozen(_))) {
+        if let Some((read, next)) = pages {
+            for tenant in stranded {
                 if let Some(base) = read.members.get(&tenant.key).and_then(|it| it.base.clone()) {
                     next.members.entry(tenant.key.clone()).or_insert(Entry::at_rest(base));
                 }

@@ -132,6 +132,10 @@ fn judge(
         _ if !tenant.has_landed() => (Health::Starting, "has not got its claim's revision".into()),
         _ if entry.part == Part::Excused && tenant.is_reconciled() => (Health::Settled, "".into()),
         _ if entry.part == Part::Excused => (Health::Arriving, "is not reconciled yet".into()),
+        // Its own gates must not keep the other XRs on a bad revision.
+        _ if !entry.is_forward() && tracked.is_at_own_gate && tenant.is_reconciled() => {
+            (Health::Settled, "".into())
+        }
         (Some(failed), _) => (Health::Failed, format!("its {failed} reports a failure").into()),
         _ if tracked.health != Health::Settled => return Ok(tracked),
         (_, Some(pending)) => (Health::Arriving, format!("its {pending} has not settled").into()),

@@ -21,6 +21,7 @@ use crate::{
     kube::{
         ledger::{Entry, Ledger, Part, Retreat, RolloutState},
         offer::{Offer, Purpose},
+        reports::Reports,
     },
     render::Summary,
     respond::{self, Outcome, Tally},
@@ -232,6 +233,9 @@ impl<'t> Moves<'t> {
         self.details.push(description);
         for (tenant, entry) in members {
             let goal = course.goal(fleet, tenant, entry);
+            if Reports::read(tenant.xr.object).is_at_gate {
+                self.remark(tenant, "waiting at gates of their own");
+            }
             if tenant.revision().as_ref() == course.name_of(&course.target) {
                 self.updated += 1;
                 if goal == course.target || course.name_of(&goal).is_none() {

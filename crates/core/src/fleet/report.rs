@@ -12,15 +12,18 @@ use super::{fetch::Found, moves::Moves, write};
 use crate::{
     call::Call,
     common::natural::natural_order,
+    input::Fleet,
     kube::{ledger::RolloutState, names, offer::first_token},
 };
 
 const NAMES_SHOWN: usize = 5;
 const WARNINGS_SHOWN: usize = 3;
 const SUPERSEDED: &str = "Superseded: the fleet moves to another revision";
+const GIVEN_UP: &str = "RolledBack: this revision is given up, and the fleet moves to another";
 
 pub fn write(
     call: &Call,
+    fleet: &Fleet,
     moves: &Moves,
     found: &Found,
     response: &mut Response,
@@ -38,7 +41,9 @@ pub fn write(
     let target = found.target.meta("name");
     for revision in &found.revisions {
         if revision.meta("name") != target && revision.annotation(names::FLEET).is_some() {
-            annotate(revision, SUPERSEDED, response)?;
+            let name = fleet.short_name(&revision.meta("name"));
+            let is_given_up = moves.ledger.iter().any(|it| it.rolled_back.contains_key(&name));
+            annotate(revision, if is_given_up { GIVEN_UP } else { SUPERSEDED }, response)?;
         }
     }
     let pending = [

@@ -48,6 +48,16 @@ impl CheckRun {
         matches!(self.result, Some(CheckResult::Failed | CheckResult::TimedOut))
     }
 
+    /// Whether it has timed out with no object.
+    pub fn never_started(&self) -> bool {
+        self.has_failed() && self.uid.is_none()
+    }
+
+    /// Makes way for the next attempt.
+    pub fn reset(&mut self) {
+        *self = Self { attempt: self.attempt, ..Self::default() };
+    }
+
     pub fn has_passed(&self) -> bool {
         matches!(self.result, Some(CheckResult::Passed | CheckResult::Accepted))
     }

@@ -50,6 +50,8 @@ pub struct Handover {
     pub moves: Vec<(Text, Value)>,
     /// In a group that is soaking, or awaits approval.
     pub gated: Vec<Text>,
+    /// Being rolled back, or awaited by a resource that is.
+    pub returning: Vec<Text>,
     /// Not wanted, and in the desired state for now. Each has the [`fingerprint`] of that body.
     pub leaving: Vec<(Text, Value)>,
     /// The labels and annotations of ours that a body shares with the XR, and that are no copies.
@@ -83,6 +85,7 @@ impl Handover {
             held: keys("held"),
             marks: keys("marks"),
             gated: keys("gated"),
+            returning: keys("returning"),
             has_revisions: own.get("revisions").is_some(),
             unclaimed: keys("unclaimed"),
             guarded: keys("guarded"),
@@ -123,6 +126,7 @@ impl Handover {
             ("moves", map(self.moves)),
             ("replaced", keys(self.replaced)),
             ("replacing", map(self.replacing)),
+            ("returning", keys(self.returning)),
             ("revisions", self.has_revisions.then(|| true.into())),
             ("steps", steps.map(Value::from)),
             ("unclaimed", keys(self.unclaimed)),

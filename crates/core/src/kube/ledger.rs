@@ -145,7 +145,8 @@ pub struct Entry {
     /// Since when it has been in flight, or has failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<i64>,
-    /// When its deadline stopped running, because it is an XR that waits at a gate of its own.
+    /// When its deadline stopped running, because it is an XR that waits at a gate of its own, or a
+    /// later step holds it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -29,6 +29,7 @@ pub enum Purpose {
     AcceptChecks,
     ApproveStage,
     SkipWindows,
+    RetryChecks,
     RetryRevision,
     /// Nothing waits for this one. It is for an emergency.
     SkipGates,

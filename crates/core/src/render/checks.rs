@@ -21,8 +21,10 @@ use crate::{
 pub struct OpenCheck {
     pub name: Text,
     pub key: Text,
-    /// The members to create it for. Without them, it is only kept if it exists.
+    /// The members that it tests, while they are still those on trial.
     pub members: Option<Vec<ResourceId>>,
+    /// Otherwise it is only kept if it exists.
+    pub may_create: bool,
 }
 
 /// By key, each body, or why it can't be computed.
@@ -31,14 +33,19 @@ pub type CheckBodies = BTreeMap<Text, Result<Document, Fault>>;
 /// Keeps every run as it is, for a call that leaves the ledger so.
 pub fn all_live(call: &Call) -> Vec<OpenCheck> {
     let keep = |key: &Text| {
-        Some(OpenCheck { name: name_in(key)?.into(), key: key.clone(), members: None })
+        Some(OpenCheck {
+            name: name_in(key)?.into(),
+            key: key.clone(),
+            members: None,
+            may_create: false,
+        })
     };
     call.memory.live_checks.keys().filter_map(keep).collect()
 }
 
 pub fn run(call: &Call, roster: &Roster, open: Vec<OpenCheck>) -> Result<CheckBodies, Fault> {
     let mut bodies = CheckBodies::new();
-    for OpenCheck { name, key, members } in open {
+    for OpenCheck { name, key, members, may_create } in open {
         let wanted = call.input.checks.get(&name).zip(members).map(|(check, members)| {
             let members = members.iter().filter_map(|id| roster[*id].live.cloned()).collect();
             render(call, &name, check, members)
@@ -49,8 +56,8 @@ pub fn run(call: &Call, roster: &Roster, open: Vec<OpenCheck>) -> Result<CheckBo
                 let wanted = wanted.and_then(Result::ok).unwrap_or_default();
                 Ok(hold::body(live, &wanted, &call.xr).map_err(|it| Fault::resource(&key, it))?)
             }
-            (None, Some(wanted)) => wanted,
-            (None, None) => continue,
+            (None, Some(wanted)) if may_create || wanted.is_err() => wanted,
+            (None, _) => continue,
         };
         // This also finds a budget that an expression has used up.
         call.budget.spend(100)?;

@@ -80,7 +80,12 @@ pub fn describe_running(
 }
 
 /// The same, with the ways to go on.
-pub fn describe_failed(call: &Call, outcome: &Outcome, rollout: &Rollout, token: &str) -> String {
+pub fn describe_failed(
+    call: &Call,
+    outcome: &Outcome,
+    (group, rollout): (&PacedGroup, &Rollout),
+    token: &str,
+) -> String {
     let describe = |(name, run): (&Text, &CheckRun)| {
         let key = run.key(name);
         let live = call.memory.live_checks.get(&key);
@@ -88,7 +93,8 @@ pub fn describe_failed(call: &Call, outcome: &Outcome, rollout: &Rollout, token:
             (Some(CheckResult::Failed), Some(live)) => format!("failed ({})", identify(live)),
             _ => format!("timed out ({})", object(call, outcome, &key)),
         };
-        let retry = live.map(|live| format!("; to run it again: {} ", delete(live)));
+        let retry = live.map(delete).or_else(|| Some(command(call, &rollout.retry_token(group)?)));
+        let retry = retry.map(|command| format!("; to run it again: {command} "));
         format!("check {name}, which has {what}{}", retry.unwrap_or_default())
     };
     let failed = runs(rollout).filter(|(_, run)| run.has_failed());
@@ -114,6 +120,6 @@ fn object(call: &Call, outcome: &Outcome, key: &Text) -> String {
         (None, Some(Err(fault))) => {
             format!("it can't be computed: {}", clip(&fault.to_string(), 600))
         }
-        (None, _) => "it does not exist yet; if that lasts, the XR's events say why".to_owned(),
+        (None, _) => "it has no object; if that lasts, the XR's events say why".to_owned(),
     }
 }

@@ -3,8 +3,10 @@
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Resource, Response, proto::Ready};
 
+use super::Outcome;
 use crate::{
     call::Call,
+    decide::Reason,
     kube::{
         handover::PastStep,
         hold,
@@ -13,10 +15,10 @@ use crate::{
     },
 };
 
-/// Without a next ledger of its `own`, the step keeps the live one.
+/// Without a `next` ledger, the step keeps the live one.
 pub fn write(
     call: &Call,
-    own: Option<Ledger>,
+    next: Option<Ledger>,
     steps: &[PastStep],
     response: &mut Response,
 ) -> Result<(), Fault> {
@@ -25,7 +27,7 @@ pub fn write(
     let held = |live| hold::body(live, &Document::default(), &call.xr).map_err(fault);
     // A later step may take back what an earlier one has offered.
     let offers = || steps.iter().flat_map(|step| step.offers.clone()).collect();
-    let next = own.map(|own| Ledger { offers: offers(), ..merged(own, earlier) });
+    let next = next.map(|next| Ledger { offers: offers(), ..next });
     let sent = match (next, &memory.live) {
         (Some(next), _) if next.is_empty() => earlier.filter(|_| memory.is_unreadable()).cloned(),
         (_, Some(live)) if memory.is_unreadable() => Some(held(live)?),
@@ -48,14 +50,38 @@ fn fault(message: impl std::fmt::Display) -> Fault {
     Fault::resource(names::LEDGER, message)
 }
 
-fn merged(mut own: Ledger, earlier: Option<&Document>) -> Ledger {
-    let earlier = earlier.and_then(|it| Ledger::read(it).ok()).unwrap_or_default();
+/// This step's part, with those of the earlier steps.
+pub fn next(call: &Call, outcome: &mut Outcome) -> Ledger {
+    let mut own = std::mem::take(&mut outcome.decisions.ledger);
+    let earlier = call.memory.earlier.as_ref().and_then(|it| Ledger::read(it.body()).ok());
+    let mut earlier = earlier.unwrap_or_default();
+    stop_deadlines(call, outcome, &mut earlier);
     own.groups.extend(earlier.groups);
     own.accepted.extend(earlier.accepted);
     own.refused.extend(earlier.refused);
     own.waived.extend(earlier.waived);
     own.overruled = own.overruled.max(earlier.overruled);
     own
+}
+
+/// An earlier step can't see that this one holds a member which it has admitted. That member keeps its
+/// slot, and its deadline doesn't run.
+fn stop_deadlines(call: &Call, outcome: &Outcome, earlier: &mut Ledger) {
+    let is_held = |key: &str| {
+        let reason =
+            outcome.roster.find(key).and_then(|id| outcome.decisions.resources[id].reason());
+        reason.is_some_and(|reason| reason != Reason::EarlierStep)
+    };
+    for (name, page) in &mut earlier.groups {
+        let flying = page.members.iter_mut().filter(|(_, entry)| entry.since.is_some());
+        for (key, entry) in flying.filter(|(key, it)| it.failure.is_none() && is_held(key)) {
+            let read = call.memory.ledger.groups.get(name).and_then(|it| it.members.get(key));
+            // The same times as before, so that the ledger is not written again.
+            let stopped = read.filter(|it| it.stopped.is_some() && it.target == entry.target);
+            (entry.since, entry.stopped) =
+                stopped.map_or((entry.since, Some(call.now)), |it| (it.since, it.stopped));
+        }
+    }
 }
 
 fn body(call: &Call, ledger: &Ledger) -> Result<Document, Fault> {

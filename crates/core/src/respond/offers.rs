@@ -28,6 +28,7 @@ pub fn all(Outcome { roster, assessment, decisions, .. }: &Outcome) -> Vec<Offer
         .chain(of_groups(|_, rollout| of_stop(rollout.stop.as_ref()?)))
         .chain(decisions.stop.iter().filter_map(of_stop))
         .chain(of_groups(|_, rollout| of_gate(rollout)))
+        .chain(of_groups(of_unstarted_checks))
         .chain(waiver)
         .chain(of_groups(for_an_emergency))
         .collect()
@@ -52,6 +53,12 @@ fn of_gate(rollout: &Rollout) -> Option<Offer> {
         }
         _ => None,
     }
+}
+
+fn of_unstarted_checks(group: &PacedGroup, rollout: &Rollout) -> Option<Offer> {
+    let runs = rollout.change.iter().flat_map(|it| &it.checks);
+    let names = runs.filter(|(_, run)| run.never_started()).map(|(name, _)| name);
+    Some(Offer::new(&rollout.retry_token(group)?, Purpose::RetryChecks, names))
 }
 
 fn for_an_emergency(group: &PacedGroup, rollout: &Rollout) -> Option<Offer> {

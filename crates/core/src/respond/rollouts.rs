@@ -165,7 +165,7 @@ fn stage(call: &Call, outcome: &Outcome, group: &PacedGroup, rollout: &Rollout) 
             checks::describe_running(call, outcome, group, rollout),
             command(call, &emergency)
         ),
-        Gate::CheckFailed(token) => checks::describe_failed(call, outcome, rollout, token),
+        Gate::CheckFailed(token) => checks::describe_failed(call, outcome, (group, rollout), token),
         Gate::AwaitingApproval(token) => {
             let is_mistaken = !outcome.assessment.controls.approvals.is_empty();
             let remark = if is_mistaken {

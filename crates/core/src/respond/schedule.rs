@@ -19,13 +19,9 @@ fn postponed<'o>(outcome: &'o Outcome) -> impl Iterator<Item = (ResourceId, &'o 
     held.filter_map(|it| Some((it.id, it.closure.as_ref()?)))
 }
 
-fn opening(closure: &Closure) -> Option<i64> {
-    if let Closure::Outside { opens, .. } = closure { *opens } else { None }
-}
-
 /// When the first of the postponed resources may go.
 pub fn next_opening(outcome: &Outcome) -> Option<i64> {
-    postponed(outcome).filter_map(|(_, closure)| opening(closure)).min()
+    postponed(outcome).filter_map(|(_, closure)| closure.opening()).min()
 }
 
 /// Why the step is suspended, if anything waits for that.

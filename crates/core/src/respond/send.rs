@@ -48,6 +48,10 @@ pub fn resources(
             .chain(call.handover.moves.iter().filter(|_| !call.is_native()).cloned())
             .collect(),
         gated: gated.chain(&call.handover.gated).cloned().collect(),
+        returning: (decisions.returning.iter().map(|id| &roster[*id].key))
+            .chain(&call.handover.returning)
+            .cloned()
+            .collect(),
         has_revisions: call.handover.has_revisions
             || roster.resources.iter().any(|resource| resource.revision.is_some()),
         ..Handover::default()

@@ -147,3 +147,26 @@ fn an_xr_that_takes_the_revision_itself_goes_back_and_a_new_one_is_named() {
     assert_eq!((cluster.roll(), cluster.on("v2-bad")), (vec!["x2".into()], "x4".into()));
     assert_has(&cluster.state(), &["RolledBack: 1 of 4", "since they have no other base: ns/x4"]);
 }
+
+#[test]
+fn a_revision_stays_given_up_if_the_ledger_is_lost_under_another() {
+    let mut cluster = rolled_back();
+    cluster.roll_to("v1");
+    cluster.delete(LEDGER.0, LEDGER.1);
+    cluster.roll();
+    assert_eq!(cluster.roll_to("v2-bad"), NOTHING);
+    cluster.assert_state("RolledBack");
+}
+
+#[test]
+fn an_xr_that_misses_the_rollback_never_takes_the_bad_revision_for_its_base() {
+    let mut cluster = with_failed_canary(&format!(
+        "{ROLLBACK}, pacing: {{stages: [{{count: 1, approval: true}}]}}"
+    ));
+    cluster.annotate("App", "x1", names::PAUSED, "true");
+    cluster.roll();
+    cluster.roll_to("v1");
+    cluster.annotate("App", "x1", names::PAUSED, Json::Null);
+    assert_eq!((cluster.roll(), cluster.on("v1")), (vec!["x1".into()], "x1 x2 x3".into()));
+    cluster.assert_state("Released");
+}

@@ -87,3 +87,16 @@ fn an_xr_that_never_opens_does_not_keep_the_others_bases_old() {
     assert_eq!(cluster.roll_to("v3-bad"), ["x1", "x1"]);
     assert_eq!((cluster.on("v2"), cluster.on("v1")), ("x1 x2".into(), "x3".into()));
 }
+
+#[test]
+fn an_xr_that_never_opens_keeps_no_rollback_armed_for_the_others() {
+    let mut cluster = Cluster::enrolled(&format!("{FREEZABLE}, onFailure: Rollback"), 3);
+    cluster.set_spec("x3", "frozen", true);
+    cluster.roll_to("v2");
+    cluster.set_broken("x2", true);
+    assert_eq!((cluster.roll(), cluster.on("v2")), (vec![], "x1 x2".into()));
+    cluster.set_broken("x2", false);
+    cluster.set_spec("x3", "frozen", false);
+    assert_eq!(cluster.roll(), ["x3"]);
+    cluster.assert_state("Released");
+}

@@ -70,7 +70,8 @@ impl World {
 fn it_runs_after_the_soak_and_before_the_approval_and_is_then_removed() {
     let mut world = on_trial("[{count: 1, soak: 10m, checks: [smoke], approval: true}]", JOB);
     assert_eq!(world.checks(), NONE);
-    assert_eq!((world.wait(601), world.state()), (String::new(), "Soaking".into()));
+    assert_eq!((world.wait(601), world.started()), (String::new(), String::new()));
+    assert_eq!(world.state(), "Soaking");
     let waiting = "waits for check smoke until 2026-01-01T00:15:01Z at most (Job shop-";
     assert_has(&world.sequenced(), &[waiting, "has not completed"]);
     assert!(world.is_ready() && world.reconcile().changed_nothing());
@@ -162,24 +163,37 @@ fn it_fails_at_its_timeout_which_the_ttl_does_not_outlast() {
 }
 
 #[test]
-fn one_that_cannot_be_computed_keeps_the_gate_shut_and_runs_once_it_can() {
+fn one_that_cannot_be_computed_keeps_the_gate_shut_and_its_token_starts_it_again() {
     let mut world =
         on_trial(CHECKED, "{apiVersion: batch/v1, kind: Job, spec: {url: '${xr.spec.url}'}}");
     assert_has(&world.sequenced(), &["it can't be computed: checks[0].resource.spec.url: "]);
     assert_eq!((world.wait(300), world.state()), (String::new(), "Paused".into()));
     world.set_spec("url", "http://web");
+    assert_eq!((world.started(), world.checks()), (String::new(), vec![]));
+    let message = world.sequenced();
+    let retry = message.split(['=', ' ']).find(|word| word.starts_with("web-retry-")).unwrap();
+    world.annotate(names::APPROVE, retry);
     assert_eq!((world.started(), world.started()), (String::new(), String::new()));
     assert_eq!((world.state(), world.pass_check()), ("Soaking".into(), "web-2 web-3 web-4".into()));
 }
 
 #[test]
-fn one_that_the_api_server_refuses_times_out() {
+fn one_that_fails_every_reconcile_is_given_up_after_a_minute() {
     let key = on_trial(CHECKED, JOB).check();
     let mut world = settled(&input(CHECKED, JOB));
-    world.cluster.refusing.insert(key.into());
+    world.cluster.refusing.insert(key.as_str().into());
     world.set_spec("image", "v2");
-    assert_eq!((world.roll(), world.wait(300)), (vec!["web-1".into()], String::new()));
-    assert_has(&world.sequenced(), &["Paused", "timed out (it does not exist yet"]);
+    assert_eq!((world.roll(), world.wait(59)), (vec!["web-1".into()], String::new()));
+    assert_eq!((world.state(), world.wait(1)), ("Soaking".into(), String::new()));
+    assert_has(&world.sequenced(), &["Paused", "timed out (it has no object", "web-retry-"]);
+    assert!(world.reconcile().desired.get(&key).is_none());
+}
+
+#[test]
+fn a_pod_passes_only_once_it_has_succeeded() {
+    let mut world = on_trial(CHECKED, "{apiVersion: v1, kind: Pod, spec: {}}");
+    assert_eq!(world.report("{phase: Running, conditions: [{type: Ready, status: 'True'}]}"), "");
+    assert_eq!(world.report("{phase: Succeeded}"), "web-2 web-3 web-4");
 }
 
 #[test]
@@ -247,6 +261,8 @@ fn a_reconcile_that_stops_before_the_ledger_runs_nothing_twice() {
         world.reconcile();
         world.get(&world.check())["metadata"]["uid"].take()
     };
+    world.reconcile();
+    assert_eq!(world.checks(), NONE);
     let run = interrupted(&mut world);
     assert_eq!(interrupted(&mut world), run);
     world.started();

@@ -222,6 +222,39 @@ fn each_of_two_steps_has_its_own_token() {
     assert_eq!(world.approve(), "app db");
 }
 
+const FROZEN: &str = "suspendWhen: 'xr.spec.?frozen.orValue(false)'";
+
+#[test]
+fn a_member_that_a_later_step_holds_keeps_its_slot_and_does_not_fail() {
+    let web = group("web", 3, "pacing: {maxConcurrent: 1}, errorBudget: {allowedCount: 2}");
+    let mut world = settled(&format!("groups: [{web}]")).then(&format!("{{{FROZEN}}}"));
+    world.converge();
+    world.set_spec("frozen", true);
+    assert_eq!((world.release("v2"), world.wait(2 * HOUR)), (String::new(), String::new()));
+    world.cluster.now += 2 * HOUR;
+    assert!(world.reconcile().changed_nothing());
+    world.set_spec("frozen", false);
+    assert_eq!(world.roll(), ["web-1", "web-2", "web-3"]);
+}
+
+#[test]
+fn a_rollback_passes_the_freeze_of_an_earlier_or_a_later_step() {
+    let resources =
+        format!("resources: [{{name: a, resource: {VM}}}, {{name: b, resource: {VM}}}]");
+    let pace =
+        "groups: [{name: all, members: [a, b], pacing: {stages: [{count: 1, approval: true}]}}]";
+    for (first, second) in [(FROZEN, pace), (pace, FROZEN)] {
+        let mut world = settled(&format!("{resources}, {first}")).then(&format!("{{{second}}}"));
+        world.converge();
+        world.set_spec("image", "v2");
+        assert_eq!(world.roll(), ["a"]);
+        world.set_spec("frozen", true);
+        assert_eq!((world.release("v3"), world.release("v1")), (String::new(), "a".into()));
+        world.roll();
+        assert_eq!(world.release("v2"), "");
+    }
+}
+
 fatal! {
     a_bad_day: Case::native("windows: [{days: [Sat, Sunny]}]")
         => "windows[0].days: got [\"Sat\",\"Sunny\"]; want days of the week",

@@ -158,9 +158,12 @@ impl Rollout {
     }
 
     pub(super) fn try_to_finish(&mut self) {
+        // An XR that nothing will let in keeps the change open for itself alone. Otherwise a failure
+        // months later would roll all the others back.
+        let is_left = |seat: &Seat| seat.entry.awaits_stage() && seat.member.has_no_opening;
         let is_through = |seat: &Seat| match seat.entry.part {
             Part::None => true,
-            Part::Due | Part::Touched => false,
+            Part::Due | Part::Touched => is_left(seat),
             Part::Excused => !seat.is_flying(),
             _ => seat.has_settled() || self.tolerates(seat),
         };
@@ -168,13 +171,16 @@ impl Rollout {
         if !is_over || !self.seats.iter().all(is_through) {
             return;
         }
-        for Seat { entry, .. } in self.seats.iter_mut().filter(|it| it.entry.target.is_some()) {
+        let finished = self.seats.iter_mut().filter(|it| it.entry.target.is_some() && !is_left(it));
+        for Seat { entry, .. } in finished {
             if entry.part == Part::Excused {
                 entry.land();
             }
             (entry.base, entry.part) = (entry.target.take(), Part::None);
         }
-        self.change = None;
+        if !self.seats.iter().any(is_left) {
+            self.change = None;
+        }
         self.dropped.clear();
         self.dropped_failures.clear();
     }

@@ -8,7 +8,7 @@ use rollout_wire::{Text, short_hash};
 
 use super::{Rollout, Seat, Terms};
 use crate::{
-    assess::LiveCheck,
+    assess::{LiveCheck, PacedGroup},
     common::{id::ResourceId, natural::natural_order},
     decide::stops::token,
     kube::{
@@ -17,6 +17,10 @@ use crate::{
     },
     render::OpenCheck,
 };
+
+/// Seconds for which a run's object may be refused. One of an unknown kind, or with an unknown field,
+/// fails every reconcile of the XR while it is sent.
+const REFUSAL_TIME: i64 = 60;
 
 impl Rollout {
     /// Judges the runs of the checks that the gate asks for, and forgets the others. Returns the
@@ -30,7 +34,12 @@ impl Rollout {
         change.checks.retain(|name, _| asked.contains(name));
         for (name, run) in change.checks.iter_mut().filter(|(_, run)| run.is_open()) {
             let live = controls.checks.get(&run.key(name));
-            follow(run, live, allowance.timeout(name), now);
+            let is_refused = controls.has_refusals && live.is_none() && run.uid.is_none();
+            let timeout = allowance.timeout(name);
+            follow(run, live, if is_refused { timeout.min(REFUSAL_TIME) } else { timeout }, now);
+        }
+        if retry_token(&group.name, change).is_some_and(|token| controls.has(&token)) {
+            change.checks.values_mut().filter(|run| run.never_started()).for_each(CheckRun::reset);
         }
         let failed = change.checks.values().filter(|run| run.has_failed());
         let ids: Vec<&str> = failed.map(|run| &*run.id).collect();
@@ -88,15 +97,22 @@ impl Rollout {
         let runs = runs.filter(|(_, run)| run.is_open() || self.open_runs.contains(&run.id));
         let open = |(name, run): (&Text, &CheckRun)| {
             let tested = self.tested();
-            let may_create = run.is_open() && run.members == fingerprint(&tested);
+            let is_current = run.is_open() && run.members == fingerprint(&tested);
             let members: Vec<ResourceId> = tested.iter().map(|seat| seat.member.id).collect();
             OpenCheck {
                 name: name.clone(),
                 key: run.key(name),
-                members: may_create.then_some(members),
+                members: is_current.then_some(members),
+                // Its timeout must be on record before its object can fail a reconcile.
+                may_create: run.result.is_none() && self.open_runs.contains(&run.id),
             }
         };
         runs.map(open).collect()
+    }
+
+    /// The token that starts the checks again which have no object to delete.
+    pub fn retry_token(&self, group: &PacedGroup) -> Option<String> {
+        retry_token(&group.name, self.change.as_ref()?)
     }
 
     /// The settled members on trial. If an earlier gate has taken them all, those that passed it.
@@ -116,6 +132,12 @@ pub fn open_runs(page: Option<&GroupLedger>) -> BTreeSet<String> {
     runs.filter(|run| run.is_open()).map(|run| run.id.clone()).collect()
 }
 
+fn retry_token(group: &str, change: &Change) -> Option<String> {
+    let runs = change.checks.values().filter(|run| run.never_started());
+    let ids: Vec<&str> = runs.map(|run| &*run.id).collect();
+    (!ids.is_empty()).then(|| token(group, "retry", &ids))
+}
+
 /// It goes by UIDs, so that a member may get another key meanwhile.
 fn fingerprint(tested: &[&Seat]) -> String {
     let mut uids: Vec<&str> = tested.iter().map(|seat| &*seat.member.uid).collect();
@@ -127,15 +149,11 @@ fn follow(run: &mut CheckRun, live: Option<&LiveCheck>, timeout: i64, now: i64) 
     let is_deleted = live.is_some_and(|it| it.is_terminating)
         || run.uid.as_ref().is_some_and(|uid| live.is_none_or(|it| it.uid != *uid));
     if is_deleted {
-        *run = CheckRun { attempt: run.attempt, ..CheckRun::default() };
+        run.reset();
         return;
     }
-    // An object that could not be created in time can't be deleted either, so it runs when it lands.
-    if let Some(live) = live.filter(|_| run.uid.is_none()) {
-        run.uid = Some(live.uid.clone());
-        if run.result.take().is_some() {
-            run.since = now;
-        }
+    if let Some(live) = live {
+        run.uid.get_or_insert_with(|| live.uid.clone());
     }
     run.result = run.result.or(match live {
         Some(LiveCheck { reports_failure: true, .. }) => Some(CheckResult::Failed),
