@@ -10,6 +10,8 @@ mod service;
 mod stall;
 mod tls;
 mod transfer;
+#[cfg(unix)]
+mod unix_socket;
 
 use std::{error::Error, io, path::PathBuf, sync::Arc, time::Duration};
 
@@ -17,10 +19,11 @@ use futures_util::TryStreamExt;
 pub use listen::Network;
 use rollout_base::{limits, limits::MIB};
 use rollout_wire::{DESCRIPTORS, SERVICES};
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    sync::oneshot,
-};
+#[cfg(unix)]
+use tokio::signal::unix::{SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{ctrl_c, ctrl_close};
+use tokio::sync::oneshot;
 use tonic::{
     service::Routes,
     transport::{Server, server::TcpIncoming},
@@ -95,8 +98,11 @@ pub fn serve(config: Config) -> Result<(), ServeError> {
 }
 
 async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
-    let mut terminate = signal(SignalKind::terminate()).map_err(other)?;
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(other)?;
+    #[cfg(unix)]
+    let (terminate, interrupt) = (signal(SignalKind::terminate()), signal(SignalKind::interrupt()));
+    #[cfg(windows)]
+    let (terminate, interrupt) = (ctrl_close(), ctrl_c());
+    let (mut terminate, mut interrupt) = (terminate.map_err(other)?, interrupt.map_err(other)?);
     let mut server = Server::builder()
         .max_concurrent_streams(MAX_STREAMS)
         .initial_stream_window_size(STREAM_WINDOW)
@@ -149,6 +155,7 @@ async fn run(config: Config, runner: Arc<Runner>) -> Result<(), ServeError> {
                     .map_ok(|socket| Connection::new(socket, &pools));
                 server.serve_with_incoming_shutdown(dispatch, incoming, stopped).await
             }
+            #[cfg(unix)]
             Listener::Unix(socket) => {
                 let incoming = socket.incoming().map_ok(|socket| Connection::new(socket, &pools));
                 server.serve_with_incoming_shutdown(dispatch, incoming, stopped).await

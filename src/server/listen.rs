@@ -1,15 +1,15 @@
 //! Binds an address as Go's `net.Listen` reads it.
 
 use std::{
-    fs, io,
+    io,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
-    os::unix::{fs::FileTypeExt, net::UnixStream as StdUnixStream},
-    path::PathBuf,
 };
 
-use futures_util::Stream;
 use socket2::{Domain, Socket, Type};
-use tokio::net::{TcpListener, UnixListener, UnixStream};
+use tokio::net::TcpListener;
+
+#[cfg(unix)]
+use super::unix_socket::UnixSocket;
 
 const BACKLOG: i32 = 1024;
 
@@ -18,25 +18,29 @@ pub enum Network {
     Tcp,
     Tcp4,
     Tcp6,
+    #[cfg(unix)]
     Unix,
 }
 
 pub enum Listener {
     Tcp(TcpListener),
+    #[cfg(unix)]
     Unix(UnixSocket),
 }
 
 impl Listener {
     pub fn bind(network: Network, address: &str) -> io::Result<Self> {
         match network {
+            #[cfg(unix)]
             Network::Unix => UnixSocket::bind(address).map(Self::Unix),
-            _ => tcp(network, address).map(Self::Tcp),
+            Network::Tcp | Network::Tcp4 | Network::Tcp6 => tcp(network, address).map(Self::Tcp),
         }
     }
 
     pub fn address(&self) -> String {
         match self {
             Self::Tcp(listener) => listener.local_addr().map(|a| a.to_string()).unwrap_or_default(),
+            #[cfg(unix)]
             Self::Unix(socket) => socket.path.display().to_string(),
         }
     }
@@ -73,43 +77,10 @@ fn bind(network: Network, address: SocketAddr) -> io::Result<TcpListener> {
     if address.is_ipv6() {
         socket.set_only_v6(network == Network::Tcp6)?;
     }
-    socket.set_reuse_address(true)?;
+    // On Windows that would let two servers share the port.
+    socket.set_reuse_address(cfg!(unix))?;
     socket.set_nonblocking(true)?;
     socket.bind(&address.into())?;
     socket.listen(BACKLOG)?;
     TcpListener::from_std(socket.into())
-}
-
-/// Removes its file when it is dropped.
-pub struct UnixSocket {
-    listener: UnixListener,
-    path: PathBuf,
-}
-
-impl UnixSocket {
-    fn bind(path: &str) -> io::Result<Self> {
-        let is_socket = fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket());
-        let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
-        // A server that was killed leaves its socket behind.
-        if is_socket && StdUnixStream::connect(path).is_err_and(is_refused) {
-            fs::remove_file(path)?;
-        }
-        Ok(Self { listener: UnixListener::bind(path)?, path: path.into() })
-    }
-
-    pub fn incoming(self) -> impl Stream<Item = io::Result<UnixStream>> {
-        futures_util::stream::poll_fn(move |context| {
-            let socket = &self;
-            socket
-                .listener
-                .poll_accept(context)
-                .map(|accepted| Some(accepted.map(|(stream, _)| stream)))
-        })
-    }
-}
-
-impl Drop for UnixSocket {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-    }
 }

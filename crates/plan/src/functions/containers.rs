@@ -9,12 +9,7 @@ use std::{
 
 use rollout_base::fault::quote;
 use rollout_wire::short_hash;
-use tokio::{
-    process::Command,
-    signal::unix::{SignalKind, signal},
-    sync::watch,
-    time::timeout,
-};
+use tokio::{process::Command, sync::watch, time::timeout};
 
 use super::declared::Image;
 
@@ -24,6 +19,8 @@ const PORT: &str = "9443";
 const PULL_TIMEOUT: Duration = Duration::from_mins(10);
 const COMMAND_TIMEOUT: Duration = Duration::from_mins(1);
 const LOG_LINES: &str = "10";
+#[cfg(windows)]
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 
 pub struct Container {
     name: String,
@@ -154,7 +151,11 @@ impl Containers {
 /// It has a process group of its own, or a second Ctrl-C would stop the removal.
 fn command(engine: &str) -> Command {
     let mut command = Command::new(engine);
-    command.stdin(Stdio::null()).process_group(0).kill_on_drop(true);
+    command.stdin(Stdio::null()).kill_on_drop(true);
+    #[cfg(unix)]
+    command.process_group(0);
+    #[cfg(windows)]
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
     command
 }
 
@@ -170,7 +171,22 @@ async fn find_engine() -> Result<&'static str, String> {
         .to_owned())
 }
 
+#[cfg(windows)]
 fn catch_signals() -> io::Result<watch::Receiver<Option<i32>>> {
+    const SIGINT: i32 = 2;
+    let (sender, receiver) = watch::channel(None);
+    let mut interrupts = tokio::signal::windows::ctrl_c()?;
+    tokio::spawn(async move {
+        interrupts.recv().await;
+        sender.send_replace(Some(SIGINT));
+    });
+    Ok(receiver)
+}
+
+#[cfg(unix)]
+fn catch_signals() -> io::Result<watch::Receiver<Option<i32>>> {
+    use tokio::signal::unix::{SignalKind, signal};
+
     let (sender, receiver) = watch::channel(None);
     let kinds = [
         SignalKind::interrupt(),
