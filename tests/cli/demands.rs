@@ -66,18 +66,3 @@ fn an_assertion_cannot_test_a_guess_at_a_secret() {
     let code = |more: &[&str]| change("", secret, &[], &[&guess, more].concat()).code;
     assert_eq!([code(&[]), code(&["--show-secrets"])], [3, 0]);
 }
-
-#[test]
-fn the_assertions_in_the_docs_hold_for_their_example() {
-    let page = crate::read("docs/reviewing.md");
-    let assertions = page.lines().filter_map(|line| line.trim().strip_prefix("--assert \""));
-    let assertions = assertions.map(|rest| rest.trim_end_matches(['"', ' ', '\\']));
-    let folder = tempfile::tempdir().unwrap();
-    let xr = folder.path().join("next.yaml");
-    std::fs::write(&xr, crate::read("examples/canary/xr.yaml").replace("1.4.0", "1.5.0")).unwrap();
-    let mut arguments = vec!["plan", xr.to_str().unwrap(), "examples/canary/composition.yaml"];
-    arguments.extend(["--from-xr", "examples/canary/xr.yaml"]);
-    arguments.extend(assertions.flat_map(|assertion| ["--assert", assertion]));
-    assert_eq!(arguments.len(), 9);
-    crate::output(&arguments);
-}

@@ -13,6 +13,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     assert_has,
+    changes::entry,
     other_function::{OtherFunction, body, compose},
     plan::{ours, plan, plan_json, resources, scenario, waves},
     support::grpc::{V1, V1BETA1},
@@ -231,4 +232,29 @@ fn renders_output_is_said_to_lack_what_was_withheld() {
     let steps = format!("{OTHER}, {}", ours("rules: [{sequence: [a, b]}]"));
     let json = plan_json(&scenario(&steps, &[("d.yaml", &rendered)]), &["--desired=d.yaml"]);
     assert_has(&json["warnings"].to_string(), &["lacks all that was withheld"]);
+}
+
+#[test]
+fn a_port_that_reads_the_same_status_changes_nothing() {
+    let original = OtherFunction::serve(V1, |request, response| {
+        let db = body(request.observed.as_ref().unwrap().resources.get("db"));
+        let reported = &db["status"]["atProvider"];
+        compose(response, "db", &thing(&json!({"forProvider": {}})));
+        if reported.is_object() {
+            let spec = json!({"role": reported["arn"], "port": reported["port"]});
+            compose(response, "app", &thing(&spec));
+        }
+    });
+    let reads = "input: {template: '.status.atProvider.arn .status.atProvider.port'}";
+    let old = scenario(&OTHER.replace("}}", &format!("}}, {reads}}}")), &[]);
+    let changes = |field: &str| {
+        let read =
+            |field| format!("'${{observed.resources.db.resource.status.atProvider.{field}}}'");
+        let spec = format!("{{role: {}, port: {}}}", read(field), read("port"));
+        let entries = [entry("db", "{forProvider: {}}"), entry("app", &spec)].join(", ");
+        let new = scenario(&ours(&format!("resources: [{entries}]")), &[]);
+        let plan = plan_json(&new, &["--from", old.path().to_str().unwrap(), &original.flag()]);
+        plan["changes"].as_array().unwrap().len()
+    };
+    assert_eq!([changes("arn"), changes("id"), changes("name")], [0, 1, 1]);
 }

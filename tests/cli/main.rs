@@ -15,6 +15,7 @@ mod functions;
 mod gates;
 mod gitops;
 mod live_xr;
+mod long_rollouts;
 mod many;
 mod masking;
 mod moving;
@@ -22,6 +23,7 @@ mod other_function;
 mod outputs;
 mod plan;
 mod protection;
+mod recipes;
 mod reference;
 #[path = "../support/mod.rs"]
 mod support;

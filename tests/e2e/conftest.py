@@ -1,6 +1,7 @@
 """The programs that tests share. Each starts when the first test asks for it."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 
 import pytest
@@ -30,6 +31,19 @@ def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
     for item in items:
         if "crossplane" in item.fixturenames:
             item.add_marker("core")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config: pytest.Config) -> None:
+    """A run that lacks programs is green, so its last lines say what it has not shown."""
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    if not isinstance(terminal, pytest.TerminalReporter):
+        return
+    ran = sum(len(terminal.stats.get(outcome, [])) for outcome in ["passed", "failed"])
+    reasons = [each.longrepr[2].removeprefix("Skipped: ") for each in terminal.stats.get("skipped", [])]
+    terminal.write_line(f"End-to-end tests: {ran} ran, and {len(reasons)} were skipped.")
+    for reason, count in Counter(part for each in reasons for part in each.split("; ")).most_common():
+        terminal.write_line(f"  {count} skipped, since {reason}")
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:

@@ -100,3 +100,30 @@ def test_it_predicts_what_three_xrs_get(scenario: Scenario, tmp_path: Path) -> N
         scenario.pause()
     assert predicted == actual
     assert [len(actual[name]) for name in SPECS] == [3, 0, 2]
+
+
+@pytest.mark.crossplane_has(Feature.OPERATIONS)
+def test_it_shows_the_order_that_a_fleet_then_takes(scenario, fleet, tmp_path: Path) -> None:
+    fleet.add_tenants("t4", "t5")
+    zones = {"t1": "b", "t2": "b", "t3": "a", "t4": "c", "t5": "none"}
+    for name, member in fleet.members().items():
+        fleet.api.patch(member, {"metadata": {"labels": {"zone": zones[name]}}})
+    zone = "object.metadata.labels.zone"
+    stages = [{"count": 1, "approval": True}, {"percent": 75, "approval": True}]
+    fleet.enrol(filter=f"{zone} != 'none'", pacing={"stages": stages, "oneLocationAtATime": zone})
+
+    steps = [scenario.step({"composite": {"status": {"version": "v2"}}})]
+    file = write(tmp_path / "composition.yaml", composition(fleet.name, fleet.kind, steps))
+    shown = output(fleet.api.kubeconfig, "plan", file, "--cluster")
+    order = ["stage 1: t3", "stage 2: t1, t2", "the rest: t4", "left where they are: t5"]
+    assert "\n  ".join(order) in shown.replace(f"Tenant {fleet.name}/", "")
+    plans = json.loads(output(fleet.api.kubeconfig, "plan", file, "--cluster", "--output=json"))
+    assert [each.get("fleet", {}).get("position") for each in plans] == [2, 3, 1, 4, None]
+
+    fleet.publish("v2")
+    for moved in [["t3"], ["t1", "t2", "t3"]]:
+        fleet.wait_until("v2", "AwaitingApproval", updated=len(moved))
+        assert fleet.on("v2") == moved
+        fleet.overrule("v2")
+    fleet.wait_until("v2", "Released")
+    assert fleet.on("v2") == ["t1", "t2", "t3", "t4"]

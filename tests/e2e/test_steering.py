@@ -1,6 +1,7 @@
 """`status`, `approve`, `suspend` and `resume`."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from harness.features import Feature
 from harness.fleet import Fleet
 from harness.manifests import FIXTURES, KEY, LEDGER, OUR_PREFIX, read
 from harness.needs import ROOT
-from harness.pacing import GATE, IMAGE, members, stop_at_the_gate, web
+from harness.pacing import GATE, IMAGE, members, start_change, stop_at_the_gate, web
 from harness.processes import free_port, run, wait_for
 from harness.provider import widget
 from harness.scenario import Scenario
@@ -176,3 +177,19 @@ def test_what_is_missing_is_named(api: Api, tmp_path: Path) -> None:
     ]:
         done = command(kubeconfig, *arguments)
         assert (done.returncode > 0, said in done.stderr) == (True, True), done.stderr
+
+
+def test_the_recipe_for_a_page(scenario: Scenario) -> None:
+    start_change(scenario, web(GATE), replicas=2)
+    provider.make_failed(scenario.api, scenario.resources()["web-1"])
+    scenario.settle()
+    recipe = (ROOT / "docs/recipes.md").read_text().split("## When you are paged")[1]
+    lines = re.findall(r"function-rollout ([^`\n]+)", recipe.split("\n## ")[0])
+    here = " ".join(address(scenario))
+    listed, shown, _ = (
+        command(scenario.api.kubeconfig, *it.replace("shop/shop -n team", here).split(), answer="y")
+        for it in lines
+    )
+    assert re.search(rf"{scenario.xr['metadata']['name']} +Paused", listed.stdout)
+    assert re.search(r"web-1 +Failed", shown.stdout)
+    scenario.wait("the next member", lambda: "web-2" in scenario.running("v2"))

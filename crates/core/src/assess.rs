@@ -58,6 +58,8 @@ pub struct Assessment<'a> {
     pub usages: Vec<(Text, Resource)>,
     /// In the order of the roster. Only with `windows` or `suspendWhen`.
     pub pending: Vec<Pending>,
+    /// Multiplies every cap.
+    pub stride: usize,
 }
 
 pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessment<'a>, Fault> {
@@ -112,6 +114,7 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
         moves,
         usages,
         pending: Vec::new(),
+        stride: call.stride,
     };
     checks::fill(call, &rendered.roster, &mut assessment)?;
     schedule::fill(call, &rendered.roster, &mut assessment)?;
@@ -153,6 +156,7 @@ impl<'a> Assessment<'a> {
             moves: Moves::default(),
             usages: Vec::new(),
             pending: Vec::new(),
+            stride: 1,
         }
     }
 

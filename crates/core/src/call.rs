@@ -33,6 +33,8 @@ pub struct Call<'a> {
     /// Each must read the same from call to call, or the XR would get an event for every one.
     pub warnings: BTreeSet<String>,
     pub requirements: Requirements,
+    /// How many batches of each paced group start at once. Only `plan` takes more than one.
+    pub stride: usize,
 }
 
 impl<'a> Call<'a> {
@@ -56,6 +58,7 @@ impl<'a> Call<'a> {
                 .with_variables(&input.variables),
             warnings: BTreeSet::new(),
             requirements: Requirements::default(),
+            stride: 1,
         }
     }
 

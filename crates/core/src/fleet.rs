@@ -5,6 +5,7 @@
 
 mod course;
 mod fetch;
+mod forecast;
 mod inspect;
 mod judge;
 mod moves;
@@ -16,8 +17,11 @@ use prost_types::Duration;
 use rollout_base::fault::Fault;
 use rollout_wire::Response;
 
-pub use self::fetch::LEDGER_PREFIX;
 use self::moves::Moves;
+pub use self::{
+    fetch::LEDGER_PREFIX,
+    forecast::{Forecast, Turn, forecast},
+};
 use crate::{call::Call, input::Fleet};
 
 pub fn run<'a>(call: &mut Call<'a>, fleet: &'a Fleet) -> Result<Response, Fault> {

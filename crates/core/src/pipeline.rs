@@ -45,14 +45,14 @@ pub fn preview(
     input: &Input,
     request: &Request,
     now: i64,
-    placeholders: Placeholders,
+    (placeholders, stride): (Placeholders, usize),
 ) -> (Response, Insight) {
     let budget = Budget::default();
     if input.fleet.is_some() {
         return (run(input, request, now, &budget), Insight::default());
     }
     let (rest, memory) = Memory::take_from(request);
-    let mut call = Call { memory, ..Call::new(input, &rest, now, &budget) };
+    let mut call = Call { memory, stride, ..Call::new(input, &rest, now, &budget) };
     call.evaluator = call.evaluator.preview(placeholders);
     let previewed = work_out(&mut call).and_then(|outcome| {
         let insight = Insight::new(&call, &outcome);

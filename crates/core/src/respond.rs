@@ -1,6 +1,7 @@
 //! The last stage: builds the response from the decisions, and says in it what they are.
 
 mod advice;
+mod batches;
 mod checks;
 mod composite;
 mod conditions;
@@ -23,6 +24,7 @@ mod waiting;
 mod words;
 
 pub use crate::assess::Closure;
+pub use batches::Batch;
 pub use insight::{Guessed, HeldData, Insight, Pause, Postponement, RunningCheck};
 pub use moves::entry as moved_entry;
 pub use offers::all as offers;

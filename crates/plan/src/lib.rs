@@ -26,6 +26,8 @@ mod secrets;
 pub mod validate;
 mod words;
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 use rollout_base::limits;
 
@@ -42,7 +44,7 @@ pub use self::{
 use self::{
     functions::Functions,
     load::{Sides, Subjects},
-    plan::{Plan, XrAction},
+    plan::{FleetTurn, Plan, XrAction},
     play::Player,
     report::{Shown, mask::Mask},
     secrets::Secrets,
@@ -71,11 +73,13 @@ impl Planner<'_> {
         let subjects = Subjects::read(options)?;
         (self.progress)(Progress::Found { xrs: subjects.len() });
         let functions = Functions::new(options.container_engine.clone(), options.function_timeout);
-        let plan = |at| limits::with_stack(|| self.plan_xr(&subjects, at, &functions));
+        let fleet_order = subjects.fleet_order();
+        let turns = FleetTurn::of_each(fleet_order.as_deref().unwrap_or_default());
+        let plan = |at| limits::with_stack(|| self.plan_xr(&subjects, at, &functions, &turns));
         let shown: Result<Vec<Shown>, Failure> =
             (0..subjects.len()).into_par_iter().map(plan).collect();
         functions.stop()?;
-        Plans::new(shown?, subjects.is_list, subjects.passed_over, self.format)
+        Plans::new(shown?, subjects.is_list, subjects.passed_over, fleet_order, self.format)
     }
 
     /// Only what is shown is kept, since a thousand whole plans would fill the memory.
@@ -84,6 +88,7 @@ impl Planner<'_> {
         subjects: &Subjects,
         at: usize,
         functions: &Functions,
+        turns: &BTreeMap<&str, FleetTurn>,
     ) -> Result<Shown, Failure> {
         let mut secrets = Secrets::default();
         let player = Player::new(functions, &subjects.crds, &mut secrets, self.progress);
@@ -97,6 +102,7 @@ impl Planner<'_> {
             Err(Failure::Failed(why)) => return Err(Failure::Failed(mask.text(&why))),
             Err(other) => return Err(other),
         };
+        plan.fleet = turns.get(&*plan.xr).copied();
         plan.xr = subjects.distinguish(at, &plan.xr);
         mask.values(&mut plan);
         let objections = self.demands.objections(&plan, &mask)?;

@@ -52,25 +52,29 @@ impl Fetcher {
         if !self.asked.borrow_mut().insert(format!("{selector:?}")) {
             return Ok(false);
         }
-        let (of, namespace) = ((&*selector.api_version, &*selector.kind), selector.namespace());
-        let objects = match &selector.r#match {
-            Some(Match::MatchName(name)) => {
-                self.cluster.get(of, namespace, name)?.into_iter().collect()
-            }
-            Some(Match::MatchLabels(wanted)) => {
-                let pairs: Vec<_> =
-                    wanted.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-                self.cluster.list(of, namespace, &pairs.join(","))?
-            }
-            None => self.cluster.list(of, namespace, "")?,
-        };
+        let objects = select(&*self.cluster, selector)?;
         let is_new =
             |it: &Document| !is_owned_by(it, xr) && self.addresses.borrow_mut().insert(address(it));
-        let (mut found, objects) = (self.found.borrow_mut(), objects.iter().map(Document::from));
+        let mut found = self.found.borrow_mut();
         let known = found.len();
-        found.extend(objects.filter(is_new));
+        found.extend(objects.into_iter().filter(is_new));
         Ok(found.len() > known)
     }
+}
+
+/// What Crossplane would answer to a requirement.
+pub fn select(cluster: &dyn Live, selector: &ResourceSelector) -> Result<Vec<Document>, Failure> {
+    let (of, namespace) = ((&*selector.api_version, &*selector.kind), selector.namespace());
+    let objects = match &selector.r#match {
+        Some(Match::MatchName(name)) => cluster.get(of, namespace, name)?.into_iter().collect(),
+        Some(Match::MatchLabels(wanted)) => {
+            let pairs: Vec<_> =
+                wanted.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+            cluster.list(of, namespace, &pairs.join(","))?
+        }
+        None => cluster.list(of, namespace, "")?,
+    };
+    Ok(objects.iter().map(Document::from).collect())
 }
 
 fn address(object: &Document) -> String {

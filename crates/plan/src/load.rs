@@ -1,6 +1,7 @@
 //! Turns `plan`'s files into a cluster and a pipeline for each XR.
 
 mod cluster;
+mod fleet;
 mod live_xr;
 mod paths;
 mod resources;
@@ -15,6 +16,7 @@ use std::{
 };
 
 use rollout_base::fault::{quote, suggest};
+use rollout_core::fleet::Turn;
 use rollout_wire::{Document, Text};
 use serde_json::{Map, Value as Json};
 
@@ -148,6 +150,17 @@ impl Subjects {
 
     pub fn len(&self) -> usize {
         self.subjects.len()
+    }
+
+    /// The order in which Fleets move the live XRs. Only a pinned XR is worth the look.
+    pub fn fleet_order(&self) -> Result<Vec<(String, Turn)>, Failure> {
+        let Some(cluster) = &self.given.live else { return Ok(Vec::new()) };
+        let pinned =
+            self.new.xrs.iter().filter(|it| it.is_chosen && xr::is_pinned(&it.node.to_json()));
+        let compositions = pinned.filter_map(|it| self.new.pipeline_of(it).ok()?.0.get("metadata"));
+        let names: BTreeSet<&str> = compositions.map(|metadata| metadata.text("name")).collect();
+        let orders = names.into_iter().map(|name| fleet::order(&**cluster, name));
+        Ok(orders.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     /// The XR as its file has it.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use rollout_core::respond::Guessed;
+use rollout_core::{fleet::Turn, respond::Guessed};
 use rollout_wire::Text;
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -17,6 +17,9 @@ pub struct Plan {
     pub xr: String,
     /// Set if only one side of the change has the XR.
     pub xr_action: Option<XrAction>,
+    /// Set if a Fleet would move the live XR.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fleet: Option<FleetTurn>,
     pub resources: BTreeMap<String, Planned>,
     pub pauses: Vec<PlannedPause>,
     /// Each key with the reason.
@@ -79,6 +82,25 @@ pub struct Plan {
 pub enum XrAction {
     Create,
     Remove,
+}
+
+/// Both count from 1. Those that come after the stages have none.
+#[derive(Clone, Copy, Serialize)]
+pub struct FleetTurn {
+    pub position: usize,
+    pub stage: Option<usize>,
+}
+
+impl FleetTurn {
+    /// By XR.
+    pub fn of_each(order: &[(String, Turn)]) -> BTreeMap<&str, Self> {
+        let moved = order.iter().filter_map(|(xr, turn)| match turn {
+            Turn::Stage(stage) => Some((&**xr, Some(*stage))),
+            Turn::AfterStages => Some((&**xr, None)),
+            Turn::AtOnce | Turn::Never => None,
+        });
+        moved.zip(1..).map(|((xr, stage), position)| (xr, Self { position, stage })).collect()
+    }
 }
 
 /// Each counts resources.

@@ -6,11 +6,12 @@ mod pauses;
 mod pipeline;
 mod renames;
 mod stand_ins;
+mod strides;
 mod survey;
 mod timeline;
 mod usages;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use rollout_base::{
     fault::{quote, some_of, suggest},
@@ -37,6 +38,7 @@ use crate::{
     play::{
         pipeline::{Pipeline, Told},
         stand_ins::StandIns,
+        strides::{Run, Strides},
         timeline::{Round, Timeline},
         usages::Selections,
     },
@@ -54,6 +56,8 @@ pub struct Player<'a> {
     progress: &'a dyn Fn(Progress),
     placeholders: Placeholders,
     selections: Selections,
+    /// The steps from before the change, once those have been played.
+    former_steps: Arc<[PlannedStep]>,
 }
 
 impl<'a> Player<'a> {
@@ -64,7 +68,15 @@ impl<'a> Player<'a> {
         progress: &'a dyn Fn(Progress),
     ) -> Self {
         let (placeholders, selections) = (Placeholders::Alike, Selections::default());
-        Self { functions, crds, secrets, progress, placeholders, selections }
+        Self {
+            functions,
+            crds,
+            secrets,
+            progress,
+            placeholders,
+            selections,
+            former_steps: Arc::default(),
+        }
     }
 
     /// Plays the files from before a change, and gives `new` the resources that they leave.
@@ -102,7 +114,9 @@ impl<'a> Player<'a> {
 
     fn play_old(&mut self, old: &mut Scenario) -> Result<Plan, Failure> {
         self.placeholders = Placeholders::Distinct;
-        let before = self.play(old)?;
+        // Only the end matters, so no cap need slow it.
+        let before = self.play_at(old, usize::MAX)?;
+        self.former_steps = Arc::clone(&old.steps);
         match &before.fatal {
             Some(fatal) => Err(Failure::Failed(format!(
                 "the state before the change (--from) fails: {fatal}\nThose files can't tell what the \
@@ -114,6 +128,10 @@ impl<'a> Player<'a> {
 
     /// Leaves the scenario's cluster at rest.
     pub fn play(&mut self, scenario: &mut Scenario) -> Result<Plan, Failure> {
+        self.play_at(scenario, 1)
+    }
+
+    fn play_at(&mut self, scenario: &mut Scenario, stride: usize) -> Result<Plan, Failure> {
         self.gather_given(scenario);
         let Scenario {
             cluster,
@@ -128,7 +146,7 @@ impl<'a> Player<'a> {
         } = scenario;
         let Self { functions, crds, placeholders, .. } = *self;
         let (given_kinds, fetcher) = (given_kinds.as_ref(), fetcher.as_ref());
-        let stand_ins = StandIns::new(steps, cluster, crds)?;
+        let stand_ins = &StandIns::new(steps, &self.former_steps, cluster, crds)?;
         let pipeline = Pipeline {
             steps,
             desired,
@@ -136,6 +154,7 @@ impl<'a> Player<'a> {
             crds,
             stand_ins,
             placeholders,
+            stride,
             given_kinds,
             fetcher,
         };
@@ -177,10 +196,15 @@ impl<'a> Player<'a> {
         let mut is_hasty = false;
         // How many of the other objects have been searched for secrets.
         let mut gathered = cluster.others.len();
+        let (mut strides, mut run) = (Strides::default(), None);
         loop {
             self.selections.resolve(cluster);
+            let stride = strides.choose(run.as_ref().filter(|_| !is_hasty), |last, stride| {
+                strides::is_safe((cluster, plan), *pipeline, failing, last, stride)
+            })?;
             let before = cluster.observe();
-            let (outcome, told) = pipeline.reconcile(cluster)?;
+            let striding = Pipeline { stride: stride.max(pipeline.stride), ..*pipeline };
+            let (outcome, told) = striding.reconcile(cluster)?;
             self.gather_told(&told);
             for fetched in
                 cluster.others.iter().skip(std::mem::replace(&mut gathered, cluster.others.len()))
@@ -204,7 +228,9 @@ impl<'a> Player<'a> {
             self.gather_composed(cluster, reconciled.created.iter().chain(&reconciled.updated));
             let round =
                 Round { before: &before, after: cluster, reconciled: &reconciled, told: &told };
-            let touched = timeline.record(plan, &round)?;
+            run = Run::of(&round, striding.stride);
+            let delays = run.as_ref().map(Run::delays).unwrap_or_default();
+            let touched = timeline.record(plan, &round, &delays)?;
             (self.progress)(Progress::Reached { wave: plan.last_order() });
             let refusals = self.selections.refusals(&before, &reconciled.deleted, &cluster.others);
             plan.unknowns.extend(refusals);

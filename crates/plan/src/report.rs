@@ -1,6 +1,7 @@
 //! Plans with their secrets masked, in each form of output.
 
 mod fields;
+mod fleet;
 mod groups;
 mod lines;
 mod markdown;
@@ -13,6 +14,7 @@ mod waves;
 use std::collections::BTreeMap;
 
 use rollout_base::fault::{join_some, quote, some_of};
+use rollout_core::fleet::Turn;
 
 use self::{
     groups::{Group, Likeness},
@@ -54,6 +56,7 @@ pub struct Plans {
     shown: Vec<Shown>,
     is_list: bool,
     passed_over: Vec<String>,
+    fleet_order: Result<Vec<(String, Turn)>, Failure>,
     format: Format,
 }
 
@@ -94,6 +97,7 @@ impl Plans {
         shown: Vec<Shown>,
         is_list: bool,
         passed_over: Vec<String>,
+        fleet_order: Result<Vec<(String, Turn)>, Failure>,
         format: Format,
     ) -> Result<Self, Failure> {
         let mut unknown = shown.iter().take(1).flat_map(|first| &first.unknown_keys);
@@ -102,17 +106,18 @@ impl Plans {
             let key = quote(key);
             return Err(Failure::Usage(format!("--assume-failed {key}: no such key; {advice}")));
         }
-        Ok(Self { shown, is_list, passed_over, format })
+        Ok(Self { shown, is_list, passed_over, fleet_order, format })
     }
 
     pub fn render(&self) -> String {
         let rendered = || self.shown.iter().map(|shown| &*shown.rendered).collect::<Vec<_>>();
         let groups = groups::of(&self.shown);
+        let fleet = fleet::section(self.fleet_order.as_deref().unwrap_or_default());
         match (self.format, self.only()) {
             (Format::Text, Some(only)) => text::render(&only.report),
-            (Format::Text, None) => text::render_groups(&groups),
+            (Format::Text, None) => text::render_groups(&groups, &fleet),
             (Format::Markdown, Some(only)) => markdown::render(&only.report),
-            (Format::Markdown, None) => markdown::render_groups(&groups),
+            (Format::Markdown, None) => markdown::render_groups(&groups, &fleet),
             (Format::Mermaid, Some(only)) => mermaid::chart(&only.rendered),
             (Format::Mermaid, None) => mermaid::chart_of_groups(&groups),
             (Format::Json, Some(only)) => format!("{}\n", only.rendered),
@@ -140,6 +145,8 @@ impl Plans {
                 some_of(&self.passed_over, XRS_SHOWN)
             ))
         }));
+        let unordered = self.fleet_order.as_ref().err();
+        asides.extend(unordered.map(|why| printable(&format!("No Fleet's order is shown: {why}"))));
         asides
     }
 

@@ -35,6 +35,8 @@ pub struct Moves<'t> {
     pub ledger: Option<Ledger>,
     pub state: RolloutState,
     pub stage: Option<usize>,
+    /// The keys of the XRs of the change in their order, each with the stage that has room for it.
+    pub queue: Vec<(Text, Option<usize>)>,
     pub offers: Vec<Offer>,
     pub updated: usize,
     pub in_flight: usize,
@@ -191,6 +193,7 @@ impl<'t> Moves<'t> {
                 self.state = RolloutState::Paused;
                 self.details.push("Crossplane finds the revision's pipeline invalid".to_owned());
             }
+            self.queue = group.allowance.as_ref().map(|it| rollout.queue(it)).unwrap_or_default();
             self.details.extend(respond::rollout_details(call, outcome, group, rollout));
             for seat in rollout
                 .seats

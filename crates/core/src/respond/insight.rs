@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Text};
 
-use super::{Outcome, schedule, waiting};
+use super::{Batch, Outcome, batches, schedule, waiting};
 use crate::{
     assess::{Closure, Orphaning, PacedGroup, protection::Need},
     call::Call,
@@ -30,6 +30,7 @@ pub struct Insight {
     pub replaced: Vec<Text>,
     pub orphaned: Vec<Text>,
     pub updates: Vec<Update>,
+    pub batches: Vec<Batch>,
     pub pauses: Vec<Pause>,
     pub held_data: Option<HeldData>,
     pub postponement: Option<Postponement>,
@@ -122,6 +123,7 @@ impl Insight {
         let mut insight = Self {
             assumptions: call.evaluator.take_assumptions(),
             guesses: guesses(call),
+            batches: batches::all(outcome),
             warnings: call.warnings.clone(),
             ..Self::default()
         };

@@ -149,11 +149,15 @@ pub fn choices(xr: &Json) -> &Json {
     xr["spec"].get("crossplane").unwrap_or(&xr["spec"])
 }
 
+pub fn is_pinned(xr: &Json) -> bool {
+    choices(xr)["compositionUpdatePolicy"] == "Manual"
+}
+
 /// Why a change may not reach the XR at once.
 pub fn delay(xr: &Json) -> Option<&'static str> {
     if xr["metadata"]["annotations"][names::PAUSED] == "true" {
         Some("the XR is paused, so nothing happens until it is resumed")
-    } else if choices(xr)["compositionUpdatePolicy"] == "Manual" {
+    } else if is_pinned(xr) {
         Some("the XR's compositionUpdatePolicy is Manual; the plan takes it to be on this revision")
     } else {
         None

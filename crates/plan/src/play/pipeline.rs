@@ -28,14 +28,17 @@ use crate::{
     play::stand_ins::StandIns,
 };
 
+#[derive(Clone, Copy)]
 pub struct Pipeline<'a> {
     pub steps: &'a [PlannedStep],
     /// What the steps that are not run compose.
     pub desired: &'a [(Text, Document)],
     pub functions: &'a Functions,
     pub crds: &'a Crds,
-    pub stand_ins: StandIns<'a>,
+    pub stand_ins: &'a StandIns<'a>,
     pub placeholders: Placeholders,
+    /// How many batches of each paced group start in one reconcile.
+    pub stride: usize,
     /// The kinds of which all objects were given. `None` if that goes for every kind.
     pub given_kinds: Option<&'a BTreeSet<Text>>,
     pub fetcher: Option<&'a Fetcher>,
@@ -101,7 +104,9 @@ impl Pipeline<'_> {
     ) -> Result<(Result<Reconciled, String>, Told), Failure> {
         let observed = self.stand_ins.observe(cluster)?;
         let has_others = self.steps.iter().any(|it| matches!(it.runner, Runner::Other { .. }));
-        let with_statuses = has_others.then(|| self.stand_ins.with_statuses(&observed));
+        let is_port = self.stand_ins.is_port;
+        let with_statuses =
+            (has_others || is_port).then(|| self.stand_ins.with_statuses(&observed));
         let with_statuses = with_statuses.transpose()?.unwrap_or_default();
         let (told, now) = (RefCell::new(Told::default()), cluster.now);
 
@@ -109,7 +114,8 @@ impl Pipeline<'_> {
         let mut steps: Vec<Step> = vec![Box::new(|request| compose(request, first))];
         let mut declared = vec![Requirements::default()];
         for (position, step) in self.steps.iter().enumerate() {
-            let observed = if step.ours().is_some() { &observed } else { &with_statuses };
+            let observed =
+                if step.ours().is_some() && !is_port { &observed } else { &with_statuses };
             let (told, mut asked) = (&told, step.declared.clone());
             declared.push(step.declared.clone());
             steps.push(Box::new(move |request| {
@@ -158,7 +164,8 @@ impl Pipeline<'_> {
                 Ok(compose(request, if is_entry { self.desired } else { &[] }))
             }
             Runner::Ours(input) => {
-                let (response, insight) = pipeline::preview(input, request, now, self.placeholders);
+                let (response, insight) =
+                    pipeline::preview(input, request, now, (self.placeholders, self.stride));
                 told.insights.insert(position, insight);
                 let mut lookups = asked.clone();
                 lookups.resources.retain(|name, _| Purpose::Lookup.named(name));

@@ -13,23 +13,46 @@ use rollout_wire::{Document, Resource, SecretData, Segment, State, Text};
 use serde_json::{Value as Json, json};
 
 use self::reads::Reads;
-use crate::{Failure, crds::Crds, files::schemas, load::PlannedStep, secrets};
+use crate::{
+    Failure,
+    crds::Crds,
+    files::schemas,
+    load::{PlannedStep, Runner},
+    secrets,
+};
 
 pub struct StandIns<'a> {
     reads: Reads,
     crds: &'a Crds,
     /// The UIDs of the objects that come from a cluster, whose status is all there is.
     real: BTreeSet<Text>,
+    /// A function has left the pipeline. Our steps then observe what that did, so that the same reads
+    /// give the same values.
+    pub is_port: bool,
 }
 
 impl<'a> StandIns<'a> {
-    pub fn new(steps: &[PlannedStep], cluster: &Cluster, crds: &'a Crds) -> Result<Self, Failure> {
+    /// `former` are the steps from before the change.
+    pub fn new(
+        steps: &[PlannedStep],
+        former: &[PlannedStep],
+        cluster: &Cluster,
+        crds: &'a Crds,
+    ) -> Result<Self, Failure> {
         let is_real = |object: &&Document| {
             object.get("status").is_some() && !object.meta("resourceVersion").is_empty()
         };
         let objects = cluster.keys().filter_map(|key| cluster.get(key));
         let real = objects.filter(is_real).map(|object| object.meta("uid")).collect();
-        Ok(Self { reads: Reads::of(steps).map_err(Failure::failed)?, crds, real })
+        let has_left = |old: &&PlannedStep| {
+            matches!(old.runner, Runner::Other { .. })
+                && old.may_compose
+                && steps.iter().all(|step| step.function != old.function)
+        };
+        let left: Vec<&PlannedStep> = former.iter().filter(has_left).collect();
+        let is_port = !left.is_empty();
+        let reads = Reads::of(steps.iter().chain(left)).map_err(Failure::failed)?;
+        Ok(Self { reads, crds, real, is_port })
     }
 
     /// What every step observes: with connection details, and the `data` of Secrets.

@@ -69,10 +69,17 @@ impl<'a> Timeline<'a> {
         Self { crds, creations: BTreeMap::new(), replacements: BTreeMap::new() }
     }
 
-    /// Returns the keys whose objects were created, or got other values.
-    pub fn record(&mut self, plan: &mut Plan, round: &Round) -> Result<Vec<Text>, Failure> {
+    /// Returns the keys whose objects were created, or got other values. If the round stands for several
+    /// waves, `delays` says how many of those come before each key's.
+    pub fn record(
+        &mut self,
+        plan: &mut Plan,
+        round: &Round,
+        delays: &BTreeMap<Text, usize>,
+    ) -> Result<Vec<Text>, Failure> {
         let (order, reconciled) = (plan.last_order() + 1, round.reconciled);
-        self.record_keys(plan, round, order);
+        let order_of = |key: &str| order + delays.get(key).unwrap_or(&0);
+        self.record_keys(plan, round, order_of);
         let (mut changes, mut touched) = (self.departures(order, round)?, Vec::new());
         for (from, to) in &reconciled.moved {
             let Some(object) = round.is(to) else { continue };
@@ -104,7 +111,12 @@ impl<'a> Timeline<'a> {
         let sent = round.told.insights.values().flat_map(|insight| &insight.updates);
         let batches: BTreeMap<&Text, _> =
             sent.flat_map(|update| update.keys.iter().map(move |key| (key, update))).collect();
-        changes.sort_by(|a, b| a.action.cmp(&b.action).then_with(|| natural_order(&a.key, &b.key)));
+        changes.iter_mut().for_each(|change| change.order = order_of(&change.key));
+        changes.sort_by(|a, b| {
+            (a.order, a.action)
+                .cmp(&(b.order, b.action))
+                .then_with(|| natural_order(&a.key, &b.key))
+        });
         for mut change in changes {
             let key = Text::from(change.key.as_str());
             if let Some(batch) = batches
@@ -183,7 +195,7 @@ impl<'a> Timeline<'a> {
         Ok((!updated.fields.is_empty()).then_some(updated))
     }
 
-    fn record_keys(&self, plan: &mut Plan, round: &Round, order: usize) {
+    fn record_keys(&self, plan: &mut Plan, round: &Round, order_of: impl Fn(&str) -> usize) {
         let Round { after, reconciled, .. } = round;
         let is_usage = |key: &&Text| after.get(key).is_some_and(is_generated_usage);
         let is_new = |key: &&Text| {
@@ -192,7 +204,7 @@ impl<'a> Timeline<'a> {
                 && !self.replacements.contains_key(*key)
         };
         for key in reconciled.created.iter().filter(is_new) {
-            plan.resources.entry(key.to_string()).or_default().created = Some(order);
+            plan.resources.entry(key.to_string()).or_default().created = Some(order_of(key));
         }
         plan.usages = names(after.keys().filter(is_usage));
         record_insights(plan, round);

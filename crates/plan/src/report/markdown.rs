@@ -26,8 +26,9 @@ pub fn render(report: &Report) -> String {
 }
 
 /// The groups share the room for details, and those that still don't fit are counted.
-pub fn render_groups(groups: &[Group]) -> String {
+pub fn render_groups(groups: &[Group], fleet: &Section) -> String {
     let mut comment = format!("## {}\n", groups::headline(groups));
+    comment.extend((!fleet.lines.is_empty()).then(|| format!("\n{}", titled(fleet))));
     let share = (DETAIL_BYTES / groups.len().max(1)).max(2 * LINE_BYTES);
     for (at, group) in groups.iter().enumerate() {
         let (report, others) = (&group.first.report, group.others());

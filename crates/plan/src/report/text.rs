@@ -19,8 +19,9 @@ pub fn render(report: &Report) -> String {
 }
 
 /// Each group starts with its name, so that no alert seems to be of the one before.
-pub fn render_groups(groups: &[Group]) -> String {
+pub fn render_groups(groups: &[Group], fleet: &Section) -> String {
     let mut blocks = vec![format!("{HEADING}{}{HEADING:#}\n", groups::headline(groups))];
+    blocks.extend((!fleet.lines.is_empty()).then(|| block(fleet, HEADING)));
     for group in groups {
         let report = &group.first.report;
         blocks.push(format!("== {}", heading(&group.title(), report)));

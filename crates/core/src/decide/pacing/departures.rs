@@ -77,7 +77,7 @@ fn rooms(
     };
     let (kept, gone) = old(None);
     let lost = Room {
-        by_cap: usize::from(gone == 0),
+        by_cap: assessment.stride.saturating_sub(gone),
         by_replacements: kept.saturating_sub(removal.successors),
     };
 
@@ -86,6 +86,7 @@ fn rooms(
         let (kept, gone) = old(Some(group.id));
         let size = rollout.seats.len() + kept + gone;
         let cap = group.allowance.as_ref().map_or(0, |allowance| allowance.cap(size));
+        let cap = cap.saturating_mul(assessment.stride);
         // A failed member stops no removal, which may be the very cure.
         let is_busy = |it: &&Seat| {
             it.member.is_terminating || it.is_flying() || it.member.health.is_in_flight()

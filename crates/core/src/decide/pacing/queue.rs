@@ -4,6 +4,7 @@
 use std::{cmp::Ordering, collections::BTreeMap};
 
 use rollout_base::{fault::Fault, limits::Budget};
+use rollout_wire::Text;
 
 use super::{
     Gate, Rollout, Seat,
@@ -14,6 +15,7 @@ use crate::{
     common::{id::ResourceId, natural::natural_order},
     decide::{Action, Decision, Reason, stops::Stop},
     kube::ledger::Part,
+    render::Allowance,
 };
 
 /// The earlier ones get room first.
@@ -92,6 +94,7 @@ pub fn admit(
     let mut candidates: BTreeMap<ResourceId, Vec<(usize, usize)>> = BTreeMap::new();
     for (at, (group, rollout)) in assessment.groups.iter().zip(rollouts.iter()).enumerate() {
         let cap = group.allowance.as_ref().map_or(0, |it| it.cap(rollout.seats.len()));
+        let cap = cap.saturating_mul(assessment.stride);
         slots.push(Slots::new(rollout, cap, decisions, assessment.controls.has_refusals));
         for (position, seat) in rollout.seats.iter().enumerate() {
             let is_there = seat.member.live.is_some() || seat.is_half_replaced();
@@ -163,6 +166,19 @@ fn note_replacements(rollouts: &mut [Rollout], decisions: &mut [Decision]) {
 }
 
 impl Rollout {
+    /// The members of a change that has just started, in their order, each with its stage from 1.
+    pub fn queue(&self, allowance: &Allowance) -> Vec<(Text, Option<usize>)> {
+        let size = self.change.as_ref().map_or(0, |change| change.size);
+        let mut seats: Vec<&Seat> = self.seats.iter().filter(|it| it.entry.is_forward()).collect();
+        seats.sort_by(|a, b| a.order(b));
+        let place = |(position, seat): (usize, &Seat)| {
+            let stage = allowance.stages.iter().position(|it| it.target(size) > position);
+            let stage = stage.filter(|_| seat.member.tenancy != Tenancy::Troubled);
+            (seat.member.key.clone(), stage.map(|stage| stage + 1))
+        };
+        seats.into_iter().enumerate().map(place).collect()
+    }
+
     fn find_stop(&self, name: &str, slots: &Slots, assessment: &Assessment) -> Option<Stop> {
         let (mut members, mut has_failure, mut since) = (Vec::new(), false, None);
         for seat in self.seats.iter().filter(|seat| slots.is_in_the_way(self, seat)) {

@@ -2,7 +2,10 @@
 //!
 //! Another function's input may be in any language, so this goes by its text.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 use regex::Regex;
 use rollout_wire::{FieldPath, Segment};
@@ -31,10 +34,12 @@ pub struct Reads {
 }
 
 impl Reads {
-    pub fn of(steps: &[PlannedStep]) -> Result<Self, regex::Error> {
-        let (dotted, quoted, detail) =
-            (Regex::new(DOTTED)?, Regex::new(QUOTED)?, Regex::new(DETAIL)?);
-        let alias = Regex::new(ALIAS)?;
+    pub fn of<'s>(steps: impl Iterator<Item = &'s PlannedStep>) -> Result<Self, regex::Error> {
+        static PATTERNS: LazyLock<[Result<Regex, regex::Error>; 4]> =
+            LazyLock::new(|| [DOTTED, QUOTED, DETAIL, ALIAS].map(Regex::new));
+        let [dotted, quoted, detail, alias] =
+            PATTERNS.each_ref().map(|it| it.as_ref().map_err(Clone::clone));
+        let (dotted, quoted, detail, alias) = (dotted?, quoted?, detail?, alias?);
         let (mut reads, mut paths) = (Self::default(), BTreeSet::new());
         for step in steps {
             let Some(input) = &step.written else { continue };
