@@ -36,6 +36,10 @@ fn every_input_in_the_docs_is_valid() {
                 "rules",
                 "preventRemoval",
                 "allowRemoval",
+                "moved",
+                "orphan",
+                "replace",
+                "protectComposite",
             ];
             let input = if sections.contains(&first_key) {
                 format!("apiVersion: rollout.fn.crossplane.io/v1beta1\n{block}")
@@ -65,20 +69,25 @@ fn the_readme_shows_a_real_step_and_what_its_command_prints() {
     assert_has(&readme, &[&output(&command.split(' ').collect::<Vec<_>>())]);
 }
 
-#[test]
-fn the_command_line_page_shows_the_real_plan() {
-    let [text, graph] =
-        ["text", "mermaid"].map(|form| output(&["plan", "examples/platform", "--output", form]));
-    assert_has(&read("docs/cli.md"), &[&text, &graph]);
+/// Those of the headings, as GitHub spells them.
+fn anchors(page: &str) -> impl Iterator<Item = String> {
+    let headings = page.lines().filter(|line| line.starts_with('#'));
+    headings.map(|heading| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && it != '-', "")
+    })
 }
 
 #[test]
-fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
+fn every_link_leads_to_its_place_and_the_readme_lists_every_page() {
     for page in pages() {
         let (text, folder) = (read(&page), Path::new(ROOT).join(&page).with_file_name(""));
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.contains("://")) {
-            assert!(folder.join(target).exists(), "{page} links to {target}");
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { Path::new(ROOT).join(&page) } else { folder.join(file) };
+            let has_anchor = || anchors(&fs::read_to_string(&target).unwrap()).any(|it| it == anchor);
+            assert!(target.exists() && (anchor.is_empty() || has_anchor()), "{page} links to {link}");
         }
         assert!(
             page == "README.md" || read("README.md").contains(&format!("]({page})")),

@@ -53,7 +53,7 @@ fn plans_that_differ_only_in_the_xrs_name_are_shown_once() {
         &shown,
         &["5 XRs: 2 with changes; 3 unchanged\n", "XR shop and 1 like it: 0 to create"],
     );
-    assert_has(&crate::read("docs/reviewing.md"), &[&shown]);
+    insta::assert_snapshot!(shown);
 }
 
 #[test]

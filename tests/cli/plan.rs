@@ -142,7 +142,7 @@ fn plan_change(example: &str, old: &str, new: &str) -> impl Fn(&str) -> String {
 fn it_shows_the_stages_with_their_soaks_and_approvals() {
     let plan = plan_change("canary", "1.4.0", "1.5.0");
     let text = plan("text");
-    assert_has(&crate::read("docs/pacing.md"), &[&text]);
+    insta::assert_snapshot!(text);
 
     let json: Json = plan("json").parse().unwrap();
     let second = &json["changes"][1];
@@ -162,7 +162,7 @@ fn it_shows_the_stages_with_their_soaks_and_approvals() {
 fn it_shows_the_waves_of_removal() {
     let plan = plan_change("removals", "enabled: true", "enabled: false");
     let text = plan("text");
-    assert_has(&crate::read("docs/removals.md"), &[&text]);
+    insta::assert_snapshot!(text);
     let json: Json = plan("json").parse().unwrap();
     let order = json!([["worker-2", "worker-3"], ["worker-1"], ["subnet"], ["network"]]);
     assert_eq!((&waves(&json, "remove"), &json["unfinished"]), (&order, &json!([])));

@@ -94,16 +94,24 @@ fn add_children(page: &mut String, path: &str, schema: &Json) {
 }
 
 fn add_row(page: &mut String, path: &str, field: &Json, is_required: bool) {
+    if ["apiVersion", "kind", "metadata"].contains(&path.trim_start_matches('.')) {
+        return;
+    }
     let branches = branches(field);
     let kind = match branches[0]["type"].as_str().unwrap() {
         "array" => "list",
         "object" => "map",
         other => other,
     };
-    let dynamic =
-        if branches.iter().any(|branch| branch["pattern"] == r"\$\{") { ", `${}`" } else { "" };
     let description =
         field["description"].as_str().unwrap_or_else(|| panic!("{path} has no description"));
+    let kind = if description.contains("A Go duration") { "duration" } else { kind };
+    let is_dynamic = branches.iter().any(|branch| branch["pattern"] == r"\$\{");
+    let dynamic = if is_dynamic || description.contains(" may hold `${CEL}`.") { ", `${}`" } else { "" };
+    // The page says these once.
+    let description = [" A Go duration.", " It may hold `${CEL}`.", " They may hold `${CEL}`.", " Its values may hold `${CEL}`."]
+        .iter()
+        .fold(description.to_owned(), |text, sentence| text.replace(sentence, ""));
     writeln!(
         page,
         "| `{path}` | {kind}{dynamic} | {}{description} |",

@@ -12,7 +12,7 @@ fn examples() -> Vec<(&'static str, &'static str)> {
     let tables = PAGE.split("\n\n").filter(|block| block.starts_with("| Example | Result |"));
     let example = |row: &'static str| {
         let (example, rest) = row.strip_prefix("| `")?.split_once("` | `")?;
-        Some((example, rest.split_once("` |")?.0))
+        Some((example, rest.split_once('`')?.0))
     };
     let rows = tables.flat_map(|table| table.lines().skip(2));
     rows.map(|row| example(row).unwrap_or_else(|| panic!("not an example: {row}"))).collect()
