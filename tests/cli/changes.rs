@@ -315,3 +315,27 @@ fn a_held_port_without_a_protocol_does_not_change() {
     assert_has(&shown, &["2 to change, 0 to remove, in 2 waves"]);
     assert!(!shown.contains("containerPort"), "{shown}");
 }
+
+#[test]
+fn a_name_that_becomes_an_external_name_is_a_rename() {
+    let body = |key, metadata, spec| {
+        format!(
+            "resources: [{{name: {key}, resource: {{apiVersion: x/v1, kind: K, metadata: {metadata}, spec: {spec}}}}}]"
+        )
+    };
+    let old = body("a", "{name: db}", "{x: 1}");
+    let new = body("b", "{annotations: {crossplane.io/external-name: db}}", "{y: 2}");
+    assert_has(&change(&old, &new, &[], &[]).stdout, &["a to b looks like a rename"]);
+}
+
+#[test]
+fn another_object_of_its_kind_says_nothing_of_one_that_is_looked_up_by_name() {
+    let input = "lookups: [{name: env, apiVersion: v1, kind: ConfigMap, matchName: prod}]";
+    let other = "{apiVersion: v1, kind: ConfigMap, metadata: {name: dev}}";
+    let files = [("other.yaml", other), ("none.yaml", "")];
+    let code = |more: &[&str]| {
+        change(input, input, &files, &[&["--fail-on=change", "-e", "other.yaml"], more].concat())
+            .code
+    };
+    assert_eq!([code(&[]), code(&["-e", "none.yaml"])], [3, 0]);
+}

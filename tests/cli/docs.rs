@@ -85,9 +85,14 @@ fn every_link_leads_to_its_place_and_the_readme_lists_every_page() {
         let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.contains("://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() { Path::new(ROOT).join(&page) } else { folder.join(file) };
-            let has_anchor = || anchors(&fs::read_to_string(&target).unwrap()).any(|it| it == anchor);
-            assert!(target.exists() && (anchor.is_empty() || has_anchor()), "{page} links to {link}");
+            let target =
+                if file.is_empty() { Path::new(ROOT).join(&page) } else { folder.join(file) };
+            let has_anchor =
+                || anchors(&fs::read_to_string(&target).unwrap()).any(|it| it == anchor);
+            assert!(
+                target.exists() && (anchor.is_empty() || has_anchor()),
+                "{page} links to {link}"
+            );
         }
         assert!(
             page == "README.md" || read("README.md").contains(&format!("]({page})")),

@@ -155,7 +155,7 @@ fn a_folder_is_searched_and_xrs_of_other_compositions_are_named() {
         told(&ran, |plan| plan["changes"][0]["fields"][1]["new"].clone()),
         json!([["XR shop", "us"], ["XR shop (xrs/eu/a.yaml)", "eu"]])
     );
-    assert_has(&ran.stderr, &["pick another Composition: XR far"]);
+    assert_has(&ran.stderr, &["another Composition: XR far (xrs/other.yaml)"]);
 }
 
 #[test]
@@ -240,4 +240,75 @@ fn an_observed_resource_must_name_its_xr() {
     let ran = plan(&scenario(&database("'small'"), &files), &["-o", "o.yaml"]);
     assert_eq!(ran.code, 1);
     assert_has(&ran.stderr, &["o.yaml:2:1: this resource names none of the XRs"]);
+}
+
+#[test]
+fn examples_of_one_name_are_paired_by_their_files() {
+    let xr = |region| {
+        format!(
+            "{{apiVersion: x/v1, kind: XR, metadata: {{name: shop}}, spec: {{region: {region}}}}}"
+        )
+    };
+    let body =
+        ours("resources: [{name: db, resource: {apiVersion: x/v1, kind: K, spec: '${xr.spec}'}}]");
+    let (old, new) = (scenario(&body, &[]), scenario(&body, &[]));
+    for (folder, regions) in [(&old, &["us"][..]), (&new, &["eu", "us"])] {
+        std::fs::create_dir(folder.path().join("xrs")).unwrap();
+        for region in regions {
+            std::fs::write(folder.path().join(format!("xrs/{region}.yaml")), xr(region)).unwrap();
+        }
+    }
+    let from = old.path().to_str().unwrap();
+    let ran = crate::run_in(
+        &new,
+        &["plan", "xrs", "composition.yaml", "--from", from, "--output=json"],
+        b"",
+    );
+    let told = told(&ran, |plan| json!([plan["xrAction"], plan["summary"]["change"]]));
+    assert_eq!(told, json!([["XR shop", ["create", 0]], ["XR shop (xrs/us.yaml)", [null, 0]]]));
+}
+
+#[test]
+fn an_xr_that_the_composition_no_longer_fits_is_no_deletion() {
+    let other = "---\n{apiVersion: x/v1, kind: Other, metadata: {name: cart}}";
+    let xrs = format!("{{apiVersion: x/v1, kind: XR, metadata: {{name: shop}}}}\n{other}");
+    let [old, new] = [(); 2].map(|()| scenario(&ours(""), &[("xr.yaml", &xrs)]));
+    let file = new.path().join("composition.yaml");
+    std::fs::write(
+        &file,
+        std::fs::read_to_string(&file).unwrap().replace("kind: XR", "kind: Other"),
+    )
+    .unwrap();
+    let ran = edit(&old, &new, &[]);
+    assert_eq!((ran.code, ran.stdout.contains("a deleted XR")), (1, false));
+    assert_has(
+        &ran.stderr,
+        &["XR shop: the new files still have this XR", "Left out 1 XR of another"],
+    );
+}
+
+#[test]
+fn an_xrd_that_has_moved_with_its_composition_must_be_named() {
+    let xrd = |size| {
+        format!(
+        "{{apiVersion: apiextensions.crossplane.io/v1, kind: CompositeResourceDefinition, spec: {{group: x, names: {{kind: XR}},
+          versions: [{{name: v1, schema: {{openAPIV3Schema: {{properties: {{spec: {{properties: {{{size}: {{type: string}}}}}}}}}}}}}}]}}}}"
+    )
+    };
+    let body = ours(
+        "resources: [{name: db, resource: {apiVersion: x/v1, kind: K, spec: {size: '${xr.spec.?size}'}}}]",
+    );
+    let xr =
+        ("xr.yaml", "{apiVersion: x/v1, kind: XR, metadata: {name: shop}, spec: {size: large}}");
+    let old = scenario(&body, &[xr, ("was.yaml", &xrd("size"))]);
+    let new = scenario(&body, &[xr, ("is.yaml", &xrd("tier"))]);
+    let [composition, was] =
+        ["composition.yaml", "was.yaml"].map(|it| old.path().join(it).display().to_string());
+    let flags = ["--xrd=is.yaml", "--from-composition", &composition];
+    assert_has(
+        &edit(&old, &new, &flags).stdout,
+        &["incomplete", "Name the old XRD with --from-xrd"],
+    );
+    let named = edit(&old, &new, &[&flags[..], &["--from-xrd", &was]].concat()).stdout;
+    assert!(named.starts_with("XR shop: 0 to create, 1 to change"), "{named}");
 }

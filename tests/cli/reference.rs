@@ -107,11 +107,17 @@ fn add_row(page: &mut String, path: &str, field: &Json, is_required: bool) {
         field["description"].as_str().unwrap_or_else(|| panic!("{path} has no description"));
     let kind = if description.contains("A Go duration") { "duration" } else { kind };
     let is_dynamic = branches.iter().any(|branch| branch["pattern"] == r"\$\{");
-    let dynamic = if is_dynamic || description.contains(" may hold `${CEL}`.") { ", `${}`" } else { "" };
+    let dynamic =
+        if is_dynamic || description.contains(" may hold `${CEL}`.") { ", `${}`" } else { "" };
     // The page says these once.
-    let description = [" A Go duration.", " It may hold `${CEL}`.", " They may hold `${CEL}`.", " Its values may hold `${CEL}`."]
-        .iter()
-        .fold(description.to_owned(), |text, sentence| text.replace(sentence, ""));
+    let description = [
+        " A Go duration.",
+        " It may hold `${CEL}`.",
+        " They may hold `${CEL}`.",
+        " Its values may hold `${CEL}`.",
+    ]
+    .iter()
+    .fold(description.to_owned(), |text, sentence| text.replace(sentence, ""));
     writeln!(
         page,
         "| `{path}` | {kind}{dynamic} | {}{description} |",

@@ -161,5 +161,7 @@ def test_a_newcomer_under_the_vacated_key_never_touches_the_moved_object(scenari
     scenario.recompose(scenario.step(composing(a="first")))
     scenario.settle()
     assert (objects(scenario), scenario.reason()) == (before, "AwaitingApproval")
-    scenario.api.delete(scenario.widgets()["a"])
+    # A reconcile that is under way would hold it, and so bring it back.
+    with scenario.paused():
+        scenario.api.delete(scenario.widgets()["a"])
     scenario.wait("the move back", lambda: scenario.uids() == {"a": uid})

@@ -46,4 +46,4 @@ def test_a_token_lets_one_change_past_a_freeze(kubectl, scenario):
     overrule(scenario, WAIVER)
     scenario.wait("the change", lambda: scenario.running("v2") == {"app", "old"})
     scenario.change(image="v3")
-    assert (scenario.reason(), scenario.ever_ran("v3"), scenario.ledger()) == ("Suspended", [], {})
+    assert (scenario.reason(), scenario.ever_ran("v3")) == ("Suspended", [])

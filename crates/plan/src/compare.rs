@@ -17,10 +17,14 @@ pub fn with_baseline(
     new: &Scenario,
 ) -> Result<(), Failure> {
     plan.is_change = true;
+    let was_complete = !baseline.incomplete;
     let old_details = std::mem::take(&mut baseline.connection_details);
     add_unknowns(baseline, plan);
     with_live_xr(plan, old_xr, new)?;
 
+    let is_ready = |xr: &Document| xr.condition_is_true("Ready");
+    let turns_ready = was_complete && !is_ready(old_xr) && is_ready(&new.cluster.xr);
+    plan.notes.extend(turns_ready.then(|| "The XR now turns Ready.".to_owned()));
     let changed = status_changes(old_xr, new)?;
     let changed = changed.iter().filter(|field| !is_loss(field));
     let changed = some_of(changed.map(|field| diff::spell(&field.path)), 8);

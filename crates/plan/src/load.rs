@@ -42,6 +42,7 @@ pub struct Options {
     pub from: Option<PathBuf>,
     pub from_xr: Option<PathBuf>,
     pub from_composition: Option<PathBuf>,
+    pub from_xrd: Option<PathBuf>,
     pub observed_resources: Option<PathBuf>,
     pub required_resources: Vec<PathBuf>,
     pub context_values: Vec<String>,
@@ -73,7 +74,7 @@ pub struct Subjects {
     pub crds: Crds,
     /// The output is that of several plans.
     pub is_list: bool,
-    /// The XRs that pick a Composition which was not given.
+    /// The XRs that are for a Composition which was not given.
     pub passed_over: Vec<String>,
 }
 
@@ -103,24 +104,29 @@ impl Subjects {
         let crds = Crds::read(&options.crds, options.required_schemas.as_deref(), &new.xrds)?
             .or_from(live.clone());
         new.compile(&credentials, &crds)?;
-        let (mut old, mut warnings) = (None, BTreeSet::new());
+        let (mut old, mut warnings, mut unknowns) = (None, BTreeSet::new(), BTreeSet::new());
         if let Some(old_paths) = paths.before(options)? {
             // The change may be the fix of what a CRD refuses.
             old.insert(Side::read(&old_paths, options)?).compile(&credentials, &Crds::default())?;
-            let shared = options.from.iter().flat_map(|_| paths.shared_with(&old_paths));
-            warnings.extend(shared.map(|path| {
-                let path = path.display();
-                format!("--from has no counterpart of {path}, so that is taken as unchanged")
-            }));
+            // Where the Composition has moved, what is missing has probably moved too.
+            let has_moved = options.from_composition.is_some();
+            for path in options.from.iter().flat_map(|_| paths.shared_with(&old_paths)) {
+                let lack = format!("--from has no counterpart of {}", path.display());
+                if has_moved && Some(&path) == paths.xrd.as_ref() && options.from_xrd.is_none() {
+                    unknowns.insert(format!("{lack}. Name the old XRD with --from-xrd."));
+                } else {
+                    warnings.insert(format!("{lack}, so that is taken as unchanged"));
+                }
+            }
         }
-        check_addresses(options, old.iter().chain([&new]))?;
-
         let all = pair_up(old.as_ref(), &new);
         if all.is_empty() {
             return Err(new.lack_of_xrs());
         }
+        check_addresses(options, old.iter().chain([&new]))?;
+        unknowns.extend(old.iter().flat_map(|old| shared_functions(old, &new)));
         let mut this = Self {
-            unknowns: old.iter().flat_map(|old| shared_functions(old, &new)).collect(),
+            unknowns,
             given: Given {
                 observed: options.observed_resources.as_deref().map(Listing::read).transpose()?,
                 context: context(options)?,
@@ -142,9 +148,10 @@ impl Subjects {
         } else if chosen.is_empty() {
             this.subjects = others;
         } else {
-            this.passed_over = others.into_iter().map(|it| this.name_of(it)).collect();
+            this.passed_over = others.into_iter().map(|it| this.name_with_file(it)).collect();
             this.subjects = chosen;
         }
+        this.passed_over.extend(this.new.unfit_siblings());
         Ok(this)
     }
 
@@ -198,6 +205,10 @@ impl Subjects {
                 }
                 Sides::Both(old, new)
             }
+            (Subject::Old(at), Some(side)) if self.new.has_unfit(&side.xrs[at]) => {
+                let why = "the new files still have this XR, and the Composition is no longer for its kind";
+                return Err(Failure::failed(why));
+            }
             (Subject::Old(at), Some(side)) => Sides::Deleted(scenario(side, at, None)?),
             (Subject::New(at), Some(_)) => Sides::Added(newer(at, None)?),
             (Subject::New(at) | Subject::Old(at) | Subject::Both(_, at), None) => {
@@ -217,6 +228,12 @@ impl Subjects {
         sides.into_iter().flatten().map(|(side, at)| (side, &side.xrs[at]))
     }
 
+    fn name_with_file(&self, subject: Subject) -> String {
+        let named =
+            |(side, it): (&Side, &side::Found)| format!("{} ({})", it.name, side.file_of(it));
+        self.found(subject).next().map(named).unwrap_or_default()
+    }
+
     fn name_of(&self, subject: Subject) -> String {
         self.found(subject).next().map(|(_, found)| found.name.clone()).unwrap_or_default()
     }
@@ -224,13 +241,25 @@ impl Subjects {
 
 /// The new side's XRs in their order, and then those that only the old side has.
 fn pair_up(old: Option<&Side>, new: &Side) -> Vec<Subject> {
-    let olds = old.iter().flat_map(|old| &old.xrs).enumerate();
-    let mut unpaired: BTreeMap<_, usize> = olds.map(|(at, found)| (found.identity(), at)).collect();
-    let pair = |(at, found): (usize, &side::Found)| {
-        unpaired.remove(&found.identity()).map_or(Subject::New(at), |old| Subject::Both(old, at))
-    };
-    let mut subjects: Vec<Subject> = new.xrs.iter().enumerate().map(pair).collect();
-    subjects.extend(unpaired.into_values().map(Subject::Old));
+    let mut unpaired: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (at, found) in old.iter().flat_map(|old| &old.xrs).enumerate() {
+        unpaired.entry(found.identity()).or_default().push(at);
+    }
+    let mut subjects: Vec<Subject> = (0..new.xrs.len()).map(Subject::New).collect();
+    // Examples often share a name, so those in the same file come first.
+    for needs_same_file in [true, false] {
+        for subject in &mut subjects {
+            let (Subject::New(at), Some(old)) = (*subject, old) else { continue };
+            let Some(namesakes) = unpaired.get_mut(&new.xrs[at].identity()) else { continue };
+            let fits = |it: &usize| {
+                !needs_same_file || old.place_of(&old.xrs[*it]) == new.place_of(&new.xrs[at])
+            };
+            if let Some(position) = namesakes.iter().position(fits) {
+                *subject = Subject::Both(namesakes.remove(position), at);
+            }
+        }
+    }
+    subjects.extend(unpaired.into_values().flatten().map(Subject::Old));
     subjects
 }
 
@@ -258,13 +287,16 @@ fn shared_functions(old: &Side, new: &Side) -> Vec<String> {
 
 fn check_addresses<'s>(
     options: &Options,
-    sides: impl Iterator<Item = &'s Side>,
+    sides: impl Iterator<Item = &'s Side> + Clone,
 ) -> Result<(), Failure> {
+    let unused: BTreeSet<&str> = sides.clone().flat_map(Side::function_names).collect();
     let steps: Vec<&PlannedStep> = sides.flat_map(Side::steps).collect();
     for (name, _) in &options.function {
         let why = match steps.iter().find(|step| step.function == *name) {
             Some(step) if step.ours().is_none() => continue,
             Some(_) => "its steps run inside plan, so leave this out".to_owned(),
+            // No XR runs the Composition that calls it.
+            None if unused.contains(&**name) => continue,
             None => {
                 let known: BTreeSet<&str> = steps.iter().map(|step| &*step.function).collect();
                 format!("no step calls this function; {}", suggest(name, known))

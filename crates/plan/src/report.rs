@@ -140,7 +140,7 @@ impl Plans {
         };
         asides.extend((!self.passed_over.is_empty()).then(|| {
             printable(&format!(
-                "Left out {} that pick another Composition: {}",
+                "Left out {} of another Composition: {}",
                 counted(self.passed_over.len(), "XR"),
                 some_of(&self.passed_over, XRS_SHOWN)
             ))

@@ -230,3 +230,21 @@ fatal! {
     the_status_replaces_nothing: Case::native("{replace: [{match: [a], when: [status.a]}]}") => "replace[0].when[0]: \"status.a\" can't cause",
     nor_does_the_name: Case::native("{replace: [{match: [a], when: [metadata.name]}]}") => "can't cause a replacement",
 }
+
+#[test]
+fn a_value_that_upjet_has_refused_is_taken_back_before_the_deletion() {
+    let mut world = world("rules: [{sequence: [vm, dns]}]");
+    world.set_spec("zone", "b");
+    world.reconcile();
+    let refusal = "{type: LastAsyncOperation, status: 'False', message: requires replacing}";
+    world.set_conditions("vm", &format!("[{{type: Ready, status: 'True'}}, {refusal}]"));
+    world.input["replace"] = yaml(ENTRY);
+    let mut last_zone = json!("b");
+    for _ in 0..5 {
+        let Some(live) = world.cluster.get("vm").filter(|it| !it.is_being_deleted()) else { break };
+        last_zone = live.str(&["spec", "forProvider", "zone"]).into();
+        world.reconcile();
+    }
+    world.converge();
+    assert_eq!([&last_zone, &world.get("vm")["spec"]["forProvider"]["zone"]], ["a", "b"]);
+}

@@ -35,6 +35,9 @@ pub struct Args {
     /// The Composition as it was before the change, if its file has moved.
     #[arg(long, value_name = "FILE", conflicts_with = "observed_resources")]
     from_composition: Option<PathBuf>,
+    /// The XRD as it was before the change, if its file has moved.
+    #[arg(long, value_name = "FILE", conflicts_with = "observed_resources")]
+    from_xrd: Option<PathBuf>,
     /// The composed resources that exist already: a file or a folder.
     #[arg(short, long, value_name = "PATH")]
     observed_resources: Option<PathBuf>,
@@ -64,7 +67,7 @@ pub struct Args {
 
     /// Plan every live XR of the Composition, with its resources, look-ups and schemas. It only reads.
     #[arg(long, help_heading = "Cluster")]
-    #[arg(conflicts_with_all = ["composition", "from", "from_xr", "from_composition", "observed_resources"])]
+    #[arg(conflicts_with_all = ["composition", "from", "from_xr", "from_composition", "from_xrd", "observed_resources"])]
     cluster: bool,
     /// Only the XRs with these labels.
     #[arg(
@@ -185,6 +188,7 @@ impl From<Args> for Options {
             from: args.from,
             from_xr: args.from_xr,
             from_composition: args.from_composition,
+            from_xrd: args.from_xrd,
             observed_resources: args.observed_resources,
             required_resources: args.required_resources,
             context_values: args.context_values,

@@ -64,6 +64,8 @@ pub enum Obstacle {
     Replay,
     /// A restore has left it without an owner, so Crossplane would abandon it. A hold restores it.
     Unadopted,
+    /// Its spec has a value that the cloud has refused, and that must be taken back first.
+    Unapplied,
     /// An earlier step of ours still sends it.
     EarlierStep,
 }

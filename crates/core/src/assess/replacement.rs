@@ -10,8 +10,10 @@ use crate::{
     input::DEFAULT_DEADLINE,
     kube::{
         immutable, job,
+        mirror::Mirrored,
         recognize::is_paused,
         replacement::{Values, fingerprint_at, lagging},
+        reports::is_asynchronous,
     },
     render::{Body, Composed, Roster},
 };
@@ -28,6 +30,9 @@ pub struct Replacement {
     pub usages: Vec<(ResourceId, bool)>,
     /// A Usage of it may still exist, so its deletion would be refused.
     pub is_used: bool,
+    /// The fields under `when` whose last update the cloud has not taken. Upjet answers the deletion of
+    /// such an object by creating a resource that nothing manages.
+    pub unapplied: Vec<Mirrored>,
 }
 
 pub fn assess(
@@ -50,6 +55,7 @@ pub fn assess(
         facts[id].replacement = Some(Box::new(Replacement {
             runs_until,
             is_paused: is_paused(live),
+            unapplied: unapplied(resource, live, tracked),
             ..Replacement::default()
         }));
     }
@@ -94,6 +100,17 @@ fn is_due(
         let is_still_wanted = fingerprint_at(&field, wanted) == fingerprint_at(&field, live);
         is_still_wanted && replaceable.when.iter().any(|path| path.overlaps(field.segments()))
     }))
+}
+
+fn unapplied(resource: &Composed, live: &Document, tracked: Option<&Tracked>) -> Vec<Mirrored> {
+    let own = resource.replaceable.as_ref().filter(|it| !it.is_due && is_asynchronous(live));
+    let forces_replacement = |field: &&Mirrored| {
+        let paths = lagging(live, std::slice::from_ref(field));
+        let mut when = own.iter().flat_map(|it| &it.when);
+        when.any(|it| paths.iter().any(|path| it.overlaps(path.segments())))
+    };
+    let fields = tracked.into_iter().flat_map(|it| &it.record).flat_map(|it| &it.mirrored);
+    fields.filter(forces_replacement).cloned().collect()
 }
 
 fn started(live: &Document) -> i64 {

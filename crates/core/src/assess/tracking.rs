@@ -175,8 +175,10 @@ pub fn judge(
     // an update to find out.
     let has_gate = !tests.pacings.is_empty() || call.input.schedule.is_some();
     let is_first = tracked.live_revision.is_none() && !has_gate;
+    // function-patch-and-transform adds the live name to a body, right after its creation.
+    let is_new = tracked.progress.is_some_and(Progress::is_of_creation);
     if tracked.standing == Standing::Outdated
-        && tracked.health.has_arrived()
+        && (tracked.health.has_arrived() || is_new)
         && !tests.is_touched
         && let Some((live, wanted)) = resource.live.zip(resource.wanted_body())
         && (resource.is_as_applied
@@ -184,7 +186,9 @@ pub fn judge(
             || is_first && effect::is_fulfilled(live, wanted, &call.xr))
     {
         (tracked.standing, tracked.is_remarked) = (Standing::Current, true);
-        (tracked.record, tracked.progress) = (None, None);
+        if tracked.health.has_arrived() {
+            (tracked.record, tracked.progress) = (None, None);
+        }
     }
     tracked.is_sketch = tracked.live_revision.is_none()
         && resource.live.is_some_and(|live| live.at(&["metadata", "managedFields"]).is_none());

@@ -74,7 +74,9 @@ pub fn release_usages(resources: &[Facts], decisions: &mut [Decision]) {
                 decisions[usage] = Decision::Go(Action::Remove);
             }
         }
-        if replacement.is_used {
+        if has_turn && !replacement.unapplied.is_empty() {
+            decisions[id].hold(Reason::Obstructed(Obstacle::Unapplied));
+        } else if replacement.is_used {
             decisions[id].hold(Reason::Obstructed(Obstacle::Usages));
         }
     }

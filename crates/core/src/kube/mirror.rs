@@ -9,7 +9,7 @@ mod release;
 use std::collections::BTreeSet;
 
 use rollout_base::limits;
-use rollout_wire::{Document, FieldPath, Segment, Text, Value, digest, hex};
+use rollout_wire::{Document, FieldPath, Segment, Text, Value, WriteError, digest, hex};
 use serde::{Deserialize, Serialize};
 
 use super::{normal, recognize::is_wrapper};
@@ -52,6 +52,18 @@ impl Mirrored {
             && in_status(true) > in_spec(true)
     }
 
+    /// Gives the body's spec the value that the provider reports, or none.
+    pub fn take_back(&self, live: &Document, body: &mut Document) -> Result<(), WriteError> {
+        let reported =
+            self.values(live.at(&STATUS), false).into_iter().next().filter(|_| !self.added);
+        match self.path.parse::<FieldPath>().ok().zip(body.at(&SPEC)) {
+            Some((path, spec)) => {
+                body.set(&SPEC, with(spec, path.segments(), reported)?.unwrap_or(Value::Null))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn source(&self) -> &str {
         self.from.as_ref().unwrap_or(&self.old)
     }
@@ -73,6 +85,25 @@ impl Mirrored {
             values.iter().flat_map(|value| step(value, segment)).collect()
         })
     }
+}
+
+/// `whole` with `part` at the path. It is left as it is if it has no such place.
+fn with(whole: Value, path: &[Segment], part: Option<Value>) -> Result<Option<Value>, WriteError> {
+    let Some((segment, rest)) = path.split_first() else { return Ok(part) };
+    let Some(inner) = child(&whole, segment) else { return Ok(Some(whole)) };
+    let inner = with(inner, rest, part)?;
+    Ok(Some(match (whole, segment) {
+        (Value::Map(mut map), Segment::Field(key)) => {
+            map.update(key, |slot| *slot = inner)?;
+            map.into()
+        }
+        (Value::List(list), Segment::Index(at)) => {
+            let mut items = list.items()?.to_vec();
+            items.splice(at..=at, inner);
+            items.into()
+        }
+        (other, _) => other,
+    }))
 }
 
 /// The fields that `wanted` changes, and that the provider reports in some form. Those of `earlier`, the

@@ -79,6 +79,10 @@ impl Record {
         Ok(record.filter(|it| it.revision == revision))
     }
 
+    pub fn for_revision(&self, revision: &str) -> Self {
+        Self { revision: revision.to_owned(), ..self.clone() }
+    }
+
     pub fn to_annotation(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }

@@ -143,13 +143,14 @@ fn at_revision(call: &Call, resource: &Composed, tracked: &Tracked) -> Result<Ma
         progress =
             progress.map(|own| Progress { settled: own.settled.filter(|_| !is_disputed), ..own });
     }
-    Ok(Marks {
-        record: resource
-            .live
-            .filter(|_| tracked.record.is_some())
-            .and_then(|live| live.annotation(names::RECORD)),
-        progress,
-    })
+    let record = match (&tracked.record, &resource.revision) {
+        (Some(record), Some(revision)) if tracked.is_remarked => {
+            Some(record.for_revision(revision).to_annotation().into())
+        }
+        (Some(_), _) => resource.live.and_then(|live| live.annotation(names::RECORD)),
+        (None, _) => None,
+    };
+    Ok(Marks { record, progress })
 }
 
 fn admitted(

@@ -1,7 +1,7 @@
 //! Notes what a replacement goes by, and suggests `replace` where an update is refused.
 
 use rollout_base::fault::{Fault, clip};
-use rollout_wire::{Document, FieldPath, ObjectCondition, Resource};
+use rollout_wire::{Document, FieldPath, ObjectCondition, Resource, WriteError};
 use serde_json::Value as Json;
 
 use super::{Outcome, words::literal_selector};
@@ -33,6 +33,24 @@ pub fn write_notes(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
         }
     }
     Ok(())
+}
+
+/// Makes a held body agree with the cloud. It then has no revision, and its note has the old values, so
+/// the next call finds the same replacement due.
+pub fn take_back(
+    resource: &Composed,
+    facts: &Facts,
+    held: &mut Document,
+) -> Result<(), WriteError> {
+    let Some((live, replaceable)) = resource.live.zip(resource.replaceable.as_ref()) else {
+        return Ok(());
+    };
+    for field in facts.replacement.iter().flat_map(|it| &it.unapplied) {
+        field.take_back(live, held)?;
+    }
+    let note = Values::of(held, &replaceable.when).to_annotation();
+    held.remove(&["metadata", "annotations", names::REVISION])?;
+    held.set(&["metadata", "annotations", names::REPLACE], note)
 }
 
 /// The warnings for updates that seem to change an immutable field.

@@ -6,7 +6,7 @@
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Resource, Response, proto::Ready};
 
-use super::{Outcome, moves};
+use super::{Outcome, moves, replacements};
 use crate::{
     assess::{
         Facts, Obstacle,
@@ -119,6 +119,12 @@ fn to_send(
         (decision, resource.live, &mut sending)
     {
         policy::orphan(live, held.body_mut()).map_err(|error| resource.fault(error))?;
+    }
+    if let (Some(Reason::Obstructed(Obstacle::Unapplied)), Some(held)) =
+        (decision.reason(), &mut sending)
+    {
+        replacements::take_back(resource, facts, held.body_mut())
+            .map_err(|it| resource.fault(it))?;
     }
     // What is leaving has no say in the XR's readiness.
     if let Some(sending) = sending.as_mut().filter(|_| facts.is_ready() || !facts.is_wanted()) {

@@ -102,7 +102,7 @@ fn of_wait(reason: Reason) -> RolloutState {
         | Reason::BesideReplacement
         | Reason::LostGroup
         | Reason::Uncomputed
-        | Reason::Obstructed(Obstacle::Usages | Obstacle::Unadopted)
+        | Reason::Obstructed(Obstacle::Usages | Obstacle::Unadopted | Obstacle::Unapplied)
         | Reason::Unfetched
         | Reason::Replacement
         | Reason::Capacity(_)

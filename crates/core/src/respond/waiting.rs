@@ -69,6 +69,10 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
         ),
         (Reason::LostGroup, "leaving one at a time, since their paced group has gone"),
         (Reason::Obstructed(Obstacle::Usages), "kept until their Usages are gone"),
+        (
+            Reason::Obstructed(Obstacle::Unapplied),
+            "taking back a refused value before the replacement",
+        ),
         (Reason::Obstructed(Obstacle::Unadopted), "kept until the XR owns them again"),
     ] {
         let waiting = ResourceId::each(&decisions.resources)

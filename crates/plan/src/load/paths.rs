@@ -45,10 +45,15 @@ impl Paths {
     /// `None` unless an option names something from before the change.
     pub fn before(&self, options: &Options) -> Result<Option<Self>, Failure> {
         let (xr, composition) = (options.from_xr.clone(), options.from_composition.clone());
+        let xrd = options.from_xrd.clone();
         match &options.from {
-            Some(folder) => self.in_folder(folder, xr, composition).map(Some),
-            None if xr.is_none() && composition.is_none() => Ok(None),
+            Some(folder) => {
+                let old = self.in_folder(folder, xr, composition)?;
+                Ok(Some(Self { xrd: xrd.or(old.xrd), ..old }))
+            }
+            None if xr.is_none() && composition.is_none() && xrd.is_none() => Ok(None),
             None => Ok(Some(Self {
+                xrd: xrd.or(self.xrd.clone()),
                 xr: xr.unwrap_or(self.xr.clone()),
                 composition: composition.unwrap_or(self.composition.clone()),
                 ..self.clone()

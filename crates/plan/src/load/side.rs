@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -15,7 +15,7 @@ use crate::{
     crds::Crds,
     files::{
         manifests::{self, Manifest},
-        steps::{group, is_composition},
+        steps::{group, is_composition, pipeline},
         yaml::Node,
     },
     functions::Declared,
@@ -56,8 +56,8 @@ pub struct Found {
 
 impl Found {
     /// What makes it the same XR on the other side.
-    pub fn identity(&self) -> (String, String, usize) {
-        (group(&self.node).to_owned(), self.name.clone(), self.namesakes)
+    pub fn identity(&self) -> (&str, &str) {
+        (group(&self.node), &self.name)
     }
 }
 
@@ -142,6 +142,47 @@ impl Side {
 
     pub fn steps(&self) -> impl Iterator<Item = &PlannedStep> {
         self.pipelines.values().flat_map(|steps| steps.iter())
+    }
+
+    /// Those that any of the Compositions calls.
+    pub fn function_names(&self) -> impl Iterator<Item = &str> {
+        self.compositions.iter().flat_map(pipeline).map(|step| step.function)
+    }
+
+    /// The documents among the XRs' files that no Composition is for.
+    fn unfit(&self) -> impl Iterator<Item = (&Manifest, &Node)> {
+        let nodes = self
+            .xr_files
+            .iter()
+            .flat_map(|file| file.objects().unwrap_or_default().iter().map(move |it| (file, it)));
+        nodes
+            .filter(|(_, it)| xr::compositions_for(it, &self.compositions, &self.xrds).0.is_empty())
+    }
+
+    /// Whether it has an XR of the other side as such a document.
+    pub fn has_unfit(&self, other: &Found) -> bool {
+        let identity =
+            |it: &Node| (group(it).to_owned(), xr::describe(&Document::from(&it.to_json())));
+        self.unfit().any(|(_, it)| identity(it) == identity(&other.node))
+    }
+
+    /// The names of those that share the API group or the kind with a Composition, and so look like a mistake.
+    pub fn unfit_siblings(&self) -> Vec<String> {
+        let is_sibling = |it: &Node| {
+            let mut wanted = self.compositions.iter().filter_map(xr::type_ref);
+            wanted
+                .any(|wanted| group(wanted) == group(it) || wanted.text("kind") == it.text("kind"))
+        };
+        let name = |(file, it): (&Manifest, &Node)| {
+            format!("{} ({})", xr::describe(&Document::from(&it.to_json())), file.name)
+        };
+        self.unfit().filter(|(_, it)| is_sibling(it)).map(name).collect()
+    }
+
+    /// Its file, within the folder of XRs.
+    pub fn place_of(&self, found: &Found) -> &Path {
+        let file = Path::new(self.file_of(found));
+        self.xr_path.as_ref().and_then(|folder| file.strip_prefix(folder).ok()).unwrap_or(file)
     }
 
     pub fn manifest_of(&self, found: &Found) -> &Manifest {

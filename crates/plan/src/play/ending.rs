@@ -111,18 +111,20 @@ fn note_unready(plan: &mut Plan, desired: &State) {
 }
 
 fn warn_of_ignored_names(plan: &mut Plan, cluster: &Cluster, desired: &State) {
-    for (key, resource) in &desired.resources {
-        let (Some(live), wanted) = (cluster.get(key), resource.body().meta("name")) else {
-            continue;
-        };
-        if !wanted.is_empty() && wanted != live.meta("name") && live.annotation(MOVED).is_none() {
-            plan.warnings.insert(format!(
-                "{key} keeps the name {}, since Crossplane renames nothing; for an object named {}, give it a new key",
-                quote(&live.meta("name")),
-                quote(&wanted)
-            ));
-        }
-    }
+    let ignored = desired.resources.iter().filter_map(|(key, resource)| {
+        let (live, wanted) = (cluster.get(key)?, resource.body().meta("name"));
+        let is_ignored =
+            !wanted.is_empty() && wanted != live.meta("name") && live.annotation(MOVED).is_none();
+        is_ignored.then(|| (key, live.meta("name"), wanted))
+    });
+    let [(key, kept, wanted), others @ ..] = &ignored.collect::<Vec<_>>()[..] else { return };
+    let others = some_of(others.iter().map(|it| it.0), 6);
+    plan.warnings.insert(format!(
+        "{key} keeps the name {}, since Crossplane renames nothing; for an object named {}, give it a new key{}",
+        quote(kept),
+        quote(wanted),
+        if others.is_empty() { others } else { format!("; the same goes for {others}") }
+    ));
 }
 
 /// The XR, and each resource as it was last applied.

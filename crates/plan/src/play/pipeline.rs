@@ -50,8 +50,8 @@ pub struct Told {
     pub insights: BTreeMap<usize, Insight>,
     /// The warnings of other functions.
     pub warnings: BTreeMap<usize, Vec<String>>,
-    /// What a look-up or another function required, and nothing matched. An object comes with its kind.
-    pub unmatched: BTreeMap<usize, BTreeMap<String, Option<Text>>>,
+    /// What a look-up or another function required, and nothing matched. A schema has no selector.
+    pub unmatched: BTreeMap<usize, BTreeMap<String, Option<ResourceSelector>>>,
     pub observed: State,
     /// What the steps have required, but for our own look-ups of what is leaving.
     required: Vec<ResourceSelector>,
@@ -211,18 +211,20 @@ impl Pipeline<'_> {
     pub fn lacks<'t>(&'t self, told: &'t Told) -> impl Iterator<Item = (String, bool)> + 't {
         told.unmatched.iter().flat_map(move |(position, selectors)| {
             let step = &self.steps[*position].name;
-            selectors.iter().map(move |(selector, kind)| {
-                let is_unknown = self
-                    .given_kinds
-                    .zip(kind.as_ref())
-                    .is_some_and(|(given, kind)| !given.contains(kind));
+            selectors.iter().map(move |(words, selector)| {
+                // Some objects of a kind answer a search, and say nothing of one with another name.
+                let is_unknown =
+                    self.given_kinds.zip(selector.as_ref()).is_some_and(|(given, it)| {
+                        !given.contains(&*it.kind)
+                            || matches!(it.r#match, Some(Match::MatchName(_)))
+                    });
                 let source =
                     if self.fetcher.is_some() { "the cluster" } else { "--required-resources" };
-                let lack = kind
+                let lack = selector
                     .as_ref()
                     .map(|_| format!(", which {source} does not give"))
                     .unwrap_or_default();
-                (format!("Step {step} requires {selector}{lack}."), is_unknown)
+                (format!("Step {step} requires {words}{lack}."), is_unknown)
             })
         })
     }
@@ -250,11 +252,14 @@ fn with_declared(returned: Option<Requirements>, declared: &Requirements) -> Req
     all
 }
 
-fn unmatched(asked: &Requirements, request: &Request) -> BTreeMap<String, Option<Text>> {
+fn unmatched(
+    asked: &Requirements,
+    request: &Request,
+) -> BTreeMap<String, Option<ResourceSelector>> {
     let is_empty = |name: &str| request.required_resources.get(name).is_some_and(Vec::is_empty);
     let selectors = asked.resources.iter().chain(&asked.extra_resources);
     let objects = selectors.filter(|(name, _)| is_empty(name));
-    let objects = objects.map(|(_, it)| (describe(it), Some(it.kind.as_str().into())));
+    let objects = objects.map(|(_, it)| (describe(it), Some(it.clone())));
     let is_unknown = |name: &str| request.required_schemas.get(name).is_some_and(Option::is_none);
     let schemas = asked.schemas.iter().filter(|(name, _)| is_unknown(name)).map(|(_, of)| {
         format!(

@@ -5,6 +5,8 @@ use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
 };
 
+use rollout_core::kube::names::EXTERNAL_NAME;
+
 use crate::{
     diff,
     plan::{Action, ResourceChange},
@@ -60,6 +62,7 @@ fn pair_up(changes: &[ResourceChange], sides: [Vec<usize>; 2]) -> Vec<(usize, us
         for new in &created {
             let score = match () {
                 () if changes[old.at].name == changes[new.at].name => 101,
+                () if cloud_name(&changes[old.at]) == cloud_name(&changes[new.at]) => 101,
                 () if old.hash == new.hash => 100,
                 () if is_small => likeness(old, new),
                 () => 0,
@@ -80,6 +83,11 @@ fn pair_up(changes: &[ResourceChange], sides: [Vec<usize>; 2]) -> Vec<(usize, us
         }
     }
     pairs
+}
+
+/// Without an external name, a provider takes the object's own.
+fn cloud_name(change: &ResourceChange) -> &str {
+    change.content["metadata"]["annotations"][EXTERNAL_NAME].as_str().unwrap_or(&change.name)
 }
 
 /// The percentage of their fields that agree.

@@ -96,7 +96,9 @@ impl<'a> StandIns<'a> {
     }
 
     pub fn has_guessed(&self, observed: &State) -> bool {
-        observed.resources.iter().any(|(_, it)| !self.real.contains(&it.body().meta("uid")))
+        let is_read = !self.reads.status.is_empty() || !self.reads.by_key.is_empty();
+        is_read
+            && observed.resources.iter().any(|(_, it)| !self.real.contains(&it.body().meta("uid")))
     }
 
     fn connection_details(&self, object: &Document) -> SecretData {
