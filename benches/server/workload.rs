@@ -81,6 +81,7 @@ impl Scenario {
         match self {
             Self::Updates | Self::Paced => changes::update_all(&mut request),
             Self::Settled => changes::bring_to_rest(&mut request),
+            Self::Full => changes::create_only(&mut request, &TIERS[..2]),
             Self::Removal => changes::remove_all_but(&mut request, TIERS[0]),
             _ => {}
         }
@@ -95,8 +96,11 @@ impl Scenario {
 
     /// A request whose resources an earlier step has composed.
     fn ordering(self, size: usize) -> Json {
-        let is_half_made = matches!(self, Self::Sequencing | Self::Full | Self::Chain);
-        let live = if is_half_made { size / 2 } else { size };
+        let live = match self {
+            Self::Sequencing | Self::Chain => size / 2,
+            Self::Full | Self::Settled => 0,
+            _ => size,
+        };
         let keys: Vec<String> =
             (0..size).map(|n| format!("{}-{n}", TIERS[n * TIERS.len() / size])).collect();
         let (mut desired, mut observed) = (json!({}), json!({}));

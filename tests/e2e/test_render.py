@@ -15,6 +15,7 @@ SEQUENCER = ROOT / "examples/sequencer"
 # What each example creates while nothing exists.
 FIRST_WAVES = {
     "canary": {"canary-1"},
+    "checks": {f"{group}-{n}" for group in ("web", "service") for n in range(1, 5)},
     "groups": {"network"},
     "labels": {"network", "database", "events"},
     "network": {"network"},

@@ -121,7 +121,7 @@ impl Default for Budget {
 impl Budget {
     pub fn new(effort: Effort) -> Self {
         let (max_steps, max_output) = match effort {
-            Effort::Light => (50_000, MIB / 2),
+            Effort::Light => (150_000, MIB),
             Effort::Medium => (WORK / 20, 8 * MIB),
             Effort::Full => (WORK, COMPOSED_BYTES),
         };
@@ -190,7 +190,7 @@ impl Budget {
 
     /// Whether the call has added or opened so much that its maps must not stay open.
     pub fn is_large(&self) -> bool {
-        self.output.get() > 2 * MIB || self.steps.get() > WORK / 40
+        self.output.get() > 4 * MIB || self.steps.get() > WORK / 20
     }
 
     pub fn spent(&self) -> usize {

@@ -90,15 +90,14 @@ pub fn run<'a>(call: &mut Call<'a>, rendered: &mut Rendered) -> Result<Assessmen
         .is_native()
         .then(|| removal::assess(call, rendered, &order.chains, &resources, &moves))
         .transpose()?;
-    for (id, node) in removal
-        .iter()
-        .flat_map(|it| ResourceId::each(&it.nodes))
-        .filter(|(_, it)| it.role == Role::Leaving)
-    {
-        groups
-            .iter_mut()
-            .filter(|it| node.groups.contains(&it.id))
-            .for_each(|it| it.leaving.push(id));
+    for group in &mut groups {
+        // Its marks also tell of those that the group's selectors no longer match.
+        let nodes = removal.iter().flat_map(|it| ResourceId::each(&it.nodes));
+        let marked =
+            nodes.filter(|(_, it)| it.role == Role::Leaving && it.groups.contains(&group.id));
+        group.leaving.extend(marked.map(|(id, _)| id));
+        group.leaving.sort_unstable();
+        group.leaving.dedup();
     }
     let protection = removal
         .as_ref()

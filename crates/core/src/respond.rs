@@ -88,8 +88,6 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
         call.require(query);
     }
     marks::write(call, &mut outcome)?;
-    marks::write_order(call, &mut outcome)?;
-    marks::write_guards(call, &mut outcome)?;
     if call.is_native() {
         moves::write_notes(call, &mut outcome)?;
         replacements::write_notes(call, &mut outcome)?;

@@ -11,7 +11,7 @@ mod survey;
 mod timeline;
 mod usages;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{cell::RefCell, collections::BTreeSet, sync::Arc};
 
 use rollout_base::{
     fault::{quote, some_of, suggest},
@@ -157,6 +157,7 @@ impl<'a> Player<'a> {
             stride,
             given_kinds,
             fetcher,
+            last_asked: &RefCell::default(),
         };
         let mut plan = Plan {
             xr: load::describe(&cluster.xr),
@@ -190,7 +191,7 @@ impl<'a> Player<'a> {
         pipeline: &Pipeline,
         failing: &BTreeSet<Text>,
     ) -> Result<State, Failure> {
-        let mut timeline = Timeline::new(self.crds);
+        let mut timeline = Timeline::new(self.crds, pipeline.stride == 1);
         let (mut last, mut idle_rounds, mut progressed) = (State::default(), 0, BTreeSet::new());
         // Whether the next reconcile comes before the providers have acted.
         let mut is_hasty = false;

@@ -133,7 +133,7 @@ impl Managed {
 
     /// Removes what the manager applied before, unless someone still owns it.
     fn prune(&self, merged: Json, previous: Fields, current: &Fields) -> Json {
-        if previous.is_empty() {
+        if previous.is_subset(current) {
             return merged;
         }
         let schema = self.schema;

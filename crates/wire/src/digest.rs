@@ -6,17 +6,16 @@ use rollout_base::limits;
 use sha2::{Digest, Sha256};
 
 use super::{
-    Document, Unreadable, fields,
+    Document, List, Unreadable, Value, fields,
     sorted::{EncodedEntry, push_entries},
     value::Encoded,
 };
 
 /// The SHA-256 of a document's canonical form.
 pub fn digest(document: &Document) -> Result<[u8; 32], Unreadable> {
-    let bytes = document.to_wire();
     let mut canonical =
-        Canonical { out: Vec::with_capacity(bytes.len() + 16), entries: Vec::with_capacity(64) };
-    canonical.put_map(&bytes, 0)?;
+        Canonical { out: Vec::with_capacity(4096), entries: Vec::with_capacity(64) };
+    canonical.put_document(document, 0)?;
     Ok(Sha256::digest(&canonical.out).into())
 }
 
@@ -27,10 +26,46 @@ struct Canonical<'a> {
 }
 
 impl<'a> Canonical<'a> {
+    fn put_document(&mut self, document: &'a Document, depth: usize) -> Result<(), Unreadable> {
+        let entries = match document {
+            Document::Encoded(bytes) => return self.put_map(bytes, depth),
+            Document::Open(entries) => entries,
+        };
+        self.out.push(b'{');
+        for (key, value) in entries.iter() {
+            self.put_text(key.as_bytes());
+            self.put_value(value, depth + 1)?;
+        }
+        self.out.push(b'}');
+        Ok(())
+    }
+
+    fn put_value(&mut self, value: &'a Value, depth: usize) -> Result<(), Unreadable> {
+        let encoded = match value {
+            Value::Map(_) | Value::List(_) if depth >= limits::NESTING => {
+                return Err(Unreadable::TooDeep);
+            }
+            Value::Map(map) => return self.put_document(map, depth),
+            Value::List(List::Open(items)) => {
+                self.out.push(b'[');
+                items.iter().try_for_each(|item| self.put_value(item, depth + 1))?;
+                self.out.push(b']');
+                return Ok(());
+            }
+            Value::List(List::Encoded(bytes)) => Encoded::List(bytes),
+            Value::Null => Encoded::Null,
+            Value::Bool(flag) => Encoded::Bool(*flag),
+            Value::Number(number) => Encoded::Number(*number),
+            Value::Text(text) => Encoded::Text(text.as_bytes()),
+            Value::Opaque(bytes) => Encoded::read(bytes),
+        };
+        self.put(&encoded, depth)
+    }
+
     #[allow(clippy::inline_always, reason = "most values are scalars, which then need no call")]
     #[inline(always)]
-    fn put(&mut self, value: &'a [u8], depth: usize) -> Result<(), Unreadable> {
-        match Encoded::read(value) {
+    fn put(&mut self, value: &Encoded<'a>, depth: usize) -> Result<(), Unreadable> {
+        match *value {
             Encoded::Map(_) | Encoded::List(_) if depth >= limits::NESTING => {
                 return Err(Unreadable::TooDeep);
             }
@@ -52,7 +87,7 @@ impl<'a> Canonical<'a> {
     fn put_list(&mut self, list: &'a [u8], depth: usize) -> Result<(), Unreadable> {
         self.out.push(b'[');
         for item in fields::repeated(list, 1) {
-            self.put(item?, depth + 1)?;
+            self.put(&Encoded::read(item?), depth + 1)?;
         }
         self.out.push(b']');
         Ok(())
@@ -65,7 +100,7 @@ impl<'a> Canonical<'a> {
         for at in start..self.entries.len() {
             let EncodedEntry { key, value, .. } = self.entries[at];
             self.put_text(key);
-            self.put(value, depth + 1)?;
+            self.put(&Encoded::read(value), depth + 1)?;
         }
         self.out.push(b'}');
         self.entries.truncate(start);

@@ -7,7 +7,7 @@ use super::{Orphaning, Replacement, Standing, Tracked};
 use crate::{
     call::Call,
     common::id::ResourceId,
-    kube::{health::Verdict, names, recognize::says, record::Progress, reports::Reports},
+    kube::{health::Verdict, names, recognize::says, record::Progress},
     render::{Body, Composed, Roster},
 };
 
@@ -131,7 +131,7 @@ fn of_resource(call: &Call, resource: &Composed, readiness: Verdict) -> Facts {
         is_available,
         is_unsynced: synced.is_some_and(|synced| synced.is_false()),
         reports_failure: call.is_native()
-            && resource.live.is_some_and(|live| !Reports::read(live).failures.is_empty()),
+            && resource.reports().is_some_and(|it| !it.failures.is_empty()),
         is_guessed: resource.is_guessed(),
         is_gated_earlier: call.handover.gated.binary_search(&resource.key).is_ok(),
         tracked: None,

@@ -93,23 +93,23 @@ pub fn assess(
         let selected = |ids: &[ResourceId]| ids.binary_search(&id).is_ok();
         Subject::new(call, &roster[id], &pipeline, selected(&prevented), selected(&allowed))
     };
+    let (live, missing): (Vec<_>, Vec<_>) = roster.iter().partition(|(_, it)| it.live.is_some());
     protection.guards =
-        roster.iter().filter_map(|(id, _)| Some((id, subject(id).guard()?))).collect();
+        missing.into_iter().filter_map(|(id, _)| Some((id, subject(id).guard()?))).collect();
     let guarded = protection.guards.iter().filter(|(_, guard)| guard.level != Level::Allowed);
-    let arriving = guarded.map(|(id, _)| &roster[*id]).filter(|it| it.live.is_none());
     let arriving: BTreeSet<GroupKind> =
-        arriving.filter_map(|it| it.wanted_body().map(kind)).collect();
-    for (id, resource) in roster.iter().filter(|(id, _)| !unmoved.contains(id)) {
+        guarded.filter_map(|(id, _)| roster[*id].wanted_body().map(kind)).collect();
+    for (id, resource) in live {
+        let subject = subject(id);
+        protection.guards.extend(subject.guard().map(|guard| (id, guard)));
+        if unmoved.contains(&id) {
+            continue;
+        }
         let has_guarded_successor = !arriving.is_empty()
             && !resource.is_wanted()
             && resource.live.is_some_and(|live| arriving.contains(&kind(live)));
         let is_ordered = removal.nodes[id].is_marked();
-        protection.losses.extend(subject(id).loss(
-            id,
-            &facts[id],
-            is_ordered,
-            has_guarded_successor,
-        ));
+        protection.losses.extend(subject.loss(id, &facts[id], is_ordered, has_guarded_successor));
     }
 
     let staying = protection.losses.iter().filter(|loss| loss.need != Need::Nothing);

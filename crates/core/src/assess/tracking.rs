@@ -227,9 +227,8 @@ pub fn judge_since(
         wanted_revision: resource.revision.clone(),
         ..Tracked::default()
     };
-    let Some(live) = resource.live else { return Ok(tracked) };
-    let conditions = live.list(&["status", "conditions"]).len();
-    call.budget.spend(100 + live.wire_len() / 64 + CONDITION_COST * conditions)?;
+    let Some((live, reports)) = resource.live.zip(resource.reports()) else { return Ok(tracked) };
+    call.budget.spend(100 + live.wire_len() / 64 + CONDITION_COST * reports.conditions)?;
     tracked.standing = match &resource.revision {
         None => Standing::Unknown,
         wanted if *wanted == last.revision => Standing::Current,
@@ -240,7 +239,6 @@ pub fn judge_since(
     tracked.is_terminating = live.is_being_deleted();
     tracked.steady_since = tests.is_touched.then(|| steady_since(live)).flatten();
 
-    let reports = Reports::read(live);
     tracked.is_at_own_gate = reports.is_at_gate;
     let is_paused = reports.is_reconcile_paused;
     if let Some(wanted) = resource.wanted_body().filter(|_| is_paused) {
@@ -287,7 +285,7 @@ pub fn judge_since(
         } else if let Err(why) = reports.activity {
             Some(why.into())
         } else {
-            tracked.lack_of_evidence(call, live, &reports, progress, tests)?
+            tracked.lack_of_evidence(call, live, reports, progress, tests)?
         };
         if tracked.why.is_none() {
             tracked.settle(call.now);

@@ -18,7 +18,8 @@ const CORE: &str = "core";
 /// The kind that holds the data: the object's own, or that of an Object's manifest. A namespaced
 /// managed resource gives its cluster-scoped twin, since both stand for the same external kind.
 pub fn held_by(object: &Document) -> Option<GroupKind> {
-    let innermost = with_manifests(object).last()?;
+    let manifest = successors(wrapped_manifest(object), wrapped_manifest).last();
+    let innermost = manifest.as_ref().unwrap_or(object);
     let (group, kind) = innermost.group_and_kind();
     let retention = ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"];
     if (group, kind) == ("apps", "StatefulSet") && innermost.str(&retention) == "Delete" {

@@ -2,7 +2,8 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use rollout_base::limits;
-use rollout_wire::{Document, FieldPath, List, Malformed, Segment, Text, Value};
+use rollout_expr::Quantity;
+use rollout_wire::{Document, FieldPath, List, Malformed, Segment, Text, Value, key_order};
 
 use super::{
     applied::Paths,
@@ -65,15 +66,47 @@ fn keeps_values(
     extra: Extra,
     scope: Option<&FieldPath>,
 ) -> Known<bool> {
+    let is_built_in = normal::is_built_in(live.group_and_kind().0);
+    if let (Some(wanted), Some(live), None) = (wanted.get("spec"), live.get("spec"), scope)
+        && has_other_scalar(&wanted, &live, is_built_in, limits::NESTING)?
+    {
+        return Ok(false);
+    }
     let owners = Owners::of(live, xr)?;
     if owners.is_of_another_version {
         return Err(UnknownForm);
     }
     let owned = Owned { ours: owners.applied, others: owners.others };
-    let is_built_in = normal::is_built_in(live.group_and_kind().0);
     let (wanted, live) = (comparable(wanted, xr)?, comparable(live, xr)?);
     Comparison { is_built_in, extra, scope, path: Vec::new(), place: Vec::new() }
         .keeps(&wanted, &live, &owned)
+}
+
+/// A shortcut for the usual change, which is one whoever owns the field.
+fn has_other_scalar(wanted: &Value, live: &Value, is_built_in: bool, depth: usize) -> Known<bool> {
+    let depth = depth.checked_sub(1).ok_or(UnknownForm)?;
+    let any = |pairs: &mut dyn Iterator<Item = (&Value, &Value)>| {
+        let mut found = pairs.map(|(a, b)| has_other_scalar(a, b, is_built_in, depth));
+        found.find(|it| !matches!(it, Ok(false))).unwrap_or(Ok(false))
+    };
+    Ok(match (wanted, live) {
+        (Value::Map(wanted), Value::Map(live)) => {
+            let (wanted, live) = (wanted.entries()?, live.entries()?);
+            let pairs = wanted.iter().filter_map(|(key, value)| {
+                Some((value, &live[live.binary_search_by(|it| key_order(&it.0, key)).ok()?].1))
+            });
+            let is_scalar = |it: &Value| !matches!(it, Value::Map(_) | Value::List(_));
+            let (scalars, others): (Vec<_>, Vec<_>) = pairs.partition(|it| is_scalar(it.0));
+            any(&mut scalars.into_iter().chain(others))?
+        }
+        (Value::List(wanted), Value::List(live)) if wanted.len() == live.len() => {
+            any(&mut wanted.items()?.iter().zip(live.items()?.iter()))?
+        }
+        (Value::Bool(a), Value::Bool(b)) => a != b,
+        (Value::Number(a), Value::Number(b)) => a.total_cmp(b).is_ne(),
+        (Value::Text(a), Value::Text(b)) => a != b && !(is_built_in && Quantity::parse(a).is_ok()),
+        _ => false,
+    })
 }
 
 /// The content, without what Crossplane adds, and with a Secret's text where the API server puts it.

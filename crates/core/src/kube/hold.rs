@@ -37,7 +37,6 @@ pub fn body(live: &Document, wanted: &Document, xr: &Document) -> Result<Documen
     // Sending too much changes nothing now, and sending too little could.
     let mut body = selected(live, wanted, xr).or_else(|UnknownForm| whole_copy(live))?;
     leave_to_crossplane(&mut body, xr)?;
-    body.seal();
     Ok(body)
 }
 

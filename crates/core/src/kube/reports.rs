@@ -3,12 +3,13 @@
 use rollout_wire::{Document, ObjectCondition, Text, Value};
 
 use super::{
+    guard::Level,
     health::{self, Rule, Verdict},
     ledger::RolloutState,
     mirror::fingerprint,
     names, recognize,
     record::Record,
-    request,
+    request, xr_protection,
 };
 
 /// Steps to read one condition.
@@ -39,6 +40,10 @@ pub struct Reports {
     pub is_reconcile_paused: bool,
     /// No controller has reported anything.
     pub is_silent: bool,
+    /// The strongest protection among its resources, if it is an XR.
+    pub protection: Option<Level>,
+    /// How many it has.
+    pub conditions: usize,
     is_asynchronous: bool,
 }
 
@@ -75,11 +80,15 @@ impl Reports {
             wrapped: Ok(()),
             is_reconcile_paused: false,
             is_silent: stamp(&status).is_infinite(),
+            protection: None,
+            conditions: 0,
         };
         for condition in status.list(&["conditions"]).maps() {
             reports.is_silent = false;
+            reports.conditions += 1;
             let [name, state, reason] = condition.strs(["type", "status", "reason"]);
             match name {
+                names::RESOURCES_PROTECTED => reports.protection = xr_protection::level_of(reason),
                 "Ready" => reports.ready_generation = stamp(&condition),
                 "Synced" => {
                     reports.synced_generation = reports.synced_generation.min(stamp(&condition));

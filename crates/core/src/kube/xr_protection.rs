@@ -22,10 +22,13 @@ pub fn reason(level: Option<Level>) -> &'static str {
 }
 
 /// A failed reconcile wipes the reason, and then the XR is taken to hold data.
-pub fn published_level(object: &Document) -> Option<Level> {
-    let condition = object.condition(names::RESOURCES_PROTECTED)?;
+pub fn level_of(published: &str) -> Option<Level> {
     let mut levels = [None, Some(Level::Prevented)].into_iter();
-    levels.find(|level| reason(*level) == condition.field("reason")).unwrap_or(Some(Level::Data))
+    levels.find(|level| reason(*level) == published).unwrap_or(Some(Level::Data))
+}
+
+pub fn published_level(object: &Document) -> Option<Level> {
+    level_of(object.condition(names::RESOURCES_PROTECTED)?.field("reason"))
 }
 
 /// It has no `by` and no `replayDeletion`, so dropping it deletes nothing.

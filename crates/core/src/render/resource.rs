@@ -1,10 +1,12 @@
 //! One resource of a call: its live object, and what the pipeline wants it to be.
 
+use std::cell::OnceCell;
+
 use rollout_base::{fault::Fault, limits::Budget};
 use rollout_wire::{Document, Resource, Text};
 
 use super::Replaceable;
-use crate::common::id::GroupId;
+use crate::{common::id::GroupId, kube::reports::Reports};
 
 #[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Composed<'a> {
@@ -27,6 +29,8 @@ pub struct Composed<'a> {
     pub origin: Option<Box<Origin<'a>>>,
     /// A Usage that this function, or function-sequencer, makes or once made.
     pub is_own_usage: bool,
+    /// Filled by [`Self::reports`].
+    pub reports: OnceCell<Box<Reports>>,
 }
 
 /// Who keeps the marks by which a resource's updates are paced or ordered.
@@ -97,7 +101,14 @@ impl<'a> Composed<'a> {
             replaceable: None,
             origin: None,
             is_own_usage: false,
+            reports: OnceCell::new(),
         }
+    }
+
+    /// What the live object's controller says.
+    pub fn reports(&self) -> Option<&Reports> {
+        let live = self.live?;
+        Some(self.reports.get_or_init(|| Box::new(Reports::read(live))))
     }
 
     pub fn is_wanted(&self) -> bool {

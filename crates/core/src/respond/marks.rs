@@ -4,8 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use rollout_base::fault::Fault;
-use rollout_wire::{Document, Text};
+use rollout_base::{fault::Fault, limits::Exhausted};
+use rollout_wire::{Document, Text, WriteError};
 
 use super::Outcome;
 use crate::{
@@ -17,6 +17,7 @@ use crate::{
         applied::Paths,
         guard::Guard,
         mirror, names,
+        order_marks::OrderMarks,
         record::{Progress, Record},
     },
     render::{Body, Composed, Tracker},
@@ -31,60 +32,71 @@ struct Marks {
 }
 
 pub fn write(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
+    let mut guards = guards(outcome);
     let Outcome { roster, assessment, decisions, .. } = outcome;
     for (id, facts) in ResourceId::each(&assessment.resources) {
-        let resource = &mut roster.resources[id];
-        let (Some(tracked), Some(revision)) = (&facts.tracked, resource.revision.clone()) else {
-            continue;
-        };
-        let marks = match decisions.resources[id] {
-            Decision::Wait(..) | Decision::Go(Action::Replace) => continue,
-            Decision::InSync => at_revision(call, resource, tracked),
-            Decision::Go(_) => admitted(call, resource, tracked, &revision),
-        };
-        let marks = marks.map_err(|message| resource.fault(message))?;
-        let label = marks.progress.map(|progress| progress.to_label(&revision).into());
-        for (map, name, value) in [
-            ("annotations", names::FIELDS, fields(resource, &revision)),
-            ("annotations", names::RECORD, marks.record),
-            ("labels", names::PROGRESS, label),
-        ] {
-            let (Some(value), Some(wanted)) = (value, &mut resource.wanted) else { continue };
-            call.budget.emit(name.len() + value.len())?;
-            let body = wanted.body_mut();
-            body.set(&["metadata", map, name], value)
-                .map_err(|error| Fault::resource(&facts.key, error))?;
-            call.bound_memory(body);
+        let (resource, decision) = (&mut roster.resources[id], decisions.resources[id]);
+        if let Some(tracked) = &facts.tracked {
+            write_progress(call, resource, tracked, decision)?;
         }
+        let order = assessment.removal.as_ref().map(|removal| &removal.nodes[id].marks);
+        let (order, guard) = (order.filter(|it| !it.places.is_empty()), guards.remove(&id));
+        if decision.is_sent() && (order.is_some() || guard.is_some()) {
+            let written = write_labels(call, marked_body(resource), order, guard)?;
+            // A body that has no room for labels is one that is held, and keeps those that it has.
+            if decision.reason().is_none() {
+                written.map_err(|error| resource.fault(error))?;
+            }
+        }
+        resource.wanted.iter_mut().flat_map(|it| &mut it.body).for_each(|it| call.bound_memory(it));
     }
     Ok(())
 }
 
-/// Gives each resource its place in the order of removal. A held one gets it too, from this body.
-pub fn write_order(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
-    let Some(removal) = &outcome.assessment.removal else { return Ok(()) };
-    let resources = outcome.roster.resources.iter_mut().zip(&outcome.decisions.resources);
-    for ((resource, decision), node) in resources.zip(&removal.nodes) {
-        if !decision.is_sent() || node.marks.places.is_empty() {
-            continue;
-        }
-        let body = marked_body(resource);
-        // A body that has no room for labels is one that is held, and keeps those that it has.
-        let written = node.marks.write(body, &call.step_id, call.position());
-        call.bound_memory(body);
-        if decision.reason().is_none() {
-            written.map_err(|error| resource.fault(error))?;
-        }
-        call.budget
-            .emit(LABEL_BYTES * (2 + node.marks.places.len() + 2 * node.marks.kinds.len()))?;
+fn write_progress(
+    call: &Call,
+    resource: &mut Composed,
+    tracked: &Tracked,
+    decision: Decision,
+) -> Result<(), Fault> {
+    let Some(revision) = resource.revision.clone() else { return Ok(()) };
+    let marks = match decision {
+        Decision::Wait(..) | Decision::Go(Action::Replace) => return Ok(()),
+        Decision::InSync => at_revision(call, resource, tracked),
+        Decision::Go(_) => admitted(call, resource, tracked, &revision),
+    };
+    let marks = marks.map_err(|message| resource.fault(message))?;
+    let label = marks.progress.map(|progress| progress.to_label(&revision).into());
+    for (map, name, value) in [
+        ("annotations", names::FIELDS, fields(resource, &revision)),
+        ("annotations", names::RECORD, marks.record),
+        ("labels", names::PROGRESS, label),
+    ] {
+        let (Some(value), Some(wanted)) = (value, &mut resource.wanted) else { continue };
+        call.budget.emit(name.len() + value.len())?;
+        let written = wanted.body_mut().set(&["metadata", map, name], value);
+        written.map_err(|error| Fault::resource(&resource.key, error))?;
     }
     Ok(())
 }
 
-/// Labels each protected resource. One that waits keeps the label of its live object, which
+/// Gives the body its place in the order of removal, and its protection. A hold takes both from it.
+fn write_labels(
+    call: &Call,
+    body: &mut Document,
+    order: Option<&OrderMarks>,
+    guard: Option<Guard>,
+) -> Result<Result<(), WriteError>, Exhausted> {
+    let labels = order.map_or(0, |it| 2 + it.places.len() + 2 * it.kinds.len());
+    call.budget.emit(LABEL_BYTES * (labels + usize::from(guard.is_some())))?;
+    let ordered = order.map_or(Ok(()), |it| it.write(body, &call.step_id, call.position()));
+    let path = ["metadata", "labels", names::GUARD];
+    Ok(ordered.and(guard.map_or(Ok(()), |guard| body.set(&path, guard.to_string()))))
+}
+
+/// The label of each protected resource. One that waits keeps the label of its live object, which
 /// notes the hold, and the consent once that is given.
-pub fn write_guards(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
-    let Outcome { roster, assessment, decisions, .. } = outcome;
+fn guards(Outcome { assessment, decisions, .. }: &Outcome) -> BTreeMap<ResourceId, Guard> {
     let mut guards: BTreeMap<ResourceId, Guard> =
         assessment.protection.guards.iter().cloned().collect();
     let is_given = decisions.consent.as_ref().is_some_and(|consent| consent.is_given);
@@ -97,16 +109,7 @@ pub fn write_guards(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
             guards.insert(loss.id, guard);
         }
     }
-    for (id, guard) in guards.into_iter().filter(|(id, _)| decisions.resources[*id].is_sent()) {
-        let body = marked_body(&mut roster.resources[id]);
-        let written = body.set(&["metadata", "labels", names::GUARD], guard.to_string());
-        call.bound_memory(body);
-        if decisions.resources[id].reason().is_none() {
-            written.map_err(|error| roster[id].fault(error))?;
-        }
-        call.budget.emit(LABEL_BYTES)?;
-    }
-    Ok(())
+    guards
 }
 
 /// The note of the body's fields. It is written with the revision, and only repeated afterwards.

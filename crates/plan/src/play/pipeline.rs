@@ -42,6 +42,8 @@ pub struct Pipeline<'a> {
     /// The kinds of which all objects were given. `None` if that goes for every kind.
     pub given_kinds: Option<&'a BTreeSet<Text>>,
     pub fetcher: Option<&'a Fetcher>,
+    /// By position, each step of ours that last asked for nothing but what is leaving.
+    pub last_asked: &'a RefCell<BTreeMap<usize, Requirements>>,
 }
 
 /// What the steps told in one reconcile, by their position.
@@ -118,8 +120,17 @@ impl Pipeline<'_> {
                 if step.ours().is_some() && !is_port { &observed } else { &with_statuses };
             let (told, mut asked) = (&told, step.declared.clone());
             declared.push(step.declared.clone());
+            let mut expected = self.last_asked.borrow_mut().remove(&position);
             steps.push(Box::new(move |request| {
                 let mut request = request.clone();
+                // In a rollout, the first call of each reconcile would only ask the same again.
+                if let Some(expected) = expected.take() {
+                    let mut response =
+                        Response::new(&request, request.desired.clone(), DEFAULT_TTL);
+                    asked = with_declared(Some(expected.clone()), &step.declared);
+                    response.requirements = Some(expected);
+                    return response;
+                }
                 if !step.is_skipped() {
                     request.observed = observed.clone();
                 }
@@ -170,6 +181,10 @@ impl Pipeline<'_> {
                 let mut lookups = asked.clone();
                 lookups.resources.retain(|name, _| Purpose::Lookup.named(name));
                 told.unmatched.insert(position, unmatched(&lookups, request));
+                let mut last_asked = self.last_asked.borrow_mut();
+                last_asked.remove(&position);
+                let own = response.requirements.clone().filter(is_of_leaving);
+                last_asked.extend(own.map(|own| (position, own)));
                 Ok(response)
             }
             Runner::Other { runtime, credentials } => {
@@ -242,6 +257,10 @@ fn compose(request: &Request, composed: &[(Text, Document)]) -> Response {
     }
     let desired = request.desired.with_resources(resources.into_iter().collect());
     Response::new(request, desired, DEFAULT_TTL)
+}
+
+fn is_of_leaving(asked: &Requirements) -> bool {
+    asked.schemas.is_empty() && asked.resources.keys().all(|name| Purpose::Leaving.named(name))
 }
 
 fn with_declared(returned: Option<Requirements>, declared: &Requirements) -> Requirements {

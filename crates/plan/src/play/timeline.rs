@@ -39,6 +39,8 @@ pub struct Round<'a> {
 
 pub struct Timeline<'a> {
     crds: &'a Crds,
+    /// Otherwise it only leads to the state before a change.
+    is_shown: bool,
     /// By key, the creation of each object that the plan has made. What later reconciles fill in
     /// belongs to that, and is no change to anything that was live.
     creations: BTreeMap<Text, usize>,
@@ -65,8 +67,8 @@ impl<'a> Round<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(crds: &'a Crds) -> Self {
-        Self { crds, creations: BTreeMap::new(), replacements: BTreeMap::new() }
+    pub fn new(crds: &'a Crds, is_shown: bool) -> Self {
+        Self { crds, is_shown, creations: BTreeMap::new(), replacements: BTreeMap::new() }
     }
 
     /// Returns the keys whose objects were created, or got other values. If the round stands for several
@@ -102,8 +104,8 @@ impl<'a> Timeline<'a> {
             } else if let Some(old) = old {
                 changes.extend(self.update(plan, round, key, [old, new])?);
             } else if !moved.contains(key) {
-                let mut created = change(order, Action::Create, key, new, content(key, new)?);
-                created.fields = diff::all_new(&created.content);
+                let mut created = change(order, Action::Create, key, new, Json::Null);
+                self.describe_creation(&mut created, new)?;
                 changes.push(created);
             }
         }
@@ -135,6 +137,18 @@ impl<'a> Timeline<'a> {
             plan.changes.push(change);
         }
         Ok(touched)
+    }
+
+    fn describe_creation(
+        &self,
+        created: &mut ResourceChange,
+        new: &Document,
+    ) -> Result<(), Failure> {
+        if self.is_shown {
+            created.content = content(&created.key, new)?;
+            created.fields = diff::all_new(&created.content);
+        }
+        Ok(())
     }
 
     fn departures(&mut self, order: usize, round: &Round) -> Result<Vec<ResourceChange>, Failure> {
@@ -170,9 +184,7 @@ impl<'a> Timeline<'a> {
             return Ok(None);
         }
         if let Some(&at) = self.creations.get(key) {
-            let created = &mut plan.changes[at];
-            created.content = content(key, new)?;
-            created.fields = diff::all_new(&created.content);
+            self.describe_creation(&mut plan.changes[at], new)?;
             return Ok(None);
         }
         // Its new policy is part of letting it go.

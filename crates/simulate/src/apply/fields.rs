@@ -38,6 +38,13 @@ impl Fields {
         self.children.get(step)
     }
 
+    pub fn is_subset(&self, other: &Self) -> bool {
+        let is_within = |(step, ours): (&String, &Self)| {
+            other.child(step).is_some_and(|theirs| ours.is_subset(theirs))
+        };
+        (!self.is_member || other.is_member) && self.children.iter().all(is_within)
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.is_member |= other.is_member;
         for (step, theirs) in &other.children {

@@ -128,9 +128,14 @@ fn old_members_stay_while_a_change_keeps_their_replacements_back() {
 fn a_body_that_only_gains_its_live_name_is_still_a_creation() {
     let named = |key: &str| {
         let name = format!("'${{observed.resources.?{key}.resource.metadata.name}}'");
-        format!("{{name: {key}, resource: {{apiVersion: x.upbound.io/v1, kind: K, metadata: {{name: {name}}}, spec: {{forProvider: {{}}}}}}}}")
+        format!(
+            "{{name: {key}, resource: {{apiVersion: x.upbound.io/v1, kind: K, metadata: {{name: {name}}}, spec: {{forProvider: {{}}}}}}}}"
+        )
     };
-    for pacing in ["", "groups: [{name: all, members: [a, b], pacing: {stages: [{count: 1, approval: true}]}}],"] {
+    for pacing in [
+        "",
+        "groups: [{name: all, members: [a, b], pacing: {stages: [{count: 1, approval: true}]}}],",
+    ] {
         let input = format!(
             "{{settleTime: 1m, resources: [{}, {}], {pacing} rules: [{{sequence: [a, b]}}]}}",
             named("a"),
@@ -142,6 +147,9 @@ fn a_body_that_only_gains_its_live_name_is_still_a_creation() {
         }
         assert_eq!(world.keys(), "a");
         world.roll();
-        assert_eq!((world.keys(), world.sequenced()), ("a b".into(), "Released: nothing waits".into()));
+        assert_eq!(
+            (world.keys(), world.sequenced()),
+            ("a b".into(), "Released: nothing waits".into())
+        );
     }
 }

@@ -26,6 +26,7 @@ pub struct Subject<'s> {
     /// The body is one that an earlier step of ours holds.
     is_kept: bool,
     live: Option<Guard>,
+    live_holds_data: bool,
     /// What an earlier step of ours has written in this reconcile.
     earlier: Option<Guard>,
 }
@@ -45,7 +46,18 @@ impl<'s> Subject<'s> {
         let sent = is_passed_on.then(|| call.request.desired.get(&resource.key)).flatten();
         let (live, earlier) =
             (resource.live.and_then(Guard::read), sent.and_then(|it| Guard::read(it.body())));
-        Self { call, resource, pipeline, is_prevented, is_allowed, is_kept, live, earlier }
+        let live_holds_data = resource.live.is_some_and(holds_data);
+        Self {
+            call,
+            resource,
+            pipeline,
+            is_prevented,
+            is_allowed,
+            is_kept,
+            live,
+            live_holds_data,
+            earlier,
+        }
     }
 
     /// The label of a resource that is wanted.
@@ -59,10 +71,7 @@ impl<'s> Subject<'s> {
                 && !is_lifted()
         {
             Level::Prevented
-        } else if !holds_data(wanted)
-            && !resource.live.is_some_and(holds_data)
-            && self.inherited().is_none()
-        {
+        } else if !self.live_holds_data && !holds_data(wanted) && self.inherited().is_none() {
             // The label tells that a protected XR is leaving, and not a later step's.
             resource.live.is_some_and(xr_protection::is_protected).then_some(Level::Allowed)?
         } else if self.is_allowed || has(&self.earlier, Level::Allowed) {
@@ -98,7 +107,7 @@ impl<'s> Subject<'s> {
         let level = level
             .or(self.is_prevented.then_some(Level::Prevented))
             .or_else(|| self.inherited())
-            .or_else(|| holds_data(live).then_some(Level::Data))
+            .or(self.live_holds_data.then_some(Level::Data))
             .or_else(|| self.is_undeletable(facts).then_some(Level::Allowed))?;
         let is_held_earlier = self.is_kept && self.is_in(&self.call.handover.guarded);
         let harm = (facts.replacement.as_ref().map(|_| Harm::Replacement))
@@ -131,7 +140,7 @@ impl<'s> Subject<'s> {
 
     /// What it says of its own resources, if it is an XR.
     fn inherited(&self) -> Option<Level> {
-        xr_protection::published_level(self.resource.live?)
+        self.resource.reports()?.protection
     }
 
     /// Whether it would be deleted, and its own `protectComposite` would refuse that.

@@ -27,6 +27,8 @@ struct Stamp<'s, 'a> {
     group: &'a Group,
     replicated: &'a Replicated,
     reads_live_state: bool,
+    /// Each member may read other resources than the rest, and those reads order it.
+    may_compute_reads: bool,
     confinement: Confinement,
     live: &'s LiveKeys<'a>,
 }
@@ -59,7 +61,18 @@ impl<'a> Composer<'_, 'a> {
             let reads_live_state = replicated.template.reads_live_state() || has_live_items;
             let live = live.get_or_insert_with(|| self.live_keys());
             let confinement = Confinement::of(self.call, || replicated.members.paths());
-            let stamp = Stamp { id, group, replicated, reads_live_state, confinement, live };
+            let may_compute_reads = group.for_each().is_some()
+                && self.call.input.is_ordered_by_reads()
+                && replicated.template.reads_live_state();
+            let stamp = Stamp {
+                id,
+                group,
+                replicated,
+                reads_live_state,
+                may_compute_reads,
+                confinement,
+                live,
+            };
             match membership {
                 Membership::Known { members, replicas, pattern } => {
                     self.report.replicas.insert(id, *replicas);
@@ -166,7 +179,7 @@ impl<'a> Composer<'_, 'a> {
         }
         stamp.confinement.mark(&mut body);
         let mut origin = stamp.origin();
-        if !is_counted && self.call.input.is_ordered_by_reads() {
+        if stamp.may_compute_reads {
             let mut needs = Needs::default();
             needs.add_computed(&replicated.template, &self.call.evaluator, &bindings);
             origin.computed_reads = needs.keys.into_iter().collect();
