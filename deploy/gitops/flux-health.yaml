@@ -7,4 +7,5 @@ healthCheckExprs:
   failed: >-
     status.conditions.exists(c, c.type == 'Sequenced' && c.reason in ['Paused', 'FatalError'])
   current: >-
-    ['Synced', 'Ready', 'Sequenced'].all(name, status.conditions.exists(c, c.type == name && c.status == 'True'))
+    ['Synced', 'Ready', 'Sequenced'].all(name, status.conditions.exists(c, c.type == name && c.status == 'True')) &&
+    !status.conditions.exists(c, c.type == 'ResourcesHealthy' && c.status == 'False')

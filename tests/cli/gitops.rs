@@ -9,11 +9,12 @@ use crate::{
 };
 
 /// The first of Flux's expressions that holds, in the order in which it tries them.
-fn verdict(seen: u8, reason: &str) -> &'static str {
+fn verdict(seen: u8, reason: &str, is_failing: bool) -> &'static str {
     let conditions = json!([
         {"type": "Synced", "status": "True", "observedGeneration": seen},
         {"type": "Ready", "status": "True"},
         {"type": "Sequenced", "status": if reason == "Released" { "True" } else { "False" }, "reason": reason},
+        {"type": "ResourcesHealthy", "status": if is_failing { "False" } else { "True" }},
     ]);
     let context =
         format!("--context-values=xr={}", json!({"generation": 2, "conditions": conditions}));
@@ -35,11 +36,12 @@ fn verdict(seen: u8, reason: &str) -> &'static str {
 fn flux_waits_for_the_rollout_and_fails_on_a_pause() {
     assert_eq!(
         [
-            verdict(2, "Released"),
-            verdict(1, "Released"),
-            verdict(2, "Soaking"),
-            verdict(2, "Paused")
+            verdict(2, "Released", false),
+            verdict(2, "Released", true),
+            verdict(1, "Released", false),
+            verdict(2, "Soaking", false),
+            verdict(2, "Paused", true)
         ],
-        ["current", "inProgress", "inProgress", "failed"]
+        ["current", "inProgress", "inProgress", "inProgress", "failed"]
     );
 }

@@ -312,3 +312,60 @@ fn an_xrd_that_has_moved_with_its_composition_must_be_named() {
     let named = edit(&old, &new, &[&flags[..], &["--from-xrd", &was]].concat()).stdout;
     assert!(named.starts_with("XR shop: 0 to create, 1 to change"), "{named}");
 }
+
+#[test]
+fn an_xr_that_looks_up_what_the_plan_of_another_changes_is_incomplete() {
+    let flags = |value: &str| {
+        format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: flags}}, data: {{a: '{value}'}}}}"
+        )
+    };
+    let xrs = xr("hub", "{}") + &xr("spoke", "{}");
+    let [old, new] = ["1", "2"].map(|value| {
+        let input = format!(
+            "lookups: [{{name: flags, apiVersion: v1, kind: ConfigMap, matchName: flags}}],
+             resources: [{{name: flags, condition: \"xr.metadata.name == 'hub'\", resource: {}}}]",
+            flags(value)
+        );
+        scenario(&ours(&input), &[("xr.yaml", &xrs), ("given.yaml", &flags("1"))])
+    });
+    let unknowns = |old| {
+        told(&edit(old, &new, &["-e=given.yaml", "--output=json"]), |plan| plan["unknowns"].clone())
+    };
+    let doubt = "It may look up the ConfigMap flags, which the plan of XR hub changes.";
+    assert_eq!(unknowns(&old), json!([["XR hub", []], ["XR spoke", [doubt]]]));
+    assert_eq!(unknowns(&new), json!([["XR hub", []], ["XR spoke", []]]));
+}
+
+#[test]
+fn a_file_that_does_not_parse_hides_no_other_xr_and_deletes_none() {
+    let [old, new] =
+        [("'small'", xr("b", "{}")), ("'large'", "a: [".to_owned())].map(|(tier, second)| {
+            let folder = scenario(&database(tier), &[]);
+            fs::create_dir(folder.path().join("xrs")).unwrap();
+            fs::write(folder.path().join("xrs/a.yaml"), xr("a", "{}")).unwrap();
+            fs::write(folder.path().join("xrs/b.yaml"), second).unwrap();
+            folder
+        });
+    let from = old.path().to_str().unwrap();
+    let ran = run_in(&new, &["plan", "xrs", "composition.yaml", "--from", from], b"");
+    assert_has(&ran.stdout, &["2 XRs: 1 failed; 1 with changes"]);
+    assert_has(&ran.stderr, &["b.yaml:1:", "may be in a file that can't be read"]);
+    assert_eq!(ran.code, 1);
+}
+
+#[test]
+fn piped_xrs_serve_both_sides_of_a_change() {
+    let [old, new] = ["'small'", "'large'"].map(|tier| scenario(&database(tier), &[]));
+    let former = old.path().join("composition.yaml");
+    let arguments =
+        ["plan", "-", "composition.yaml", "--from-composition", former.to_str().unwrap()];
+    assert_has(&run_in(&new, &arguments, regions().as_bytes()).stdout, &["5 XRs: 5 with changes"]);
+}
+
+#[test]
+fn json_controls_no_terminal() {
+    let folder =
+        scenario(&database("xr.spec.tier"), &[("xr.yaml", &xr("a", r#"{tier: "\x9b\u202e"}"#))]);
+    assert_has(&plan(&folder, &["--output=json"]).stdout, &[r"\u009b\u202e"]);
+}

@@ -308,3 +308,40 @@ fn a_change_to_the_xrs_connection_details_is_noted_without_their_values() {
     let ran = plan(&new, &["--from", old.path().to_str().unwrap()]);
     assert_has(&ran.stdout, &["The XR's connection details change in host.\n"]);
 }
+
+#[test]
+fn what_exists_by_the_status_of_a_resource_that_changes_is_in_doubt() {
+    let db = "spec: {forProvider: {size: 3}}, status: {atProvider: {size: 3, nodes: [a]}}";
+    let objects = [composed("db", "", db), composed("g-a", "", "spec: a")];
+    let plan = |size: u8, collection: &str| {
+        let db = entry("db", &format!("{{forProvider: {{size: {size}}}}}"));
+        from_live(&format!("resources: [{db}], {}", each(collection)), &objects)
+    };
+    let nodes = format!("{DB}.atProvider.nodes");
+    assert_has(
+        &plan(1, &nodes).stdout,
+        &["may remove members of g, depending on what the provider of db"],
+    );
+    let mirrored = format!("[{DB}.atProvider.size].map(it, \"a\")");
+    assert_eq!([plan(1, &nodes), plan(3, &nodes), plan(1, &mirrored)].map(|it| it.code), [3, 0, 0]);
+}
+
+#[test]
+fn the_name_of_the_next_revision_is_unknown() {
+    let name = "'${xr.spec.?crossplane.compositionRevisionRef.name.orValue(1)}'";
+    let ran = from_live(&beside_db(&entry("app", name)), &[composed("db", "", "spec: 1")]);
+    assert_has(&ran.stdout, &["reads the XR's compositionRevisionRef"]);
+    assert_eq!(ran.code, 3);
+}
+
+#[test]
+fn a_live_password_is_masked_although_nothing_gives_it_any_more() {
+    let spec = "spec: {password: correct-horse, env: [{name: API_TOKEN, value: battery-staple}], user: admin}";
+    let shown = from_live(
+        &format!("resources: [{}]", entry("db", "{size: 1}")),
+        &[composed("db", "", spec)],
+    )
+    .stdout;
+    assert_has(&shown, &["admin", "(sensitive)"]);
+    assert!(!shown.contains("horse") && !shown.contains("staple"), "{shown}");
+}

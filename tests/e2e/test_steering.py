@@ -109,6 +109,20 @@ def test_a_fleet_is_named_by_its_composition(fleet: Fleet) -> None:
     fleet.wait_until("v2", "Released", updated=3)
 
 
+@pytest.mark.crossplane_has(Feature.OPERATIONS)
+def test_a_suspended_fleet_holds_the_next_edit_too(fleet: Fleet) -> None:
+    fleet.enrol()
+    admin, name = fleet.api.kubeconfig, f"composition/{fleet.name}"
+    output(admin, "suspend", name)
+    fleet.publish("v2")
+    fleet.wait_until("v2", "Suspended")
+    assert fleet.on("v2") == []
+    output(admin, "resume", name)
+    fleet.wait_until("v2", "Released", updated=3)
+    fleet.publish("v1")
+    fleet.wait_until("v1", "Released", updated=3)
+
+
 @NAMESPACED
 def test_two_hundred_xrs_are_listed_in_pages(scenario: Scenario) -> None:
     """Their kind has a plain CRD, so that Crossplane leaves the frozen ledgers alone."""

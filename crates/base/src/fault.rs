@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt};
 
-use crate::limits::Exhausted;
+use crate::limits::{Exhausted, MESSAGE_BYTES};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{place}{}{message}", if place.is_empty() { "" } else { ": " })]
@@ -130,6 +130,14 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
         return text.into();
     }
     format!("{}...", &text[..text.floor_char_boundary(limit)]).into()
+}
+
+/// The text as a condition or an annotation may have it. The API server refuses an apply that has
+/// certain control characters, and a resource's own report may bring those.
+pub fn for_status(text: &str) -> String {
+    let is_refused =
+        |it: char| it.is_control() && it != '\n' || matches!(it, '\u{fffe}' | '\u{ffff}');
+    clip(text, MESSAGE_BYTES).replace(is_refused, " ")
 }
 
 /// The text in quotes, short enough for a message.

@@ -5,7 +5,7 @@ use rollout_core::kube::{
     ledger::RolloutState,
     offer::{Offer, Purpose},
 };
-use rollout_plan::{Failure, printable};
+use rollout_plan::{Failure, printable, printable_json};
 
 use crate::{Rollout, rollout::Group};
 
@@ -25,9 +25,8 @@ fn laid_out<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [Strin
     table.trim_fmt() + "\n"
 }
 
-/// JSON escapes the control characters that a terminal acts on.
 pub fn json(value: &impl serde::Serialize) -> Result<String, Failure> {
-    Ok(serde_json::to_string_pretty(value).map_err(Failure::failed)? + "\n")
+    Ok(printable_json(&serde_json::to_string_pretty(value).map_err(Failure::failed)?) + "\n")
 }
 
 pub fn table(rollouts: &[Rollout]) -> String {
@@ -97,6 +96,9 @@ fn awaited(rollout: &Rollout) -> String {
         (_, _, Some(RolloutState::Soaking)) => "a soak".to_owned(),
         (_, _, Some(RolloutState::Suspended)) => "resume".to_owned(),
         (_, _, Some(RolloutState::Waiting)) => "its resources".to_owned(),
+        (_, _, Some(RolloutState::Released) | None) if rollout.failing => {
+            "its failing resources".to_owned()
+        }
         (_, _, Some(RolloutState::Released) | None) => NONE.to_owned(),
         (
             _,
@@ -104,6 +106,15 @@ fn awaited(rollout: &Rollout) -> String {
             Some(RolloutState::AwaitingApproval | RolloutState::RolledBack | RolloutState::Paused),
         ) => "an edit".to_owned(),
     }
+}
+
+/// What the tokens will do, after the function's own account of all that waits.
+pub fn prospect(rollout: &Rollout, chosen: &[&Offer]) -> String {
+    let title = rollout.title();
+    let report = rollout.message.iter().map(|it| format!("{title} reports: {}", it.trim_end()));
+    let effects = chosen.iter().map(|it| format!("{title}: this will {}", offer(it)));
+    let rest = "All that waits behind that goes on too.".to_owned();
+    report.chain(effects).chain([rest]).map(|it| line(&it) + "\n").collect()
 }
 
 /// What giving the token would do.

@@ -18,7 +18,7 @@ use serde_json::Value as Json;
 use crate::{Connection, Rollout, connection::Error};
 
 const NAMESPACED: TypeMeta = ("v1", "ConfigMap");
-const REVISION: TypeMeta = ("apiextensions.crossplane.io/v1", "CompositionRevision");
+pub const REVISION: TypeMeta = ("apiextensions.crossplane.io/v1", "CompositionRevision");
 
 /// `KIND/NAME`, or only `KIND`.
 #[derive(Clone)]

@@ -9,7 +9,7 @@ mod wait;
 
 pub use self::{
     connection::{Access, Connection},
-    describe::{details, json, offer as describe_offer, table},
+    describe::{details, json, prospect, table},
     find::{Found, Scope, Target, list, one},
     rollout::Rollout,
     steer::{Choice, approve, choose, set_suspended},

@@ -9,7 +9,7 @@ use rollout_core::{
         offer::Offer,
     },
 };
-use rollout_wire::{Document, Text};
+use rollout_wire::{Document, ObjectCondition, Text};
 use serde::Serialize;
 
 /// Its JSON form is part of our API.
@@ -25,6 +25,8 @@ pub struct Rollout {
     /// These are `None` unless the XR itself was read.
     pub ready: Option<bool>,
     pub synced: Option<bool>,
+    /// `ResourcesHealthy` is False.
+    pub failing: bool,
     pub groups: Vec<Group>,
     pub offers: Vec<Offer>,
     /// Why the ledger tells nothing.
@@ -106,7 +108,10 @@ impl Rollout {
         let synced = xr.condition("Synced");
         let reports =
             xr.conditions().filter(|it| it.field("type").ends_with("Sequenced") && it.is_false());
-        let reports = xr.condition("Synced").filter(|it| it.is_false()).into_iter().chain(reports);
+        let [unsynced, failing] = ["Synced", names::RESOURCES_HEALTHY]
+            .map(|name| xr.condition(name).filter(ObjectCondition::is_false));
+        let is_failing = failing.is_some();
+        let reports = unsynced.into_iter().chain(reports).chain(failing);
         let messages: Vec<String> = reports.map(|it| it.field("message").to_owned()).collect();
         Self {
             kind: xr.type_meta().1,
@@ -115,6 +120,7 @@ impl Rollout {
             state: RolloutState::of_xr(xr).map(|(state, _)| state),
             ready: Some(xr.condition_is_true("Ready")),
             synced: Some(synced.is_some_and(|it| it.is_true())),
+            failing: is_failing,
             message: Some(messages.join("; ")).filter(|it| !it.is_empty()),
             ..ledger.map(Self::of_ledger).unwrap_or_default()
         }

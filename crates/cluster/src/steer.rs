@@ -1,13 +1,18 @@
 //! Gives a token, and suspends and resumes.
 
 use rollout_base::fault::quote;
-use rollout_core::kube::{
-    names,
-    offer::{Offer, Purpose},
+use rollout_core::{
+    fleet::{COMPOSITION_LABEL, LEDGER_PREFIX},
+    kube::{
+        ledger::CLUSTER_SCOPED,
+        names,
+        offer::{Offer, Purpose},
+    },
 };
-use rollout_plan::Failure;
+use rollout_plan::{Failure, Live};
+use serde_json::Value as Json;
 
-use crate::{Connection, Found, Rollout, describe};
+use crate::{Connection, Found, Rollout, describe, find::REVISION};
 
 /// Which token to give.
 pub enum Choice {
@@ -67,10 +72,27 @@ pub fn approve(connection: &Connection, found: &Found, chosen: &[&Offer]) -> Res
     connection.annotate(&found.subject, names::APPROVE, Some(&tokens.join(",")))
 }
 
+/// A Fleet's annotation goes on its ledger too, which outlasts the revision.
 pub fn set_suspended(
     connection: &Connection,
     found: &Found,
     is_suspended: bool,
 ) -> Result<(), Failure> {
-    connection.annotate(&found.subject, names::SUSPEND, is_suspended.then_some("true"))
+    let mut objects = vec![found.subject.clone()];
+    if found.rollout.revision.is_some() {
+        let composition = &found.rollout.name;
+        objects.extend(connection.get(
+            CLUSTER_SCOPED,
+            "",
+            &format!("{LEDGER_PREFIX}{composition}"),
+        )?);
+        if !is_suspended {
+            let revisions =
+                connection.list(REVISION, "", &format!("{COMPOSITION_LABEL}={composition}"))?;
+            let has_it = |it: &Json| it["metadata"]["annotations"][names::SUSPEND].is_string();
+            objects.extend(revisions.into_iter().filter(has_it));
+        }
+    }
+    let value = is_suspended.then_some("true");
+    objects.iter().try_for_each(|object| connection.annotate(object, names::SUSPEND, value))
 }

@@ -116,3 +116,14 @@ fn a_wait_ends_only_on_a_report_that_is_up_to_date() {
         assert_eq!(verdict(&Found { rollout, subject: subject.clone() }), expected, "{subject}");
     }
 }
+
+#[test]
+fn a_wait_goes_on_while_a_resource_fails_that_no_rollout_covers() {
+    let subject = yaml(
+        "{metadata: {generation: 1}, status: {conditions: [{type: Synced, status: 'True', observedGeneration: 1},
+          {type: Ready, status: 'True'}, {type: ResourcesHealthy, status: 'False', message: 'failing: db'}]}}",
+    );
+    let rollout = Rollout::of_xr(&(&subject).into(), None);
+    assert_has(&details(&rollout), &["its failing resources", "failing: db"]);
+    assert_eq!(verdict(&Found { rollout, subject }), Verdict::Pending);
+}

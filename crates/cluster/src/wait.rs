@@ -26,7 +26,7 @@ pub fn verdict(found: &Found) -> Verdict {
     match rollout.state {
         _ if !is_current || steer::given(found).next().is_some() => Verdict::Pending,
         None | Some(RolloutState::Released)
-            if rollout.ready == Some(true) && rollout.synced == Some(true) =>
+            if rollout.ready == Some(true) && rollout.synced == Some(true) && !rollout.failing =>
         {
             Verdict::Released
         }

@@ -56,16 +56,20 @@ pub fn run(
     let mut resources: Vec<Decision> =
         assessment.resources.iter().map(|facts| propose(facts, controls)).collect();
     moves::gate(&assessment.moves, &mut resources);
-    let consent = protection::gate(assessment, &mut resources)?;
     let survey = |group| pacing::survey(group, ledger, controls, now);
     let mut rollouts: Vec<Rollout> = assessment.groups.iter().map(survey).collect();
+    let half_replaced = replacement::unfinished(assessment, ledger, &rollouts);
+    let consent = protection::gate(assessment, &half_replaced, &mut resources)?;
     hold_without_permission(assessment, &rollouts, &mut resources);
 
     let skips_gates = order::rollbacks_and_predecessors(assessment, &rollouts, &resources, budget)?;
     let returning = schedule::returning(assessment, &rollouts, &resources, budget)?;
     let (waiver, passing) =
         schedule::gate(assessment, ledger, &rollouts, &returning, &mut resources);
+    replacement::hold_early_runs(assessment, &returning, &mut resources, budget)?;
+    let unordered = if half_replaced.is_empty() { Vec::new() } else { resources.clone() };
     order::gate(assessment, &rollouts, &skips_gates, &mut resources, budget)?;
+    order::let_replacements_end(assessment, &rollouts, &half_replaced, unordered, &mut resources);
     let mut queries = Vec::new();
     if let Some(removal) = &assessment.removal {
         removal::gate(removal, &mut resources, budget)?;
@@ -85,6 +89,12 @@ pub fn run(
             .collect(),
         accepted: controls.accepted.clone(),
         refused: stops::refusals(assessment, ledger, &resources, now),
+        replacing: replacement::to_note(
+            &assessment.resources,
+            &rollouts,
+            &half_replaced,
+            &resources,
+        ),
         overruled: ledger.overruled,
         waived: passing,
         ..Ledger::default()

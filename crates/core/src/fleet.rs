@@ -19,7 +19,7 @@ use rollout_wire::Response;
 
 use self::moves::Moves;
 pub use self::{
-    fetch::LEDGER_PREFIX,
+    fetch::{COMPOSITION_LABEL, LEDGER_PREFIX},
     forecast::{Forecast, Turn, forecast},
 };
 use crate::{call::Call, input::Fleet};

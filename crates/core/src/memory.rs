@@ -12,13 +12,13 @@ use rollout_wire::{Document, Request, Resource, State, Text};
 
 use crate::{
     call::Call,
-    input::Group,
     kube::{
         ledger::{Defect, Ledger},
         moved::MoveNote,
         names,
         order_marks::{OrderMarks, Place},
     },
+    step,
 };
 
 #[derive(Default)]
@@ -43,7 +43,7 @@ pub fn read(call: &mut Call) -> Result<(), Fault> {
     for (key, live) in &call.request.observed.resources {
         let note = MoveNote::read(live.body()).map_err(|message| Fault::resource(key, message))?;
         if let Some(note) = note {
-            call.budget.spend(100 + 10 * call.input.groups.len())?;
+            call.budget.spend(100 + 30 * call.memory.ledger.groups.len())?;
             follow_move(call, key, live.body(), &note);
             call.memory.notes.insert(key.clone(), note);
         }
@@ -54,18 +54,17 @@ pub fn read(call: &mut Call) -> Result<(), Fault> {
 /// Gives a missing member what the ledger has under the key that an entry of `moved` leads from.
 pub fn follow_entry(call: &mut Call, from: &Text, to: &Text) {
     for group in &call.input.groups {
-        rename_member(call, group, [from], to);
+        rename_member(call, &call.ledger_name(group), [from], to);
     }
 }
 
 fn rename_member<'k>(
     call: &mut Call,
-    group: &Group,
+    page: &Text,
     formers: impl IntoIterator<Item = &'k Text>,
     key: &Text,
 ) {
-    let name = call.ledger_name(group);
-    let page = call.memory.ledger.groups.get_mut(&name);
+    let page = call.memory.ledger.groups.get_mut(page);
     if let Some(page) = page.filter(|page| !page.members.contains_key(key))
         && let Some(entry) = formers.into_iter().find_map(|former| page.members.remove(former))
     {
@@ -80,9 +79,13 @@ fn follow_move(call: &mut Call, key: &Text, live: &Document, note: &MoveNote) {
     let observed = &call.request.observed;
     let vacated = || note.from.iter().rev().filter(|former| observed.get(former).is_none());
     let marks = OrderMarks::read(live, &call.step_id).ok().flatten().unwrap_or_default();
-    let is_member = |name: &str| marks.places.contains(&Place::of_group(name));
-    for group in call.input.groups.iter().filter(|group| is_member(&group.name)) {
-        rename_member(call, group, vacated(), key);
+    // The edit may have renamed its group too, so this goes by the ledger and not by the input.
+    let is_own = |page: &&Text| {
+        step::group_of(call.input, page, &call.handover.steps)
+            .is_some_and(|group| marks.places.contains(&Place::of_group(group)))
+    };
+    for page in call.memory.ledger.groups.keys().filter(is_own).cloned().collect::<Vec<_>>() {
+        rename_member(call, &page, vacated(), key);
     }
     let (accepted, revision) = (&mut call.memory.ledger.accepted, live.annotation(names::REVISION));
     let former = vacated().find(|it| revision.is_some() && accepted.get(*it) == revision.as_ref());

@@ -46,6 +46,12 @@ pub fn page(input: &Input, group: &str, earlier: &[PastStep]) -> Text {
     numbered(&name).map(Text::from).find(is_free).unwrap_or_default()
 }
 
+/// The step's group that would have this page, whether or not the input has it.
+pub fn group_of<'p>(input: &Input, name: &'p str, earlier: &[PastStep]) -> Option<&'p str> {
+    let group = name.rsplit('/').next()?.split('#').next()?;
+    (page(input, group, earlier) == *name).then_some(group)
+}
+
 /// `name`, `name#2`, `name#3` and so on.
 fn numbered(name: &str) -> impl Iterator<Item = String> {
     std::iter::once(name.to_owned()).chain((2_usize..).map(move |n| format!("{name}#{n}")))

@@ -98,8 +98,7 @@ pub fn add_unknowns(before: Plan, plan: &mut Plan) {
              Plan with --observed-resources."
         )
     }));
-    plan.unknowns.extend(unknowns);
-    plan.incomplete = plan.is_incomplete();
+    plan.add_unknowns(unknowns);
 }
 
 /// What the plan keeps only because of a guess.

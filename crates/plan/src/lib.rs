@@ -17,6 +17,7 @@ mod diff;
 mod failure;
 mod files;
 mod functions;
+mod knock_on;
 mod live;
 mod load;
 mod plan;
@@ -39,10 +40,11 @@ pub use self::{
     live::{Live, LiveXrs, TypeMeta},
     load::Options,
     report::{Format, Plans},
-    words::{counted, printable},
+    words::{counted, printable, printable_json},
 };
 use self::{
     functions::Functions,
+    knock_on::Footprint,
     load::{Sides, Subjects},
     plan::{FleetTurn, Plan, XrAction},
     play::Player,
@@ -75,11 +77,25 @@ impl Planner<'_> {
         let functions = Functions::new(options.container_engine.clone(), options.function_timeout);
         let fleet_order = subjects.fleet_order();
         let turns = FleetTurn::of_each(fleet_order.as_deref().unwrap_or_default());
-        let plan = |at| limits::with_stack(|| self.plan_xr(&subjects, at, &functions, &turns));
-        let shown: Result<Vec<Shown>, Failure> =
-            (0..subjects.len()).into_par_iter().map(plan).collect();
+        let plan = |at, doubt| {
+            limits::with_stack(|| self.plan_xr(&subjects, at, doubt, &functions, &turns))
+        };
+        let plan_all = || {
+            let first = (0..subjects.len()).into_par_iter().map(|at| plan(at, None));
+            let first = first.inspect(|_| (self.progress)(Progress::Planned));
+            let (mut shown, footprints): (Vec<_>, Vec<_>) =
+                first.collect::<Result<_, Failure>>()?;
+            // Only now is it known which XRs touch each other, and too little of a plan is kept to amend it.
+            let doubts = knock_on::between(&footprints).into_par_iter();
+            let again = doubts.map(|(at, doubt)| Ok((at, plan(at, Some(doubt))?.0)));
+            for (at, amended) in again.collect::<Result<Vec<_>, Failure>>()? {
+                shown[at] = amended;
+            }
+            Ok::<_, Failure>(shown)
+        };
+        let shown = plan_all();
         functions.stop()?;
-        Plans::new(shown?, subjects.is_list, subjects.passed_over, fleet_order, self.format)
+        Plans::new(shown?, subjects, fleet_order, self.format)
     }
 
     /// Only what is shown is kept, since a thousand whole plans would fill the memory.
@@ -87,9 +103,10 @@ impl Planner<'_> {
         &self,
         subjects: &Subjects,
         at: usize,
+        doubt: Option<String>,
         functions: &Functions,
         turns: &BTreeMap<&str, FleetTurn>,
-    ) -> Result<Shown, Failure> {
+    ) -> Result<(Shown, Footprint), Failure> {
         let mut secrets = Secrets::default();
         let player = Player::new(functions, &subjects.crds, &mut secrets, self.progress);
         let played = subjects.sides(at).and_then(|sides| play_and_compare(sides, player));
@@ -102,12 +119,14 @@ impl Planner<'_> {
             Err(Failure::Failed(why)) => return Err(Failure::Failed(mask.text(&why))),
             Err(other) => return Err(other),
         };
+        plan.add_unknowns(doubt);
+        let footprint = Footprint::of(&plan);
         plan.fleet = turns.get(&*plan.xr).copied();
         plan.xr = subjects.distinguish(at, &plan.xr);
         mask.values(&mut plan);
         let objections = self.demands.objections(&plan, &mask)?;
-        (self.progress)(Progress::Planned);
-        Shown::new(&plan, &mask, objections, self.format, subjects.is_list.then_some(at))
+        let position = subjects.is_list.then_some(at);
+        Ok((Shown::new(&plan, &mask, objections, self.format, position)?, footprint))
     }
 }
 
@@ -117,6 +136,7 @@ fn play_and_compare(sides: Sides, mut player: Player) -> Result<Plan, Failure> {
             let old_xr = only.cluster.xr.clone();
             let mut plan = player.play(&mut only)?;
             compare::with_live_xr(&mut plan, &old_xr, &only)?;
+            plan.add_unknowns(knock_on::within(&plan, &only));
             Ok(plan)
         }
         Sides::Added(mut new) => {
@@ -132,6 +152,7 @@ fn play_and_compare(sides: Sides, mut player: Player) -> Result<Plan, Failure> {
             let old_xr = new.cluster.xr.clone();
             let mut plan = player.play(&mut new)?;
             compare::with_baseline(&mut plan, before, &old_xr, &new)?;
+            plan.add_unknowns(knock_on::within(&plan, &new));
             Ok(plan)
         }
     }

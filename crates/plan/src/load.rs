@@ -76,6 +76,8 @@ pub struct Subjects {
     pub is_list: bool,
     /// The XRs that are for a Composition which was not given.
     pub passed_over: Vec<String>,
+    /// The error of each file of XRs that doesn't parse.
+    pub unreadable: Vec<String>,
 }
 
 /// An XR, by its position on each side that has it.
@@ -125,6 +127,8 @@ impl Subjects {
         }
         check_addresses(options, old.iter().chain([&new]))?;
         unknowns.extend(old.iter().flat_map(|old| shared_functions(old, &new)));
+        let unreadable = old.iter().chain([&new]).flat_map(Side::unreadable);
+        let unreadable: BTreeSet<String> = unreadable.map(|it| it.to_string()).collect();
         let mut this = Self {
             unknowns,
             given: Given {
@@ -135,6 +139,7 @@ impl Subjects {
             failing: options.assume_failed.iter().map(|key| key.as_str().into()).collect(),
             is_list: all.len() > 1 || paths.xr.is_dir() || options.cluster.is_some(),
             passed_over: Vec::new(),
+            unreadable: unreadable.into_iter().collect(),
             subjects: Vec::new(),
             old,
             new,
@@ -204,6 +209,10 @@ impl Subjects {
                     new.warnings.insert(both_change(side.file_of(&side.xrs[old_at])));
                 }
                 Sides::Both(old, new)
+            }
+            (Subject::Old(_) | Subject::New(_), Some(_)) if !self.unreadable.is_empty() => {
+                let why = "only one side has this XR, but it may be in a file that can't be read";
+                return Err(Failure::failed(why));
             }
             (Subject::Old(at), Some(side)) if self.new.has_unfit(&side.xrs[at]) => {
                 let why = "the new files still have this XR, and the Composition is no longer for its kind";

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use rollout_core::{fleet::Turn, respond::Guessed};
-use rollout_wire::Text;
+use rollout_wire::{Text, proto::ResourceSelector};
 use serde::Serialize;
 use serde_json::Value as Json;
 
@@ -72,6 +72,9 @@ pub struct Plan {
     /// The keys of `--assume-failed` that the XR doesn't have, each with advice.
     #[serde(skip)]
     pub unknown_keys: BTreeMap<String, String>,
+    /// What its steps look up at the end.
+    #[serde(skip)]
+    pub required: Vec<ResourceSelector>,
     /// The XR's name and namespace.
     #[serde(skip)]
     pub xr_names: Vec<Text>,
@@ -234,6 +237,11 @@ impl Plan {
     /// The keys that have a change of which this holds.
     pub fn keys_with(&self, holds: impl Fn(&ResourceChange) -> bool) -> BTreeSet<&String> {
         self.changes.iter().filter(|change| holds(change)).map(|change| &change.key).collect()
+    }
+
+    pub fn add_unknowns(&mut self, unknowns: impl IntoIterator<Item = String>) {
+        self.unknowns.extend(unknowns);
+        self.incomplete = self.is_incomplete();
     }
 
     pub fn is_incomplete(&self) -> bool {

@@ -285,6 +285,11 @@ impl<'a> Player<'a> {
         for given in cluster.others.iter().chain(&cluster.context).cloned().chain(statuses) {
             self.secrets.add_all_within(&given.into());
         }
+        // With old files, every value has come from a source that is known.
+        for key in cluster.keys().filter(|_| self.former_steps.is_empty()) {
+            let parts = cluster.get(key).map(|live| live.pick(["spec", "data"]));
+            parts.into_iter().flatten().flatten().for_each(|it| self.secrets.add_named_within(&it));
+        }
         self.secrets.add_composed("", &cluster.xr);
         self.gather_composed(cluster, cluster.keys());
     }

@@ -24,8 +24,9 @@ use self::{
 use crate::{
     Failure,
     files::yaml,
+    load::Subjects,
     plan::Plan,
-    words::{counted, printable},
+    words::{counted, printable, printable_json},
 };
 
 /// How many XRs an error tells about.
@@ -56,6 +57,7 @@ pub struct Plans {
     shown: Vec<Shown>,
     is_list: bool,
     passed_over: Vec<String>,
+    unreadable: Vec<String>,
     fleet_order: Result<Vec<(String, Turn)>, Failure>,
     format: Format,
 }
@@ -72,7 +74,7 @@ impl Shown {
         let rendered = match format {
             Format::Text | Format::Markdown => String::new(),
             Format::Mermaid => mermaid::nodes(plan, mask, position),
-            Format::Json => mask.json(plan).map_err(Failure::failed)?,
+            Format::Json => printable_json(&mask.json(plan).map_err(Failure::failed)?),
             Format::Yaml => {
                 let document = |object| Ok(format!("---\n{}", yaml::to_text(object)?));
                 plan.final_objects.iter().map(document).collect::<Result<String, Failure>>()?
@@ -95,8 +97,7 @@ impl Plans {
     /// It is wrong use if `--assume-failed` names a key that no XR has.
     pub(crate) fn new(
         shown: Vec<Shown>,
-        is_list: bool,
-        passed_over: Vec<String>,
+        Subjects { is_list, passed_over, unreadable, .. }: Subjects,
         fleet_order: Result<Vec<(String, Turn)>, Failure>,
         format: Format,
     ) -> Result<Self, Failure> {
@@ -106,7 +107,7 @@ impl Plans {
             let key = quote(key);
             return Err(Failure::Usage(format!("--assume-failed {key}: no such key; {advice}")));
         }
-        Ok(Self { shown, is_list, passed_over, fleet_order, format })
+        Ok(Self { shown, is_list, passed_over, unreadable, fleet_order, format })
     }
 
     pub fn render(&self) -> String {
@@ -150,9 +151,10 @@ impl Plans {
         asides
     }
 
-    /// Why a pipeline fails, if any does.
+    /// Why a file of XRs can't be read or a pipeline fails, if any does.
     pub fn failure(&self) -> Option<String> {
-        self.tell(|shown| shown.fatal.as_slice())
+        let all = self.unreadable.iter().cloned().chain(self.tell(|shown| shown.fatal.as_slice()));
+        Some(join_some(all, XRS_SHOWN, "\nerror: ")).filter(|it| !it.is_empty())
     }
 
     /// The demands that are not met, if there are any.

@@ -1,9 +1,10 @@
 //! Gathers the secrets that a plan has met, so that its output can be masked.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use memchr::memmem;
+use regex::Regex;
 use rollout_base::fault::quote;
 use rollout_core::kube::names;
 use rollout_expr::UNKNOWN;
@@ -56,6 +57,32 @@ impl Secrets {
             }
             Value::List(list) => {
                 list.items().unwrap_or_default().iter().for_each(|it| self.add_all_within(it))
+            }
+            _ => {}
+        }
+    }
+
+    /// A live object may have a secret whose source the new pipeline no longer reads, or that has been
+    /// rotated since. Only the name of its field tells that.
+    pub fn add_named_within(&mut self, value: &Value) {
+        static SECRET_NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
+            Regex::new("(?i)(passw(or)?d|secret|token|(access|api|private|secret).?key|connection.?string)$").ok()
+        });
+        let is_named = |name: &str| SECRET_NAME.as_ref().is_some_and(|it| it.is_match(name));
+        match value {
+            Value::Map(map) => {
+                for (field, value) in map.entries().unwrap_or_default().iter() {
+                    let name = if field == "value" { map.str(&["name"]) } else { field };
+                    match value.as_str() {
+                        Some(text) if is_named(name) && !self.public.contains(text) => {
+                            self.composed.insert(text.as_bytes().to_vec());
+                        }
+                        _ => self.add_named_within(value),
+                    }
+                }
+            }
+            Value::List(list) => {
+                list.items().unwrap_or_default().iter().for_each(|it| self.add_named_within(it));
             }
             _ => {}
         }

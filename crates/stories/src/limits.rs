@@ -98,7 +98,7 @@ fn composed_resources_are_limited_in_number_and_bytes() {
 fn opening_a_map_costs_more_than_a_number_since_it_takes_more_memory() {
     let fits = |item: Json| {
         let case = Case::native("rules: [{sequence: [], condition: 'size(context.l) > 0'}]");
-        let case = case.set(&["context", "l"], vec![item; 5_000].into());
+        let case = case.set(&["context", "l"], vec![item; 15_000].into());
         let request = Request::decode(&encode_request(&case.0, 0)).unwrap();
         let function = Function::default();
         function.respond(&request, 0);

@@ -248,3 +248,96 @@ fn a_value_that_upjet_has_refused_is_taken_back_before_the_deletion() {
     world.converge();
     assert_eq!([&last_zone, &world.get("vm")["spec"]["forProvider"]["zone"]], ["a", "b"]);
 }
+
+#[test]
+fn what_it_has_deleted_is_created_although_a_predecessors_update_is_held() {
+    let ordered = "rules: [{sequence: [net, vm]}], suspendWhen: \"xr.spec.size == 'frozen'\"";
+    for is_annotated in [false, true] {
+        let mut world = replacing(ordered);
+        world.input["resources"][1]["resource"]["spec"]["forProvider"]["zone"] = "b".into();
+        assert_eq!(world.turnover(), ["vm", ""]);
+        assert_eq!(world.get(names::LEDGER)["data"]["ledger"], frozen("replacingLedger"));
+        if is_annotated {
+            world.annotate(names::SUSPEND, "true");
+        }
+        world.set_spec("size", if is_annotated { "l" } else { "frozen" });
+        world.cluster.finish_deletions();
+        assert_eq!(world.turnover(), ["", "vm"]);
+        assert_eq!(world.get("net")["spec"]["forProvider"]["size"], "s");
+    }
+}
+
+#[test]
+fn what_it_has_deleted_is_created_behind_a_gate_but_not_beside_an_update_in_flight() {
+    let mut world = replacing(
+        "rules: [{sequence: [net|dns, vm]}],
+         groups: [{name: g, members: [net, dns], pacing: {stages: [{count: 1, approval: true}]}}]",
+    );
+    world.input["resources"][1]["resource"]["spec"]["forProvider"]["zone"] = "b".into();
+    assert_eq!(world.turnover(), ["vm", ""]);
+    world.set_spec("size", "l");
+    world.cluster.finish_deletions();
+    assert_eq!(world.turnover(), ["", ""]);
+    world.converge();
+    assert_has(&world.sequenced(), &["AwaitingApproval"]);
+    assert_eq!(world.zone("vm"), "b");
+}
+
+#[test]
+fn what_it_has_deleted_is_created_beside_a_move_that_is_stuck() {
+    let mut world = replacing("");
+    world.input["resources"][1]["resource"]["spec"]["forProvider"]["zone"] = "b".into();
+    assert_eq!(world.turnover(), ["vm", ""]);
+    world.input["resources"][2]["name"] = "names".into();
+    world.input["moved"] = yaml("[{from: dns, to: typo}]");
+    world.cluster.finish_deletions();
+    assert_eq!(world.turnover(), ["", "vm"]);
+}
+
+#[test]
+fn an_object_that_a_shift_of_keys_has_moved_is_not_moved_on_to_be_replaced() {
+    let mut world = replacing("rules: [{sequence: [vm2, vm]}]");
+    let uid = world.uid("net");
+    world.input["resources"][0]["name"] = "vm".into();
+    world.input["resources"][1]["name"] = "vm2".into();
+    world.input["resources"][1]["resource"]["spec"]["forProvider"]["zone"] = "b".into();
+    world.input["replace"][0]["match"] = json!(["vm2"]);
+    world.input["moved"] = yaml("[{from: net, to: vm}, {from: vm, to: vm2}]");
+    world.set_spec("size", "l");
+    world.converge();
+    assert_eq!(
+        (world.uid("vm"), world.zone("vm"), world.zone("vm2")),
+        (uid, "a".into(), "b".into())
+    );
+}
+
+#[test]
+fn a_revert_across_a_move_waits_for_the_object_that_is_being_replaced() {
+    let mut world = replacing("");
+    let input = world.input.clone();
+    world.input["resources"][1]["name"] = "vm2".into();
+    world.input["resources"][1]["resource"]["spec"]["forProvider"]["zone"] = "b".into();
+    world.input["moved"] = yaml("[{from: vm, to: vm2}]");
+    while world.cluster.get("vm").or(world.cluster.get("vm2")).is_some() {
+        world.reconcile();
+    }
+    world.input = input;
+    assert_eq!(world.turnover(), ["", ""]);
+    world.cluster.finish_deletions();
+    assert_eq!(world.turnover(), ["", "vm"]);
+}
+
+#[test]
+fn a_ledger_that_is_lost_halfway_costs_no_second_member() {
+    let mut world = world(
+        "replace: [{match: ['.*'], when: [spec.forProvider.zone]}],
+         groups: [{name: g, members: ['.*'], pacing: {maxConcurrent: 2, stages: [{count: 1, approval: true}]}}]",
+    );
+    world.set_spec("zone", "b");
+    assert_eq!(world.turnover(), ["dns", ""]);
+    world.cluster.remove(names::LEDGER);
+    assert_eq!(world.turnover(), ["", ""]);
+    world.converge();
+    assert_eq!(["dns", "net", "vm"].map(|key| world.zone(key)), ["b", "a", "a"]);
+    assert_has(&world.sequenced(), &["AwaitingApproval"]);
+}

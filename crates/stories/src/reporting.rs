@@ -109,3 +109,18 @@ fn the_status_field_joins_what_earlier_steps_wrote() {
                      groups: {all: {replicas: 3, allocated: 2, ready: 1}}}}";
     assert_eq!(outcome.status(), yaml(expected));
 }
+
+#[test]
+fn a_control_character_in_a_resources_reason_stays_out_of_the_xrs_status() {
+    let thing = "{apiVersion: x/v1, kind: K}";
+    let input = format!(
+        "{{resources: [{{name: a, resource: {thing}}}, {{name: b, resource: {thing}}}], rules: [{{sequence: [a, b]}}]}}"
+    );
+    let mut world = World::new(&input, "{}");
+    world.reconcile();
+    world.set_conditions("a", r#"[{type: Synced, status: 'False', reason: "R\x9bx"}]"#);
+    world.reconcile();
+    for condition in ["Sequenced", "ResourcesHealthy"] {
+        assert_has(&world.condition(condition), &["R x"]);
+    }
+}

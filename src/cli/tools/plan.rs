@@ -150,6 +150,11 @@ pub fn run(args: Args) -> Result<ExitCode, Exit> {
     let concerns: Vec<_> = args.fail_on.iter().map(|it| (*it).into()).collect();
     let demands = Demands::new(&concerns, args.allow_incomplete, &args.allow_remove, &args.assert)?;
     let format = args.output.into();
+    let former = [&args.from, &args.from_xr, &args.from_composition, &args.from_xrd];
+    let has_former = former.into_iter().chain([&args.observed_resources]).any(Option::is_some);
+    let is_idle_gate = !has_former
+        && !args.cluster
+        && args.fail_on.iter().any(|it| !matches!(it, Concern::Incomplete));
     let live = args.cluster.then(|| args.access.open()).transpose()?.map(|connection| LiveXrs {
         cluster: Arc::new(connection),
         namespace: args.access.namespace.clone().unwrap_or_default(),
@@ -169,7 +174,8 @@ pub fn run(args: Args) -> Result<ExitCode, Exit> {
 
     let plans = plans?;
     print(&plans.render())?;
-    for note in plans.asides() {
+    let idle = "nothing exists before this plan, so it changes and removes nothing; see --from";
+    for note in plans.asides().into_iter().chain(is_idle_gate.then(|| idle.to_owned())) {
         let _ = writeln!(std::io::stderr(), "note: {note}");
     }
     match (plans.failure(), plans.objection()) {

@@ -12,6 +12,8 @@ use rollout_plan::{Failure, printable};
 use super::{Exit, access::Access, duration, print};
 
 const POLL: Duration = Duration::from_secs(2);
+/// How many looks in a row may fail after one has worked, as while an API server restarts.
+const RETRIES: usize = 15;
 
 #[derive(clap::Args)]
 #[command(after_help = "With --wait, it exits with 0 once the XR is released and ready, 3 if it \
@@ -63,14 +65,14 @@ pub fn run(args: &Args) -> Result<ExitCode, Exit> {
     }
     let mut last = String::new();
     loop {
-        let shown = match named {
+        let shown = look(last.is_empty(), || match named {
             Some(target) => {
                 args.show_one(&rollout_cluster::one(&connection, target, &scope)?.rollout)
             }
             None => {
                 args.show_all(&rollout_cluster::list(&connection, args.target.as_ref(), &scope)?)
             }
-        }?;
+        })?;
         if shown != last {
             print(&shown)?;
             last = shown;
@@ -82,6 +84,16 @@ pub fn run(args: &Args) -> Result<ExitCode, Exit> {
     }
 }
 
+fn look<T>(is_first: bool, read: impl Fn() -> Result<T, Failure>) -> Result<T, Failure> {
+    for _ in 0..if is_first { 0 } else { RETRIES } {
+        if let Ok(seen) = read() {
+            return Ok(seen);
+        }
+        sleep(POLL);
+    }
+    read()
+}
+
 /// Crossplane can stamp a report with a generation that it has yet to act on, so a verdict counts
 /// only if the next look gives it too.
 fn wait(
@@ -90,21 +102,21 @@ fn wait(
     target: &Target,
     scope: &Scope,
 ) -> Result<ExitCode, Exit> {
-    let (start, mut last) = (Instant::now(), Verdict::Pending);
+    let (start, mut last) = (Instant::now(), None);
     loop {
-        let found = rollout_cluster::one(connection, target, scope)?;
+        let found = look(last.is_none(), || rollout_cluster::one(connection, target, scope))?;
         let (verdict, title) =
             (rollout_cluster::verdict(&found), printable(&found.rollout.title()));
         let outcome = match verdict {
-            Verdict::Released if last == verdict => Ok(ExitCode::SUCCESS),
-            Verdict::Stopped(state) if last == verdict => {
+            Verdict::Released if last == Some(verdict) => Ok(ExitCode::SUCCESS),
+            Verdict::Stopped(state) if last == Some(verdict) => {
                 Err(Exit { message: format!("{title} is {}", <&str>::from(state)), code: 3 })
             }
             _ if start.elapsed() >= args.timeout => {
                 Err(Exit::failed(format!("{title} has not finished within --timeout")))
             }
             _ => {
-                last = verdict;
+                last = Some(verdict);
                 sleep(POLL);
                 continue;
             }

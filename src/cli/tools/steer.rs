@@ -48,18 +48,19 @@ pub fn approve(args: Approval) -> Result<ExitCode, Exit> {
     };
     let (chosen, title) =
         (rollout_cluster::choose(&found.rollout, &choice)?, found.rollout.title());
-    for offer in &chosen {
-        print(&printable(&format!(
-            "{title}: this will {}\n",
-            rollout_cluster::describe_offer(offer)
-        )))?;
-    }
+    print(&rollout_cluster::prospect(&found.rollout, &chosen))?;
     if !args.yes {
         print("Go on? [y/N] ")?;
         let answer = stdin().lines().next().transpose().map_err(Exit::failed)?.unwrap_or_default();
         if !matches!(&*answer.trim().to_lowercase(), "y" | "yes") {
             return Err(Exit::failed("nothing was approved"));
         }
+    }
+    // The rollout may have gone on while the question stood.
+    let found =
+        rollout_cluster::one(&connection, &args.subject.target, &args.subject.access.scope())?;
+    for offer in &chosen {
+        rollout_cluster::choose(&found.rollout, &Choice::Named(offer.token.clone()))?;
     }
     rollout_cluster::approve(&connection, &found, &chosen)?;
     print(&printable(&format!("{title} approved\n")))?;
@@ -69,7 +70,11 @@ pub fn approve(args: Approval) -> Result<ExitCode, Exit> {
 pub fn set_suspended(subject: &Subject, is_suspended: bool) -> Result<ExitCode, Exit> {
     let (connection, found) = subject.find()?;
     rollout_cluster::set_suspended(&connection, &found, is_suspended)?;
-    let done = if is_suspended { "suspended" } else { "resumed" };
+    let done = match (is_suspended, subject.target.is_fleet()) {
+        (false, _) => "resumed",
+        (true, true) => "suspended",
+        (true, false) => "suspended; what is neither paced nor ordered still changes",
+    };
     print(&printable(&format!("{} {done}\n", found.rollout.title())))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -50,8 +50,11 @@ impl Controls {
                 names::APPROVE,
             ));
         }
+        // A Fleet's ledger outlasts its revisions, and so can keep the next edit waiting too.
+        let ledger = call.memory.live.as_ref().filter(|_| call.input.fleet.is_some());
+        let of_fleet = ledger.and_then(|it| it.annotation(names::SUSPEND));
         Self {
-            is_suspended: is_suspension(Some(&suspend)),
+            is_suspended: is_suspension(Some(&suspend)) || is_suspension(of_fleet.as_deref()),
             approvals,
             accepted: still_accepted(call, roster, facts),
             salt: call.step_id.clone(),

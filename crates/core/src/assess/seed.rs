@@ -84,6 +84,14 @@ pub fn fill(call: &Call, assessment: &mut Assessment) -> Result<(), Fault> {
                 entry.since.get_or_insert(call.now);
             }
         }
+        // A replacement may have deleted it, and then the stage's room is taken.
+        for member in group.members.iter().filter(|it| resources[it.id].is_replaceable) {
+            let entry = seed.members.get_mut(&member.key).filter(|_| member.live.is_none());
+            entry
+                .into_iter()
+                .filter(|it| it.part == Part::Due)
+                .for_each(|it| it.part = Part::Touched);
+        }
         group.seed = Some(seed);
     }
     Ok(())

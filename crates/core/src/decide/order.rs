@@ -68,6 +68,33 @@ pub fn gate(
     })
 }
 
+/// What a replacement has deleted waits only for predecessors that are unready or changing, and for
+/// none that is held. `unordered` has the decisions from before [`gate`].
+pub fn let_replacements_end(
+    assessment: &Assessment,
+    rollouts: &[Rollout],
+    half_replaced: &[ResourceId],
+    mut unordered: Vec<Decision>,
+    decisions: &mut [Decision],
+) {
+    if half_replaced.iter().all(|id| !matches!(decisions[*id].reason(), Some(Reason::After(_)))) {
+        return;
+    }
+    let mut is_changing: Vec<bool> = decisions.iter().map(|it| it.is_change()).collect();
+    for seat in rollouts.iter().filter(|it| it.holds_successors()).flat_map(|it| &it.seats) {
+        is_changing[seat.member.id] = seat.is_flying();
+    }
+    let is_awaited = |(facts, is_changing): (&Facts, bool)| {
+        let is_arriving = facts.in_turn().is_some_and(|it| it.health.is_in_flight());
+        (is_changing || is_arriving || !facts.is_available) && !assessment.controls.accepts(facts)
+    };
+    let awaited: Vec<bool> = assessment.resources.iter().zip(is_changing).map(is_awaited).collect();
+    hold_creations(assessment, &awaited, &mut unordered);
+    for id in half_replaced.iter().filter(|id| unordered[**id].reason().is_none()) {
+        decisions[*id] = unordered[*id];
+    }
+}
+
 /// For each resource, whether it is to be rolled back, or comes before one that is. Empty if there
 /// is no rollback.
 pub fn rollbacks_and_predecessors(

@@ -8,6 +8,7 @@ use crate::{
         Assessment,
         protection::{Loss, Need},
     },
+    common::id::ResourceId,
     kube::names,
 };
 
@@ -18,7 +19,11 @@ pub struct Consent {
     pub is_given: bool,
 }
 
-pub fn gate(assessment: &Assessment, decisions: &mut [Decision]) -> Result<Option<Consent>, Fault> {
+pub fn gate(
+    assessment: &Assessment,
+    half_replaced: &[ResourceId],
+    decisions: &mut [Decision],
+) -> Result<Option<Consent>, Fault> {
     let Assessment { resources, protection, controls, .. } = assessment;
     let needing = |need| protection.losses.iter().filter(move |loss| loss.need == need);
     if needing(Need::Undoing).next().is_some() {
@@ -35,7 +40,8 @@ pub fn gate(assessment: &Assessment, decisions: &mut [Decision]) -> Result<Optio
     for Loss { id, .. } in protection.losses.iter().filter(is_own) {
         decisions[*id] = Decision::Wait(decisions[*id].action(), Reason::Protected);
     }
-    for id in protection.copies.iter().chain(&protection.bystanders) {
+    let copies = protection.copies.iter().filter(|id| half_replaced.binary_search(id).is_err());
+    for id in copies.chain(&protection.bystanders) {
         let decision = &mut decisions[*id];
         *decision =
             Decision::Wait(decision.action(), decision.reason().unwrap_or(Reason::BesideProtected));

@@ -2,10 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{Action, Decision, Reason};
+use rollout_base::{fault::Fault, limits::Budget};
+use rollout_wire::Text;
+
+use super::{Action, Decision, Reason, Rollout};
 use crate::{
     assess::{Assessment, Controls, Facts, Obstacle, Replacement, Tracked, Want, removal::Removal},
     common::id::ResourceId,
+    kube::ledger::Ledger,
 };
 
 pub fn propose(facts: &Facts, replacement: &Replacement, controls: &Controls) -> Decision {
@@ -19,6 +23,67 @@ pub fn propose(facts: &Facts, replacement: &Replacement, controls: &Controls) ->
         }
         _ => Decision::Go(Action::Replace),
     }
+}
+
+/// The missing resources that a replacement has deleted. Each is an outage, which nothing may prolong
+/// that waits for a person. A Job is none.
+pub fn unfinished(
+    assessment: &Assessment,
+    ledger: &Ledger,
+    rollouts: &[Rollout],
+) -> Vec<ResourceId> {
+    let seats = rollouts.iter().flat_map(|it| &it.seats).filter(|seat| seat.is_half_replaced());
+    let paced: BTreeSet<ResourceId> = seats.map(|seat| seat.member.id).collect();
+    let is_unfinished = |(id, facts): &(ResourceId, &Facts)| {
+        (paced.contains(id) || ledger.replacing.contains(&facts.key))
+            && facts.is_wanted()
+            && !facts.is_live
+            && !facts.is_rerun
+    };
+    ResourceId::each(&assessment.resources).filter(is_unfinished).map(|(id, _)| id).collect()
+}
+
+/// What the next ledger must note of those outside the paced groups.
+pub fn to_note(
+    resources: &[Facts],
+    rollouts: &[Rollout],
+    unfinished: &[ResourceId],
+    decisions: &[Decision],
+) -> BTreeSet<Text> {
+    let going = ResourceId::each(decisions).filter(|(_, it)| **it == Decision::Go(Action::Replace));
+    let mut ids: BTreeSet<ResourceId> =
+        going.map(|(id, _)| id).chain(unfinished.to_vec()).collect();
+    for seat in rollouts.iter().flat_map(|it| &it.seats) {
+        ids.remove(&seat.member.id);
+    }
+    let noted = ids.into_iter().map(|id| &resources[id]).filter(|facts| !facts.is_rerun);
+    noted.map(|facts| facts.key.clone()).collect()
+}
+
+/// A missing Job is part of the release that comes after it, and so waits while that is suspended.
+pub fn hold_early_runs(
+    assessment: &Assessment,
+    returning: &[ResourceId],
+    decisions: &mut [Decision],
+    budget: &Budget,
+) -> Result<(), Fault> {
+    let is_missing_job = |facts: &Facts| facts.is_rerun && !facts.is_live;
+    if !assessment.resources.iter().any(is_missing_job) {
+        return Ok(());
+    }
+    let backward = assessment.order.of_updates().graph.reversed();
+    for reason in [Reason::Suspended, Reason::Postponed] {
+        budget.spend(backward.len())?;
+        let is_held = |it: &Decision| it.reason() == Some(reason) && it.action() != Action::Remove;
+        let held = decisions.iter().enumerate().filter(|(_, it)| is_held(it));
+        let is_before = backward.reach(held.map(|(at, _)| at).collect::<Vec<_>>());
+        for (id, facts) in ResourceId::each(&assessment.resources) {
+            if is_missing_job(facts) && is_before[id] && returning.binary_search(&id).is_err() {
+                decisions[id].hold(reason);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Without our labels nothing would see the old object terminate, and without its owner

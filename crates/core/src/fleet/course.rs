@@ -1,9 +1,9 @@
 //! Where each XR is to go: to the target, or to its base while the Fleet has given the target up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_base::fault::{clip, some_of};
-use rollout_wire::{Text, short_hash};
+use rollout_wire::{Document, Text, short_hash};
 
 use super::{
     fetch::Found,
@@ -30,6 +30,8 @@ pub struct Course {
     pub retreat: Option<Retreat>,
     /// The other revisions that have been given up, by their short names.
     given_up: BTreeMap<Text, Retreat>,
+    /// The revisions that would delete what the target has moved, since they have no step to move it back.
+    unsafe_bases: BTreeSet<Text>,
 }
 
 impl Course {
@@ -51,12 +53,22 @@ impl Course {
             }
         }
         given_up.retain(|revision, _| revisions.contains_key(revision));
-        Self { revisions, retreat: given_up.remove(&target), given_up, target }
+        let has_moves = our_inputs(found.target).any(|input| input.get("moved").is_some());
+        let lacking =
+            found.revisions.iter().filter(|it| has_moves && our_inputs(it).next().is_none());
+        let unsafe_bases = lacking.map(|it| fleet.short_name(&it.meta("name"))).collect();
+        Self { revisions, retreat: given_up.remove(&target), given_up, target, unsafe_bases }
+    }
+
+    /// Whether going back to its base would lose what the target has moved.
+    pub fn cannot_return(&self, entry: &Entry) -> bool {
+        entry.base.as_ref().is_some_and(|base| self.unsafe_bases.contains(base))
     }
 
     /// The short name of the revision that the XR is to be on. Without a base, it stays where it is.
     pub fn goal(&self, fleet: &Fleet, tenant: &Tenant, entry: &Entry) -> Text {
-        let back = || entry.base.clone().or(tenant.revision().map(|name| fleet.short_name(&name)));
+        let base = entry.base.clone().filter(|_| !self.cannot_return(entry));
+        let back = || base.or(tenant.revision().map(|name| fleet.short_name(&name)));
         self.retreat.as_ref().and_then(|_| back()).unwrap_or_else(|| self.target.clone())
     }
 
@@ -74,12 +86,13 @@ impl Course {
         outcome: &mut Outcome,
     ) -> Option<Retreat> {
         let (controls, decisions) = (&outcome.assessment.controls, &mut outcome.decisions);
-        let exists = |revision: &Text| self.revisions.contains_key(revision);
+        let is_way_back =
+            |base: &Text| self.revisions.contains_key(base) && !self.unsafe_bases.contains(base);
         let retreat = match &self.retreat {
             Some(it) if controls.has(&retreat::retry_token(&fleet.composition, it)) => None,
             Some(it) => Some(it.clone()),
             None => (decisions.rollouts.first().filter(|_| fleet.rolls_back))
-                .and_then(|rollout| retreat::begin(rollout, controls, exists)),
+                .and_then(|rollout| retreat::begin(rollout, controls, is_way_back)),
         };
         let (read, next) = (&call.memory.ledger, &mut decisions.ledger);
         next.rolled_back.clone_from(&self.given_up);
@@ -103,6 +116,12 @@ impl Course {
         }
         retreat
     }
+}
+
+fn our_inputs(revision: &Document) -> impl Iterator<Item = Document> {
+    let inputs =
+        revision.list(&["spec", "pipeline"]).maps().filter_map(|step| step.map(&["input"]));
+    inputs.filter(|input| input.str(&["apiVersion"]).starts_with(names::PREFIX))
 }
 
 pub fn describe(call: &Call, retreat: &Retreat, token: &str) -> String {

@@ -25,7 +25,8 @@ use crate::{
 const API_VERSION: &str = "apiextensions.crossplane.io/v1";
 /// Before the Composition's name, in the name of its Fleet's ledger.
 pub const LEDGER_PREFIX: &str = "rollout-fleet-";
-const COMPOSITION_LABEL: &str = "crossplane.io/composition-name";
+/// On each revision, with the name of its Composition.
+pub const COMPOSITION_LABEL: &str = "crossplane.io/composition-name";
 
 /// By namespace and name.
 type Claims<'a> = BTreeMap<(Text, Text), &'a Document>;

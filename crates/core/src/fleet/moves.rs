@@ -204,8 +204,20 @@ impl<'t> Moves<'t> {
                 self.remark(members[seat.member.id].0, remark);
             }
         }
+        let has_moved = |(_, entry): &&(&Tenant, Entry)| entry.part.is_touched();
+        for (tenant, entry) in members.iter().filter(has_moved) {
+            if self.state == RolloutState::Paused && course.cannot_return(entry) {
+                self.remark(tenant, NO_WAY_BACK);
+            }
+        }
         self.details.extend(respond::schedule::describe(call, outcome));
         self.details.extend(respond::describe_ledger(call, outcome));
+        if let (Some(fleet), true) = (&call.input.fleet, outcome.assessment.controls.is_suspended) {
+            let name = &fleet.composition;
+            self.details.push(format!(
+                "suspended; to go on, run: function-rollout resume composition/{name} "
+            ));
+        }
     }
 
     /// `retreat` is the one that the next ledger has, and `course` has that of the last.
@@ -283,6 +295,8 @@ fn state(outcome: &Outcome) -> RolloutState {
 
 const UNCOUNTED: &str = "on this revision, and unhealthy or suspended for reasons of their own";
 const LAST: &str = "unhealthy or suspended, and so to be moved last";
+const NO_WAY_BACK: &str =
+    "not to be rolled back, since their base has no step of ours and would delete what has moved";
 const LEFT: &str = "being released, since they have picked another Composition";
 
 /// An XR that the filter can't judge stays where it is. Its author must not be able to fail the run.

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rollout_base::{
-    fault::{Fault, clip, some_of},
-    limits,
-};
+use rollout_base::fault::{Fault, clip, for_status, some_of};
 use rollout_wire::{Document, Response, Value, proto::Severity};
 
 use super::{fetch::Found, moves::Moves, write};
@@ -106,5 +103,5 @@ fn message(call: &Call, moves: &Moves, found: &Found) -> String {
         .chain(named(&moves.skipped, "skipped, "))
         .chain(warnings)
         .collect();
-    clip(&parts.join("; "), limits::MESSAGE_BYTES).into_owned()
+    for_status(&parts.join("; "))
 }

@@ -30,6 +30,9 @@ pub struct Ledger {
     /// By key, the updates of ordered resources that the API server seems to refuse.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub refused: BTreeMap<Text, Refusal>,
+    /// The resources in no paced group that a replacement deletes, until they are created again.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub replacing: BTreeSet<Text>,
     /// When a token last overruled a failure, or the gates.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overruled: Option<i64>,
@@ -317,6 +320,7 @@ impl Ledger {
         self.groups.is_empty()
             && self.accepted.is_empty()
             && self.refused.is_empty()
+            && self.replacing.is_empty()
             && self.waived.is_empty()
             && self.offers.is_empty()
     }

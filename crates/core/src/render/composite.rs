@@ -1,10 +1,7 @@
 //! Computes what `composite` writes on the XR.
 
 use bytes::Bytes;
-use rollout_base::{
-    fault::{Fault, clip},
-    limits,
-};
+use rollout_base::fault::{Fault, for_status};
 use rollout_expr::{Absent, Bindings, Interpolated};
 use rollout_wire::{
     ObjectCondition, Text, Value,
@@ -112,7 +109,7 @@ impl<'a> XrValues<'a> {
                     let computed = value.text(&call.evaluator, &entry.place);
                     let observed = || old.as_ref().map(|old| old.field(field).into());
                     let text = self.unless_waiting(computed)?.unwrap_or_else(observed);
-                    Ok(clip(&text.unwrap_or_default(), limits::MESSAGE_BYTES).into_owned())
+                    Ok(for_status(&text.unwrap_or_default()))
                 };
                 (text(&entry.reason, "reason")?, text(&entry.message, "message")?)
             }

@@ -59,6 +59,7 @@ pub fn next(call: &Call, outcome: &mut Outcome) -> Ledger {
     own.groups.extend(earlier.groups);
     own.accepted.extend(earlier.accepted);
     own.refused.extend(earlier.refused);
+    own.replacing.extend(earlier.replacing);
     own.waived.extend(earlier.waived);
     own.overruled = own.overruled.max(earlier.overruled);
     own

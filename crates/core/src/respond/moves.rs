@@ -63,11 +63,9 @@ fn keep_prefix(live: &Document, body: &mut Document) -> Result<(), WriteError> {
     prefix.into_iter().try_for_each(|prefix| body.set(&["metadata", "generateName"], prefix))
 }
 
-/// Repeats each note, notes who has taken a vacated key, and gives that one a name of its own.
+/// Repeats each note, and gives a new resource under a vacated key a name of its own.
 pub fn write_notes(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
     let Outcome { roster, assessment, decisions, .. } = outcome;
-    let newcomers: BTreeMap<ResourceId, Text> =
-        assessment.moves.newcomers.iter().cloned().collect();
     let leftovers = assessment.removal.iter().flat_map(|removal| &removal.leftovers);
     let leftovers: Vec<_> =
         leftovers.filter_map(|it| Some((read(&it.object)?, &it.object))).collect();
@@ -88,8 +86,8 @@ pub fn write_notes(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
         if !matches!(decision, Decision::InSync | Decision::Go(Action::Create | Action::Update)) {
             continue;
         }
-        let note = note_of(call, resource, newcomers.get(&id));
-        let note = note.or_else(|| as_if_moved(call, resource, assessment.moves.missed.get(&id)?));
+        let note = note_of(call, resource)
+            .or_else(|| as_if_moved(call, resource, assessment.moves.missed.get(&id)?));
         let taken = former_names.get(&resource.key).filter(|_| resource.live.is_none());
         let Some(body) = resource.wanted.as_mut().map(Resource::body_mut) else { continue };
         let written = match (&note, body.annotation(names::MOVED)) {
@@ -105,7 +103,7 @@ pub fn write_notes(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
     Ok(())
 }
 
-fn note_of(call: &Call, resource: &Composed, spares: Option<&Text>) -> Option<MoveNote> {
+fn note_of(call: &Call, resource: &Composed) -> Option<MoveNote> {
     let is_passed_on = call.position() > 0
         && resource.origin.is_none()
         && !call.handover.has_only_kept(&resource.key);
@@ -115,11 +113,13 @@ fn note_of(call: &Call, resource: &Composed, spares: Option<&Text>) -> Option<Mo
         let after = composed_after(call).filter(|_| !live.from.is_empty());
         Some(MoveNote { after, ..live.clone() })
     };
-    let mut note = earlier.or_else(own);
-    if spares.is_some() {
-        note.get_or_insert_default().spares = spares.cloned();
-    }
-    note
+    earlier.or_else(own)
+}
+
+/// Notes that the entry from this body's key to another is not meant for it. That goes on whatever is
+/// sent, also a hold or the move that brings it here, so that no object follows an entry twice.
+pub fn spare(to: &Text, body: &mut Document) -> Result<(), WriteError> {
+    MoveNote { spares: Some(to.clone()), ..read(body).unwrap_or_default() }.write(body)
 }
 
 /// An object that is created under an entry's `to` moves too, if the edit is reverted.

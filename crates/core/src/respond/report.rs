@@ -5,10 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use rollout_base::{
-    fault::{clip, join_some},
-    limits,
-};
+use rollout_base::fault::{for_status, join_some};
 use rollout_wire::Text;
 
 use super::{Outcome, offers, rollouts, state, waiting, words::keys_with};
@@ -77,7 +74,7 @@ impl Report {
             prefix: call.input.condition_prefix.clone(),
             pages: assessment.groups.iter().map(|group| group.ledger_name.clone()).collect(),
             state,
-            message: clip(&waiting::summarize(call, outcome, state), limits::MESSAGE_BYTES).into(),
+            message: for_status(&waiting::summarize(call, outcome, state)).into(),
             offers: offers::all(outcome),
             warnings: String::new(),
             sets_health: outcome
@@ -119,7 +116,7 @@ impl Report {
     pub fn add_warnings(&mut self, call: &Call) {
         if let Some(own) = self.steps.last_mut() {
             let warnings = join_some(&call.warnings, WARNINGS_SHOWN, "; ");
-            own.warnings = clip(&warnings, limits::MESSAGE_BYTES).into();
+            own.warnings = for_status(&warnings).into();
         }
     }
 

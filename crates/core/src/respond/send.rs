@@ -3,8 +3,10 @@
 //! Crossplane has no "leave it alone": a live resource that is left out is deleted, and a field
 //! that is left out is removed. So a live resource that waits is held: sent as it is.
 
+use std::collections::BTreeMap;
+
 use rollout_base::fault::Fault;
-use rollout_wire::{Document, Resource, Response, proto::Ready};
+use rollout_wire::{Document, Resource, Response, Text, proto::Ready};
 
 use super::{Outcome, moves, replacements};
 use crate::{
@@ -60,6 +62,7 @@ pub fn resources(
     let unconfirmed =
         assessment.moves.stuck.iter().filter(|it| matches!(it.cause, Cause::Unconfirmed));
     let unconfirmed: Vec<ResourceId> = unconfirmed.flat_map(|it| it.kept.clone()).collect();
+    let newcomers: BTreeMap<ResourceId, Text> = assessment.moves.newcomers.into_iter().collect();
     let mut sent = assessment.usages;
     // A Usage makes way for a replacement at either of its ends.
     let makes_way = |id: ResourceId| decisions.resources[id].action() == Action::Remove;
@@ -74,6 +77,9 @@ pub fn resources(
         };
         if let Some(held) = sending.as_mut().filter(|_| unconfirmed.contains(&id)) {
             moves::claim(call, &resource.key, held.body_mut()).map_err(|it| resource.fault(it))?;
+        }
+        if let Some((sending, to)) = sending.as_mut().zip(newcomers.get(&id)) {
+            moves::spare(to, sending.body_mut()).map_err(|it| resource.fault(it))?;
         }
         sending.iter_mut().for_each(Resource::seal);
         // function-sequencer hands on the context as it came, whatever it withholds.

@@ -3,7 +3,7 @@
 //! It quotes the reasons of conditions, but never their messages, which may hold secrets and
 //! change from call to call.
 
-use rollout_base::fault::{clip, some_of};
+use rollout_base::fault::{clip, for_status, some_of};
 use rollout_wire::Document;
 
 use crate::{
@@ -60,7 +60,7 @@ pub fn reasons_of(live: Option<&Document>, remark: Option<String>) -> String {
         Some(format!(
             "{kind}={status}{}{}",
             if reason.is_empty() { "" } else { ": " },
-            clip(reason, 64)
+            for_status(&clip(reason, 64))
         ))
     });
     let reasons: Vec<String> = remark.into_iter().chain(reasons).collect();

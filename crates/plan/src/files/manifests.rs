@@ -1,9 +1,11 @@
 //! The files that a command is given.
 
 use std::{
+    collections::BTreeMap,
     fs,
     io::{self, Read},
     path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
 };
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
@@ -39,18 +41,27 @@ pub struct Unparsed {
     unreadable: Option<SyntaxError>,
 }
 
+/// Both sides of a change may name one pipe, which can be read only once.
+fn read_once(path: &Path) -> io::Result<Vec<u8>> {
+    static PIPES: Mutex<BTreeMap<PathBuf, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    let mut pipes = PIPES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(bytes) = pipes.get(path) {
+        return Ok(bytes.clone());
+    }
+    let source: Box<dyn Read> =
+        if path == "-" { Box::new(io::stdin()) } else { Box::new(fs::File::open(path)?) };
+    let mut bytes = Vec::new();
+    source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if !path.is_file() {
+        pipes.insert(path.to_owned(), bytes.clone());
+    }
+    Ok(bytes)
+}
+
 impl Unparsed {
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let is_stdin = path == "-";
-        let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
-        let source: io::Result<Box<dyn Read>> = if is_stdin {
-            Ok(Box::new(io::stdin()))
-        } else {
-            fs::File::open(path).map(|file| Box::new(file) as _)
-        };
-        let mut bytes = Vec::new();
-        source
-            .and_then(|source| source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        let name = if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() };
+        let bytes = read_once(path)
             .map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
         if bytes.len() > MAX_FILE_BYTES {
             return Err(Failure::Failed(format!(

@@ -97,16 +97,24 @@ impl Side {
                 side.composition_file.name
             )));
         }
-        side.xrs = side.find_xrs()?;
+        side.xrs = side.find_xrs();
+        if let Some(failure) = side.unreadable().next().filter(|_| side.xrs.is_empty()) {
+            return Err(failure);
+        }
         // A folder may get its first XR, or lose its last.
         if side.xrs.is_empty() && !paths.xr.is_dir() { Err(side.lack_of_xrs()) } else { Ok(side) }
     }
 
+    /// What is wrong with each file of XRs that doesn't parse.
+    pub fn unreadable(&self) -> impl Iterator<Item = Failure> {
+        self.xr_files.iter().filter_map(|file| file.objects().err())
+    }
+
     /// Documents that no Composition fits are passed over.
-    fn find_xrs(&self) -> Result<Vec<Found>, Failure> {
+    fn find_xrs(&self) -> Vec<Found> {
         let (mut found, mut seen) = (Vec::new(), BTreeMap::<_, usize>::new());
         for (file, manifest) in self.xr_files.iter().enumerate() {
-            for node in manifest.objects()? {
+            for node in manifest.objects().unwrap_or_default() {
                 let (fitting, is_chosen) =
                     xr::compositions_for(node, &self.compositions, &self.xrds);
                 let composition = match fitting[..] {
@@ -127,7 +135,7 @@ impl Side {
                 found.push(Found { file, node, composition, is_chosen, name, namesakes });
             }
         }
-        Ok(found)
+        found
     }
 
     pub fn compile(&mut self, credentials: &[Document], crds: &Crds) -> Result<(), Failure> {

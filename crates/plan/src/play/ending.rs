@@ -26,6 +26,7 @@ pub fn conclude(plan: &mut Plan, cluster: &Cluster, pipeline: &Pipeline, told: T
             plan.notes.push(lack);
         }
     }
+    plan.required = told.required;
     for (position, warnings) in told.warnings {
         let step = &pipeline.steps[position].name;
         for warning in warnings {

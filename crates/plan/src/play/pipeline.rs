@@ -56,7 +56,7 @@ pub struct Told {
     pub unmatched: BTreeMap<usize, BTreeMap<String, Option<ResourceSelector>>>,
     pub observed: State,
     /// What the steps have required, but for our own look-ups of what is leaving.
-    required: Vec<ResourceSelector>,
+    pub required: Vec<ResourceSelector>,
     /// The step that was called last, and whether it failed.
     last_call: Option<(usize, bool)>,
 }
@@ -165,9 +165,8 @@ impl Pipeline<'_> {
             request.required_schemas.insert(name.as_str().into(), schema);
         }
         let required = asked.resources.iter().chain(&asked.extra_resources);
-        let required = required.filter(|(name, _)| {
-            self.fetcher.is_some() && !Purpose::Leaving.named(name) && !Purpose::Version.named(name)
-        });
+        let required = required
+            .filter(|(name, _)| !Purpose::Leaving.named(name) && !Purpose::Version.named(name));
         told.required.extend(required.map(|(_, selector)| selector.clone()));
         match &step.runner {
             Runner::Skipped => {

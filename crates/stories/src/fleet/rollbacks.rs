@@ -170,3 +170,27 @@ fn an_xr_that_misses_the_rollback_never_takes_the_bad_revision_for_its_base() {
     assert_eq!((cluster.roll(), cluster.on("v1")), (vec!["x1".into()], "x1 x2 x3".into()));
     cluster.assert_state("Released");
 }
+
+#[test]
+fn it_does_not_go_back_past_a_move_to_a_base_that_would_not_move_it_back() {
+    let step = |moved: Json| {
+        let input = json!({"apiVersion": "rollout.fn.crossplane.io/v1beta1", "moved": moved});
+        json!({"spec": {"pipeline": [{"input": input}]}})
+    };
+    let mut cluster = with_failed_canary(ROLLBACK);
+    cluster.edit("CompositionRevision", "v2-bad", &step(json!([{"from": "data", "to": "db"}])));
+    assert_eq!(cluster.roll(), NOTHING);
+    assert_has(&cluster.state(), &["Paused", "would delete what has moved: ns/x1"]);
+    cluster.edit("CompositionRevision", "v1", &step(json!([])));
+    assert_eq!(cluster.roll(), ["x1"]);
+}
+
+#[test]
+fn a_suspension_on_the_ledger_holds_the_next_revision_too() {
+    let mut cluster = Cluster::enrolled("", 2);
+    cluster.annotate(LEDGER.0, LEDGER.1, names::SUSPEND, "true");
+    assert_eq!(cluster.roll_to("v2"), NOTHING);
+    assert_has(&cluster.state(), &["Suspended", "function-rollout resume composition/platform"]);
+    cluster.annotate(LEDGER.0, LEDGER.1, names::SUSPEND, Json::Null);
+    assert_eq!(cluster.roll(), ["x1", "x2"]);
+}

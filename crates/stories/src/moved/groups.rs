@@ -93,3 +93,19 @@ fn a_run_of_a_check_survives_the_move_of_the_member_that_it_tests() {
     assert_eq!(world.get(&world.check()), run);
     assert_eq!(world.pass_check(), "web-b web-c web-d");
 }
+
+#[test]
+fn reverting_a_move_that_also_renamed_the_group_is_a_rollback() {
+    let mut world = web(GATED);
+    let input = world.input.clone();
+    rekey(&mut world);
+    world.input["groups"][0]["name"] = "other".into();
+    world.input["groups"][0]["key"] = "web-${item}".into();
+    world.set_spec("image", "v2");
+    world.converge();
+    assert_has(&world.sequenced(), &["AwaitingApproval: other: 1 of 4 updated"]);
+    world.input = input;
+    world.set_spec("image", "v1");
+    world.converge();
+    assert_eq!(world.sequenced(), "Released: nothing waits");
+}

@@ -139,3 +139,19 @@ fn accepting_one_run_cuts_no_later_one_short() {
     world.set_spec("image", "v3");
     assert_eq!(world.turnover(), ["", ""]);
 }
+
+#[test]
+fn deleting_a_finished_job_starts_no_migration_of_a_suspended_release() {
+    for is_annotated in [false, true] {
+        let mut world = release(false);
+        world.input["suspendWhen"] = (!is_annotated).to_string().into();
+        world.annotate(names::SUSPEND, &is_annotated.to_string());
+        world.converge();
+        world.set_spec("image", "v2");
+        world.cluster.remove("migrate");
+        assert_eq!(world.turnover(), ["", ""]);
+        world.input["suspendWhen"] = "false".into();
+        world.annotate(names::SUSPEND, "false");
+        assert_eq!(world.turnover(), ["", "migrate"]);
+    }
+}

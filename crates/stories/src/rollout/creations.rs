@@ -141,7 +141,7 @@ fn a_body_that_only_gains_its_live_name_is_still_a_creation() {
             named("a"),
             named("b")
         );
-        let mut world = World::new(&input, "{}");
+        let mut world = crate::harness::World::new(&input, "{}");
         for _ in 0..4 {
             world.reconcile();
         }

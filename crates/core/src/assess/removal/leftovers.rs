@@ -10,6 +10,7 @@ use crate::{
     call::Call,
     common::id::ResourceId,
     kube::{
+        moved::MoveNote,
         names, order_marks,
         order_marks::{OrderMarks, TypeMeta},
         query::{Purpose, Query},
@@ -100,12 +101,17 @@ impl<'r> Finder<'r> {
             (nodes.len()..).zip(&self.found).filter(|(_, it)| it.0.object.is_being_deleted());
         let by_name: BTreeMap<_, usize> =
             terminating.map(|(at, it)| (address(&it.0.object, &self.xr), at)).collect();
+        let mut by_former_key = BTreeMap::new();
+        for (at, (leftover, _)) in (nodes.len()..).zip(&self.found) {
+            let note = MoveNote::read(&leftover.object).ok().flatten().unwrap_or_default();
+            by_former_key.extend(note.from.into_iter().map(|key| (key, at)));
+        }
         for creation in &mut creations {
             let resource = &self.roster[creation.id];
             let namesake = || by_name.get(&address(resource.wanted_body()?, &self.xr));
             let former = || by_key.get(former_keys.get(&creation.id)?);
-            creation.predecessor =
-                by_key.get(&resource.key).or_else(former).or_else(namesake).copied();
+            let own = by_key.get(&resource.key).or(by_former_key.get(&resource.key));
+            creation.predecessor = own.or_else(former).or_else(namesake).copied();
         }
         Ok(creations)
     }

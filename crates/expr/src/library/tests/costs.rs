@@ -15,9 +15,9 @@ fn with_operands(body: &str) -> String {
     )
 }
 
-/// Runs `work` 200 times, and absorbs any error but the limit.
+/// Runs `work` 600 times, and absorbs any error but the limit.
 fn repeat(work: &str) -> Result<(), String> {
-    let source = with_operands(&format!("lists.range(200).all(n, size([{work}]) == 1 || true)"));
+    let source = with_operands(&format!("lists.range(600).all(n, size([{work}]) == 1 || true)"));
     evaluate_with(&source, Numbers::WholeAreInts, &Budget::new(Effort::Light)).map(drop)
 }
 
