@@ -40,9 +40,13 @@ def pytest_unconfigure(config: pytest.Config) -> None:
     if not isinstance(terminal, pytest.TerminalReporter):
         return
     ran = sum(len(terminal.stats.get(outcome, [])) for outcome in ["passed", "failed"])
-    reasons = [each.longrepr[2].removeprefix("Skipped: ") for each in terminal.stats.get("skipped", [])]
+    reasons = [
+        each.longrepr[2].removeprefix("Skipped: ") for each in terminal.stats.get("skipped", [])
+    ]
     terminal.write_line(f"End-to-end tests: {ran} ran, and {len(reasons)} were skipped.")
-    for reason, count in Counter(part for each in reasons for part in each.split("; ")).most_common():
+    for reason, count in Counter(
+        part for each in reasons for part in each.split("; ")
+    ).most_common():
         terminal.write_line(f"  {count} skipped, since {reason}")
 
 

@@ -34,11 +34,15 @@ def run_action(github, folder: Path, edit: tuple[str, str], *, fork=False, **inp
     workspace, xr = folder / "workspace", folder / "workspace/my shop/xr.yaml"
     shutil.copytree(ROOT / "examples/shop", xr.parent)
     xr.write_text(xr.read_text().replace(*edit))
-    files = {name: folder / name for name in ["GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"]}
+    files = {
+        name: folder / name for name in ["GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"]
+    }
     for each in files.values():
         each.touch()
     given = {"command": "", "name": "plan", "release": "v1", "repository": "o/fn", "token": "t"}
-    values = {f"inputs.{name}": value for name, value in (given | {"arguments": SHOP} | inputs).items()}
+    values = {
+        f"inputs.{name}": value for name, value in (given | {"arguments": SHOP} | inputs).items()
+    }
     values["github.event.pull_request.number"] = "7"
     conditions = {
         "inputs.command == ''": not values["inputs.command"],
@@ -55,7 +59,10 @@ def run_action(github, folder: Path, edit: tuple[str, str], *, fork=False, **inp
             continue
         outputs = (line.partition("=") for line in files["GITHUB_OUTPUT"].read_text().splitlines())
         values |= {f"steps.plan.outputs.{name}": value for name, _, value in outputs}
-        own = {name: values[re.fullmatch(r"\$\{\{ (.*) \}\}", it)[1]] for name, it in step["env"].items()}
+        own = {
+            name: values[re.fullmatch(r"\$\{\{ (.*) \}\}", it)[1]]
+            for name, it in step["env"].items()
+        }
         path = [*files["GITHUB_PATH"].read_text().splitlines(), os.environ["PATH"]]
         env = github.environment | runner | own | {"PATH": os.pathsep.join(path)}
         if code := subprocess.call(["bash", "-ec", step["run"]], cwd=workspace, env=env):
@@ -72,7 +79,11 @@ def test_it_keeps_one_comment_up_to_date(github, tmp_path):
     flags = f"{SHOP} --fail-on remove"
     assert run_action(github, tmp_path, ("servers: 3", "servers: 2"), arguments=flags) == 3
     (ours,) = (each["body"] for each in github.comments if each["user"] == BOT)
-    assert ("1 to remove" in ours, "exited with 3" in ours, "e2-medium" in ours) == (True, True, False)
+    assert ("1 to remove" in ours, "exited with 3" in ours, "e2-medium" in ours) == (
+        True,
+        True,
+        False,
+    )
     assert github.comments[1]["body"] == f"{MARKER} quoted"
 
     assert run_action(github, tmp_path, ("", ""), name="other") == 0
