@@ -98,6 +98,22 @@ fn small(variant: usize) -> Bytes {
     )
 }
 
+/// A paced group with a gate, a window, a move and a replacement. It sends its canary and its ledger.
+fn gated(variant: usize) -> Bytes {
+    let template = json!({"apiVersion": "v1", "kind": "ConfigMap"});
+    let stages = json!([{"count": 1, "checks": ["smoke"], "approval": true}]);
+    let pacing = json!({"maxConcurrent": 1, "stages": stages});
+    let input = json!({
+        "apiVersion": API_VERSION,
+        "groups": [{"name": format!("g{variant}"), "replicas": 3, "template": template, "pacing": pacing}],
+        "checks": [{"name": "smoke", "resource": template}],
+        "windows": [{"from": "02:00", "to": "03:00", "timeZone": "Europe/Berlin"}],
+        "moved": [{"from": "old", "to": "new"}],
+        "replace": [{"match": [".*"], "when": ["data"]}],
+    });
+    encode_request(&json!({"input": input}), variant as u64)
+}
+
 fn with_context(mut input: Json, context: &Json) -> Bytes {
     input["apiVersion"] = API_VERSION.into();
     encode_request(&json!({"input": input, "context": context}), 0)
@@ -150,14 +166,19 @@ const COSTLY_ITEMS: [&str; 7] = [
     "json.unmarshal(context.json)",
 ];
 
-async fn many_small_calls(title: &str, calls: usize, request: impl Fn(usize) -> Bytes) {
+async fn many_small_calls(
+    title: &str,
+    calls: usize,
+    sent: usize,
+    request: impl Fn(usize) -> Bytes,
+) {
     const SAMPLES: usize = 10;
     let (server, start, mut samples) = (Server::start(), Instant::now(), Vec::new());
     let each = calls / SAMPLES / CALLERS;
     for sample in 0..SAMPLES {
         let caller = async |caller: usize| {
             for n in 0..each {
-                assert_eq!(server.run(request((sample * CALLERS + caller) * each + n)).await, 1);
+                assert_eq!(server.run(request((sample * CALLERS + caller) * each + n)).await, sent);
             }
         };
         join_all((0..CALLERS).map(caller)).await;
@@ -293,8 +314,9 @@ async fn main() {
     let wants = |part: &str| only.as_ref().is_none_or(|only| only == part);
     if wants("small") {
         let same = small(0);
-        many_small_calls("One input", 1_000_000, |_| same.clone()).await;
-        many_small_calls("A new input on every call", 1_000_000, small).await;
+        many_small_calls("One input", 1_000_000, 1, |_| same.clone()).await;
+        many_small_calls("A new input on every call", 1_000_000, 1, small).await;
+        many_small_calls("The same, with gates and a ledger", 100_000, 2, gated).await;
     }
     if wants("slow") {
         beside_slow_calls().await;

@@ -201,11 +201,46 @@ fn size_cases() -> Vec<Case> {
     ]
 }
 
+fn lifecycle_cases() -> Vec<Case> {
+    let none = json!({});
+    let chain =
+        "${lists.range(100000).map(n, {'from': 'k' + string(n), 'to': 'k' + string(n + 1)})}";
+    let paths: Json = (0..20_000).map(|n| format!("spec.f{n}")).collect();
+    let paced = |n| json!({"name": format!("g{n}"), "members": [".*"], "pacing": {}});
+    let window = json!({"from": "02:00", "to": "03:00"});
+    let check = |n| json!({"name": format!("c{n}"), "resource": {"apiVersion": "v1", "kind": "K"}});
+    let mut large_ledger = over(1, json!({"groups": [paced(0)]}));
+    large_ledger["observed"]["resources"]["rollout.fn.crossplane.io/ledger"] =
+        json!({"resource": {"data": {"ledger": " ".repeat(50 * MIB)}}});
+    vec![
+        ("A chain of 100,000 moves", alone(json!({"moved": chain}), &none), "limit"),
+        (
+            "20,000 paths that replace 5,000 resources",
+            over(5_000, json!({"replace": [{"match": [".*"], "when": paths}]})),
+            "limit",
+        ),
+        (
+            "A ledger of 20 groups of 5,000",
+            over(5_000, json!({"groups": (0..20).map(paced).collect::<Json>()})),
+            "limit",
+        ),
+        ("A live ledger of 50 MiB", large_ledger, "work limit"),
+        ("10,000 windows", alone(json!({"windows": vec![window; 10_000]}), &none), "20"),
+        (
+            "10,000 checks",
+            alone(json!({"checks": (0..10_000).map(check).collect::<Json>()}), &none),
+            "20",
+        ),
+    ]
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     println!("| Request | Refused in | Peak |\n|---|--:|--:|");
     for (title, request, named) in
-        [expression_cases(), function_cases(), size_cases()].into_iter().flatten()
+        [expression_cases(), function_cases(), size_cases(), lifecycle_cases()]
+            .into_iter()
+            .flatten()
     {
         let mut capped = Command::new("sh");
         capped.args([

@@ -17,7 +17,7 @@ const NOW: i64 = 1_798_761_600;
 
 type Build = fn(&[u8]) -> Bytes;
 
-const PARSERS: [(&str, Build); 21] = [
+const PARSERS: [(&str, Build); 25] = [
     ("wire", |bytes| [&*WHOLE_INPUT, bytes].concat().into()),
     ("document", document),
     ("path", |bytes| {
@@ -154,6 +154,33 @@ const PARSERS: [(&str, Build); 21] = [
         });
         request(json!({"composite": composite, "statusField": "s.rollout"}), &json!({}))
     }),
+    ("ledger", ledger),
+    ("marks", |bytes| {
+        let [label, annotation, value] = parts(bytes);
+        let pick = |names: &[&str], choice: &str| {
+            format!("rollout.fn.crossplane.io/{}", names[choice.len() % names.len()])
+        };
+        let labels = json!({pick(&["guard", "progress"], &label): label});
+        let annotations = json!({
+            "rollout.fn.crossplane.io/revision": "0123456789abcdef",
+            pick(&["moved", "replace", "fields", "record"], &annotation): value,
+        });
+        request(lifecycle(), &json!({"labels": labels, "annotations": annotations}))
+    }),
+    ("moved", |bytes| {
+        let [moved, orphan, when] = parts(bytes);
+        let replace = json!([{"match": [".*"], "when": [or(&when, "spec")]}]);
+        let input =
+            json!({"moved": value(&moved), "orphan": [or(&orphan, "a")], "replace": replace});
+        request(input, &json!({}))
+    }),
+    ("windows", |bytes| {
+        let [days, from, zone] = parts(bytes);
+        let window = json!({
+            "days": [or(&days, "Sat")], "from": or(&from, "02:00"), "to": "06:00", "timeZone": or(&zone, "UTC"),
+        });
+        request(json!({"windows": [window]}), &json!({}))
+    }),
     ("input", |bytes| {
         let input = serde_json::from_slice::<Json>(bytes).ok().filter(Json::is_object);
         request(input.unwrap_or(json!({})), &json!({}))
@@ -225,6 +252,29 @@ fn document(bytes: &[u8]) -> Bytes {
     };
     let state = field(2, [field(1, b"a".into()), field(2, field(1, bytes.into()))].concat());
     [WHOLE_INPUT.to_vec(), field(2, state.clone()), field(3, state)].concat().into()
+}
+
+/// A paced group with a check, whose members may be replaced.
+fn lifecycle() -> Json {
+    let stages = json!([{"count": 1, "soak": "1m", "checks": ["c"], "approval": true}]);
+    json!({
+        "apiVersion": API_VERSION,
+        "groups": [{"name": "web", "members": [".*"], "pacing": {"stages": stages}}],
+        "checks": [{"name": "c", "resource": {"apiVersion": "batch/v1", "kind": "Job"}}],
+        "replace": [{"match": [".*"], "when": ["spec.b"]}],
+    })
+}
+
+/// The bytes as the ledger of a group whose members have the keys that the fixtures use.
+fn ledger(bytes: &[u8]) -> Bytes {
+    let body = json!({"resource": {"apiVersion": "v1", "kind": "K", "spec": {"b": 1}}});
+    let ledger = json!({"resource": {"data": {"ledger": text(bytes)}}});
+    let request = json!({
+        "input": lifecycle(),
+        "observed": {"resources": {"rollout.fn.crossplane.io/ledger": ledger, "web-1": body, "web-2": body}},
+        "desired": {"resources": {"web-1": body, "web-2": body, "web-3": body}},
+    });
+    encode_request(&request, 0)
 }
 
 /// `a` is live with this metadata. `0` is live too, and down, so it takes a paced group's slot.

@@ -64,7 +64,7 @@ fn what_the_crd_allows_or_only_a_provider_can_tell_passes() {
 #[test]
 fn what_is_computed_or_comes_from_another_function_is_checked_too() {
     let function = OtherFunction::serve(V1, |_, response| {
-        compose(response, "app", &thing(&json!({"public": 1})))
+        compose(response, "app", &thing(&json!({"public": 1})));
     });
     let computed = scenario(&ours(&with_app("{public: '${1}'}")), &[CRD]);
     for ran in [

@@ -1,4 +1,4 @@
-//! Each recipe of docs/recipes.md does what it says. tests/e2e/test_steering.py has the one for a page.
+//! Each recipe of docs/recipes.md does what it says. `tests/e2e/test_steering.py` has the one for a page.
 
 use rollout_testkit::yaml;
 use serde_json::{Value as Json, json};

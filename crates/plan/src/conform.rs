@@ -100,7 +100,7 @@ fn check(value: &Json, schema: &Json, place: Place, found: &mut Vec<Fault>) {
     match value {
         _ if !schema.is_object() => {}
         Json::Object(map) => {
-            map.iter().for_each(|(name, it)| field(name, it, schema, place, found))
+            map.iter().for_each(|(name, it)| field(name, it, schema, place, found));
         }
         Json::Array(items) => {
             for (at, item) in items.iter().enumerate() {

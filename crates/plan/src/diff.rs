@@ -108,7 +108,7 @@ pub fn ties(object: &Document) -> Json {
         let items = object.list(&["metadata", name]).items().unwrap_or_default();
         let items = items.iter().filter_map(|item| item.to_json().ok());
         let items: Vec<Json> = items.filter(|item| item["controller"] != true).collect();
-        (!items.is_empty()).then(|| (name, items))
+        (!items.is_empty()).then_some((name, items))
     };
     let metadata: Json = ["finalizers", "ownerReferences"].into_iter().filter_map(list).collect();
     serde_json::json!({"metadata": metadata})

@@ -109,10 +109,10 @@ impl Planner<'_> {
     ) -> Result<(Shown, Footprint), Failure> {
         let mut secrets = Secrets::default();
         let player = Player::new(functions, &subjects.crds, &mut secrets, self.progress);
-        let played = subjects.sides(at).and_then(|sides| play_and_compare(sides, player));
-        let played = played.and_then(|plan| conform::check_objects(plan, &subjects.crds));
+        let outcome = subjects.sides(at).and_then(|sides| play_and_compare(sides, player));
+        let outcome = outcome.and_then(|plan| conform::check_objects(plan, &subjects.crds));
         let mask = if self.options.show_secrets { Mask::none() } else { Mask::of(secrets)? };
-        let mut plan = match played {
+        let mut plan = match outcome {
             Ok(plan) => plan,
             Err(Failure::Failed(why)) if subjects.is_list => Plan::failed(subjects.name(at), why),
             // A function's error may quote a secret.

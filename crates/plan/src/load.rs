@@ -65,7 +65,7 @@ pub struct Options {
 pub struct Subjects {
     old: Option<Side>,
     new: Side,
-    subjects: Vec<Subject>,
+    chosen: Vec<Subject>,
     given: Given,
     failing: BTreeSet<Text>,
     /// What holds for every change between the two sides.
@@ -140,7 +140,7 @@ impl Subjects {
             is_list: all.len() > 1 || paths.xr.is_dir() || options.cluster.is_some(),
             passed_over: Vec::new(),
             unreadable: unreadable.into_iter().collect(),
-            subjects: Vec::new(),
+            chosen: Vec::new(),
             old,
             new,
             warnings,
@@ -151,17 +151,17 @@ impl Subjects {
         if chosen.is_empty() && options.cluster.is_some() {
             return Err(this.new.lack_of_xrs());
         } else if chosen.is_empty() {
-            this.subjects = others;
+            this.chosen = others;
         } else {
             this.passed_over = others.into_iter().map(|it| this.name_with_file(it)).collect();
-            this.subjects = chosen;
+            this.chosen = chosen;
         }
         this.passed_over.extend(this.new.unfit_siblings());
         Ok(this)
     }
 
     pub fn len(&self) -> usize {
-        self.subjects.len()
+        self.chosen.len()
     }
 
     /// The order in which Fleets move the live XRs. Only a pinned XR is worth the look.
@@ -177,12 +177,12 @@ impl Subjects {
 
     /// The XR as its file has it.
     pub fn name(&self, at: usize) -> String {
-        self.name_of(self.subjects[at])
+        self.name_of(self.chosen[at])
     }
 
     /// The name with its file, if an earlier XR has that name too.
     pub fn distinguish(&self, at: usize, name: &str) -> String {
-        match self.found(self.subjects[at]).next() {
+        match self.found(self.chosen[at]).next() {
             Some((side, found)) if found.namesakes > 0 => {
                 format!("{name} ({})", side.file_of(found))
             }
@@ -199,7 +199,7 @@ impl Subjects {
             new.failing.clone_from(&self.failing);
             Ok(new)
         };
-        Ok(match (self.subjects[at], &self.old) {
+        Ok(match (self.chosen[at], &self.old) {
             (Subject::Both(old_at, new_at), Some(side)) => {
                 let old = scenario(side, old_at, None)?;
                 let mut new = newer(new_at, Some(&old))?;

@@ -56,7 +56,7 @@ impl Secrets {
                     .for_each(|(_, it)| self.add_all_within(it));
             }
             Value::List(list) => {
-                list.items().unwrap_or_default().iter().for_each(|it| self.add_all_within(it))
+                list.items().unwrap_or_default().iter().for_each(|it| self.add_all_within(it));
             }
             _ => {}
         }

@@ -188,7 +188,7 @@ impl Search {
             self.path.push(segment);
             match (spec, status) {
                 (Some(spec), Some(status)) if !status.is_null() => {
-                    self.compare(&wanted, &spec, &status)
+                    self.compare(&wanted, &spec, &status);
                 }
                 (None, status) if self.reports_additions => self.add(&wanted, status),
                 _ => {}

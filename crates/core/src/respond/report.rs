@@ -74,7 +74,7 @@ impl Report {
             prefix: call.input.condition_prefix.clone(),
             pages: assessment.groups.iter().map(|group| group.ledger_name.clone()).collect(),
             state,
-            message: for_status(&waiting::summarize(call, outcome, state)).into(),
+            message: for_status(&waiting::summarize(call, outcome, state)),
             offers: offers::all(outcome),
             warnings: String::new(),
             sets_health: outcome
@@ -116,7 +116,7 @@ impl Report {
     pub fn add_warnings(&mut self, call: &Call) {
         if let Some(own) = self.steps.last_mut() {
             let warnings = join_some(&call.warnings, WARNINGS_SHOWN, "; ");
-            own.warnings = for_status(&warnings).into();
+            own.warnings = for_status(&warnings);
         }
     }
 

@@ -62,7 +62,11 @@ pub fn resources(
     let unconfirmed =
         assessment.moves.stuck.iter().filter(|it| matches!(it.cause, Cause::Unconfirmed));
     let unconfirmed: Vec<ResourceId> = unconfirmed.flat_map(|it| it.kept.clone()).collect();
-    let newcomers: BTreeMap<ResourceId, Text> = assessment.moves.newcomers.into_iter().collect();
+    let mut newcomers: BTreeMap<ResourceId, Text> =
+        assessment.moves.newcomers.into_iter().collect();
+    // An object whose entry leads to a taken key may get its turn once the moves under way have landed.
+    newcomers
+        .retain(|id, _| moving.is_empty() || roster[*id].live.is_none() || moving.contains_key(id));
     let mut sent = assessment.usages;
     // A Usage makes way for a replacement at either of its ends.
     let makes_way = |id: ResourceId| decisions.resources[id].action() == Action::Remove;

@@ -114,7 +114,7 @@ fn is_the_xr(object: &Document, xr: &Document) -> bool {
 
 fn belongs_to(object: &Document, xr: &Document) -> bool {
     let namespaces = [object, xr].map(|it| it.meta("namespace"));
-    let is_near = namespaces[0] == namespaces[1] || namespaces.iter().any(|it| it.is_empty());
+    let is_near = namespaces[0] == namespaces[1] || namespaces.iter().any(Text::is_empty);
     let is_named = |name| name == Some(xr.meta("name")) || has_same_claim(object, xr);
     let is_composed = match controller(object) {
         Some(owner) => owner.group_kind() == xr.group_kind() && is_named(owner.text(&["name"])),

@@ -11,7 +11,7 @@ use rollout_core::{
     respond::Batch,
 };
 use rollout_simulate::Cluster;
-use rollout_wire::Text;
+use rollout_wire::{Resource, Text};
 
 use super::{act_as_providers, pipeline::Pipeline, timeline::Round};
 use crate::{Failure, diff, plan::Plan};
@@ -44,7 +44,7 @@ impl Run {
             return None;
         }
         let keys: BTreeSet<&Text> = run.0.iter().flat_map(|(_, it)| &it.keys).collect();
-        let is_unseen = |key: &Text| match (before.get(key).map(|it| it.body()), after.get(key)) {
+        let is_unseen = |key: &Text| match (before.get(key).map(Resource::body), after.get(key)) {
             _ if is_own_key(key) => true,
             (Some(old), Some(new)) => is_generated_usage(new) || diff::has_only_new_marks(old, new),
             (old, new) => old.or(new).is_some_and(is_generated_usage),

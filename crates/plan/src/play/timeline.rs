@@ -113,7 +113,9 @@ impl<'a> Timeline<'a> {
         let sent = round.told.insights.values().flat_map(|insight| &insight.updates);
         let batches: BTreeMap<&Text, _> =
             sent.flat_map(|update| update.keys.iter().map(move |key| (key, update))).collect();
-        changes.iter_mut().for_each(|change| change.order = order_of(&change.key));
+        for change in &mut changes {
+            change.order = order_of(&change.key);
+        }
         changes.sort_by(|a, b| {
             (a.order, a.action)
                 .cmp(&(b.order, b.action))

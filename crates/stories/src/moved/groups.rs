@@ -109,3 +109,21 @@ fn reverting_a_move_that_also_renamed_the_group_is_a_rollback() {
     world.converge();
     assert_eq!(world.sequenced(), "Released: nothing waits");
 }
+
+#[test]
+fn a_shift_of_every_key_moves_each_object_once_although_its_update_is_held() {
+    let mut world = web(GATED);
+    let uids = ["web-1", "web-2", "web-3", "web-4"].map(|key| world.uid(key));
+    let group = world.input["groups"][0].as_object_mut().unwrap();
+    group.remove("replicas");
+    group.insert("forEach".into(), yaml("['2', '3', '4', '5']"));
+    world.input["moved"] =
+        "${[1, 2, 3, 4].map(n, {'from': 'web-' + string(n), 'to': 'web-' + string(n + 1)})}".into();
+    world.set_spec("image", "v2");
+    world.converge();
+    assert_eq!(["web-2", "web-3", "web-4", "web-5"].map(|key| world.uid(key)), uids);
+
+    world.cluster.remove("web-5");
+    world.converge();
+    assert_eq!(["web-2", "web-3", "web-4"].map(|key| world.uid(key)), uids[..3]);
+}

@@ -17,6 +17,7 @@ use crate::{
     render::{Body, Composed},
 };
 
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, and no state machine")]
 pub struct Subject<'s> {
     call: &'s Call<'s>,
     resource: &'s Composed<'s>,
