@@ -56,6 +56,10 @@ pub fn follow_entry(call: &mut Call, from: &Text, to: &Text) {
     for group in &call.input.groups {
         rename_member(call, &call.ledger_name(group), [from], to);
     }
+    if call.memory.ledger.replacing.remove(from) {
+        call.memory.ledger.replacing.insert(to.clone());
+        call.memory.has_former_keys = true;
+    }
 }
 
 fn rename_member<'k>(

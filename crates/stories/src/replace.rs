@@ -341,3 +341,16 @@ fn a_ledger_that_is_lost_halfway_costs_no_second_member() {
     assert_eq!(["dns", "net", "vm"].map(|key| world.zone(key)), ["b", "a", "a"]);
     assert_has(&world.sequenced(), &["AwaitingApproval"]);
 }
+
+#[test]
+fn what_it_has_deleted_is_created_under_a_new_key_in_spite_of_a_suspension() {
+    let mut world = replacing("rules: [{sequence: [net, 'vm.*']}]");
+    world.input["resources"][1]["resource"]["spec"]["forProvider"]["zone"] = "b".into();
+    assert_eq!(world.turnover(), ["vm", ""]);
+    world.annotate(names::SUSPEND, "true");
+    world.set_spec("size", "l");
+    world.input["resources"][1]["name"] = "vm2".into();
+    world.input["moved"] = yaml("[{from: vm, to: vm2}]");
+    world.cluster.finish_deletions();
+    assert_eq!(world.turnover(), ["", "vm2"]);
+}

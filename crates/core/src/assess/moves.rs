@@ -27,6 +27,8 @@ pub struct Moves {
     pub newcomers: Vec<(ResourceId, Text)>,
     /// The former key of each missing resource whose entry finds no object to move.
     pub missed: BTreeMap<ResourceId, Text>,
+    /// The list of entries can't be computed now.
+    pub is_uncomputed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +51,8 @@ pub enum Cause {
     },
     /// Nothing wants the key that the entry leads to.
     Unwanted(Route),
+    /// The object came to the entry's `from` after the entry, and is no longer wanted there.
+    Spared(Route),
     Uncomputed(Fault),
     /// The pipeline has changed, and one reconcile shows whether a later step still composes it.
     Unconfirmed,
@@ -98,6 +102,7 @@ pub fn assess(call: &mut Call, roster: &Roster) -> Result<Moves, Fault> {
             }
         }
         Err(fault) if fault.is_from_live_state => {
+            finder.moves.is_uncomputed = true;
             let resources = roster.iter().filter(|(_, it)| !it.is_own_usage);
             finder.keep(resources.map(|(id, _)| id), Cause::Uncomputed(fault));
         }
@@ -139,22 +144,21 @@ impl Finder<'_> {
         };
         let note = call.memory.notes.get(&route.from);
         let is_spared = note.is_some_and(|note| note.spares.as_ref() == Some(&route.to));
-        let Some(live) = self.roster[from].live else {
+        let live = self.roster[from].live;
+        let is_taken = to.zip(live).is_some_and(|(to, live)| self.is_taken(call, to, live));
+        let are_both_wanted = self.is_wanted(from) && to.is_some_and(|to| self.is_wanted(to));
+        // An entry may come before the rename, and is then for whatever has its `from`.
+        if live.is_none() && to.is_some() || is_spared || is_taken && are_both_wanted {
             self.moves.newcomers.push((from, route.to.clone()));
-            return Ok(());
-        };
-        let is_taken = to.is_some_and(|to| self.is_taken(call, to, live));
+        }
+        let Some(live) = live else { return Ok(()) };
         match to {
-            Some(to) if is_taken && self.is_wanted(from) && self.is_wanted(to) => {
-                self.moves.newcomers.push((from, route.to.clone()));
-            }
+            _ if is_taken && are_both_wanted => {}
             Some(to) if is_taken => {
                 let cause = Cause::Taken { place: Some(route.place()), pair: Move { from, to } };
                 self.keep([from, to], cause);
             }
-            _ if is_spared && self.is_wanted(from) => {
-                self.moves.newcomers.push((from, route.to.clone()));
-            }
+            _ if is_spared => self.keep([from], Cause::Spared(route.clone())),
             Some(to) if self.is_wanted(to) && self.is_unsettled([from, to]) => {
                 if let Some(wanted) = self.other_kind(to, live) {
                     let message = format!(

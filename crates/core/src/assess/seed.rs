@@ -84,8 +84,10 @@ pub fn fill(call: &Call, assessment: &mut Assessment) -> Result<(), Fault> {
                 entry.since.get_or_insert(call.now);
             }
         }
-        // A replacement may have deleted it, and then the stage's room is taken.
-        for member in group.members.iter().filter(|it| resources[it.id].is_replaceable) {
+        // A replacement may have deleted the canary, which then has the first claim to the stage.
+        let has_canary = seed.members.values().any(|it| it.part.is_touched());
+        let is_replaced = |it: &&Member| !has_canary && resources[it.id].is_replaceable;
+        for member in group.members.iter().filter(is_replaced) {
             let entry = seed.members.get_mut(&member.key).filter(|_| member.live.is_none());
             entry
                 .into_iter()

@@ -88,7 +88,12 @@ pub fn let_replacements_end(
         let is_arriving = facts.in_turn().is_some_and(|it| it.health.is_in_flight());
         (is_changing || is_arriving || !facts.is_available) && !assessment.controls.accepts(facts)
     };
-    let awaited: Vec<bool> = assessment.resources.iter().zip(is_changing).map(is_awaited).collect();
+    let mut awaited: Vec<bool> =
+        assessment.resources.iter().zip(is_changing).map(is_awaited).collect();
+    for (id, _) in ResourceId::each(&assessment.resources).filter(|(_, facts)| facts.is_rerun) {
+        awaited[id] &=
+            !matches!(unordered[id].reason(), Some(Reason::Suspended | Reason::Postponed));
+    }
     hold_creations(assessment, &awaited, &mut unordered);
     for id in half_replaced.iter().filter(|id| unordered[**id].reason().is_none()) {
         decisions[*id] = unordered[*id];

@@ -30,7 +30,7 @@ pub struct Course {
     pub retreat: Option<Retreat>,
     /// The other revisions that have been given up, by their short names.
     given_up: BTreeMap<Text, Retreat>,
-    /// The revisions that would delete what the target has moved, since they have no step to move it back.
+    /// The revisions that would delete what another has moved, since they have no step to move it back.
     unsafe_bases: BTreeSet<Text>,
 }
 
@@ -53,14 +53,16 @@ impl Course {
             }
         }
         given_up.retain(|revision, _| revisions.contains_key(revision));
-        let has_moves = our_inputs(found.target).any(|input| input.get("moved").is_some());
+        // An XR may have passed through any revision since its base.
+        let mut inputs = found.revisions.iter().flat_map(|it| our_inputs(it));
+        let has_moves = inputs.any(|input| input.get("moved").is_some());
         let lacking =
             found.revisions.iter().filter(|it| has_moves && our_inputs(it).next().is_none());
         let unsafe_bases = lacking.map(|it| fleet.short_name(&it.meta("name"))).collect();
         Self { revisions, retreat: given_up.remove(&target), given_up, target, unsafe_bases }
     }
 
-    /// Whether going back to its base would lose what the target has moved.
+    /// Whether going back to its base could lose what has moved.
     pub fn cannot_return(&self, entry: &Entry) -> bool {
         entry.base.as_ref().is_some_and(|base| self.unsafe_bases.contains(base))
     }

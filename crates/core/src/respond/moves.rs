@@ -86,7 +86,7 @@ pub fn write_notes(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
         if !matches!(decision, Decision::InSync | Decision::Go(Action::Create | Action::Update)) {
             continue;
         }
-        let note = note_of(call, resource)
+        let note = note_of(call, resource, assessment.moves.is_uncomputed)
             .or_else(|| as_if_moved(call, resource, assessment.moves.missed.get(&id)?));
         let taken = former_names.get(&resource.key).filter(|_| resource.live.is_none());
         let Some(body) = resource.wanted.as_mut().map(Resource::body_mut) else { continue };
@@ -103,7 +103,8 @@ pub fn write_notes(call: &Call, outcome: &mut Outcome) -> Result<(), Fault> {
     Ok(())
 }
 
-fn note_of(call: &Call, resource: &Composed) -> Option<MoveNote> {
+/// `spares` lapses with its entry, so [`spare`] must renew it unless the entries are unknown.
+fn note_of(call: &Call, resource: &Composed, keeps_spares: bool) -> Option<MoveNote> {
     let is_passed_on = call.position() > 0
         && resource.origin.is_none()
         && !call.handover.has_only_kept(&resource.key);
@@ -111,7 +112,8 @@ fn note_of(call: &Call, resource: &Composed) -> Option<MoveNote> {
     let own = || {
         let live = call.memory.notes.get(&resource.key).filter(|_| !resource.changes_kind())?;
         let after = composed_after(call).filter(|_| !live.from.is_empty());
-        Some(MoveNote { after, ..live.clone() })
+        let spares = live.spares.clone().filter(|_| keeps_spares);
+        Some(MoveNote { after, spares, ..live.clone() }).filter(|it| *it != MoveNote::default())
     };
     earlier.or_else(own)
 }
@@ -210,6 +212,10 @@ fn describe(roster: &Roster, stuck: &Stuck) -> String {
              entry, or {lose}",
             route.place(),
             quote(&route.end)
+        ),
+        Cause::Spared(route) => format!(
+            "{}: keeping {kept}, which came after the entry and doesn't follow it; remove the entry, or {lose}",
+            route.place()
         ),
         Cause::Uncomputed(fault) => {
             format!("keeping {kept} until the moves are known ({})", clip(&fault.to_string(), 600))

@@ -26,7 +26,9 @@ pub fn of_step(outcome: &Outcome) -> RolloutState {
         Need::Annotation | Need::Unprotecting => true,
         Need::Nothing | Need::Confirmation | Need::EarlierStep | Need::Undoing => false,
     });
-    let is_stuck = |it: &Stuck| matches!(it.cause, Cause::Taken { .. } | Cause::Unwanted(_));
+    let is_stuck = |it: &Stuck| {
+        matches!(it.cause, Cause::Taken { .. } | Cause::Unwanted(_) | Cause::Spared(_))
+    };
     let is_asking = is_asking || assessment.moves.stuck.iter().any(is_stuck);
     let of_losses = if is_asking { RolloutState::AwaitingApproval } else { RolloutState::Released };
     of_resources.fold(of_losses.max(of_progress(outcome)), Ord::max)

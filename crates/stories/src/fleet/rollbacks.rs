@@ -181,6 +181,8 @@ fn it_does_not_go_back_past_a_move_to_a_base_that_would_not_move_it_back() {
     cluster.edit("CompositionRevision", "v2-bad", &step(json!([{"from": "data", "to": "db"}])));
     assert_eq!(cluster.roll(), NOTHING);
     assert_has(&cluster.state(), &["Paused", "would delete what has moved: ns/x1"]);
+    assert_eq!(cluster.roll_to("v3-bad"), ["x1"]);
+    cluster.assert_state("Paused");
     cluster.edit("CompositionRevision", "v1", &step(json!([])));
     assert_eq!(cluster.roll(), ["x1"]);
 }

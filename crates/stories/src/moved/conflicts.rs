@@ -166,3 +166,53 @@ fn an_object_that_was_created_under_the_new_key_follows_a_revert() {
     world.revert_rename();
     world.assert_moves_to("database");
 }
+
+fn keyed(keys: &[&str], moved: &str) -> Json {
+    let resources: Json = keys
+        .iter()
+        .map(|key| json!({"name": key, "resource": {"apiVersion": "x/v1", "kind": "K"}}))
+        .collect();
+    json!({"apiVersion": "rollout.fn.crossplane.io/v1beta1", "resources": resources, "moved": yaml(moved)})
+}
+
+#[test]
+fn a_new_resource_at_the_front_of_a_shift_lets_every_object_move() {
+    let mut world = World::new(&keyed(&["a", "b"], "[]").to_string(), "{}");
+    world.converge();
+    let uids = ["a", "b"].map(|key| world.uid(key));
+    world.input = keyed(&["a", "b", "c"], "[{from: a, to: b}, {from: b, to: c}]");
+    world.converge();
+    assert_eq!(["b", "c"].map(|key| world.uid(key)), uids);
+}
+
+#[test]
+fn an_entry_that_is_taken_out_and_added_again_moves_the_next_object() {
+    let mut world = World::new(&keyed(&["a"], "[]").to_string(), "{}");
+    for _ in 0..2 {
+        world.input = keyed(&["a"], "[]");
+        world.converge();
+        let uid = world.uid("a");
+        world.input = keyed(&["a", "b"], "[{from: a, to: b}]");
+        world.converge();
+        assert_eq!(world.uid("b"), uid);
+        assert_ne!(world.uid("a"), uid);
+        // Without this, dropping the key would be a revert.
+        world.input["allowRemoval"] = json!(["b"]);
+        world.input["moved"] = json!([]);
+        world.input["resources"].as_array_mut().unwrap().pop();
+        world.converge();
+    }
+}
+
+#[test]
+fn an_object_that_came_after_the_entry_is_held_and_not_moved_when_its_key_is_dropped() {
+    let entry = "[{from: a, to: b}]";
+    let mut world = World::new(&keyed(&["a", "b"], entry).to_string(), "{}");
+    world.converge();
+    let uid = world.uid("a");
+    world.cluster.remove("b");
+    world.input = keyed(&["b"], entry);
+    world.converge();
+    assert_eq!(world.uid("a"), uid);
+    assert_has(&world.sequenced(), &["keeping a, which came after the entry"]);
+}
