@@ -113,7 +113,7 @@ fn note_of(call: &Call, resource: &Composed, keeps_spares: bool) -> Option<MoveN
         let live = call.memory.notes.get(&resource.key).filter(|_| !resource.changes_kind())?;
         let after = composed_after(call).filter(|_| !live.from.is_empty());
         let spares = live.spares.clone().filter(|_| keeps_spares);
-        Some(MoveNote { after, spares, ..live.clone() }).filter(|it| *it != MoveNote::default())
+        Some(MoveNote { spares, after, ..live.clone() }).filter(|it| *it != MoveNote::default())
     };
     earlier.or_else(own)
 }
