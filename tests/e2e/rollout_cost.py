@@ -19,6 +19,7 @@ from reconcile_cost import totals
 MEMBERS, CAP = 300, 30
 PLAIN_RECONCILES = 10
 PATIENCE_SECONDS = 600
+SECONDS_TO_REST, BREAKER_COOLDOWN_SECONDS = 20, 300
 
 
 def provide_at_once(scenario: Scenario, image: str) -> None:
@@ -42,17 +43,16 @@ def provide_at_once(scenario: Scenario, image: str) -> None:
 
 @pytest.mark.crossplane_has(Feature.CIRCUIT_BREAKER)
 def test_a_rollout(scenario: Scenario, crossplane: Crossplane) -> None:
-    scenario.start(web([], pacing={"maxConcurrent": CAP}), replicas=MEMBERS, image="v1")
-    provide_at_once(scenario, "v1")
-    scenario.settle()
-    before = totals(crossplane, [scenario.function])
-    for _ in range(PLAIN_RECONCILES // 2):
-        scenario.reconcile()
-    after = totals(crossplane, [scenario.function])
-    plain = PLAIN_RECONCILES * (after[1] - before[1]) / (after[0] - before[0])
-
     with crossplane.default_circuit_breaker():
-        scenario.reconcile()
+        scenario.start(web([], pacing={"maxConcurrent": CAP}), replicas=MEMBERS, image="v1")
+        provide_at_once(scenario, "v1")
+        # Creating the members has opened the breaker. The XR is polled until that closes.
+        time.sleep(SECONDS_TO_REST)
+        before = totals(crossplane, [scenario.function])
+        time.sleep(BREAKER_COOLDOWN_SECONDS - SECONDS_TO_REST)
+        after = totals(crossplane, [scenario.function])
+        plain = PLAIN_RECONCILES * (after[1] - before[1]) / (after[0] - before[0])
+
         changes = scenario.watch(provider.WIDGET)
         before, start = totals(crossplane, [scenario.function]), time.monotonic()
         scenario.edit(image="v2")

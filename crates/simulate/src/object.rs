@@ -40,6 +40,7 @@ impl Identity {
 
 #[derive(Clone)]
 pub struct Object {
+    /// Left open after the usual writes, since every reconcile reads it.
     pub live: Document,
     pub identity: Identity,
     /// What Crossplane applied, if nobody has written since. The same again can be skipped.
@@ -65,9 +66,7 @@ impl Object {
         live.set(&["metadata", "generation"], 1)?;
         live.set(&["metadata", "managedFields"], created.entries())?;
         live.set(&["metadata", "uid"], uid.to_owned())?;
-        let mut object = Self::new(live);
-        object.live.seal();
-        Ok(object)
+        Ok(Self::new(live))
     }
 
     /// Returns whether a value changed.
@@ -139,7 +138,6 @@ impl Object {
         if changed {
             raise_version(&mut live)?;
         }
-        live.seal();
         (self.live, self.applied, self.is_upgraded) = (live, None, false);
         self.is_settled &= !changed;
         Ok(changed)

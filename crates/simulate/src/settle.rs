@@ -54,7 +54,6 @@ impl Cluster {
         }
         object.report_manifest(self.now)?;
         object.report_read()?;
-        object.live.seal();
         object.is_settled = true;
         Ok(true)
     }

@@ -57,7 +57,6 @@ impl Object {
         entry.set(&OWNED_METADATA, owned.unwrap_or_default())?;
         self.live.set(&["metadata"], slim.live.map(&["metadata"]).unwrap_or_default())?;
         self.live.set(&MANAGED_FIELDS, vec![Value::from(entry)])?;
-        self.live.seal();
         (self.applied, self.is_upgraded) = (None, false);
         self.is_settled &= !changed;
         Ok(changed)

@@ -11,7 +11,7 @@ use crate::{
     assess::{PacedGroup, Standing},
     call::Call,
     common::id::{GroupId, ResourceId},
-    decide::{Decision, Gate, Reason, Rollout, Seat, Stop},
+    decide::{Gate, Reason, Rollout, Seat, Stop},
     kube::{
         ledger::{Defect, FailureCause, RolloutState},
         names,
@@ -262,14 +262,12 @@ pub fn next_moment(call: &Call, outcome: &Outcome) -> Option<i64> {
         .min()
 }
 
-/// When to look at the members in flight again, if others wait for their slots. Crossplane drops the
-/// events of a busy XR, so only the TTL would wake it. The wait grows with the time since the last start.
+/// When to look at the members in flight again. Crossplane drops the events of a busy XR, so only
+/// the TTL would wake it. The wait grows with the time since the last start.
 fn next_look(call: &Call, outcome: &Outcome) -> Option<i64> {
-    let is_queued = |it: &Decision| matches!(it.reason(), Some(Reason::Capacity(_)));
     let seats = outcome.decisions.rollouts.iter().flat_map(|rollout| &rollout.seats);
     let last_start = seats.filter(|it| it.is_flying()).filter_map(|it| it.entry.since).max()?;
-    let wait = call.now.saturating_sub(last_start).max(1);
-    outcome.decisions.resources.iter().any(is_queued).then(|| call.now.saturating_add(wait))
+    Some(call.now.saturating_add(call.now.saturating_sub(last_start).max(1)))
 }
 
 pub fn time(seconds: i64) -> String {

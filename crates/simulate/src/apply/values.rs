@@ -55,6 +55,9 @@ pub fn fields_of(value: &Json, schema: &'static Schema) -> Fields {
 
 /// The applied parts keep their order, and the live ones keep their places between them.
 pub fn merge(live: &Json, applied: &Json, schema: &'static Schema) -> Json {
+    if live == applied {
+        return applied.clone();
+    }
     let Some((old, new)) = parts(live, schema).zip(parts(applied, schema)) else {
         return applied.clone();
     };

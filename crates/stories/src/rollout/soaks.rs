@@ -27,7 +27,7 @@ fn a_soak_runs_from_the_last_settling_and_its_message_stays_the_same() {
 }
 
 #[test]
-fn the_ttl_ends_no_later_than_a_soak_or_a_deadline() {
+fn the_ttl_grows_with_a_flight_and_ends_no_later_than_a_soak_or_a_deadline() {
     let ttl = |world: &World, seconds: i64| {
         let case = Case(
             json!({"input": world.input, "observed": {"composite": {"resource": world.cluster.xr.to_json().unwrap()}}}),
@@ -37,7 +37,8 @@ fn the_ttl_ends_no_later_than_a_soak_or_a_deadline() {
     };
     let mut world = web("pacing: {deadline: 5m, stages: [{count: 1, soak: 10m}]}");
     world.release("v2");
-    assert_eq!([ttl(&world, 0), ttl(&world, 297)], [15, 3]);
+    // While a member is in flight, the wait is as long as its flight so far.
+    assert_eq!([0, 4, 60, 297].map(|seconds| ttl(&world, seconds)), [1, 4, 15, 3]);
     world.after(Act::Finish, "web-1");
     assert_eq!([ttl(&world, 0), ttl(&world, 598)], [15, 3]);
     world.input["cacheTTL"] = "0s".into();
