@@ -53,6 +53,7 @@ pub struct Member {
     pub is_reconcile_paused: bool,
     pub is_terminating: bool,
     pub is_remarked: bool,
+    pub is_unrecorded: bool,
     /// It is an outdated XR of a Fleet, and its own windows or `suspendWhen` keep it waiting.
     pub is_shut_out: bool,
     /// Nor is there a window to wait for.
@@ -171,6 +172,7 @@ impl Member {
             is_reconcile_paused: tracked.is_reconcile_paused,
             is_terminating: tracked.is_terminating,
             is_remarked: tracked.is_remarked,
+            is_unrecorded: tracked.is_unrecorded,
         }
     }
 

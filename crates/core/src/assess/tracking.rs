@@ -59,6 +59,8 @@ pub struct Tracked {
     pub is_terminating: bool,
     /// It counts as current, because its wanted body would alter nothing but our marks.
     pub is_remarked: bool,
+    /// It has no record of an update, so only our marks have brought it to its revision.
+    pub is_unrecorded: bool,
     /// It has neither a revision nor `managedFields`, like one written by hand for `crossplane
     /// render`. So its spec says nothing of what was applied.
     pub is_sketch: bool,
@@ -190,6 +192,7 @@ pub fn judge(
             (tracked.record, tracked.progress) = (None, None);
         }
     }
+    tracked.is_unrecorded = tracked.standing == Standing::Current && tracked.record.is_none();
     tracked.is_sketch = tracked.live_revision.is_none()
         && resource.live.is_some_and(|live| live.at(&["metadata", "managedFields"]).is_none());
     tracked.is_unowned = tracked.standing == Standing::Outdated

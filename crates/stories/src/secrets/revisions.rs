@@ -1,6 +1,7 @@
 //! Nobody can test a guess at a Secret's data against its revision.
 
 use rollout_core::{kube::names, render::revision};
+use rollout_simulate::Interruption;
 use rollout_testkit::yaml;
 use serde_json::Value as Json;
 
@@ -99,14 +100,18 @@ fn deleted_secrets_come_back_at_once() {
 }
 
 #[test]
-fn a_restore_starts_no_rollout() {
-    let mut world = gated();
-    for key in ["pin-1", "pin-2", "pin-3", names::LEDGER] {
-        world.cluster.restore(key);
+fn a_restore_starts_no_rollout_even_if_the_new_marks_land_without_the_ledger() {
+    let cuts = [Interruption::Before(names::LEDGER.into()), Interruption::After("pin-2".into())];
+    for interruption in cuts.map(Some).into_iter().chain([None]) {
+        let mut world = gated();
+        for key in ["pin-1", "pin-2", "pin-3", names::LEDGER] {
+            world.cluster.restore(key);
+        }
+        world.cluster.interruption = interruption;
+        assert_eq!(at(&mut world, OLD), (3, "Released".into()));
+        world.set_spec("pin", "48213");
+        assert_eq!(at(&mut world, NEW), (1, "AwaitingApproval".into()));
     }
-    assert_eq!(at(&mut world, OLD), (3, "Released".into()));
-    world.set_spec("pin", "48213");
-    assert_eq!(at(&mut world, NEW), (1, "AwaitingApproval".into()));
 }
 
 #[test]

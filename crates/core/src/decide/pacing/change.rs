@@ -54,7 +54,9 @@ impl Seat {
 impl Rollout {
     pub(super) fn follow_targets(&mut self, terms: &Terms) {
         for seat in &mut self.seats {
-            if seat.member.is_remarked && !seat.entry.part.is_touched() {
+            // New marks can land in a reconcile that fails before it has written the ledger.
+            let was_remarked = seat.member.is_unrecorded && seat.has_strayed();
+            if was_remarked || seat.member.is_remarked && !seat.entry.part.is_touched() {
                 seat.entry = Entry { base: seat.member.live.clone(), ..Entry::default() };
             }
             // It was written, and the ledger was not. A second update must wait for the ledger.
