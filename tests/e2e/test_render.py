@@ -73,7 +73,9 @@ def test_an_example_renders_its_first_wave_as_planned(rollout, example, tmp_path
     assert is_true(xr, "Configured")
     assert not is_true(xr, "Ready")
     planned = plan(example)
-    assert is_true(xr, "Sequenced") == (planned.keys() == FIRST_WAVES[example.name])
+    is_paced = "pacing:" in (example / "composition.yaml").read_text()
+    is_waiting = is_paced or planned.keys() != FIRST_WAVES[example.name]
+    assert is_true(xr, "Sequenced") != is_waiting
     for key, rendered in by_key(composed).items():
         assert body(rendered) == body(planned[key])
 

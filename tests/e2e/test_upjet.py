@@ -92,7 +92,10 @@ def fail_the_canary(pools):
     """Returns the second attempt, which Upjet makes at once."""
     pools.start(web(CANARY, pool(image=IMAGE)))
     pools.scenario.edit(image="bad")
-    pools.cloud.end(pools.update_of("web-1"), "bad is not allowed")
+    first = pools.update_of("web-1")
+    # Upjet loses the report of an operation that ends while its reconciler still writes the status.
+    pools.scenario.settle()
+    pools.cloud.end(first, "bad is not allowed")
     retry = pools.update_of("web-1")
     pools.scenario.wait("the retry to show", lambda: is_true(pools.live()["web-1"], "Synced"))
     pools.wait_for("Paused")
