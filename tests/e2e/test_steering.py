@@ -25,6 +25,7 @@ def address(scenario: Scenario) -> list[str]:
     return [f"{scenario.xr['kind']}/{scenario.xr['metadata']['name']}", "-n", scenario.name]
 
 
+@pytest.mark.crossplane_has(Feature.STAMPED_CONDITIONS)
 def test_a_pipeline_waits_approves_and_waits_again(scenario: Scenario) -> None:
     stop_at_the_gate(scenario, web(GATE), replicas=3)
     admin, xr = scenario.api.kubeconfig, address(scenario)
@@ -41,6 +42,17 @@ def test_a_pipeline_waits_approves_and_waits_again(scenario: Scenario) -> None:
     scenario.finish()
     final = json.loads(output(admin, "status", *xr, "--wait", "-o", "json"))
     assert (final["state"], final["groups"][0]["updated"], final["offers"]) == ("Released", 3, [])
+
+
+@pytest.mark.crossplane_lacks(Feature.STAMPED_CONDITIONS)
+def test_crossplane_1_is_steered_but_refuses_a_wait(scenario: Scenario) -> None:
+    stop_at_the_gate(scenario, web(GATE), replicas=3)
+    admin, xr = scenario.api.kubeconfig, address(scenario)
+    refused = command(admin, "status", *xr, "--wait")
+    assert (refused.returncode, "--wait needs Crossplane 2" in refused.stderr) == (1, True)
+    output(admin, "approve", *xr, "--yes")
+    scenario.finish()
+    assert "Released" in output(admin, "status", *xr)
 
 
 @NAMESPACED

@@ -127,3 +127,14 @@ fn a_wait_goes_on_while_a_resource_fails_that_no_rollout_covers() {
     assert_has(&details(&rollout), &["its failing resources", "failing: db"]);
     assert_eq!(verdict(&Found { rollout, subject }), Verdict::Pending);
 }
+
+#[test]
+fn a_wait_trusts_no_report_without_a_generation() {
+    let unstamped = "[{type: Synced, status: 'True'}, {type: Ready, status: 'True'}]";
+    for (conditions, expected) in [("[]", Verdict::Pending), (unstamped, Verdict::Unknowable)] {
+        let subject =
+            yaml(&format!("{{metadata: {{generation: 1}}, status: {{conditions: {conditions}}}}}"));
+        let rollout = Rollout::of_xr(&(&subject).into(), None);
+        assert_eq!(verdict(&Found { rollout, subject }), expected);
+    }
+}

@@ -14,13 +14,16 @@ pub enum Verdict {
     Released,
     /// It goes on only when a person acts, or a window opens.
     Stopped(RolloutState),
+    /// Crossplane 1 does not say which generation it reports on.
+    Unknowable,
 }
 
 /// A report on an earlier spec, or from before a token or a resumption, decides nothing.
 pub fn verdict(found: &Found) -> Verdict {
     let (xr, rollout) = (Document::from(&found.subject), &found.rollout);
-    let seen = xr.condition("Synced").and_then(|synced| synced.0.number(&["observedGeneration"]));
-    let is_current = seen.is_some() && seen >= xr.number(&["metadata", "generation"]);
+    let Some(synced) = xr.condition("Synced") else { return Verdict::Pending };
+    let Some(seen) = synced.0.number(&["observedGeneration"]) else { return Verdict::Unknowable };
+    let is_current = Some(seen) >= xr.number(&["metadata", "generation"]);
     let is_shut_out = rollout.offers.iter().any(|offer| offer.purpose == Purpose::SkipWindows);
     let is_resumed = !is_shut_out && !is_suspension(xr.annotation(names::SUSPEND).as_deref());
     match rollout.state {

@@ -112,6 +112,9 @@ fn wait(
             Verdict::Stopped(state) if last == Some(verdict) => {
                 Err(Exit { message: format!("{title} is {}", <&str>::from(state)), code: 3 })
             }
+            Verdict::Unknowable if last == Some(verdict) => Err(Exit::failed(format!(
+                "--wait needs Crossplane 2: nothing on {title} says which edit its conditions are of"
+            ))),
             _ if start.elapsed() >= args.timeout => {
                 Err(Exit::failed(format!("{title} has not finished within --timeout")))
             }
