@@ -141,11 +141,14 @@ def test_prometheus_passes_a_canary_only_with_traffic_and_few_errors(metrics, sc
     "resource",
     [
         {"apiVersion": "batch/v1", "kind": "Jbo", "spec": {}},
-        {
-            "apiVersion": "batch/v1",
-            "kind": "Job",
-            "spec": {"template": {"spec": {"containerz": []}}},
-        },
+        pytest.param(
+            {
+                "apiVersion": "batch/v1",
+                "kind": "Job",
+                "spec": {"template": {"spec": {"containerz": []}}},
+            },
+            marks=in_a_namespace,
+        ),
     ],
     ids=["kind", "field"],
 )

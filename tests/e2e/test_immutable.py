@@ -137,7 +137,9 @@ def replaced_by_plan(folder, old, new):
     return {each["key"] for each in json.loads(plan)["changes"] if each["action"] == "replace"}
 
 
-@pytest.mark.parametrize(("number", "case"), list(enumerate(CASES)), ids=[each[0] for each in CASES])
+@pytest.mark.parametrize(
+    ("number", "case"), list(enumerate(CASES)), ids=[each[0] for each in CASES]
+)
 def test_a_change_that_the_api_server_refuses_is_a_replacement(api, tmp_path, number, case):
     (api_version, kind), changes = case[0].split(), case[2]
     body = {"apiVersion": api_version, "kind": kind} | case[1]

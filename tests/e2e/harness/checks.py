@@ -29,13 +29,14 @@ def runs(scenario: Scenario, check: Object) -> list[Object]:
 
 
 def only_run(scenario: Scenario, check: Object, after: Object | None = None) -> Object:
-    """Waits until there is just one, and it is not `after`."""
+    """Waits until there is just one, and it is of a later attempt than `after`."""
     found: list[Object] = []
 
     def is_there() -> bool:
         found[:] = runs(scenario, check)
-        uids = [each["metadata"]["uid"] for each in found]
-        return len(uids) == 1 and uids[0] != (after and after["metadata"]["uid"])
+        # A reconcile that is under way may create a deleted run again, which the next one drops.
+        keys = [each["metadata"]["annotations"][KEY] for each in found]
+        return len(keys) == 1 and keys[0] != (after and after["metadata"]["annotations"][KEY])
 
     scenario.wait(f"a run of {check['name']}", is_there)
     return found[0]
