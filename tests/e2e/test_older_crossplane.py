@@ -12,8 +12,8 @@ from harness.provider import widget
 def test_crossplane_refuses_a_resource_in_a_namespace(scenario):
     config = ref("v1", "ConfigMap", "config", scenario.name)
     scenario.start({"resources": [{"name": "config", "resource": config}]})
-    scenario.wait("the refusal", scenario.failure)
-    assert "namespace: field not declared in schema" in scenario.failure()
+    refusal = "namespace: field not declared in schema"
+    scenario.wait("the refusal", lambda: refusal in scenario.failure())
     assert not scenario.api.get(config)
 
 

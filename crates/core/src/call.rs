@@ -125,8 +125,9 @@ impl<'a> Call<'a> {
     pub fn has_stale_conditions(&self) -> bool {
         self.xr.condition("Synced").is_some_and(|synced| {
             let stamp = synced.0.number(&["observedGeneration"]);
-            let generations = stamp.zip(self.xr.number(&["metadata", "generation"]));
-            !synced.is_true() || generations.is_some_and(|(stamp, current)| stamp < current)
+            // Crossplane 1 gives no stamp, so there they always may.
+            let current = self.xr.number(&["metadata", "generation"]);
+            !synced.is_true() || stamp.is_none() || stamp < current
         })
     }
 
