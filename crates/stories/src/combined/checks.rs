@@ -17,7 +17,7 @@ mod schedule;
 mod writes;
 
 use rollout_simulate::{Cluster, Reconciled};
-use rollout_wire::Document;
+use rollout_wire::{Document, Text};
 use serde_json::Value as Json;
 
 use super::{
@@ -52,6 +52,8 @@ pub struct Round<'a> {
     pub seen: &'a Objects,
     pub before: &'a Objects,
     pub after: &'a Objects,
+    /// The keys of `before`, as its objects spell them.
+    pub live_keys: &'a [Text],
     /// As it is afterwards.
     pub cluster: &'a Cluster,
     pub outcome: &'a Result<Reconciled, String>,

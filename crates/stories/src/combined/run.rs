@@ -173,6 +173,7 @@ impl Run<'_> {
         let xr = self.cluster.xr.clone();
 
         let before = live(&self.cluster);
+        let live_keys: Vec<_> = self.cluster.keys().cloned().collect();
         let seen = self.cluster.is_lagging().then(|| cached(&self.cluster));
         let seen = seen.as_ref().unwrap_or(&before);
         let leftovers = leftovers(&self.cluster);
@@ -192,6 +193,7 @@ impl Run<'_> {
             seen,
             before: &before,
             after: &after,
+            live_keys: &live_keys,
             cluster: &self.cluster,
             outcome: &outcome,
             is_moving,

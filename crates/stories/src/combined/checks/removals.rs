@@ -34,7 +34,7 @@ pub fn pace(round: &Round, done: &Reconciled) -> Finding {
     round.groups().find_map(|group| {
         let going: Vec<&str> =
             deleted(round, done).filter(|key| group.component.owns(key)).collect();
-        let first = going.iter().map(|key| number(key)).min()?;
+        let first = going.iter().map(|key| rank(round, key)).min()?;
         // A member that has failed stops no removal.
         let mut busy = group.keys(|it| group.is_surely_in_flight(it) && !group.may_have_failed(it));
         busy.extend(terminating(round, &group));
@@ -53,7 +53,7 @@ pub fn pace(round: &Round, done: &Reconciled) -> Finding {
         let mut kept = round.after.iter().filter(|(key, it)| {
             group.component.owns(key) && !round.oracle.wants(key) && !is_terminating(it)
         });
-        let (later, _) = kept.find(|(key, _)| is_plain && number(key) > first)?;
+        let (later, _) = kept.find(|(key, _)| is_plain && rank(round, key) > first)?;
         Some(format!("{going:?} left before {later}"))
     })
 }
@@ -121,6 +121,8 @@ fn need(round: &Round, key: &str) -> Option<&'static str> {
     }
 }
 
-fn number(key: &str) -> u8 {
-    key.rsplit('-').next().unwrap().parse().unwrap()
+/// Natural order goes by the key as it is spelled, and half a group may have been moved.
+fn rank(round: &Round, key: &str) -> (bool, u8) {
+    let is_moved = !round.live_keys.iter().any(|it| it == key);
+    (is_moved, key.rsplit('-').next().unwrap().parse().unwrap())
 }

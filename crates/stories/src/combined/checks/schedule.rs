@@ -35,7 +35,9 @@ pub fn failed_checks(round: &Round) -> Finding {
     failed.find_map(|(key, ..)| {
         let name = check::name_in(key).filter(|_| !round.history.may_roll_back())?;
         let group = round.groups().find(|group| group.component.name == name)?;
+        let accepts = |token: &String| token.starts_with(&format!("{name}-accept-"));
         let updated = round.updated_in(&group);
-        (!updated.is_empty()).then(|| format!("{updated:?} were updated behind {key}"))
+        (!updated.is_empty() && !round.oracle.approvals.iter().any(accepts))
+            .then(|| format!("{updated:?} were updated behind {key}"))
     })
 }
