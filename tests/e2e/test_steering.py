@@ -25,10 +25,15 @@ def address(scenario: Scenario) -> list[str]:
     return [f"{scenario.xr['kind']}/{scenario.xr['metadata']['name']}", "-n", scenario.name]
 
 
+def wait_for_an_approval(scenario: Scenario) -> tuple[Path, list[str]]:
+    """Returns an administrator's kubeconfig, and the XR's address."""
+    stop_at_the_gate(scenario, web(GATE), replicas=3)
+    return scenario.api.kubeconfig, address(scenario)
+
+
 @pytest.mark.crossplane_has(Feature.STAMPED_CONDITIONS)
 def test_a_pipeline_waits_approves_and_waits_again(scenario: Scenario) -> None:
-    stop_at_the_gate(scenario, web(GATE), replicas=3)
-    admin, xr = scenario.api.kubeconfig, address(scenario)
+    admin, xr = wait_for_an_approval(scenario)
     stopped = command(admin, "status", *xr, "--wait")
     assert (stopped.returncode, "approve the stage of web-1" in stopped.stdout) == (3, True)
     assert "AwaitingApproval" in output(admin, "status", "-A")
@@ -46,8 +51,7 @@ def test_a_pipeline_waits_approves_and_waits_again(scenario: Scenario) -> None:
 
 @pytest.mark.crossplane_lacks(Feature.STAMPED_CONDITIONS)
 def test_crossplane_1_is_steered_but_refuses_a_wait(scenario: Scenario) -> None:
-    stop_at_the_gate(scenario, web(GATE), replicas=3)
-    admin, xr = scenario.api.kubeconfig, address(scenario)
+    admin, xr = wait_for_an_approval(scenario)
     refused = command(admin, "status", *xr, "--wait")
     assert (refused.returncode, "--wait needs Crossplane 2" in refused.stderr) == (1, True)
     output(admin, "approve", *xr, "--yes")

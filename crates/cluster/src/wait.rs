@@ -22,8 +22,8 @@ pub enum Verdict {
 pub fn verdict(found: &Found) -> Verdict {
     let (xr, rollout) = (Document::from(&found.subject), &found.rollout);
     let Some(synced) = xr.condition("Synced") else { return Verdict::Pending };
-    let Some(seen) = synced.0.number(&["observedGeneration"]) else { return Verdict::Unknowable };
-    let is_current = Some(seen) >= xr.number(&["metadata", "generation"]);
+    let Some(seen) = synced.0.observed_generation() else { return Verdict::Unknowable };
+    let is_current = seen >= xr.generation();
     let is_shut_out = rollout.offers.iter().any(|offer| offer.purpose == Purpose::SkipWindows);
     let is_resumed = !is_shut_out && !is_suspension(xr.annotation(names::SUSPEND).as_deref());
     match rollout.state {

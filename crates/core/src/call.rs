@@ -124,10 +124,9 @@ impl<'a> Call<'a> {
     /// references first, and a reconcile can fail or be read between the two writes.
     pub fn has_stale_conditions(&self) -> bool {
         self.xr.condition("Synced").is_some_and(|synced| {
-            let stamp = synced.0.number(&["observedGeneration"]);
-            // Crossplane 1 gives no stamp, so there they always may.
-            let current = self.xr.number(&["metadata", "generation"]);
-            !synced.is_true() || stamp.is_none() || stamp < current
+            // Crossplane 1 names no generation, so there they always may.
+            let seen = synced.0.observed_generation();
+            !synced.is_true() || seen.is_none_or(|seen| seen < self.xr.generation())
         })
     }
 

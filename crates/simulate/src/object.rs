@@ -156,7 +156,7 @@ impl Object {
     }
 
     pub fn generation(&self) -> f64 {
-        self.live.number(&["metadata", "generation"]).unwrap_or(0.0)
+        self.live.generation()
     }
 
     pub fn managers(&self) -> impl Iterator<Item = Text> + use<> {

@@ -81,8 +81,8 @@ fn a_resource_is_held_until_its_usages_are_really_gone_and_updates_go_on() {
 
 #[test]
 fn that_holds_when_the_xrs_conditions_lag_behind_its_references() {
-    let (lagging, failed) = (("True", 1), ("False", 2));
-    for (synced, generation) in [lagging, failed] {
+    let (lagging, failed, crossplane_1) = (("True", Some(1)), ("False", Some(2)), ("True", None));
+    for (synced, generation) in [lagging, failed, crossplane_1] {
         let mut world = world("[db, app]", &["db", "app"]);
         world.earlier.remove("db");
         assert_eq!(join(&world.reconcile().deleted), "app-db-usage");
@@ -93,7 +93,7 @@ fn that_holds_when_the_xrs_conditions_lag_behind_its_references() {
         ]);
         world.cluster.xr.set(&["status", "conditions"], &conditions).unwrap();
         world.cluster.xr.set(&["metadata", "generation"], &json!(2)).unwrap();
-        assert_eq!(join(&world.reconcile().deleted), "", "Synced is {synced}");
+        assert_eq!(join(&world.reconcile().deleted), "", "Synced is {synced} at {generation:?}");
     }
 }
 

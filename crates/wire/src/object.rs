@@ -92,6 +92,22 @@ impl Document {
         self.text(&["metadata", "annotations", key])
     }
 
+    /// 0 if it has none.
+    pub fn generation(&self) -> f64 {
+        self.number(&["metadata", "generation"]).unwrap_or(0.0)
+    }
+
+    /// The generation that a status or a condition speaks of. Go writes 0 where nobody has set one.
+    pub fn observed_generation(&self) -> Option<f64> {
+        let generation = match self.get("observedGeneration")? {
+            Value::Number(number) => Some(number),
+            // Argo Rollouts writes it as text.
+            Value::Text(text) => text.parse().ok(),
+            _ => None,
+        };
+        generation.filter(|generation| *generation != 0.0)
+    }
+
     pub fn is_being_deleted(&self) -> bool {
         self.at(&["metadata", "deletionTimestamp"]).is_some_and(|time| !time.is_null())
     }

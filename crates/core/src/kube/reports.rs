@@ -47,14 +47,10 @@ pub struct Reports {
     is_asynchronous: bool,
 }
 
-/// The generation that a status or a condition speaks of; infinite if it names none.
+/// The generation that a status or a condition speaks of; infinite if it names none, as with
+/// Flux's -1.
 fn stamp(of: &Document) -> f64 {
-    let stamp = match of.get("observedGeneration") {
-        Some(Value::Number(number)) => Some(number),
-        Some(Value::Text(text)) => text.parse().ok(),
-        _ => None,
-    };
-    stamp.filter(|generation| *generation > 0.0).unwrap_or(f64::INFINITY)
+    of.observed_generation().filter(|generation| *generation > 0.0).unwrap_or(f64::INFINITY)
 }
 
 /// Whether its provider is Upjet's, which reports on a generation before the cloud has finished.
@@ -71,7 +67,7 @@ impl Reports {
             own_rollout: Ok(()),
             is_at_gate: false,
             is_asynchronous,
-            generation: live.number(&["metadata", "generation"]).unwrap_or(0.0),
+            generation: live.generation(),
             synced_generation: stamp(&status),
             ready_generation: f64::INFINITY,
             failures: Vec::new(),

@@ -2,11 +2,7 @@
 
 use rollout_wire::{Document, ObjectCondition, Value};
 
-use super::{
-    UNSEEN, Verdict,
-    conditions::{generation, is_stale, stamp},
-    require,
-};
+use super::{UNSEEN, Verdict, conditions::is_stale, require};
 
 pub const NO_READY_CONDITION: &str =
     "reports no Ready condition; if it never will, add a readiness check";
@@ -20,7 +16,7 @@ pub fn by_ready_condition(live: &Document) -> Verdict {
     for condition in status.list(&["conditions"]).maps().map(ObjectCondition) {
         match condition.field("type") {
             "Ready" => ready = ready.or(Some(condition)),
-            "Synced" if condition.is_true() => synced = stamp(&condition.0),
+            "Synced" if condition.is_true() => synced = condition.0.observed_generation(),
             "Stalled" if condition.is_true() => activity = Err("has stalled"),
             "Reconciling" if condition.is_true() => {
                 activity = activity.and(Err("is still reconciling"));
@@ -31,10 +27,10 @@ pub fn by_ready_condition(live: &Document) -> Verdict {
     let ready = ready.ok_or(NO_READY_CONDITION)?;
     require(ready.is_true(), "is not ready")?;
     activity?;
-    if stamp(&ready.0).is_none() && stamp(&status).is_none() {
+    if ready.0.observed_generation().is_none() && status.observed_generation().is_none() {
         return Ok(());
     }
-    let generation = generation(live);
+    let generation = live.generation();
     let is_behind = is_stale(&ready.0, generation) || is_stale(&status, generation);
     // crossplane-runtime renews only the stamp of `Synced`. A stamp that `Ready` once got stays
     // for good while the provider repeats the condition without one.

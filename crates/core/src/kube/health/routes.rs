@@ -4,7 +4,7 @@ use rollout_wire::{Document, Text};
 
 use super::{
     UNSEEN, Verdict,
-    conditions::{generation, has_status, is_stale, of_entry},
+    conditions::{has_status, is_stale, of_entry},
     require,
 };
 
@@ -43,7 +43,7 @@ impl Parent {
 
 /// Every parent in the spec has taken the route. Entries of former parents may linger.
 pub fn route(live: &Document) -> Verdict {
-    let (namespace, generation) = (live.meta("namespace"), generation(live));
+    let (namespace, generation) = (live.meta("namespace"), live.generation());
     let read = |entry: Document| {
         let parent = Parent::read(&entry.map(&["parentRef"]).unwrap_or_default(), &namespace);
         (parent, judge_entry(&entry, generation))

@@ -4,7 +4,7 @@ use rollout_wire::{Document, Value};
 
 use super::{
     UNSEEN, Verdict,
-    conditions::{generation, is_stale, stamp},
+    conditions::is_stale,
     require,
     sign::{Path, Sign, Test},
 };
@@ -93,7 +93,7 @@ impl Rule {
     }
 
     fn judge_signs(&self, live: &Document, status: &Document) -> Verdict {
-        let generation = generation(live);
+        let generation = live.generation();
         let is_behind = is_stale(status, generation);
         let mut failures = self.find_failures(live, status, generation);
         if let Some(failure) = failures.find(|it| it.overrides_status || !is_behind) {
@@ -120,7 +120,7 @@ impl Rule {
     ) -> impl Iterator<Item = Failure> {
         self.failures.iter().filter_map(move |(sign, why)| {
             let found = sign.find(live, status, generation)?;
-            let is_stamped = found.as_map().and_then(stamp).is_some();
+            let is_stamped = found.as_map().and_then(Document::observed_generation).is_some();
             let report = match found {
                 // A message may be reworded at each retry.
                 Value::Map(condition) if is_stamped => {

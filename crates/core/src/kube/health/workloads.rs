@@ -16,7 +16,7 @@ fn wanted_replicas(live: &Document) -> f64 {
 }
 
 fn is_current(live: &Document) -> Verdict {
-    let generation = live.number(&["metadata", "generation"]).unwrap_or(0.0);
+    let generation = live.generation();
     require(status(live, "observedGeneration") >= generation, UNSEEN)
 }
 

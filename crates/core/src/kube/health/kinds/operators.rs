@@ -7,7 +7,7 @@ use crate::kube::health::{
     Reasons::Only,
     Sign::{Any, Condition, Entry, Field, Not, Present, Replicas, Spec},
     UNSEEN, Verdict,
-    conditions::{generation, is_stale},
+    conditions::is_stale,
     require,
     rule::{Rule, kinds},
     sign::{is_false, is_true, phase},
@@ -154,7 +154,7 @@ pub const ZALANDO: &[Rule] = &[kinds(&["postgresql"])
 /// Only newer operators write this condition, and nothing else names a generation.
 fn grafana(live: &Document) -> Verdict {
     let ready = live.condition("GrafanaReady");
-    require(ready.is_none_or(|it| !is_stale(&it.0, generation(live))), UNSEEN)
+    require(ready.is_none_or(|it| !is_stale(&it.0, live.generation())), UNSEEN)
 }
 
 /// Its `Ready` says only that the workload was applied. The count is `0/0` until that has pods.
