@@ -8,7 +8,12 @@ from harness.pacing import IMAGE, RELEASED
 from harness.provider import TIME, image_of, widget
 
 ORDERING = next(path for path in EXAMPLES if path.name == "ordering")
+CHAIN = ["net", "vm", "dns"]
 namespaced = pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
+
+
+def finalizers(live):
+    return live["metadata"].get("finalizers", [])
 
 
 def next_run(scenario, image, before):
@@ -91,19 +96,50 @@ def test_without_replace_the_app_waits_and_the_xr_says_what_to_add(scenario):
     next_run(scenario, "v2", job)
 
 
-def test_a_resource_between_usages_is_replaced_once_its_old_object_is_gone(scenario):
-    keys = ["net", "vm", "dns"]
+def start_between_usages(scenario):
     scenario.start(
         {
-            "resources": [{"name": key, "resource": widget(image=IMAGE)} for key in keys],
-            "rules": [{"sequence": keys}],
+            "resources": [{"name": key, "resource": widget(image=IMAGE)} for key in CHAIN],
+            "rules": [{"sequence": CHAIN}],
             "replace": [{"match": ["vm"], "when": ["spec.forProvider.image"]}],
             "enableDeletionSequencing": True,
+            "suspendWhen": "'changes' in xr.spec.without",
             "settleTime": "0s",
         },
         image="v1",
     )
     scenario.finish()
+
+
+def test_usages_come_back_if_a_freeze_stops_the_replacement(scenario):
+    start_between_usages(scenario)
+    uids, usage = scenario.uids(), scenario.resources()["dns-vm-usage"]
+    scenario.api.patch(usage, {"metadata": {"finalizers": [*finalizers(usage), "test/slow"]}})
+    scenario.change(image="v2")
+    provider.make_ready(scenario.api, scenario.widgets()["net"])
+    scenario.wait(
+        "the Usage's deletion", lambda: finalizers(scenario.api.get(usage)) == ["test/slow"]
+    )
+
+    old = uids["dns-vm-usage"]
+    scenario.change(without=["changes"])
+    scenario.api.patch(usage, {"metadata": {"finalizers": None}})
+    scenario.wait("a new Usage", lambda: scenario.uids().get("dns-vm-usage", old) != old)
+    scenario.settle()
+    assert scenario.uids()["vm"] == uids["vm"]
+
+    # One that is applied again while it terminates stays like this, and goes on protecting.
+    scenario.api.delete(scenario.resources()["vm-net-usage"])
+    scenario.settle()
+    assert "deletionTimestamp" in scenario.resources()["vm-net-usage"]["metadata"]
+    scenario.change(without=[])
+    scenario.finish()
+    assert scenario.settings("image") == dict.fromkeys(CHAIN, "v2")
+    assert not [each for each in scenario.warnings() if "in-use" in each]
+
+
+def test_a_resource_between_usages_is_replaced_once_its_old_object_is_gone(scenario):
+    start_between_usages(scenario)
     uids = scenario.uids()
     old = scenario.api.patch(scenario.widgets()["vm"], {"metadata": {"finalizers": ["test/slow"]}})
 
@@ -115,7 +151,7 @@ def test_a_resource_between_usages_is_replaced_once_its_old_object_is_gone(scena
 
     scenario.api.patch(old, {"metadata": {"finalizers": None}})
     scenario.finish()
-    assert scenario.settings("image") == dict.fromkeys(keys, "v2")
+    assert scenario.settings("image") == dict.fromkeys(CHAIN, "v2")
     replaced = {key for key, uid in scenario.uids().items() if uid != uids[key]}
     assert replaced == {"vm", "vm-net-usage", "dns-vm-usage"}
     assert scenario.sequenced() == RELEASED

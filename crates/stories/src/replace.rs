@@ -165,6 +165,29 @@ fn its_usages_go_first_and_come_back() {
 }
 
 #[test]
+fn its_usages_come_back_if_it_loses_its_turn() {
+    let mut world =
+        replacing("enableDeletionSequencing: true, rules: [{sequence: [net, vm, dns]}]");
+    world.converge();
+    let keys = world.keys();
+    world.set_spec("zone", "b");
+    for _ in 0..5 {
+        world.settle_all();
+        if !world.reconcile().deleted.is_empty() {
+            break;
+        }
+    }
+    assert_eq!(world.keys(), "dns net vm");
+
+    world.annotate(names::SUSPEND, "true");
+    world.converge();
+    assert_eq!((world.keys(), world.zone("vm")), (keys.clone(), "a".into()));
+    world.annotate(names::SUSPEND, "false");
+    assert!(world.converge().iter().all(|round| round.blocked_by.is_none()));
+    assert_eq!((world.keys(), world.zone("vm")), (keys, "b".into()));
+}
+
+#[test]
 fn data_is_replaced_only_with_a_token_for_that_change() {
     let mut world = shop("{replace: [{match: [database], when: [spec.forProvider.tier]}]}");
     world.wanted("database")["spec"]["forProvider"]["tier"] = "m".into();

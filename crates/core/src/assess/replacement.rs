@@ -1,7 +1,7 @@
 //! Which live objects must be deleted and created again, and what stands in the way.
 
 use rollout_base::fault::Fault;
-use rollout_wire::Document;
+use rollout_wire::{Document, Text};
 
 use super::{Facts, Health, PacedGroup, Standing, Tracked};
 use crate::{
@@ -28,6 +28,8 @@ pub struct Replacement {
     /// Our Usages that have it at either end. They go first, and come back with the new object.
     /// One that is marked would replay an old attempt to delete what it protects.
     pub usages: Vec<(ResourceId, bool)>,
+    /// The keys of those that this step composes, live or not.
+    pub composed_usages: Vec<Text>,
     /// A Usage of it may still exist, so its deletion would be refused.
     pub is_used: bool,
     /// The fields under `when` whose last update the cloud has not taken. Upjet answers the deletion of

@@ -59,7 +59,7 @@ pub fn run(
 fn compose(
     call: &mut Call,
     roster: &Roster,
-    facts: &[Facts],
+    facts: &mut [Facts],
     chains: &Chains,
     precedence: &Precedence,
     settings: Usages,
@@ -103,11 +103,12 @@ fn compose(
             settings.replay_deletion && !leaving::could_replay_now(roster, key, usage.pair.1);
         (key.clone(), usage.body(&name, labels.as_ref(), replays))
     };
-    let mut assigned = naming::assign(roster, &usages, !call.memory.notes.is_empty());
-    // One that has been dropped for a replacement must not come back before the new object.
-    assigned.retain(|(key, _, Usage { pair: (by, of), .. })| {
-        [by, of].iter().all(|end| facts[**end].replacement.is_none()) || roster.find(key).is_some()
-    });
+    let assigned = naming::assign(roster, &usages, !call.memory.notes.is_empty());
+    for (key, _, Usage { pair: (by, of), .. }) in &assigned {
+        for end in [*by, *of] {
+            facts[end].replacement.iter_mut().for_each(|it| it.composed_usages.push(key.clone()));
+        }
+    }
     let mut composed: Vec<_> =
         assigned.into_iter().map(|(key, name, usage)| body(&key, name, usage)).collect();
     composed.sort_by(|a, b| a.0.cmp(&b.0));

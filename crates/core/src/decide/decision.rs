@@ -53,6 +53,16 @@ impl Decision {
         matches!(self, Self::Wait(Action::Create, _))
     }
 
+    /// Whether it is a replacement that no gate holds. It may still wait for its own preparations.
+    pub fn has_turn_to_replace(self) -> bool {
+        use Obstacle::{Unapplied, Usages};
+        matches!(
+            self,
+            Self::Go(Action::Replace)
+                | Self::Wait(Action::Replace, Reason::Obstructed(Unapplied | Usages))
+        )
+    }
+
     /// Whether the response has the resource.
     pub fn is_sent(self) -> bool {
         !self.is_withheld() && !matches!(self, Self::Go(Action::Remove | Action::Replace))

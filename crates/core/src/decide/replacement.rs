@@ -126,20 +126,21 @@ pub fn keep_bystanders(assessment: &Assessment, decisions: &mut [Decision]) {
     }
 }
 
-/// Once its turn has come its Usages go, and it follows when they are gone. It keeps its slot.
+/// Its Usages are away while it has its turn, and it follows when they are gone. It keeps its slot.
 pub fn release_usages(resources: &[Facts], decisions: &mut [Decision]) {
     for (id, facts) in ResourceId::each(resources) {
         let Some(replacement) = &facts.replacement else { continue };
-        let has_turn = decisions[id] == Decision::Go(Action::Replace);
-        for (usage, replays) in replacement.usages.iter().copied() {
-            if has_turn && replays {
-                decisions[usage] =
-                    Decision::Wait(Action::Remove, Reason::Obstructed(Obstacle::Replay));
-            } else if has_turn || !resources[usage].is_live {
-                decisions[usage] = Decision::Go(Action::Remove);
-            }
+        if decisions[id] != Decision::Go(Action::Replace) {
+            continue;
         }
-        if has_turn && !replacement.unapplied.is_empty() {
+        for (usage, replays) in replacement.usages.iter().copied() {
+            decisions[usage] = if replays {
+                Decision::Wait(Action::Remove, Reason::Obstructed(Obstacle::Replay))
+            } else {
+                Decision::Go(Action::Remove)
+            };
+        }
+        if !replacement.unapplied.is_empty() {
             decisions[id].hold(Reason::Obstructed(Obstacle::Unapplied));
         } else if replacement.is_used {
             decisions[id].hold(Reason::Obstructed(Obstacle::Usages));

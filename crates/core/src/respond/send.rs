@@ -3,7 +3,7 @@
 //! Crossplane has no "leave it alone": a live resource that is left out is deleted, and a field
 //! that is left out is removed. So a live resource that waits is held: sent as it is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_base::fault::Fault;
 use rollout_wire::{Document, Resource, Response, Text, proto::Ready};
@@ -69,8 +69,12 @@ pub fn resources(
         .retain(|id, _| moving.is_empty() || roster[*id].live.is_none() || moving.contains_key(id));
     let mut sent = assessment.usages;
     // A Usage makes way for a replacement at either of its ends.
-    let makes_way = |id: ResourceId| decisions.resources[id].action() == Action::Remove;
-    sent.retain(|(key, _)| !roster.find(key).is_some_and(makes_way));
+    let replaced = ResourceId::each(&assessment.resources)
+        .filter(|(id, _)| decisions.resources[*id].has_turn_to_replace())
+        .flat_map(|(_, facts)| &facts.replacement);
+    let away: BTreeSet<&Text> = replaced.flat_map(|it| &it.composed_usages).collect();
+    let leaves = |id: ResourceId| decisions.resources[id].action() == Action::Remove;
+    sent.retain(|(key, _)| !away.contains(key) && !roster.find(key).is_some_and(leaves));
     let has_usages = !sent.is_empty();
     sent.reserve(roster.resources.len());
     let decided = ResourceId::each(&decisions.resources).zip(assessment.resources);
