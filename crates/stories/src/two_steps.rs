@@ -243,3 +243,16 @@ fn first_ordering_what_a_later_step_adds_to_starts_no_update() {
     world.reconcile();
     assert_eq!(world.sequenced(), "Released: nothing waits");
 }
+
+#[test]
+fn a_step_that_holds_what_an_earlier_one_lets_go_keeps_that_steps_position() {
+    let mut world = World::new("{groups: [{name: g, members: [a], pacing: {}}]}", "{}")
+        .then("{rules: [{sequence: [a, b]}]}");
+    world.earlier.extend(["a", "b"].map(|key| (key.to_owned(), thing(key))));
+    world.converge();
+    world.earlier.clear();
+    assert_eq!(join(&world.reconcile().deleted), "b");
+    assert!(
+        world.get("a")["metadata"]["labels"]["rollout.fn.crossplane.io/order.at.0"].is_string()
+    );
+}

@@ -171,8 +171,10 @@ pub fn carry_over(wanted: &Document, held: &mut Document) -> Result<(), WriteErr
     replace(held, |key| step_of(key).is_some_and(|step| steps.contains(step)), marks().cloned())
 }
 
+/// The step that writes the label: its name, or for a position label its position.
 fn step_of(label: &str) -> Option<&str> {
-    label.strip_prefix(names::ORDER_PREFIX)?.split('.').next()
+    let rest = label.strip_prefix(names::ORDER_PREFIX)?;
+    if rest.starts_with("at.") { Some(rest) } else { rest.split('.').next() }
 }
 
 fn replace(
