@@ -20,8 +20,14 @@ for _, condition in ipairs((obj.status or {}).conditions or {}) do
   conditions[condition.type] = condition
 end
 local synced, ready = conditions.Synced or {}, conditions.Ready or {}
-if (synced.observedGeneration or 0) < (obj.metadata.generation or 1) then
-  return {status = "Progressing", message = "Crossplane has yet to report on this spec"}
+local generation = obj.metadata.generation or 1
+local seen = tonumber((conditions.RolloutObserved or {}).message or "") or 0
+if synced.status == "False" then
+  -- The function may not have run. Crossplane 1 names no generation.
+  seen = synced.observedGeneration or generation
+end
+if seen < generation then
+  return {status = "Progressing", message = "function-rollout has yet to report on this spec"}
 end
 
 if synced.status ~= "True" then

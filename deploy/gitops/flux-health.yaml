@@ -3,7 +3,8 @@ healthCheckExprs:
 - apiVersion: example.org/v1
   kind: Shop
   inProgress: >-
-    !status.conditions.exists(c, c.type == 'Synced' && has(c.observedGeneration) && c.observedGeneration >= metadata.generation)
+    !status.conditions.exists(c, c.type == 'RolloutObserved' && (c.status != 'True' || int(c.message) >= metadata.generation)) ||
+    status.conditions.exists(c, c.type == 'Synced' && has(c.observedGeneration) && c.observedGeneration < metadata.generation)
   failed: >-
     status.conditions.exists(c, c.type == 'Sequenced' && c.reason in ['Paused', 'FatalError'])
   current: >-

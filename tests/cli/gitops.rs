@@ -11,7 +11,8 @@ use crate::{
 /// The first of Flux's expressions that holds, in the order in which it tries them.
 fn verdict(seen: u8, reason: &str, is_failing: bool) -> &'static str {
     let conditions = json!([
-        {"type": "Synced", "status": "True", "observedGeneration": seen},
+        {"type": "Synced", "status": "True", "observedGeneration": 2},
+        {"type": "RolloutObserved", "status": "True", "message": seen.to_string()},
         {"type": "Ready", "status": "True"},
         {"type": "Sequenced", "status": if reason == "Released" { "True" } else { "False" }, "reason": reason},
         {"type": "ResourcesHealthy", "status": if is_failing { "False" } else { "True" }},

@@ -32,7 +32,8 @@ def test_argo_cd_sees_the_rollout(
     script = tmp_path / "check.lua"
     script.write_text(f"""
         obj = {{metadata = {{generation = 2}}, status = {{conditions = {{
-          {{type = "Synced", status = "True", observedGeneration = {seen}}},
+          {{type = "Synced", status = "True", observedGeneration = 2}},
+          {{type = "RolloutObserved", status = "True", message = "{seen}"}},
           {{type = "Ready", status = "{ready}"}},
           {{type = "Sequenced", status = "{reason == "Released"}", reason = "{reason}"}},
         }}}}}}

@@ -4,7 +4,7 @@ import pytest
 from harness import provider
 from harness.api import ref
 from harness.features import Feature
-from harness.manifests import FIXTURES, INPUT, condition, read, step
+from harness.manifests import FIXTURES, INPUT, condition, read, step, switchable
 from harness.provider import widget
 
 
@@ -52,6 +52,17 @@ def test_usages_of_the_default_version_are_refused_until_the_composition_is_corr
     scenario.recompose(scenario.step(step_input))
     scenario.finish()
     assert scenario.resources().keys() == {"db", "app", "app-db-usage"}
+
+
+@pytest.mark.crossplane_lacks(Feature.NAMESPACED_XRS)
+def test_a_removal_asks_for_no_usages_of_the_default_version(scenario):
+    resources = [switchable(key, widget()) for key in ["db", "extra"]]
+    step_input = {"resources": resources, "enableDeletionSequencing": True}
+    scenario.compose(step(scenario.name, INPUT | step_input))
+    scenario.create()
+    scenario.finish()
+    scenario.change(without=["extra"])
+    assert scenario.deleted() == ["extra"]
 
 
 @pytest.mark.crossplane_lacks(Feature.SCHEMAS)

@@ -8,9 +8,11 @@ import pytest
 from harness import provider
 from harness.api import Api, ref
 from harness.commands import audited, command, guest, output
+from harness.crossplane import Crossplane
 from harness.features import Feature
 from harness.fleet import Fleet
-from harness.manifests import FIXTURES, KEY, LEDGER, OUR_PREFIX, read
+from harness.functions import Rollout
+from harness.manifests import FIXTURES, INPUT, KEY, LEDGER, OUR_PREFIX, read, step
 from harness.needs import ROOT
 from harness.pacing import GATE, IMAGE, members, start_change, stop_at_the_gate, web
 from harness.processes import free_port, run, wait_for
@@ -25,15 +27,9 @@ def address(scenario: Scenario) -> list[str]:
     return [f"{scenario.xr['kind']}/{scenario.xr['metadata']['name']}", "-n", scenario.name]
 
 
-def wait_for_an_approval(scenario: Scenario) -> tuple[Path, list[str]]:
-    """Returns an administrator's kubeconfig, and the XR's address."""
-    stop_at_the_gate(scenario, web(GATE), replicas=3)
-    return scenario.api.kubeconfig, address(scenario)
-
-
-@pytest.mark.crossplane_has(Feature.STAMPED_CONDITIONS)
 def test_a_pipeline_waits_approves_and_waits_again(scenario: Scenario) -> None:
-    admin, xr = wait_for_an_approval(scenario)
+    stop_at_the_gate(scenario, web(GATE), replicas=3)
+    admin, xr = scenario.api.kubeconfig, address(scenario)
     stopped = command(admin, "status", *xr, "--wait")
     assert (stopped.returncode, "approve the stage of web-1" in stopped.stdout) == (3, True)
     assert "AwaitingApproval" in output(admin, "status", "-A")
@@ -49,14 +45,26 @@ def test_a_pipeline_waits_approves_and_waits_again(scenario: Scenario) -> None:
     assert (final["state"], final["groups"][0]["updated"], final["offers"]) == ("Released", 3, [])
 
 
-@pytest.mark.crossplane_lacks(Feature.STAMPED_CONDITIONS)
-def test_crossplane_1_is_steered_but_refuses_a_wait(scenario: Scenario) -> None:
-    admin, xr = wait_for_an_approval(scenario)
-    refused = command(admin, "status", *xr, "--wait")
-    assert (refused.returncode, "--wait needs Crossplane 2" in refused.stderr) == (1, True)
-    output(admin, "approve", *xr, "--yes")
-    scenario.finish()
-    assert "Released" in output(admin, "status", *xr)
+def test_a_wait_trusts_no_reconcile_that_began_before_the_edit(
+    scenario: Scenario, crossplane: Crossplane
+) -> None:
+    with Rollout(crossplane.server_certificates) as later:
+        crossplane.register(f"{scenario.name}-later", later)
+        scenario.compose(scenario.step(web(GATE)), step(f"{scenario.name}-later", INPUT))
+        scenario.create(replicas=3, image="v1")
+        scenario.finish()
+
+        later.stall()
+        calls = scenario.function.calls_answered()
+        scenario.edit(poke=0)
+        wait_for("the first step", lambda: scenario.function.calls_answered() > calls)
+        scenario.edit(image="v2")
+        scenario.function.stall()
+        later.resume()
+        arguments = ["status", *address(scenario), "--wait", "--timeout=6s"]
+        waited = command(scenario.api.kubeconfig, *arguments)
+        scenario.function.resume()
+    assert (waited.returncode, "has not finished" in waited.stderr) == (1, True)
 
 
 @NAMESPACED

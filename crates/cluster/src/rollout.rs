@@ -144,7 +144,8 @@ impl Group {
             base: entry.base,
             target: entry.target,
         };
-        let mut members: Vec<Member> = page.members.into_iter().map(member).collect();
+        let present = page.members.into_iter().filter(|(_, entry)| !entry.dropped);
+        let mut members: Vec<Member> = present.map(member).collect();
         members.sort_by(|a, b| natural_order(&a.key, &b.key));
         let count =
             |states: &[MemberState]| members.iter().filter(|it| states.contains(&it.state)).count();

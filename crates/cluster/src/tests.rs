@@ -37,6 +37,13 @@ fn the_page_shows_what_status_prints_for_a_frozen_ledger() {
 }
 
 #[test]
+fn a_dropped_member_is_not_counted() {
+    let members = json!({"a": {"part": "due"}, "b": {"part": "due", "dropped": true}});
+    let content = json!({"v": 1, "groups": {"web": {"members": members}}});
+    assert_eq!(Rollout::of_ledger(&ledger(&content)).groups[0].total, 1);
+}
+
+#[test]
 fn text_from_the_cluster_controls_no_terminal() {
     let content =
         json!({"v": 1, "groups": {"\u{1b}[2J": {"stage": 1, "members": {"a\nb\u{202e}": {}}}}});
@@ -107,7 +114,8 @@ fn a_wait_ends_only_on_a_report_that_is_up_to_date() {
         ("Suspended", 2, "True", json!({}), &[], Verdict::Pending),
     ] {
         let conditions = json!([
-            {"type": "Synced", "status": "True", "observedGeneration": seen},
+            {"type": "Synced", "status": "True", "observedGeneration": 2},
+            {"type": names::OBSERVED, "message": seen.to_string()},
             {"type": "Ready", "status": ready},
             {"type": "Sequenced", "reason": reason},
         ]);
@@ -120,7 +128,8 @@ fn a_wait_ends_only_on_a_report_that_is_up_to_date() {
 #[test]
 fn a_wait_goes_on_while_a_resource_fails_that_no_rollout_covers() {
     let subject = yaml(
-        "{metadata: {generation: 1}, status: {conditions: [{type: Synced, status: 'True', observedGeneration: 1},
+        "{metadata: {generation: 1}, status: {conditions: [{type: Synced, status: 'True'},
+          {type: RolloutObserved, message: '1'},
           {type: Ready, status: 'True'}, {type: ResourcesHealthy, status: 'False', message: 'failing: db'}]}}",
     );
     let rollout = Rollout::of_xr(&(&subject).into(), None);
@@ -129,9 +138,10 @@ fn a_wait_goes_on_while_a_resource_fails_that_no_rollout_covers() {
 }
 
 #[test]
-fn a_wait_trusts_no_report_without_a_generation() {
-    let unstamped = "[{type: Synced, status: 'True'}, {type: Ready, status: 'True'}]";
-    for (conditions, expected) in [("[]", Verdict::Pending), (unstamped, Verdict::Unknowable)] {
+fn a_wait_trusts_no_report_but_our_own() {
+    let foreign =
+        "[{type: Synced, status: 'True', observedGeneration: 1}, {type: Ready, status: 'True'}]";
+    for (conditions, expected) in [("[]", Verdict::Pending), (foreign, Verdict::Unknowable)] {
         let subject =
             yaml(&format!("{{metadata: {{generation: 1}}, status: {{conditions: {conditions}}}}}"));
         let rollout = Rollout::of_xr(&(&subject).into(), None);

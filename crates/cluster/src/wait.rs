@@ -14,16 +14,17 @@ pub enum Verdict {
     Released,
     /// It goes on only when a person acts, or a window opens.
     Stopped(RolloutState),
-    /// Crossplane 1 does not say which generation it reports on.
+    /// No step with our own input has reported on it.
     Unknowable,
 }
 
 /// A report on an earlier spec, or from before a token or a resumption, decides nothing.
 pub fn verdict(found: &Found) -> Verdict {
     let (xr, rollout) = (Document::from(&found.subject), &found.rollout);
-    let Some(synced) = xr.condition("Synced") else { return Verdict::Pending };
-    let Some(seen) = synced.0.observed_generation() else { return Verdict::Unknowable };
-    let is_current = seen >= xr.generation();
+    let Some(observed) = xr.condition(names::OBSERVED) else {
+        return if rollout.synced == Some(true) { Verdict::Unknowable } else { Verdict::Pending };
+    };
+    let is_current = observed.field("message").parse().is_ok_and(|it: f64| it >= xr.generation());
     let is_shut_out = rollout.offers.iter().any(|offer| offer.purpose == Purpose::SkipWindows);
     let is_resumed = !is_shut_out && !is_suspension(xr.annotation(names::SUSPEND).as_deref());
     match rollout.state {

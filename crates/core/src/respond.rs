@@ -96,7 +96,7 @@ pub fn run(call: &mut Call, mut outcome: Outcome) -> Result<Response, Fault> {
     let next = (!is_moving).then(|| ledger::next(call, &mut outcome));
     let own_checks = std::mem::take(&mut outcome.summary.checks);
     let mut handover = send::resources(call, outcome, &mut response)?;
-    checks::write(call, own_checks, &mut response)?;
+    checks::write(call, own_checks, is_moving, &mut response)?;
     let steps = report.as_ref().map_or(&handover.steps, |report| &report.steps);
     ledger::write(call, next, steps, &mut response)?;
     response.desired.composite.iter_mut().for_each(Resource::seal);

@@ -2,8 +2,9 @@
 
 use rollout_core::kube::names;
 use rollout_simulate::Act;
+use serde_json::json;
 
-use crate::harness::{World, join};
+use crate::harness::{Case, World, join};
 
 pub const VM: &str = "{apiVersion: compute.gcp.m.upbound.io/v1beta1, kind: Instance,
     spec: {forProvider: {image: '${xr.spec.image}'}}}";
@@ -32,6 +33,14 @@ impl World {
     pub fn release(&mut self, image: &str) -> String {
         self.set_spec("image", image);
         self.started()
+    }
+
+    /// The TTL of a call that comes so many seconds from now.
+    pub fn ttl_after(&self, seconds: i64) -> i64 {
+        let xr = self.cluster.xr.to_json().unwrap();
+        let case = Case(json!({"input": self.input, "observed": {"composite": {"resource": xr}}}));
+        let case = self.cluster.keys().fold(case, |case, key| case.live(key, self.get(key)));
+        case.run_at(self.cluster.now + seconds, 0).ttl()
     }
 
     /// The controller of each of these acts. Returns what the next reconcile starts.

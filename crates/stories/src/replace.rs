@@ -4,6 +4,7 @@ mod bystanders;
 mod doubts;
 mod jobs;
 mod paced;
+mod usages;
 
 use rollout_core::kube::names;
 use rollout_simulate::Act;
@@ -145,46 +146,6 @@ fn a_suspension_holds_the_deletion_but_not_the_creation() {
     world.annotate(names::SUSPEND, "true");
     world.cluster.finish_deletions();
     assert_eq!(world.turnover(), ["", "vm"]);
-}
-
-#[test]
-fn its_usages_go_first_and_come_back() {
-    let mut world =
-        replacing("enableDeletionSequencing: true, rules: [{sequence: [net, vm, dns]}]");
-    world.converge();
-    let keys = world.keys();
-    world.set_spec("zone", "b");
-    let rounds = world.converge();
-    assert!(rounds.iter().all(|round| round.blocked_by.is_none()));
-    let deleted = rounds.iter().map(|round| crate::harness::join(&round.deleted));
-    assert_eq!(
-        deleted.filter(|it| !it.is_empty()).collect::<Vec<_>>(),
-        ["dns-vm-usage vm-net-usage", "vm"]
-    );
-    assert_eq!((world.keys(), world.zone("vm")), (keys, "b".into()));
-}
-
-#[test]
-fn its_usages_come_back_if_it_loses_its_turn() {
-    let mut world =
-        replacing("enableDeletionSequencing: true, rules: [{sequence: [net, vm, dns]}]");
-    world.converge();
-    let keys = world.keys();
-    world.set_spec("zone", "b");
-    for _ in 0..5 {
-        world.settle_all();
-        if !world.reconcile().deleted.is_empty() {
-            break;
-        }
-    }
-    assert_eq!(world.keys(), "dns net vm");
-
-    world.annotate(names::SUSPEND, "true");
-    world.converge();
-    assert_eq!((world.keys(), world.zone("vm")), (keys.clone(), "a".into()));
-    world.annotate(names::SUSPEND, "false");
-    assert!(world.converge().iter().all(|round| round.blocked_by.is_none()));
-    assert_eq!((world.keys(), world.zone("vm")), (keys, "b".into()));
 }
 
 #[test]

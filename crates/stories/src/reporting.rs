@@ -124,3 +124,11 @@ fn a_control_character_in_a_resources_reason_stays_out_of_the_xrs_status() {
         assert_has(&world.condition(condition), &["R x"]);
     }
 }
+
+#[test]
+fn the_xr_is_told_which_generation_its_conditions_are_of() {
+    let mut world = crate::paced::web("pacing: {}");
+    world.cluster.xr.set(&["metadata", "generation"], 7).unwrap();
+    world.reconcile();
+    assert_eq!(world.condition("RolloutObserved"), "Generation: 7");
+}

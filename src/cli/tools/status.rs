@@ -94,8 +94,8 @@ fn look<T>(is_first: bool, read: impl Fn() -> Result<T, Failure>) -> Result<T, F
     read()
 }
 
-/// Crossplane can stamp a report with a generation that it has yet to act on, so a verdict counts
-/// only if the next look gives it too.
+/// The ledger is written before the XR's conditions, so a verdict counts only if the next look gives
+/// it too.
 fn wait(
     args: &Args,
     connection: &Connection,
@@ -113,7 +113,7 @@ fn wait(
                 Err(Exit { message: format!("{title} is {}", <&str>::from(state)), code: 3 })
             }
             Verdict::Unknowable if last == Some(verdict) => Err(Exit::failed(format!(
-                "--wait needs Crossplane 2: nothing on {title} says which edit its conditions are of"
+                "--wait needs a step with this function's own input, and none has reported on {title}"
             ))),
             _ if start.elapsed() >= args.timeout => {
                 Err(Exit::failed(format!("{title} has not finished within --timeout")))

@@ -10,7 +10,6 @@ from harness.processes import run
 class Feature(Enum):
     NAMESPACED_XRS = "namespaced XRs"
     NAMESPACED_RESOURCES = "composed resources in namespaces"
-    STAMPED_CONDITIONS = "a generation in an XR's conditions"
     COMPOSED_CRDS = "composed CRDs"
     NAMESPACED_LOOKUPS = "look-ups by name in a namespace"
     STEP_REQUIREMENTS = "requirements in a pipeline step"
@@ -47,7 +46,7 @@ def _help(*command: str) -> str:
 def has(feature: Feature) -> bool:
     """A build of main has no version number, so this looks for each feature itself."""
     match feature:
-        case Feature.NAMESPACED_XRS | Feature.NAMESPACED_RESOURCES | Feature.STAMPED_CONDITIONS:
+        case Feature.NAMESPACED_XRS | Feature.NAMESPACED_RESOURCES:
             return "- Namespaced" in _crd("compositeresourcedefinitions")
         case Feature.COMPOSED_CRDS:
             # Otherwise a resource with a name gets a generateName too, which a CRD may not have.

@@ -60,6 +60,8 @@ pub enum Want {
 pub enum Obstacle {
     /// Usages of it still exist.
     Usages,
+    /// It is to be replaced, and a Usage of it exists that isn't ours to remove.
+    ForeignUsage,
     /// It is a Usage that would replay an old attempt to delete what it protects.
     Replay,
     /// A restore has left it without an owner, so Crossplane would abandon it. A hold restores it.

@@ -53,7 +53,9 @@ pub struct Member {
     pub is_reconcile_paused: bool,
     pub is_terminating: bool,
     pub is_remarked: bool,
-    pub is_unrecorded: bool,
+    /// It is re-marked, and had no revision, so no change of ours has updated it.
+    pub gets_first_marks: bool,
+    pub has_no_record: bool,
     /// It is an outdated XR of a Fleet, and its own windows or `suspendWhen` keep it waiting.
     pub is_shut_out: bool,
     /// Nor is there a window to wait for.
@@ -84,7 +86,10 @@ pub fn assess(
     }
     let mut tests = vec![Tests::default(); facts.len()];
     for (group, _) in &rendered.allowances {
+        let page = call.memory.ledger.groups.get(&call.ledger_name(&input.groups[*group]));
         for member in &roster.groups[*group] {
+            let entry = page.and_then(|page| page.members.get(&roster[*member].key));
+            tests[*member].bases.extend(entry.and_then(|entry| entry.base.clone()));
             tests[*member].pacings.extend(&input.groups[*group].pacing);
         }
     }
@@ -172,7 +177,8 @@ impl Member {
             is_reconcile_paused: tracked.is_reconcile_paused,
             is_terminating: tracked.is_terminating,
             is_remarked: tracked.is_remarked,
-            is_unrecorded: tracked.is_unrecorded,
+            gets_first_marks: tracked.is_remarked && tracked.live_revision.is_none(),
+            has_no_record: tracked.has_no_record,
         }
     }
 

@@ -30,8 +30,10 @@ pub struct Replacement {
     pub usages: Vec<(ResourceId, bool)>,
     /// The keys of those that this step composes, live or not.
     pub composed_usages: Vec<Text>,
-    /// A Usage of it may still exist, so its deletion would be refused.
+    /// One of those may still exist, so its deletion would be refused.
     pub is_used: bool,
+    /// So may one that isn't ours to remove.
+    pub is_used_by_others: bool,
     /// The fields under `when` whose last update the cloud has not taken. Upjet answers the deletion of
     /// such an object by creating a resource that nothing manages.
     pub unapplied: Vec<Mirrored>,

@@ -111,7 +111,7 @@ pub fn of_group(
     let mut seed = renamed(members, ledger).unwrap_or_else(|| unfinished(members, formers));
     let goes_on = seed.change.is_some() || seed.members.values().any(|it| it.part == Part::Trial);
     for (member, former) in members.iter().zip(formers) {
-        let is_proven = member.is_remarked || former.as_ref().is_some_and(|it| it.is_trusted);
+        let is_proven = member.gets_first_marks || former.as_ref().is_some_and(|it| it.is_trusted);
         let is_on_trial =
             is_in_doubt && !is_proven && !member.is_outdated() && member.wanted.is_some();
         let part = match (&member.live, member.tenancy) {

@@ -60,7 +60,7 @@ pub struct Tracked {
     /// It counts as current, because its wanted body would alter nothing but our marks.
     pub is_remarked: bool,
     /// It has no record of an update, so only our marks have brought it to its revision.
-    pub is_unrecorded: bool,
+    pub has_no_record: bool,
     /// It has neither a revision nor `managedFields`, like one written by hand for `crossplane
     /// render`. So its spec says nothing of what was applied.
     pub is_sketch: bool,
@@ -140,6 +140,8 @@ pub struct Tests<'a> {
     pub pacings: Vec<&'a Pacing>,
     /// An unfinished change has sent it a revision.
     pub is_touched: bool,
+    /// What the ledger has as its base in each of them.
+    pub bases: Vec<Text>,
 }
 
 /// What is known of a live resource's last update. Without `progress`, its status alone counts.
@@ -179,9 +181,14 @@ pub fn judge(
     let is_first = tracked.live_revision.is_none() && !has_gate;
     // function-patch-and-transform adds the live name to a body, right after its creation.
     let is_new = tracked.progress.is_some_and(Progress::is_of_creation);
+    // New marks would make a base of an update that the ledger has missed, and skip its gates.
+    let revisions = [&tracked.live_revision, &tracked.wanted_revision].map(Option::as_ref);
+    let has_strayed =
+        tracked.record.is_some() && tests.bases.iter().any(|it| !revisions.contains(&Some(it)));
     if tracked.standing == Standing::Outdated
         && (tracked.health.has_arrived() || is_new)
         && !tests.is_touched
+        && !has_strayed
         && let Some((live, wanted)) = resource.live.zip(resource.wanted_body())
         && (resource.is_as_applied
             || effect::alters_only_marks(live, wanted, &call.xr)
@@ -192,7 +199,7 @@ pub fn judge(
             (tracked.record, tracked.progress) = (None, None);
         }
     }
-    tracked.is_unrecorded = tracked.standing == Standing::Current && tracked.record.is_none();
+    tracked.has_no_record = tracked.standing == Standing::Current && tracked.record.is_none();
     tracked.is_sketch = tracked.live_revision.is_none()
         && resource.live.is_some_and(|live| live.at(&["metadata", "managedFields"]).is_none());
     tracked.is_unowned = tracked.standing == Standing::Outdated

@@ -127,7 +127,7 @@ pub fn survey(group: &PacedGroup, ledger: &Ledger, controls: &Controls, now: i64
     let GroupLedger { starts, change, members: mut dropped, .. } =
         read.or(group.seed.as_ref()).cloned().unwrap_or_default();
     let seat = |member: &Member| Seat {
-        entry: dropped.remove(&member.key).unwrap_or_default(),
+        entry: Entry { dropped: false, ..dropped.remove(&member.key).unwrap_or_default() },
         member: member.clone(),
         is_accepted: false,
         is_unrecorded: false,

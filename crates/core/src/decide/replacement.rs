@@ -130,6 +130,9 @@ pub fn keep_bystanders(assessment: &Assessment, decisions: &mut [Decision]) {
 pub fn release_usages(resources: &[Facts], decisions: &mut [Decision]) {
     for (id, facts) in ResourceId::each(resources) {
         let Some(replacement) = &facts.replacement else { continue };
+        if replacement.is_used_by_others {
+            decisions[id].hold(Reason::Obstructed(Obstacle::ForeignUsage));
+        }
         if decisions[id] != Decision::Go(Action::Replace) {
             continue;
         }

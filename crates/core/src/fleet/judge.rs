@@ -56,7 +56,7 @@ pub fn assess<'a, 't>(
         };
         let revision = tenant.revision().map(|name| fleet.short_name(&name));
         let is_touched = entry.part.is_touched() || has_moved_unrecorded(entry, revision.as_ref());
-        let tests = Tests { pacings: vec![pacing], is_touched };
+        let tests = Tests { pacings: vec![pacing], is_touched, ..Tests::default() };
         let sight = inspection.sights.get(&tenant.key);
         let mut tracked = judge(call, fleet, (tenant, entry), &resource, sight, &tests)?;
         tracked.is_no_evidence =

@@ -89,8 +89,8 @@ impl Compiler {
 
         let own =
             ["Sequenced", "Configured"].map(|name| format!("{}{name}", input.condition_prefix));
-        let mut taken =
-            own.into_iter().chain(names::RESERVED_CONDITIONS.map(str::to_owned)).collect();
+        let fixed = names::RESERVED_CONDITIONS.into_iter().chain([names::OBSERVED]);
+        let mut taken = own.into_iter().chain(fixed.map(str::to_owned)).collect();
         let conditions =
             self.each(&spec.conditions, place.field("conditions"), |c, spec, place| {
                 Some(c.condition(spec, place, &mut taken))

@@ -157,6 +157,9 @@ pub struct Entry {
     /// Its object may be deleted for a replacement, and it keeps its slot until there is a new one.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replacing: bool,
+    /// It has left the group during the change, with no failure that stands. For readers.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dropped: bool,
 }
 
 /// A member's part in the change.

@@ -41,6 +41,9 @@ pub const WAVE: &str = "rollout.fn.crossplane.io/wave";
 pub const RESOURCES_HEALTHY: &str = "ResourcesHealthy";
 /// The one that says what deleting the XR would lose.
 pub const RESOURCES_PROTECTED: &str = "ResourcesProtected";
+/// Its message is the XR's generation that our other conditions speak of. Crossplane 2 stamps them
+/// with the one that the XR has when a reconcile ends, and Crossplane 1 with none.
+pub const OBSERVED: &str = "RolloutObserved";
 
 /// Crossplane's own.
 pub const CLAIM: [&str; 2] = ["crossplane.io/claim-name", "crossplane.io/claim-namespace"];

@@ -21,17 +21,21 @@ use crate::{
 
 const CHECKS_SHOWN: usize = 3;
 
-/// Sends this step's checks, and those of our earlier steps.
-pub fn write(call: &Call, own: CheckBodies, response: &mut Response) -> Result<(), Fault> {
+/// Sends this step's checks, and those of our earlier steps. During a move, `own` has the live ones
+/// of every step, and no other is sent.
+pub fn write(
+    call: &Call,
+    own: CheckBodies,
+    is_moving: bool,
+    response: &mut Response,
+) -> Result<(), Fault> {
     let resources = &mut response.desired.resources;
     if let Some((key, _)) = resources.iter().find(|(key, _)| key.starts_with(names::CHECK_PREFIX)) {
         return Err(Fault::resource(key, "this key is a check's; give the resource another"));
     }
     let before = resources.len();
-    // While a key moves, a step keeps the other steps' runs too.
-    let earlier =
-        call.memory.earlier_checks.iter().filter(|(key, _)| !matches!(own.get(key), Some(Ok(_))));
-    resources.extend(earlier.cloned());
+    let earlier = call.memory.earlier_checks.iter().filter(|_| !is_moving);
+    resources.extend(earlier.filter(|(key, _)| !matches!(own.get(key), Some(Ok(_)))).cloned());
     for (key, body) in own.into_iter().filter_map(|(key, body)| Some((key, body.ok()?))) {
         // It has no say in the XR's readiness.
         let mut resource = Resource::new(body);
@@ -52,6 +56,11 @@ fn runs(rollout: &Rollout) -> impl Iterator<Item = (&Text, &CheckRun)> {
 fn end(group: &PacedGroup, name: &str, run: &CheckRun) -> Option<i64> {
     let timeout = group.allowance.as_ref().filter(|_| run.result.is_none())?.timeout(name);
     Some(run.since.saturating_add(timeout))
+}
+
+/// When the latest of the checks that have no result yet has started.
+pub fn last_start(rollout: &Rollout) -> Option<i64> {
+    runs(rollout).filter(|(_, run)| run.result.is_none()).map(|(_, run)| run.since).max()
 }
 
 /// When the next of the group's checks times out.

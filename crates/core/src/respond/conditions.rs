@@ -1,5 +1,6 @@
-//! The XR's conditions: `Sequenced`, `Configured`, `ResourcesHealthy`, `ResourcesProtected` and
-//! the input's own. Each result becomes an event on the XR, so one goes out only when one of the first two changes.
+//! The XR's conditions: `Sequenced`, `Configured`, `ResourcesHealthy`, `ResourcesProtected`,
+//! `RolloutObserved` and the input's own. Each result becomes an event on the XR, so one goes out
+//! only when one of the first two changes.
 
 use prost_types::Duration;
 use rollout_wire::{
@@ -54,6 +55,8 @@ pub fn set(call: &Call, report: &Report, own: Vec<Condition>, response: &mut Res
     for condition in &mut response.conditions {
         condition.set_target(target);
     }
+    // A claim has generations of its own.
+    response.conditions.extend(observed(call));
     shorten_ttl(call, state, report.changes_at, response);
 }
 
@@ -98,6 +101,11 @@ fn resources_protected(level: Option<Level>) -> Condition {
     };
     let (kind, reason) = (names::RESOURCES_PROTECTED.to_owned(), xr_protection::reason(level));
     condition(kind, true, reason, message.to_owned())
+}
+
+fn observed(call: &Call) -> Option<Condition> {
+    let generation = Some(call.xr.generation()).filter(|it| *it > 0.0)?;
+    Some(condition(names::OBSERVED.to_owned(), true, "Generation", generation.to_string()))
 }
 
 fn condition(kind: String, is_true: bool, reason: &str, message: String) -> Condition {

@@ -262,11 +262,17 @@ pub fn next_moment(call: &Call, outcome: &Outcome) -> Option<i64> {
         .min()
 }
 
-/// When to look at the members in flight again. Crossplane drops the events of a busy XR, so only
-/// the TTL would wake it. The wait grows with the time since the last start.
+/// When to look again at the members in flight, and at running checks. Crossplane drops the events of
+/// a busy XR, so only the TTL would wake it. The wait grows with the time since the last start.
 fn next_look(call: &Call, outcome: &Outcome) -> Option<i64> {
-    let seats = outcome.decisions.rollouts.iter().flat_map(|rollout| &rollout.seats);
-    let last_start = seats.filter(|it| it.is_flying()).filter_map(|it| it.entry.since).max()?;
+    // While the ledger may not be written, each call would take itself for the start.
+    let controls = &outcome.assessment.controls;
+    let is_recorded = controls.is_ledger_sound && !controls.has_refusals;
+    let starts = outcome.decisions.rollouts.iter().filter(|_| is_recorded).flat_map(|rollout| {
+        let flying = rollout.seats.iter().filter(|seat| seat.is_flying());
+        flying.filter_map(|seat| seat.entry.since).chain(checks::last_start(rollout))
+    });
+    let last_start = starts.max()?;
     Some(call.now.saturating_add(call.now.saturating_sub(last_start).max(1)))
 }
 

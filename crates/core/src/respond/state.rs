@@ -104,7 +104,9 @@ fn of_wait(reason: Reason) -> RolloutState {
         | Reason::BesideReplacement
         | Reason::LostGroup
         | Reason::Uncomputed
-        | Reason::Obstructed(Obstacle::Usages | Obstacle::Unadopted | Obstacle::Unapplied)
+        | Reason::Obstructed(
+            Obstacle::Usages | Obstacle::ForeignUsage | Obstacle::Unadopted | Obstacle::Unapplied,
+        )
         | Reason::Unfetched
         | Reason::Replacement
         | Reason::Capacity(_)

@@ -70,6 +70,10 @@ pub fn summarize(call: &Call, outcome: &Outcome, state: RolloutState) -> String 
         (Reason::LostGroup, "leaving one at a time, since their paced group has gone"),
         (Reason::Obstructed(Obstacle::Usages), "kept until their Usages are gone"),
         (
+            Reason::Obstructed(Obstacle::ForeignUsage),
+            "kept until someone deletes the Usages of them that this function did not make",
+        ),
+        (
             Reason::Obstructed(Obstacle::Unapplied),
             "taking back a refused value before the replacement",
         ),

@@ -225,7 +225,7 @@ pub fn checked_call(request: &Request, input: &Json, now: i64, seed: u64) -> Res
         });
         // Two steps that order the same pair compose one Usage.
         let is_shared = request.desired.get(key).is_some_and(|it| is_generated_usage(it.body()));
-        if is_open || is_shared || key == names::LEDGER {
+        if is_open || is_shared || names::is_own_key(key) {
             resource.connection_details.clear();
         } else if request.desired.get(key).is_some() {
             let password = std::mem::take(&mut resource.connection_details).remove("password");

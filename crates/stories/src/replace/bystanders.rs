@@ -29,16 +29,17 @@ fn a_removal_goes_on_once_the_new_object_is_ready() {
 
 #[test]
 fn someone_elses_usage_holds_it_and_nothing_else() {
-    let mut world = replacing("");
+    let mut world = replacing("enableDeletionSequencing: true, rules: [{sequence: [net, vm]}]");
+    world.converge();
     let vm = world.get("vm");
     let of = json!({"apiVersion": vm["apiVersion"], "kind": vm["kind"], "resourceRef": {"name": vm["metadata"]["name"]}});
     let usage = json!({"apiVersion": "protection.crossplane.io/v1beta1", "kind": "ClusterUsage", "spec": {"of": of, "reason": "keep"}});
     world.earlier.insert("keep".into(), usage);
     world.converge();
     world.set_spec("zone", "b");
-    assert_eq!((world.turnover(), world.zone("dns")), ([""; 2].map(String::from), "b".into()));
-    assert_has(&world.sequenced(), &["kept until their Usages are gone: vm"]);
+    assert_eq!((world.lost(), world.zone("dns")), (String::new(), "b".into()));
+    assert_has(&world.sequenced(), &["that this function did not make: vm"]);
 
     world.earlier.remove("keep");
-    assert_eq!(world.lost(), "keep vm");
+    assert_eq!(world.lost(), "keep vm vm-net-usage");
 }

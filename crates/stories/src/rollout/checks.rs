@@ -353,3 +353,10 @@ fatal! {
     a_check_in_a_fleet: Case::native("{kind: Fleet, composition: c, pacing: {stages: [{count: 1, checks: [a]}]}}")
         => "pacing.stages[0].checks: a Fleet composes nothing",
 }
+
+#[test]
+fn the_ttl_grows_while_a_check_runs() {
+    let mut world = on_trial(CHECKED, JOB);
+    world.reconcile();
+    assert_eq!([0, 4, 60].map(|seconds| world.ttl_after(seconds)), [1, 4, 15]);
+}

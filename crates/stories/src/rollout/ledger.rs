@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::{awaiting, last_gate};
 use crate::{
     harness::{Case, World, join},
-    paced::{group, web},
+    paced::{VM, group, settled, web},
 };
 
 fn content(world: &World) -> String {
@@ -122,9 +122,52 @@ fn a_refused_ledger_lets_only_the_first_batch_out() {
     world.set_spec("image", "v2");
     assert_eq!(world.roll(), ["web-1"]);
     assert_has(&world.sequenced(), &["web-1 (not in the ledger yet"]);
+    assert_eq!(world.ttl_after(0), 15);
     assert_eq!(world.release("v3"), "");
     world.cluster.refusing.clear();
     assert_eq!(world.roll(), ["web-1", "web-2", "web-3", "web-4"]);
+}
+
+#[test]
+fn one_that_cannot_be_read_makes_no_hot_loop() {
+    let mut world = web("pacing: {}");
+    world.release("v2");
+    world.edit(names::LEDGER, &["data", "ledger"], &r#"{"v":2}"#.into());
+    assert_eq!(world.ttl_after(0), 15);
+}
+
+#[test]
+fn new_marks_hide_no_update_that_it_has_missed() {
+    for is_deleted in [false, true] {
+        let group = group("web", 1, "pacing: {stages: [{count: 1, approval: true}]}");
+        let mut world = settled(&format!(
+            "groups: [{group}], resources: [{{name: app, resource: {VM}}}], rules: [{{sequence: [group/web, app]}}]"
+        ));
+        world.cluster.late_initialize("web-1", &["spec", "forProvider", "disk"], &"ssd".into());
+        world.roll();
+        world.cluster.refusing.insert(names::LEDGER.into());
+        world.set_spec("image", "v2");
+        assert_eq!(world.roll(), ["web-1"]);
+
+        world.input["groups"][0]["template"]["spec"]["forProvider"]["disk"] = "ssd".into();
+        world.cluster.refusing.clear();
+        if is_deleted {
+            world.cluster.remove(names::LEDGER);
+        }
+        world.converge();
+        assert_eq!(world.state(), "AwaitingApproval", "deleted: {is_deleted}");
+        assert_eq!(world.get("app")["spec"]["forProvider"]["image"], "v1");
+    }
+}
+
+#[test]
+fn it_tells_readers_of_a_dropped_member_until_that_comes_back() {
+    let mut world = awaiting();
+    for (replicas, is_noted) in [(3, true), (4, false)] {
+        world.set_spec("replicas", replicas);
+        world.converge();
+        assert_eq!(content(&world).contains(r#""dropped":true"#), is_noted);
+    }
 }
 
 #[test]

@@ -2,13 +2,9 @@
 
 use rollout_simulate::Act;
 use rollout_testkit::assert_has;
-use serde_json::json;
 
 use super::{last_gate, staged};
-use crate::{
-    harness::{Case, World},
-    paced::web,
-};
+use crate::paced::web;
 
 #[test]
 fn a_soak_runs_from_the_last_settling_and_its_message_stays_the_same() {
@@ -28,21 +24,14 @@ fn a_soak_runs_from_the_last_settling_and_its_message_stays_the_same() {
 
 #[test]
 fn the_ttl_grows_with_a_flight_and_ends_no_later_than_a_soak_or_a_deadline() {
-    let ttl = |world: &World, seconds: i64| {
-        let case = Case(
-            json!({"input": world.input, "observed": {"composite": {"resource": world.cluster.xr.to_json().unwrap()}}}),
-        );
-        let case = world.cluster.keys().fold(case, |case, key| case.live(key, world.get(key)));
-        case.run_at(world.cluster.now + seconds, 0).ttl()
-    };
     let mut world = web("pacing: {deadline: 5m, stages: [{count: 1, soak: 10m}]}");
     world.release("v2");
     // While a member is in flight, the wait is as long as its flight so far.
-    assert_eq!([0, 4, 60, 297].map(|seconds| ttl(&world, seconds)), [1, 4, 15, 3]);
+    assert_eq!([0, 4, 60, 297].map(|seconds| world.ttl_after(seconds)), [1, 4, 15, 3]);
     world.after(Act::Finish, "web-1");
-    assert_eq!([ttl(&world, 0), ttl(&world, 598)], [15, 3]);
+    assert_eq!([world.ttl_after(0), world.ttl_after(598)], [15, 3]);
     world.input["cacheTTL"] = "0s".into();
-    assert_eq!(ttl(&world, 0), 601);
+    assert_eq!(world.ttl_after(0), 601);
 }
 
 #[test]

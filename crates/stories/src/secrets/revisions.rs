@@ -115,6 +115,24 @@ fn a_restore_starts_no_rollout_even_if_the_new_marks_land_without_the_ledger() {
 }
 
 #[test]
+fn a_restore_skips_no_gate_even_if_the_ledger_is_older_or_lost() {
+    for is_lost in [false, true] {
+        let mut world = gated();
+        let older = world.get(names::LEDGER)["data"].take();
+        world.set_spec("pin", "48213");
+        world.converge();
+        world.edit(names::LEDGER, &["data"], &older);
+        for key in ["pin-1", "pin-2", "pin-3", names::LEDGER] {
+            world.cluster.restore(key);
+        }
+        if is_lost {
+            world.cluster.remove(names::LEDGER);
+        }
+        assert_eq!(at(&mut world, NEW), (1, "AwaitingApproval".into()), "lost: {is_lost}");
+    }
+}
+
+#[test]
 fn a_revision_that_is_not_keyed_is_replaced_and_starts_no_rollout() {
     let mut world = gated();
     let mut unkeyed = Vec::new();

@@ -9,7 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_wire::{Document, Value, proto::Capability};
 
-use super::usage::{End, Ends};
+use super::{
+    support,
+    usage::{End, Ends},
+};
 use crate::{
     assess::{Facts, Obstacle, Want, order::Chains},
     call::Call,
@@ -18,7 +21,7 @@ use crate::{
     kube::{
         names,
         query::{Purpose, Query},
-        recognize::is_owned_by,
+        recognize::{is_generated_usage, is_owned_by},
     },
     render::Roster,
 };
@@ -76,20 +79,29 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
         if let Some(settings) = settings.filter(|_| may_have_usages) {
             let usage_type = End::of_object(live).usage_type(settings.legacy);
             let used = answers.entry(usage_type).or_insert_with(|| {
+                if !settings.legacy && support::is_crossplane_1(call, roster)? {
+                    return Some(BTreeSet::new());
+                }
                 let usages = call.require(Query::labelled(
                     Purpose::Leaving,
                     &call.xr,
                     usage_type,
                     (names::STEP.to_owned(), step.to_string()),
                 ))?;
-                Some(usages.iter().filter_map(protected_by).collect::<BTreeSet<_>>())
+                // A replacement waits also for those that it is the user of. Each would be applied
+                // again while it terminates, and then stay so for as long as its new user.
+                let users = usages.iter().filter_map(|it| ends.find(it, "by").map(ResourceId));
+                let replaced = users.filter(|by| facts[*by].replacement.is_some());
+                Some(
+                    usages.iter().filter_map(protected_by).chain(replaced).collect::<BTreeSet<_>>(),
+                )
             });
             is_used |= used.as_ref().is_none_or(|used| used.contains(&id));
         }
         match &mut facts[id].replacement {
             Some(replacement) => {
-                replacement.is_used =
-                    is_used || is_labelled && has_any_usage(call, &ends, id, live);
+                let (own, foreign) = usages_of(call, &ends, id, live);
+                (replacement.is_used, replacement.is_used_by_others) = (is_used || own, foreign);
             }
             None if is_used => facts[id].want = Want::NothingYet(Obstacle::Usages),
             None => {}
@@ -97,13 +109,21 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
     }
 }
 
-/// Whether anyone's Usage may protect it. The label alone can outlast the last one.
-fn has_any_usage(call: &mut Call, ends: &Ends, id: ResourceId, live: &Document) -> bool {
+/// Whether a Usage of ours may protect it, and whether another may. The label alone can outlast the
+/// last one.
+fn usages_of(call: &mut Call, ends: &Ends, id: ResourceId, live: &Document) -> (bool, bool) {
+    if live.label(names::IN_USE).is_none() {
+        return (false, false);
+    }
     let is_legacy = !call.request.advertises(Capability::RequiredResources)
         && call.xr.meta("namespace").is_empty();
     let usage_type = End::of_object(live).usage_type(is_legacy);
-    let usages = call.require(Query::all(Purpose::Leaving, &call.xr, usage_type));
-    usages.is_none_or(|usages| usages.iter().any(|usage| ends.find(usage, "of") == Some(id.0)))
+    let Some(usages) = call.require(Query::all(Purpose::Leaving, &call.xr, usage_type)) else {
+        return (true, true);
+    };
+    let protecting = usages.iter().filter(|usage| ends.find(usage, "of") == Some(id.0));
+    let (own, foreign): (Vec<_>, Vec<_>) = protecting.partition(|it| is_generated_usage(it));
+    (!own.is_empty(), !foreign.is_empty())
 }
 
 /// Notes the Usages of each resource that is to be replaced. Returns those that one protects.

@@ -55,7 +55,7 @@ impl Rollout {
     pub(super) fn follow_targets(&mut self, terms: &Terms) {
         for seat in &mut self.seats {
             // New marks can land in a reconcile that fails before it has written the ledger.
-            let was_remarked = seat.member.is_unrecorded && seat.has_strayed();
+            let was_remarked = seat.member.has_no_record && seat.has_strayed();
             if was_remarked || seat.member.is_remarked && !seat.entry.part.is_touched() {
                 seat.entry = Entry { base: seat.member.live.clone(), ..Entry::default() };
             }
@@ -88,7 +88,7 @@ impl Rollout {
         // A dropped member has given its room to the next, and needs new room if it comes back.
         for entry in self.dropped.values_mut().filter(|it| it.failure.is_none()) {
             entry.land();
-            entry.part = Part::Due;
+            (entry.part, entry.dropped) = (Part::Due, true);
         }
     }
 

@@ -51,7 +51,9 @@ pub fn pace(round: &Round, done: &Reconciled) -> Finding {
             && !done.is_aborted()
             && going.iter().all(|key| is_ready(&round.before[*key]));
         let mut kept = round.after.iter().filter(|(key, it)| {
-            group.component.owns(key) && !round.oracle.wants(key) && !is_terminating(it)
+            // One that is let go gets its policy first.
+            let is_free = !is_terminating(it) && !round.oracle.orphans(key);
+            group.component.owns(key) && !round.oracle.wants(key) && is_free
         });
         let (later, _) = kept.find(|(key, _)| is_plain && rank(round, key) > first)?;
         Some(format!("{going:?} left before {later}"))
