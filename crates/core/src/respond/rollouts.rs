@@ -262,17 +262,22 @@ pub fn next_moment(call: &Call, outcome: &Outcome) -> Option<i64> {
         .min()
 }
 
-/// When to look again at the members in flight, and at running checks. Crossplane drops the events of
-/// a busy XR, so only the TTL would wake it. The wait grows with the time since the last start.
+/// When to look again at a rollout that waits for a member, a check or the ledger. Crossplane drops
+/// the events of a busy XR, so only the TTL would wake it. The wait grows with the time since the
+/// last start.
 fn next_look(call: &Call, outcome: &Outcome) -> Option<i64> {
+    let Outcome { assessment, decisions, .. } = outcome;
     // While the ledger may not be written, each call would take itself for the start.
-    let controls = &outcome.assessment.controls;
-    let is_recorded = controls.is_ledger_sound && !controls.has_refusals;
-    let starts = outcome.decisions.rollouts.iter().filter(|_| is_recorded).flat_map(|rollout| {
-        let flying = rollout.seats.iter().filter(|seat| seat.is_flying());
-        flying.filter_map(|seat| seat.entry.since).chain(checks::last_start(rollout))
+    if !assessment.controls.is_ledger_sound || assessment.controls.has_refusals {
+        return None;
+    }
+    let seats = decisions.rollouts.iter().flat_map(|rollout| &rollout.seats);
+    let flights = seats.filter(|seat| seat.is_flying()).filter_map(|seat| seat.entry.since);
+    let runs = decisions.rollouts.iter().filter_map(checks::last_start);
+    let is_written = decisions.ledger.groups.iter().any(|(name, page)| {
+        page.change.is_some() && call.memory.ledger.groups.get(name) != Some(page)
     });
-    let last_start = starts.max()?;
+    let last_start = flights.chain(runs).chain(is_written.then_some(call.now)).max()?;
     Some(call.now.saturating_add(call.now.saturating_sub(last_start).max(1)))
 }
 

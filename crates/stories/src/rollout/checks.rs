@@ -153,10 +153,8 @@ fn the_emergency_token_skips_it() {
 #[test]
 fn it_fails_at_its_timeout_which_the_ttl_does_not_outlast() {
     let mut world = on_trial(CHECKED, JOB);
-    let xr = world.cluster.xr.to_json().unwrap();
-    let case = Case(json!({"input": world.input, "observed": {"composite": {"resource": xr}}}));
-    let case = world.cluster.keys().fold(case, |case, key| case.live(key, world.get(key)));
-    assert_eq!(case.run_at(world.cluster.now + 297, 0).ttl(), 3);
+    world.reconcile();
+    assert_eq!(world.ttl_after(297), 3);
     assert_eq!((world.wait(299), world.state()), (String::new(), "Soaking".into()));
     assert_eq!((world.wait(1), world.pass_check()), (String::new(), String::new()));
     assert_has(&world.sequenced(), &["Paused", "check smoke, which has timed out"]);
@@ -355,8 +353,10 @@ fatal! {
 }
 
 #[test]
-fn the_ttl_grows_while_a_check_runs() {
+fn the_ttl_grows_while_a_check_runs_and_is_short_until_the_ledger_has_its_result() {
     let mut world = on_trial(CHECKED, JOB);
     world.reconcile();
     assert_eq!([0, 4, 60].map(|seconds| world.ttl_after(seconds)), [1, 4, 15]);
+    world.cluster.settle(&world.check()).unwrap();
+    assert_eq!(world.ttl_after(60), 1);
 }
