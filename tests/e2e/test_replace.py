@@ -9,6 +9,7 @@ from harness.provider import TIME, image_of, widget
 
 ORDERING = next(path for path in EXAMPLES if path.name == "ordering")
 CHAIN = ["net", "vm", "dns"]
+QUICK = {"settleTime": "0s"}
 namespaced = pytest.mark.crossplane_has(Feature.NAMESPACED_RESOURCES)
 
 
@@ -96,19 +97,32 @@ def test_without_replace_the_app_waits_and_the_xr_says_what_to_add(scenario):
     next_run(scenario, "v2", job)
 
 
-def start_between_usages(scenario):
-    scenario.start(
-        {
-            "resources": [{"name": key, "resource": widget(image=IMAGE)} for key in CHAIN],
-            "rules": [{"sequence": CHAIN}],
-            "replace": [{"match": ["vm"], "when": ["spec.forProvider.image"]}],
-            "enableDeletionSequencing": True,
-            "suspendWhen": "'changes' in xr.spec.without",
-            "settleTime": "0s",
-        },
-        image="v1",
-    )
+def start_between_usages(scenario, *, later=()):
+    """The fields in `later` go in a second step."""
+    fields = {
+        "resources": [{"name": key, "resource": widget(image=IMAGE)} for key in CHAIN],
+        "rules": [{"sequence": CHAIN}],
+        "replace": [{"match": ["vm"], "when": ["spec.forProvider.image"]}],
+        "enableDeletionSequencing": True,
+        "suspendWhen": "'changes' in xr.spec.without",
+    }
+    second = {field: fields.pop(field) for field in later}
+    steps = [scenario.later_step(second | QUICK)] if second else []
+    scenario.compose(scenario.step(fields | QUICK), *steps)
+    scenario.create(image="v1")
     scenario.finish()
+
+
+@pytest.mark.parametrize("later", [["suspendWhen"], ["rules", "enableDeletionSequencing"]])
+def test_usages_make_way_only_once_every_step_lets_the_replacement_go(scenario, later):
+    start_between_usages(scenario, later=later)
+    uids = scenario.uids()
+    scenario.change(image="v2", without=["changes"])
+    assert scenario.uids().items() >= uids.items()
+
+    scenario.change(without=[])
+    scenario.finish()
+    assert (scenario.deleted(), scenario.uids().keys()) == (["vm"], uids.keys())
 
 
 def test_usages_come_back_if_a_freeze_stops_the_replacement(scenario):

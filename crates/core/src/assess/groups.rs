@@ -86,10 +86,14 @@ pub fn assess(
     }
     let mut tests = vec![Tests::default(); facts.len()];
     for (group, _) in &rendered.allowances {
-        let page = call.memory.ledger.groups.get(&call.ledger_name(&input.groups[*group]));
+        let pages = &call.memory.ledger.groups;
+        // A group without a page may be a renamed one, and inherits from any.
+        let own = pages.get(&call.ledger_name(&input.groups[*group]));
+        let pages: Vec<_> = own.map_or_else(|| pages.values().collect(), |own| vec![own]);
+        call.budget.spend(pages.len() * roster.groups[*group].len())?;
         for member in &roster.groups[*group] {
-            let entry = page.and_then(|page| page.members.get(&roster[*member].key));
-            tests[*member].bases.extend(entry.and_then(|entry| entry.base.clone()));
+            let entries = pages.iter().filter_map(|page| page.members.get(&roster[*member].key));
+            tests[*member].bases.extend(entries.filter_map(|entry| entry.base.clone()));
             tests[*member].pacings.extend(&input.groups[*group].pacing);
         }
     }

@@ -59,6 +59,7 @@ pub fn assess(
         facts[id].replacement = Some(Box::new(Replacement {
             runs_until,
             is_paused: is_paused(live),
+            is_used: resource.replaceable.as_ref().is_some_and(|it| it.is_used),
             unapplied: unapplied(resource, live, tracked),
             ..Replacement::default()
         }));

@@ -53,13 +53,12 @@ impl Decision {
         matches!(self, Self::Wait(Action::Create, _))
     }
 
-    /// Whether it is a replacement that no gate holds. It may still wait for its own preparations.
+    /// Whether it is a replacement that waits for nothing but the deletion of our Usages.
     pub fn has_turn_to_replace(self) -> bool {
-        use Obstacle::{Unapplied, Usages};
         matches!(
             self,
             Self::Go(Action::Replace)
-                | Self::Wait(Action::Replace, Reason::Obstructed(Unapplied | Usages))
+                | Self::Wait(Action::Replace, Reason::Obstructed(Obstacle::Usages))
         )
     }
 

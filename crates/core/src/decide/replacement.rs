@@ -18,6 +18,9 @@ pub fn propose(facts: &Facts, replacement: &Replacement, controls: &Controls) ->
         Replacement { is_paused: true, .. } => {
             Decision::Wait(Action::Replace, Reason::ReconcilePaused)
         }
+        Replacement { is_used_by_others: true, .. } => {
+            Decision::Wait(Action::Replace, Reason::Obstructed(Obstacle::ForeignUsage))
+        }
         Replacement { runs_until: Some(_), .. } if !is_accepted => {
             Decision::Wait(Action::Replace, Reason::Running)
         }
@@ -130,8 +133,8 @@ pub fn keep_bystanders(assessment: &Assessment, decisions: &mut [Decision]) {
 pub fn release_usages(resources: &[Facts], decisions: &mut [Decision]) {
     for (id, facts) in ResourceId::each(resources) {
         let Some(replacement) = &facts.replacement else { continue };
-        if replacement.is_used_by_others {
-            decisions[id].hold(Reason::Obstructed(Obstacle::ForeignUsage));
+        if !replacement.unapplied.is_empty() {
+            decisions[id].hold(Reason::Obstructed(Obstacle::Unapplied));
         }
         if decisions[id] != Decision::Go(Action::Replace) {
             continue;
@@ -143,9 +146,7 @@ pub fn release_usages(resources: &[Facts], decisions: &mut [Decision]) {
                 Decision::Go(Action::Remove)
             };
         }
-        if !replacement.unapplied.is_empty() {
-            decisions[id].hold(Reason::Obstructed(Obstacle::Unapplied));
-        } else if replacement.is_used {
+        if replacement.is_used {
             decisions[id].hold(Reason::Obstructed(Obstacle::Usages));
         }
     }

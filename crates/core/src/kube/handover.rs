@@ -44,8 +44,11 @@ pub struct Handover {
     pub unclaimed: Vec<Text>,
     /// Wanted with a body that makes the provider delete the cloud resource first.
     pub replaced: Vec<Text>,
-    /// Left out so that their objects are deleted, each with the body that is wanted next.
+    /// Their turn to be replaced has come, and each has the body that is wanted next. They are left
+    /// out, or `held` until their Usages are gone.
     pub replacing: Vec<(Text, Value)>,
+    /// The Usages that are left out for those. A later step that holds a replacement sends them again.
+    pub usages: Vec<(Text, Value)>,
     /// The keys that are on their way to a live object, each with the key that it has.
     pub moves: Vec<(Text, Value)>,
     /// In a group that is soaking, or awaits approval.
@@ -95,6 +98,7 @@ impl Handover {
             leaving: map("leaving"),
             moves: map("moves"),
             replacing: map("replacing"),
+            usages: map("usages"),
             waves: map("waves"),
         }
     }
@@ -130,6 +134,7 @@ impl Handover {
             ("revisions", self.has_revisions.then(|| true.into())),
             ("steps", steps.map(Value::from)),
             ("unclaimed", keys(self.unclaimed)),
+            ("usages", map(self.usages)),
             ("waves", map(self.waves)),
             ("withheld", keys(self.withheld)),
         ]);
@@ -165,6 +170,11 @@ impl Handover {
         self.has_revisions
             && self.held.binary_search(key).is_err()
             && find(&self.leaving, key).is_none()
+    }
+
+    /// The body that is to replace the live object.
+    pub fn successor(&self, key: &str) -> Option<&Document> {
+        find(&self.replacing, key)?.as_map()
     }
 
     pub fn wave(&self, key: &str) -> Option<i64> {

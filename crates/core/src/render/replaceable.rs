@@ -16,6 +16,8 @@ pub struct Replaceable {
     pub when: Vec<FieldPath>,
     /// An earlier step of ours has found that it must be replaced.
     pub is_due: bool,
+    /// That step waits for its Usages to go.
+    pub is_used: bool,
 }
 
 pub fn find(call: &mut Call, roster: &mut Roster) -> Result<(), Fault> {

@@ -7,7 +7,7 @@ use rollout_base::{
     limits::{Budget, Exhausted},
     pattern::Pattern,
 };
-use rollout_wire::{Request, Resource, Text};
+use rollout_wire::{Request, Resource, Text, proto::Ready};
 
 use super::{Body, Composed, Origin, Replaceable};
 use crate::{
@@ -169,6 +169,8 @@ fn of_earlier_steps<'a>(call: &Call) -> Vec<Composed<'a>> {
     let (request, told) = (call.request, &call.handover);
     let has = |keys: &[Text], key| keys.binary_search(key).is_ok();
     let deferring = || Some(Box::new(Origin { defers: true, ..Origin::default() }));
+    let due =
+        |is_used| Some(Box::new(Replaceable { is_due: true, is_used, ..Replaceable::default() }));
     let mut resources = Vec::with_capacity(request.desired.resources.len() + told.withheld.len());
     for (key, sent) in &request.desired.resources {
         let mut resource = Composed::new(key.clone(), Some(sent.clone()));
@@ -176,6 +178,9 @@ fn of_earlier_steps<'a>(call: &Call) -> Vec<Composed<'a>> {
         if told.is_leaving(key, sent.body()) {
             resource.body = Body::KeptByEarlierStep(Box::new(sent.clone()));
             (resource.wanted, resource.origin) = (None, deferring());
+        } else if let Some(body) = told.successor(key).filter(|_| has(&told.held, key)) {
+            resource.wanted.iter_mut().for_each(|wanted| wanted.body = Some(body.clone()));
+            resource.replaceable = due(true);
         } else if has(&told.held, key) && request.observed.get(key).is_some() {
             resource.body = Body::WaitsInEarlierStep;
             resource.origin = has(&told.unclaimed, key).then(deferring).flatten();
@@ -192,9 +197,14 @@ fn of_earlier_steps<'a>(call: &Call) -> Vec<Composed<'a>> {
     }
     for (key, body) in told.replacing.iter().filter(|(key, _)| request.desired.get(key).is_none()) {
         resources.push(Composed {
-            replaceable: Some(Box::new(Replaceable { is_due: true, ..Replaceable::default() })),
+            replaceable: due(false),
             ..Composed::new(key.clone(), body.as_map().cloned().map(Resource::new))
         });
+    }
+    for (key, body) in told.usages.iter().filter(|(key, _)| request.desired.get(key).is_none()) {
+        let mut usage = Resource::new(body.as_map().cloned().unwrap_or_default());
+        usage.set_ready(Ready::True);
+        resources.push(Composed::new(key.clone(), Some(usage)));
     }
     if resources.len() > request.desired.resources.len() {
         resources.sort_by(|a, b| a.key.cmp(&b.key));

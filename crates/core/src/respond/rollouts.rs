@@ -266,18 +266,24 @@ pub fn next_moment(call: &Call, outcome: &Outcome) -> Option<i64> {
 /// the events of a busy XR, so only the TTL would wake it. The wait grows with the time since the
 /// last start.
 fn next_look(call: &Call, outcome: &Outcome) -> Option<i64> {
-    let Outcome { assessment, decisions, .. } = outcome;
+    let controls = &outcome.assessment.controls;
     // While the ledger may not be written, each call would take itself for the start.
-    if !assessment.controls.is_ledger_sound || assessment.controls.has_refusals {
+    if !controls.is_ledger_sound || controls.has_refusals {
         return None;
     }
-    let seats = decisions.rollouts.iter().flat_map(|rollout| &rollout.seats);
-    let flights = seats.filter(|seat| seat.is_flying()).filter_map(|seat| seat.entry.since);
-    let runs = decisions.rollouts.iter().filter_map(checks::last_start);
-    let is_written = decisions.ledger.groups.iter().any(|(name, page)| {
-        page.change.is_some() && call.memory.ledger.groups.get(name) != Some(page)
+    let starts = rollouts(outcome).flat_map(|(group, rollout)| {
+        let page = call.memory.ledger.groups.get(&group.ledger_name);
+        // The stored time, since one whose deadline is stopped moves on with each call.
+        let since = move |seat: &Seat| {
+            let stored = page.and_then(|it| it.members.get(&seat.member.key)?.since);
+            stored.unwrap_or(call.now)
+        };
+        let is_written = page.is_none_or(|it| it.change != rollout.change);
+        (rollout.seats.iter().filter(|seat| seat.is_flying()).map(since))
+            .chain(checks::last_start(rollout))
+            .chain(rollout.change.iter().filter(move |_| is_written).map(|_| call.now))
     });
-    let last_start = flights.chain(runs).chain(is_written.then_some(call.now)).max()?;
+    let last_start = starts.max()?;
     Some(call.now.saturating_add(call.now.saturating_sub(last_start).max(1)))
 }
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rollout_base::fault::Fault;
-use rollout_wire::{Document, Resource, Response, Text, proto::Ready};
+use rollout_wire::{Document, Resource, Response, Text, Value, proto::Ready};
 
 use super::{Outcome, moves, replacements};
 use crate::{
@@ -22,7 +22,7 @@ use crate::{
         handover::{Handover, fingerprint},
         hold, names, order_marks, policy, request,
     },
-    render::{Body, Composed, XrMarks},
+    render::{Body, Composed, Roster, XrMarks},
 };
 
 /// Fills the desired state. Returns what our later steps must know of it.
@@ -68,17 +68,13 @@ pub fn resources(
     newcomers
         .retain(|id, _| moving.is_empty() || roster[*id].live.is_none() || moving.contains_key(id));
     let mut sent = assessment.usages;
-    // A Usage makes way for a replacement at either of its ends.
-    let replaced = ResourceId::each(&assessment.resources)
-        .filter(|(id, _)| decisions.resources[*id].has_turn_to_replace())
-        .flat_map(|(_, facts)| &facts.replacement);
-    let away: BTreeSet<&Text> = replaced.flat_map(|it| &it.composed_usages).collect();
-    let leaves = |id: ResourceId| decisions.resources[id].action() == Action::Remove;
-    sent.retain(|(key, _)| !away.contains(key) && !roster.find(key).is_some_and(leaves));
+    handover.usages = make_way(&roster, &assessment.resources, &decisions.resources, &mut sent);
     let has_usages = !sent.is_empty();
     sent.reserve(roster.resources.len());
     let decided = ResourceId::each(&decisions.resources).zip(assessment.resources);
     for (mut resource, ((id, &decision), facts)) in roster.resources.into_iter().zip(decided) {
+        let successor = resource.wanted_body().filter(|_| decision.has_turn_to_replace());
+        handover.replacing.extend(successor.map(|it| (resource.key.clone(), it.clone().into())));
         let mut sending = match moving.remove(&id) {
             Some(either_key) => Some(either_key),
             None => to_send(call, &mut resource, &facts, decision)?,
@@ -93,7 +89,6 @@ pub fn resources(
         // function-sequencer hands on the context as it came, whatever it withholds.
         if call.is_native()
             || sending.is_some()
-            || decision == Decision::Go(Action::Replace)
             || matches!(resource.body, Body::WaitsInEarlierStep)
         {
             tell(&mut handover, &resource, decision, sending.as_ref());
@@ -108,6 +103,26 @@ pub fn resources(
     handover.marks = XrMarks::vouched_for(call, &sent);
     response.desired.resources = sent;
     Ok(handover)
+}
+
+/// Takes out of this step's `usages` those that have a replacement at either end whose turn it is.
+/// Returns their bodies, and those of the earlier steps' Usages that are left out likewise.
+fn make_way(
+    roster: &Roster,
+    facts: &[Facts],
+    decisions: &[Decision],
+    usages: &mut Vec<(Text, Resource)>,
+) -> Vec<(Text, Value)> {
+    let with_turn = facts.iter().zip(decisions).filter(|(_, it)| it.has_turn_to_replace());
+    let replacements = with_turn.flat_map(|(facts, _)| &facts.replacement);
+    let known = replacements.clone().flat_map(|it| &it.usages).map(|(id, _)| &roster[*id]);
+    let composed = replacements.flat_map(|it| &it.composed_usages);
+    let keys: BTreeSet<&Text> = composed.chain(known.clone().map(|it| &it.key)).collect();
+    let mut away: Vec<(Text, Value)> =
+        known.filter_map(|it| Some((it.key.clone(), it.wanted_body()?.clone().into()))).collect();
+    let own = usages.extract_if(.., |(key, _)| keys.contains(key));
+    away.extend(own.map(|(key, usage)| (key, usage.body().clone().into())));
+    away
 }
 
 fn to_send(
@@ -190,9 +205,6 @@ fn tell(handover: &mut Handover, resource: &Composed, decision: Decision, sent: 
         handover.replaced.push(key());
     }
     match (decision, sent) {
-        (Decision::Go(Action::Replace), _) => {
-            handover.replacing.extend(resource.wanted_body().map(|it| (key(), it.clone().into())));
-        }
         (
             Decision::Wait(Action::Remove | Action::Orphan, _) | Decision::Go(Action::Orphan),
             sent,

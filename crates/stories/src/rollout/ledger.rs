@@ -137,9 +137,21 @@ fn one_that_cannot_be_read_makes_no_hot_loop() {
 }
 
 #[test]
+fn a_member_that_a_later_step_holds_makes_no_hot_loop() {
+    let gate = "{groups: [{name: later, members: [web-.*], pacing: {stages: [{count: 1, approval: true}]}}]}";
+    let mut world = web("pacing: {}").then(gate);
+    world.converge();
+    world.set_spec("image", "v2");
+    world.converge();
+    assert_eq!(world.ttl_after(60), 15);
+}
+
+#[test]
 fn new_marks_hide_no_update_that_it_has_missed() {
-    for is_deleted in [false, true] {
-        let group = group("web", 1, "pacing: {stages: [{count: 1, approval: true}]}");
+    for (is_deleted, name) in [(false, "paced"), (true, "paced"), (false, "renamed")] {
+        let paced =
+            "{name: paced, members: [web-1], pacing: {stages: [{count: 1, approval: true}]}}";
+        let group = format!("{}, {paced}", group("web", 1, ""));
         let mut world = settled(&format!(
             "groups: [{group}], resources: [{{name: app, resource: {VM}}}], rules: [{{sequence: [group/web, app]}}]"
         ));
@@ -150,12 +162,13 @@ fn new_marks_hide_no_update_that_it_has_missed() {
         assert_eq!(world.roll(), ["web-1"]);
 
         world.input["groups"][0]["template"]["spec"]["forProvider"]["disk"] = "ssd".into();
+        world.input["groups"][1]["name"] = name.into();
         world.cluster.refusing.clear();
         if is_deleted {
             world.cluster.remove(names::LEDGER);
         }
         world.converge();
-        assert_eq!(world.state(), "AwaitingApproval", "deleted: {is_deleted}");
+        assert_eq!(world.state(), "AwaitingApproval", "{name}, deleted: {is_deleted}");
         assert_eq!(world.get("app")["spec"]["forProvider"]["image"], "v1");
     }
 }

@@ -101,7 +101,8 @@ pub fn find_obstacles(call: &mut Call, roster: &Roster, chains: &Chains, facts: 
         match &mut facts[id].replacement {
             Some(replacement) => {
                 let (own, foreign) = usages_of(call, &ends, id, live);
-                (replacement.is_used, replacement.is_used_by_others) = (is_used || own, foreign);
+                replacement.is_used |= is_used || own;
+                replacement.is_used_by_others = foreign;
             }
             None if is_used => facts[id].want = Want::NothingYet(Obstacle::Usages),
             None => {}
