@@ -8,11 +8,16 @@ use crate::combined::{order::is_in_turn, pacing::location as location_of};
 
 pub fn cap(round: &Round) -> Finding {
     round.groups().find_map(|group| {
-        let (started, cap) = (round.started_in(&group), group.pacing.cap);
+        let (mut started, cap) = (round.started_in(&group), group.pacing.cap);
         let mut busy = group.keys(|it| !started.contains(&it.key) && group.is_surely_in_flight(it));
-        // One that has failed by its deadline may be tolerated.
-        let replacing = round.history.replacing().filter(|_| group.pacing.deadline.is_none());
-        busy.extend(replacing.filter(|key| group.component.owns(key) && !started.contains(key)));
+        let replacing: Vec<_> =
+            round.history.replacing().filter(|key| group.component.owns(key)).collect();
+        if group.pacing.deadline.is_some() {
+            // One that has failed by its deadline may be tolerated.
+            started.retain(|key| !replacing.contains(key));
+        } else {
+            busy.extend(replacing.into_iter().filter(|key| !started.contains(key)));
+        }
         (!started.is_empty() && started.len() + busy.len() > cap)
             .then(|| format!("{started:?} started beside {busy:?}, with a cap of {cap}"))
     })
